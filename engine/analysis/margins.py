@@ -1,0 +1,103 @@
+"""Leave-one-out hypothesis margins (Zou et al., Eq. 2) and their distribution."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from engine.arrays import Floats, Ints, slices
+from engine.neighbors import Index
+
+_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+_CDF_POINTS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Margins:
+    """One entry for each of `rows`. A row with no nearhit or no nearmiss has -1 there."""
+
+    rows: Ints
+    nearhits: Ints
+    nearmisses: Ints
+    hit_distances: Floats
+    miss_distances: Floats
+
+    @cached_property
+    def values(self) -> Floats:
+        """NaN for a row that has no margin."""
+        defined = (self.nearhits >= 0) & (self.nearmisses >= 0)
+        blank = np.full(len(self.rows), np.nan)
+        return np.subtract(self.miss_distances, self.hit_distances, out=blank, where=defined) / 2
+
+    @property
+    def known(self) -> Floats:
+        return self.values[~np.isnan(self.values)]
+
+    @property
+    def mean(self) -> float:
+        return float(self.known.mean())
+
+
+def leave_one_out(index: Index, rows: Ints) -> Margins:
+    """The margins of some of an index's rows, each against all the others."""
+    parts = [rows[at] for at in slices(len(rows), 50_000)]  # a search copies its queries
+    hits, misses = [index.nearhits(p) for p in parts], [index.nearmisses(p) for p in parts]
+    return Margins(
+        rows,
+        nearhits=np.concatenate([found.rows[:, 0] for found in hits]),
+        nearmisses=np.concatenate([found.rows[:, 0] for found in misses]),
+        hit_distances=np.concatenate([found.distances[:, 0] for found in hits]),
+        miss_distances=np.concatenate([found.distances[:, 0] for found in misses]),
+    )
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Every figure is null where no row has a margin."""
+
+    mean: float | None
+    variance: float | None
+    min: float | None
+    max: float | None
+    negative_fraction: float | None
+    quantiles: dict[str, float | None]
+
+    @classmethod
+    def of(cls, margins: Floats) -> Self:
+        if not len(margins):
+            return cls(None, None, None, None, None, {str(q): None for q in _QUANTILES})
+        return cls(
+            mean=float(margins.mean()),
+            variance=float(margins.var()),
+            min=float(margins.min()),
+            max=float(margins.max()),
+            negative_fraction=float(np.mean(margins < 0)),
+            quantiles={str(q): float(np.quantile(margins, q)) for q in _QUANTILES},
+        )
+
+
+@dataclass(frozen=True)
+class Cdf:
+    """The share of rows whose margin is at most each `margin`, at up to 256 points."""
+
+    margin: list[float]
+    fraction: list[float]
+
+    @classmethod
+    def of(cls, margins: Floats) -> Self:
+        ordered = np.sort(margins)
+        ranks = np.linspace(0, len(ordered) - 1, min(len(ordered), _CDF_POINTS))
+        points = np.unique(ordered[ranks.round().astype(int)])
+        counts = np.searchsorted(ordered, points, side="right")
+        return cls(points.tolist(), (counts / max(len(ordered), 1)).tolist())
+
+
+@dataclass(frozen=True)
+class Distribution:
+    summary: Summary
+    cdf: Cdf
+
+    @classmethod
+    def of(cls, margins: Floats) -> Self:
+        return cls(Summary.of(margins), Cdf.of(margins))

@@ -1,0 +1,34 @@
+"""Names for the kinds of array that the engine passes around."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+# Past this, a sum of squares could overflow float64.
+LARGEST_VALUE = 1e150
+
+
+def frozen(values: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """A contiguous read-only view. numba compiles once per array type, and mapped arrays are
+    read-only, so every kernel takes its inputs in this one form."""
+    view = np.ascontiguousarray(values, dtype=dtype).view(np.ndarray)
+    view.flags.writeable = False
+    return view
+
+
+def slices(count: int, size: int) -> Iterator[slice]:
+    """Cover `count` items in slices of at most `size`."""
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def codes_by_first_appearance(values: ArrayLike) -> Ints:
+    """Number distinct values in the order met, so that renaming them changes nothing."""
+    _, first, codes = np.unique(values, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[codes]

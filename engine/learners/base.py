@@ -1,0 +1,134 @@
+"""What every metric learner shares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from engine.arrays import Floats, Ints, codes_by_first_appearance
+from engine.errors import InvalidData
+from engine.metric import Metric, stretch
+from engine.neighbors import Index
+from engine.parameters import Estimator
+from engine.scaling import Scaling
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Labelled rows as a learner sees them: centred, and within [-1, 1]."""
+
+    rows: Floats
+    labels: Ints
+    groups: Ints
+
+    @property
+    def count(self) -> int:
+        return len(self.rows)
+
+    @property
+    def width(self) -> int:
+        return self.rows.shape[1]
+
+    def with_margins(self) -> Ints:
+        """The rows that have both a nearhit and a nearmiss outside their own group."""
+        pairs = self.groups * (self.labels.max() + 1) + self.labels
+        _, pair, pair_sizes = np.unique(pairs, return_inverse=True, return_counts=True)
+        hits = np.bincount(self.labels)[self.labels] - pair_sizes[pair]
+        outside = self.count - np.bincount(self.groups)[self.groups]
+        return np.flatnonzero((hits > 0) & (outside > hits))
+
+    def index(self, factor: Floats) -> Index:
+        """The rows, searchable under the metric FᵀF."""
+        return Index(stretch(self.rows, factor), self.labels, self.groups)
+
+
+class Step(NamedTuple):
+    """A learner's best metric so far."""
+
+    factor: Floats  # any F with M ∝ FᵀF, or a diagonal F's diagonal
+    objective: float
+    fraction: float  # of the work
+
+
+Report = Callable[[Step], None]
+
+
+class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+    """Learns a Mahalanobis metric from labelled rows. `transform` gives z = Lx.
+
+    After `fit`, `components_` is L, with Tr(LᵀL) = 1, and `stopped_` says why learning ended.
+    """
+
+    random_state: int | np.random.RandomState | None = 0
+
+    def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
+        """Report each better metric, and return the reason for stopping. The last one stands."""
+        raise NotImplementedError
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        on_step: Report | None = None,
+    ) -> Self:
+        """Rows that share one of `groups` never count as each other's neighbours."""
+        self._check_parameters()
+        rows, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
+        check_classification_targets(labels)
+        examples = Examples(
+            _unitless(rows),
+            codes_by_first_appearance(labels),
+            np.arange(len(rows)) if groups is None else codes_by_first_appearance(groups),
+        )
+        if not examples.labels.any():
+            raise InvalidData("All rows are of one class. A metric needs at least two.")
+        best, self.n_iter_ = Metric.euclidean(examples.width).factor, 0
+
+        def report(step: Step) -> None:
+            nonlocal best
+            if not (0 < np.linalg.norm(step.factor) < np.inf and np.isfinite(step.objective)):
+                raise FloatingPointError
+            best, self.n_iter_ = step.factor.copy(), self.n_iter_ + 1
+            if on_step is not None:
+                on_step(step)
+
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        try:
+            with np.errstate(over="raise", invalid="raise", divide="raise"):
+                self.stopped_ = self._learn(examples, rng, report)
+        except (FloatingPointError, np.linalg.LinAlgError):
+            self.stopped_ = "diverged"
+        self.metric_ = Metric.from_factor(best)
+        self._n_features_out = len(self.metric_.factor)
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return self.metric_.embed(validate_data(self, X, dtype=np.float64, reset=False))
+
+    @property
+    def components_(self) -> Floats:
+        return self.metric_.L
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def _unitless(rows: Floats) -> Floats:
+    """Centre on the middle of each range, and divide by one factor, so that the data's units do
+    not change what is learned. Rounding to float32 drops the last bits, which do depend on units
+    and which an iteration would amplify."""
+    ranges = Scaling.fit("range", rows)
+    centred = rows - ranges.offset
+    centred /= max(centred.max(), -centred.min()) or 1
+    centred[:] = centred.astype(np.float32)
+    return centred

@@ -1,0 +1,98 @@
+"""What a caller may ask of training and of predicting."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import Field, WithJsonSchema, model_validator
+
+from engine.classifiers import CLASSIFIERS, NeighborClassifier
+from engine.errors import InvalidOption
+from engine.learners import LEARNERS
+from engine.parameters import Estimator, Options, parse
+from engine.scaling import ScalingName
+from engine.tables import TableOptions
+
+
+def _one_of(estimators: Iterable[type[Estimator]]) -> WithJsonSchema:
+    return WithJsonSchema({"anyOf": [kind.schema().model_json_schema() for kind in estimators]})
+
+
+if TYPE_CHECKING:
+    Algorithm = Classifier = str
+else:
+    Algorithm = Literal["auto", *LEARNERS]
+    Classifier = Literal["auto", *CLASSIFIERS]
+Evidence = Literal["probabilities", "neighbors", "margins", "weights"]
+
+
+class RuleOptions(Options):
+    classifier: Classifier | None = None
+    """The decision rule. In training, `auto` under algorithm `auto` and otherwise `1nn`. In
+    predicting, the model's own."""
+    k: Annotated[int, Field(ge=1, le=2**31)] | None = None
+    """How many neighbours vote."""
+    classifier_params: Annotated[dict[str, Any], _one_of(CLASSIFIERS.values())] = Field(
+        default_factory=dict
+    )
+    """The classifier's own parameters."""
+
+    def rule(self, name: str, inherited: dict[str, Any] | None = None) -> NeighborClassifier:
+        """The classifier `name`, with these options laid over any inherited parameters."""
+        params = dict(self.classifier_params)
+        if self.k is not None and params.setdefault("k", self.k) != self.k:
+            raise InvalidOption("`k` and `classifier_params.k` differ. Give only one of them.")
+        if name == "1nn" and params.pop("k", 1) != 1:
+            raise InvalidOption("`k` must be 1 under `1nn`. Set `classifier` to `knn` for a vote.")
+        kind = CLASSIFIERS[name]
+        checked = parse(kind.schema(), (inherited or {}) | params, within="classifier_params.")
+        return kind(**dict(checked))
+
+
+class TrainingOptions(RuleOptions, TableOptions):
+    algorithm: Algorithm = "auto"
+    """How the metric is learned. `auto` chooses on the training rows."""
+    params: Annotated[dict[str, Any], _one_of(LEARNERS.values())] = Field(default_factory=dict)
+    """The algorithm's own parameters."""
+    scaling: Literal["auto", ScalingName] = "auto"
+    """How features are brought to one scale. Under a named algorithm, `auto` means `range`."""
+    pca: Annotated[int, Field(ge=1, le=2**31)] | None = None
+    """Keep this many principal components before learning."""
+    holdout: float = Field(0.2, ge=0, lt=1)
+    """The share of rows kept aside to score the model. 0 skips scoring."""
+    refit: bool = True
+    """After scoring, train again on all rows. With false, the bound is exact."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """The same rows, options and seed give the same model."""
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.classifier is None:
+            self.classifier = "auto" if self.algorithm == "auto" else "1nn"
+        if self.algorithm != "auto":
+            self.learner_params()
+        elif self.params:
+            raise InvalidOption("`params` belong to one `algorithm`. Name it, or leave them out.")
+        self.rules()
+        return self
+
+    def learner_params(self) -> dict[str, Any]:
+        return dict(parse(LEARNERS[self.algorithm].schema(), self.params, within="params."))
+
+    def rules(self) -> dict[str, NeighborClassifier]:
+        """The classifier asked for or, under `auto`, each one that these options suit."""
+        if self.classifier != "auto":
+            return {str(self.classifier): self.rule(str(self.classifier))}
+        rules, refusals = {}, []
+        for name in CLASSIFIERS:
+            try:
+                rules[name] = self.rule(name)
+            except InvalidOption as refusal:
+                refusals.append(refusal)
+        if not rules:
+            raise refusals[-1]
+        return rules
+
+
+class PredictOptions(RuleOptions):
+    include: list[Evidence] = Field(default_factory=list)
+    """Evidence to return beside the predictions."""

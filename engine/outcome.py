@@ -1,0 +1,64 @@
+"""What training found and chose, in the form in which the service reports it."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from engine.analysis.evaluation import Evaluation
+from engine.tables import Dataset, Label, Notice
+
+
+@dataclass(frozen=True)
+class FeatureSummary:
+    name: str
+    type: str
+    missing: int
+
+
+@dataclass(frozen=True)
+class ClassSummary:
+    label: Label
+    rows: int
+
+
+@dataclass(frozen=True)
+class IgnoredColumn:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class DataSummary:
+    """How the training table was read."""
+
+    rows: int
+    label: str
+    features: list[FeatureSummary]
+    classes: list[ClassSummary]
+    ignored: list[IgnoredColumn]
+
+    @classmethod
+    def of(cls, data: Dataset) -> Self:
+        missing = np.isnan(data.values).sum(axis=0).tolist()
+        features = zip(data.schema.features, missing, strict=True)
+        return cls(
+            rows=len(data),
+            label=data.schema.label,
+            features=[FeatureSummary(feature.name, feature.type, n) for feature, n in features],
+            classes=list(map(ClassSummary, data.classes, data.class_sizes.tolist())),
+            ignored=[],
+        )
+
+
+@dataclass(frozen=True)
+class Outcome:
+    algorithm: str
+    params: dict[str, Any]
+    scaling: str
+    classifier: str
+    classifier_params: dict[str, Any]
+    data: DataSummary
+    evaluation: Evaluation | None
+    warnings: list[Notice]
+    fit_seconds: float

@@ -1,0 +1,50 @@
+"""One thread pool for all compiled kernels.
+
+numba's own parallel layers are either not thread-safe or not fork-safe, so kernels release the
+GIL and run here instead.
+"""
+
+import functools
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import joblib
+import numba
+
+from engine.arrays import slices
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+CORES = joblib.cpu_count()  # honours affinity and container quotas
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that runs without the GIL."""
+    return numba.njit(function, nogil=True, cache=True, error_model="numpy")
+
+
+def inner(function: Function) -> Function:
+    """Compile a part of a kernel that allocates nothing. It skips reference counting, whose
+    atomic updates of shared arrays would otherwise cost more than the arithmetic."""
+    return numba.njit(function, _nrt=False, forceinline=True, error_model="numpy")
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(CORES, thread_name_prefix="kernel")
+
+
+os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
+
+
+def in_parallel(work: Callable[[slice], object], count: int, size: int) -> None:
+    """Call `work` on slices that cover `count` items, on all cores.
+
+    A single slice runs in the caller's thread, so a small request never queues behind a large one.
+    """
+    if count > size:
+        list(_pool().map(work, slices(count, size)))
+    elif count:
+        work(slice(0, count))

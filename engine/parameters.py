@@ -1,0 +1,80 @@
+"""Typed parameters, declared once for scikit-learn, for validation and for the API's schema."""
+
+import dataclasses
+import difflib
+import functools
+import reprlib
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar, dataclass_transform
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from sklearn.base import BaseEstimator
+
+from engine.errors import InvalidOption
+
+
+class Options(BaseModel):
+    """Options that refuse unknown names, NaN and infinity."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+Parsed = TypeVar("Parsed", bound=BaseModel)
+
+
+def parse(schema: type[Parsed], values: Mapping[str, Any], *, within: str = "") -> Parsed:
+    """Check `values`, or raise an error that names each bad option as `within` + its name."""
+    try:
+        return schema.model_validate(values)
+    except ValidationError as error:
+        raise InvalidOption(explain(error.errors(), schema.model_fields, within)) from None
+
+
+def explain(faults: Iterable[Mapping[str, Any]], known: Iterable[str], within: str = "") -> str:
+    sentences: dict[str, str] = {}
+    for fault in faults:
+        name = str(fault["loc"][0]) if fault["loc"] else ""
+        reason = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "extra_forbidden":
+            sentence = f"Unknown option `{within}{name[:100]}`. {_suggest(name[:100], list(known))}"
+        elif not name:
+            sentence = reason
+        elif fault["type"] == "missing":
+            sentence = f"Option `{within}{name}` is incomplete: {fault['loc'][-1]} is required."
+        else:
+            sentence = f"Option `{within}{name}` cannot be {reprlib.repr(fault['input'])}. {reason}."
+        sentences.setdefault(name, sentence)
+    return " ".join(list(sentences.values())[:5])
+
+
+def _suggest(name: str, known: list[str]) -> str:
+    if close := difflib.get_close_matches(name, known, n=1):
+        return f"Did you mean `{close[0]}`?"
+    return f"The options are {', '.join(known)}." if known else "There are none to set here."
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class Estimator(BaseEstimator):
+    """A scikit-learn estimator whose annotated class attributes are its parameters."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        dataclasses.dataclass(cls, kw_only=True, eq=False, repr=False)
+
+    @classmethod
+    @functools.cache
+    def schema(cls) -> type[Options]:
+        """The parameters that a request may set. The seed is an option of the whole job."""
+        fields: dict[str, Any] = {
+            field.name: (field.type, field.default)
+            for field in dataclasses.fields(cls)  # type: ignore[arg-type]
+            if field.name != "random_state"
+        }
+        summary = (cls.__doc__ or "").partition("\n")[0]
+        return create_model(f"{cls.__name__}Params", __base__=Options, __doc__=summary, **fields)
+
+    def settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.schema().model_fields}
+
+    def _check_parameters(self) -> None:
+        parse(self.schema(), self.settings())

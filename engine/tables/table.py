@@ -1,0 +1,104 @@
+"""Cells as a reader found them, before anything is decided about their meaning."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from engine.arrays import Floats
+from engine.errors import InvalidData
+
+Column = pa.ChunkedArray | Floats | Sequence[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: Sequence[Column] | Floats
+    """One entry per column. Rows that are all numbers stay one matrix, transposed."""
+    rows: int
+    names: list[str] | None = None
+    labels: Column | None = None
+    """The `y` that came beside the rows, if any."""
+    features_only: bool = False
+    """True of an `X`, in which no column is taken for a label unless the caller says so."""
+
+    def __post_init__(self) -> None:
+        if self.labels is not None and len(self.labels) != self.rows:
+            raise InvalidData(
+                f"X has {self.rows} rows but y has {len(self.labels)}. Send one label per row."
+            )
+        if self.names is not None:
+            if self.rows and len(self.names) != self.width:
+                raise InvalidData(
+                    f"`feature_names` has {len(self.names)} names but X has {self.width} columns."
+                )
+            for name, count in Counter(self.names).items():
+                if count > 1:
+                    raise InvalidData(f"{count} columns are named {name!r}. Rename all but one.")
+
+    @property
+    def width(self) -> int:
+        return len(self.columns)
+
+    def name(self, position: int) -> str:
+        return f"x{position}" if self.names is None else self.names[position]
+
+    @classmethod
+    def from_python(cls, rows: Any, labels: Any = None) -> Self:
+        """From a data frame, a matrix, a list of lists or a list of records."""
+        if labels is not None:
+            labels = labels.tolist() if hasattr(labels, "tolist") else list(labels)
+        if hasattr(rows, "columns"):
+            return cls.from_rows(np.asarray(rows), labels, list(map(str, rows.columns)))
+        if len(rows) and isinstance(rows[0], Mapping):
+            return cls.from_records(rows, labels)
+        return cls.from_rows(rows, labels)
+
+    @classmethod
+    def from_rows(cls, rows: Any, labels: Any = None, names: list[str] | None = None) -> Self:
+        """From a matrix, or a list of lists."""
+        if not isinstance(rows, np.ndarray):
+            _check_rectangular(rows)
+            if _all_numbers(rows):
+                rows = np.array(rows, dtype=np.float64).reshape(len(rows), -1 if rows else 0)
+            else:
+                return cls(list(zip(*rows, strict=True)), len(rows), names, labels, True)
+        if rows.ndim != 2:
+            raise InvalidData(f"X must have rows and columns, but its shape is {rows.shape}.")
+        if rows.dtype.kind in "biuf":
+            return cls(rows.astype(np.float64, copy=False).T, len(rows), names, labels, True)
+        return cls(rows.T.tolist(), len(rows), names, labels, True)
+
+    @classmethod
+    def from_records(cls, records: Sequence[Any], labels: Any = None) -> Self:
+        """From one mapping per row. A key that a record lacks is a missing value."""
+        names: dict[str, Any] = {}
+        for row, record in enumerate(records):
+            if not isinstance(record, Mapping):
+                raise InvalidData(f"Row {row} of the records is not an object of named values.")
+            names.update(record)
+        if len(names) * len(records) > 100 * sum(map(len, records)) + 10**6:
+            raise InvalidData("The records share almost no keys. Give each the same columns.")
+        columns = [[record.get(name) for record in records] for name in names]
+        return cls(columns, len(records), list(names), labels)
+
+
+def _check_rectangular(rows: Sequence[Any]) -> None:
+    for number, row in enumerate(rows):
+        if not isinstance(row, list | tuple | np.ndarray):
+            raise InvalidData(f"Row {number} of X is not a list. Send even one row as [[…]].")
+        if len(row) != len(rows[0]):
+            raise InvalidData(
+                f"The rows are ragged: row {number} has {len(row)} values, "
+                f"but row 0 has {len(rows[0])}."
+            )
+
+
+def _all_numbers(rows: Sequence[Any]) -> bool:
+    kinds: set[type] = set()
+    for row in rows:
+        kinds.update(map(type, row))
+    return kinds <= {float, int, bool, type(None)}

@@ -1,0 +1,13 @@
+"""Compile every kernel, or load it from numba's cache, before anyone is waiting for it."""
+
+import numpy as np
+
+from engine.classifiers import CLASSIFIERS, Reference
+from engine.metric import Metric
+
+
+def warm_up() -> None:
+    points = Metric(np.eye(2)).embed(np.arange(8.0).reshape(4, 2))
+    reference = Reference(points, np.array([0, 0, 1, 1]), 2)
+    for kind in CLASSIFIERS.values():
+        kind().classify(reference, points)
