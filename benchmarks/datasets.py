@@ -38,7 +38,9 @@ def splits(folder: Path, name: str, repeats: int = 10) -> Iterator[Split]:
         return
     X, y = read(folder, name)
     for seed in range(repeats):
-        train, test = np.split(np.random.default_rng(seed).permutation(len(X)), [round(0.7 * len(X))])
+        train, test = np.split(
+            np.random.default_rng(seed).permutation(len(X)), [round(0.7 * len(X))]
+        )
         filled = np.where(np.isnan(X), np.nanmedian(X[train], axis=0), X)
         yield Split(filled[train], y[train], filled[test], y[test])
 

@@ -4,7 +4,6 @@ joblib is pickle, which can run code. So a file holds only builtins and arrays, 
 ours, and the loader refuses every other global. Plain `joblib.load` ignores the trailing checksum.
 """
 
-import functools
 import hashlib
 import os
 import pickle
@@ -83,7 +82,6 @@ def _sha256(file: IO[bytes], size: int) -> str:
     return digest.hexdigest()
 
 
-@functools.cache
 def _adapter(kind: Any) -> TypeAdapter[Any]:
     # pydantic takes no settings for a bare dataclass, but it does for a list of them.
     return TypeAdapter(list[kind], config=ConfigDict(arbitrary_types_allowed=True))

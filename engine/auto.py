@@ -30,7 +30,9 @@ def choose(
         reference = Reference(space.embed(training.values), training.labels, len(data.classes))
         queries = space.embed(data.values[scored])
         for name, rule in rules.items():
-            errors = np.sum(rule.shrunk(len(inner)).classify(reference, queries) != data.labels[scored])
+            errors = np.sum(
+                rule.shrunk(len(inner)).classify(reference, queries) != data.labels[scored]
+            )
             candidates.append((errors, recipe, name))
     return min(candidates, key=lambda candidate: candidate[0])[1:]
 

@@ -18,7 +18,8 @@ def _one_of(estimators: Iterable[type[Estimator]]) -> WithJsonSchema:
 
 
 if TYPE_CHECKING:
-    Algorithm = Classifier = str
+    Algorithm = str
+    Classifier = str
 else:
     Algorithm = Literal["auto", *LEARNERS]
     Classifier = Literal["auto", *CLASSIFIERS]

@@ -42,7 +42,9 @@ def explain(faults: Iterable[Mapping[str, Any]], known: Iterable[str], within: s
         elif fault["type"] == "missing":
             sentence = f"Option `{within}{name}` is incomplete: {fault['loc'][-1]} is required."
         else:
-            sentence = f"Option `{within}{name}` cannot be {reprlib.repr(fault['input'])}. {reason}."
+            sentence = (
+                f"Option `{within}{name}` cannot be {reprlib.repr(fault['input'])}. {reason}."
+            )
         sentences.setdefault(name, sentence)
     return " ".join(list(sentences.values())[:5])
 
@@ -67,7 +69,7 @@ class Estimator(BaseEstimator):
         """The parameters that a request may set. The seed is an option of the whole job."""
         fields: dict[str, Any] = {
             field.name: (field.type, field.default)
-            for field in dataclasses.fields(cls)  # type: ignore[arg-type]
+            for field in dataclasses.fields(cls)
             if field.name != "random_state"
         }
         summary = (cls.__doc__ or "").partition("\n")[0]

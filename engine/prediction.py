@@ -11,7 +11,9 @@ from engine.model import Model
 from engine.options import PredictOptions
 
 
-def predict(model: Model, values: Floats, options: PredictOptions, limits: Limits) -> dict[str, Any]:
+def predict(
+    model: Model, values: Floats, options: PredictOptions, limits: Limits
+) -> dict[str, Any]:
     """One entry per row under `predictions` and under each key of `options.include`."""
     rule, reference, include = model.rule(options), model.reference, options.include
     if "weights" in include and not isinstance(rule, RBWNNClassifier):

@@ -148,7 +148,9 @@ class BoundReport:
         holdout = None
         if (scores := model.outcome.evaluation) is not None:
             upper = clopper_pearson(scores.errors, scores.rows, delta)
-            holdout = HoldoutBound(scores.rows, scores.errors, scores.error, upper, model.guaranteed)
+            holdout = HoldoutBound(
+                scores.rows, scores.errors, scores.error, upper, model.guaranteed
+            )
         bound = theorem(model.margins.known, model.radius, model.space.metric.rank, delta, gamma)
         return cls(delta, holdout, bound, [*_holdout_notes(holdout, delta), *_theorem_notes(bound)])
 
@@ -157,8 +159,8 @@ def _holdout_notes(holdout: HoldoutBound | None, delta: float) -> list[str]:
     if holdout is None:
         return ["No rows were held out. Train with `holdout` above 0 to get a bound to act on."]
     claim = (
-        f"Act on the hold-out bound: with {100 * (1 - delta):.6g}% confidence, the error is at most "
-        f"{holdout.upper:.2%} on new rows that are drawn like the training rows."
+        f"Act on the hold-out bound: with {100 * (1 - delta):.6g}% confidence, the error is at "
+        f"most {holdout.upper:.2%} on new rows that are drawn like the training rows."
     )
     if holdout.guaranteed:
         return [claim, "It is exact: the served model has never seen the held-out rows."]
@@ -176,7 +178,7 @@ def _theorem_notes(bound: Theorem) -> list[str]:
     ]
     if bound.vacuous:
         notes.append(
-            "Here it is vacuous: it says only that the error is at most 1. At this γ it needs about "
-            f"10^{bound.log10_rows_needed:.0f} rows before it can say more."
+            "Here it is vacuous: it says only that the error is at most 1. At this γ it needs "
+            f"about 10^{bound.log10_rows_needed:.0f} rows before it can say more."
         )
     return notes

@@ -1,4 +1,4 @@
-"""Random splits that depend on the seed and the rows' order, never on what the classes are called."""
+"""Random splits that depend on the seed and the rows' order, never on the classes' names."""
 
 import numpy as np
 

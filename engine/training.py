@@ -82,7 +82,9 @@ def _learn(recipe: Recipe, data: Dataset, advance: Callable[[float], None]) -> S
     return Space.fit(recipe, data, lambda step: advance(step.fraction))
 
 
-def _evaluate(space: Space, rule: NeighborClassifier, training: Dataset, held: Dataset) -> Evaluation:
+def _evaluate(
+    space: Space, rule: NeighborClassifier, training: Dataset, held: Dataset
+) -> Evaluation:
     def predict(rule: NeighborClassifier, metric: Metric) -> Ints:
         points = space.embed(training.values, metric)
         reference = Reference(points, training.labels, len(training.classes))

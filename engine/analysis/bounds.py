@@ -70,7 +70,9 @@ def _values(ordered: Floats, gammas: Floats, radius: float, dimension: int, delt
         log_fat = _log_fat_dimension(gammas, radius, dimension)
         valid = log_fat <= math.log(34 * rows)
         log_fat, gammas = log_fat[valid], gammas[valid]
-        capacity = np.exp(log_fat) * (math.log(34 * math.e * rows) - log_fat) * math.log2(578 * rows)
+        capacity = (
+            np.exp(log_fat) * (math.log(34 * math.e * rows) - log_fat) * math.log2(578 * rows)
+        )
         confidence = math.log(8) - np.log(gammas) - math.log(delta)
         margin_error = np.searchsorted(ordered, gammas) / rows
         values[valid] = margin_error + np.sqrt(2 / rows * (capacity + confidence))

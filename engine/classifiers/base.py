@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -46,7 +46,7 @@ class Vote(NamedTuple):
         """(queries, classes): the weight that each class gathers."""
         count, classes = len(self.rows), reference.class_count
         cells = reference.labels[self.rows] + classes * np.arange(count)[:, None]
-        totals = np.bincount(cells.ravel(), self.weights.ravel(), minlength=count * classes)
+        totals: Any = np.bincount(cells.ravel(), self.weights.ravel(), minlength=count * classes)
         return totals.reshape(count, classes)
 
     def winners(self, reference: Reference, scores: Floats) -> Ints:

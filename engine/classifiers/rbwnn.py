@@ -34,7 +34,7 @@ class RBWNNClassifier(NeighborClassifier):
     ] = 5
     sharpness: Annotated[
         float, Field(ge=0, le=700, description="c in w ∝ exp(−c · risk). 0 gives plain k-NN.")
-    ] = 10.0
+    ] = 8.0
     iterations: Annotated[
         int, Field(ge=1, le=10, description="Times that the region is found and weighed.")
     ] = 2
@@ -43,45 +43,45 @@ class RBWNNClassifier(NeighborClassifier):
         count = len(reference.points)
         k, size = self.voters(count), self.region or min(40, count)
         region = reference.index.nearest(queries, size).rows
-        for remaining in reversed(range(self.iterations)):
-            axis_weights = self._axis_weights(reference, region)
-            region, distances = reference.weighted_index.nearest(
-                queries, size if remaining else k, weights=axis_weights
+        risks = np.zeros(queries.shape)
+        for done in range(1, self.iterations + 1):
+            # Risks are averaged over the iterations. Good weights make the next region one class,
+            # where every feature looks perfect, and its risks alone would undo them.
+            risks += self._risks(reference, region)
+            kernel_values = np.exp(-self.sharpness * risks / done)
+            axis_weights = kernel_values / kernel_values.sum(axis=1, keepdims=True)  # Eq. 6
+            region, distances = reference.weighted_index.nearest(  # Eq. 5
+                queries, size if done < self.iterations else k, weights=axis_weights
             )
         return Vote(region, distances, np.full(region.shape, 1 / k), axis_weights)
 
-    def _axis_weights(self, reference: Reference, regions: Ints) -> Floats:
-        """Miao et al., Eq. 6."""
+    def _risks(self, reference: Reference, regions: Ints) -> Floats:
         points, labels = frozen(reference.points), frozen(reference.labels, np.int64)
         risks = np.zeros((len(regions), points.shape[1]))
         k = min(self.risk_k, regions.shape[1] - 1)
-        in_parallel(lambda at: local_risks(points, labels, regions[at], k, risks[at]), len(risks), 32)
-        kernel_values = np.exp(-self.sharpness * risks)
-        return kernel_values / kernel_values.sum(axis=1, keepdims=True)
+        in_parallel(
+            lambda at: local_risks(points, labels, regions[at], k, risks[at]), len(risks), 32
+        )
+        return risks
 
 
 @kernel
 def local_risks(points: Floats, labels: Ints, regions: Ints, k: int, risks: Floats) -> None:
-    """Fill `risks` with each feature's leave-one-out k-NN error among each region's rows."""
+    """Fill `risks` with each feature's leave-one-out k-NN risk among each region's rows."""
     size = regions.shape[1]
     classes, ordered_classes = np.empty(size, np.int64), np.empty(size, np.int64)
     values, ordered = np.empty(size), np.empty(size)
-    votes = np.zeros(size)
     for query, region in enumerate(regions):
         mixed = False
-        for member, row in enumerate(region):  # a class goes by its first member here
-            classes[member] = 0
-            while labels[region[classes[member]]] != labels[row]:
-                classes[member] += 1
-            mixed |= classes[member] > 0
+        for member, row in enumerate(region):
+            classes[member] = labels[row]
+            mixed |= classes[member] != classes[0]
         for axis in range(points.shape[1] if mixed else 0):
             for member, row in enumerate(region):
                 values[member] = points[row, axis]
             _sort(values, classes, ordered, ordered_classes)
-            errors = 0.0
             for member in range(size):
-                errors += _error(ordered, ordered_classes, member, k, votes)
-            risks[query, axis] = errors / size
+                risks[query, axis] += _wrong_share(ordered, ordered_classes, member, k) / size
 
 
 @inner
@@ -98,34 +98,19 @@ def _sort(values: Floats, classes: Ints, ordered: Floats, ordered_classes: Ints)
 
 
 @inner
-def _error(values: Floats, classes: Ints, left_out: int, k: int, votes: Floats) -> float:
-    """The chance that the k nearest of the sorted `values` misjudge one of them. Rows tied for
-    the last places share those votes, and classes tied for the lead share the verdict."""
+def _wrong_share(values: Floats, classes: Ints, left_out: int, k: int) -> float:
+    """Among sorted `values`, the share of one row's k votes that go to other classes: 1 − Eq. 2.
+    Rows tied for the last places share those votes."""
     centre, tie = values[left_out], _TIE * (values[-1] - values[0])
-    first = max(0, left_out - k)  # the k nearest and the row itself are values[first : last + 1]
-    while first < left_out and first + k + 1 < len(values):
-        if centre - values[first] <= values[first + k + 1] - centre:
-            break
-        first += 1
-    last = first + k
-    radius = max(centre - values[first], values[last] - centre)
-    while first > 0 and centre - values[first - 1] <= radius + tie:
-        first -= 1
-    while last + 1 < len(values) and values[last + 1] - centre <= radius + tie:
-        last += 1
-
-    inside = 0
-    for other in range(first, last + 1):
-        inside += other != left_out and abs(values[other] - centre) < radius - tie
-    tied = last - first - inside
-    for other in range(first, last + 1):  # in whole numbers, times `tied`, so that ties are exact
-        if other != left_out:
-            closer = abs(values[other] - centre) < radius - tie
-            votes[classes[other]] += tied if closer else k - inside
-
-    own, rivals, beaten = votes[classes[left_out]], 0, False
-    for other in range(first, last + 1):
-        beaten |= votes[classes[other]] > own
-        rivals += votes[classes[other]] == own
-        votes[classes[other]] = 0
-    return 1.0 if beaten else 1 - 1 / rivals
+    radius = np.inf  # the k nearest and the row itself are k + 1 values in a run
+    for first in range(max(0, left_out - k), min(left_out + 1, len(values) - k)):
+        radius = min(radius, max(centre - values[first], values[first + k] - centre))
+    inside, reached, wrong_inside, wrong_reached = 0, -1, 0, 0
+    for other in range(len(values)):
+        gap, wrong = abs(values[other] - centre), classes[other] != classes[left_out]
+        closer, within = (gap < radius - tie) & (other != left_out), gap <= radius + tie
+        inside += closer
+        reached += within
+        wrong_inside += closer & wrong
+        wrong_reached += within & wrong
+    return (wrong_inside + (k - inside) * (wrong_reached - wrong_inside) / (reached - inside)) / k

@@ -54,21 +54,19 @@ class SimbaMetric(MetricLearner):
         if restarts == 1:
             return run(examples, identity, rng, report)
         best, stopped = Step(identity, -np.inf, 0), "stalled"
-        for restart in range(restarts):
-            last = best
+        last, done = best, 0
 
-            def follow(step: Step, done: int = restart) -> None:
-                nonlocal last
-                last = step
-                shown = best if done else step  # a later run shows only once it has won
-                report(shown._replace(fraction=(done + step.fraction) / restarts))
+        def follow(step: Step) -> None:
+            nonlocal last
+            last = step
+            shown = best if done else step  # a later run shows only once it has won
+            report(shown._replace(fraction=(done + step.fraction) / restarts))
 
+        for done in range(restarts):
             reason = run(examples, identity, rng, follow)
-            if last is best:
-                continue
             margins = leave_one_out(examples.index(last.factor), np.arange(examples.count))
             if (score := self._objective(margins)) > best.objective:
-                best, stopped = Step(last.factor, score, (restart + 1) / restarts), reason
+                best, stopped = Step(last.factor, score, (done + 1) / restarts), reason
                 report(best)
         return stopped
 

@@ -117,7 +117,9 @@ class Index:
         )
 
         homes = np.empty(count, np.int64)
-        in_parallel(lambda at: scan.nearest_branches(tree, queries, at.start, homes[at]), count, 4096)
+        in_parallel(
+            lambda at: scan.nearest_branches(tree, queries, at.start, homes[at]), count, 4096
+        )
         order = np.argsort(homes, kind="stable")
         in_parallel(
             lambda at: scan.scan(tree, rows, queries, weights, order[at], homes, found),
@@ -137,7 +139,9 @@ class Index:
                 norms[at] = np.sqrt(np.einsum("ij,ij->i", centred, centred))
             if not norms[at].max() < LARGEST_VALUE:
                 row = at.start + np.argmax(norms[at])
-                raise InvalidData(f"Row {row} is so far from the others that its distance overflows.")
+                raise InvalidData(
+                    f"Row {row} is so far from the others that its distance overflows."
+                )
             rotated = centred if self._rotation is None else centred @ self._rotation
             # Clipping only shortens a distance, so it never rules a row out by mistake.
             coarse[at, :width] = rotated.clip(-1e15, 1e15)

@@ -71,7 +71,9 @@ minimum = _selection("<")
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [builder.mul(index, index.type(WIDTH))]), _VECTOR.as_pointer())
+    return builder.bitcast(
+        builder.gep(data, [builder.mul(index, index.type(WIDTH))]), _VECTOR.as_pointer()
+    )
 
 
 @intrinsic

@@ -4,7 +4,7 @@ Each query has a `limit`: the float32 squared distance past which a row cannot b
 k-th best, whatever rounding did. Branches, blocks and partial sums past the limit are skipped.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -141,8 +141,10 @@ def _shortlist(
         if not alive:
             return 0
         for step in range(STRIDE):
-            axis = np.uint64(start + step)  # unsigned, so numba adds no check for wrapping
-            gap = load(tree.blocks, block * axes + start + step) - splat(queries.coarse[query, axis])
+            axis: Any = np.uint64(start + step)  # unsigned, so numba adds no check for wrapping
+            gap = load(tree.blocks, block * axes + start + step) - splat(
+                queries.coarse[query, axis]
+            )
             total = total + _weighted(gap, weights, query, axis) * gap
         alive &= at_most(total, splat(limit))
     store(squares, 0, total)

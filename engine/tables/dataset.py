@@ -70,7 +70,9 @@ def interpret(table: Table, options: TableOptions, limits: Limits) -> Dataset:
         raise InvalidData(f"There are no feature columns beside the label {label!r}.")
     limits.enforce("max_features", len(features))
 
-    classes, labels = to_labels(table.labels if position is None else table.columns[position], label)
+    classes, labels = to_labels(
+        table.labels if position is None else table.columns[position], label
+    )
     labelled = np.flatnonzero(labels >= 0)
     check_classes(classes, len(labelled), label)
     limits.enforce("max_classes", len(classes))

@@ -61,6 +61,8 @@ def _key(label: Label | None) -> tuple[int, Any]:
 
 
 def _checked(cell: Any, row: int, name: str) -> Label | None:
+    if isinstance(cell, np.generic):
+        cell = cell.item()
     if cell is None or cell != cell:
         return None
     if not isinstance(cell, Label) or cell in (math.inf, -math.inf):

@@ -20,7 +20,9 @@ def to_numbers(column: Column, name: str) -> Floats:
     """NaN stands for a missing value."""
     if isinstance(column, np.ndarray):
         return column
-    cells = column if isinstance(column, pa.ChunkedArray) else pa.array(map(_text, column), pa.string())
+    cells = (
+        column if isinstance(column, pa.ChunkedArray) else pa.array(map(_text, column), pa.string())
+    )
     cells = pc.utf8_trim_whitespace(cells)
     cells = pc.if_else(pc.is_in(cells, MISSING), None, cells)
     if (row := pc.index(pc.match_substring_regex(cells, NUMBER), False).as_py()) >= 0:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ import pyarrow as pa
 from engine.arrays import Floats
 from engine.errors import InvalidData
 
-Column = pa.ChunkedArray | Floats | Sequence[Any]
+Column: TypeAlias = pa.ChunkedArray | Floats | Sequence[Any]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,16 @@
+FROM python:3.11-slim
+
+WORKDIR /app
+COPY pyproject.toml constraints.txt README.md LICENSE ./
+COPY engine engine
+COPY service service
+RUN pip install --no-cache-dir --constraint constraints.txt .
+
+RUN useradd --create-home --uid 10001 nearmargin && install -d -o nearmargin /data
+USER nearmargin
+ENV NEARMARGIN_HOST=0.0.0.0 NEARMARGIN_PORT=8000 NEARMARGIN_DATA_DIR=/data NUMBA_CACHE_DIR=/data/kernels
+VOLUME /data
+EXPOSE 8000
+
+HEALTHCHECK --interval=10s --start-period=90s CMD ["python", "-c", "import os, urllib.request as r; r.urlopen('http://127.0.0.1:%s/readyz' % os.environ['NEARMARGIN_PORT'])"]
+CMD ["nearmargin", "serve"]

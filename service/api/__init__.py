@@ -1,0 +1,1 @@
+"""The HTTP layer: thin routes over the registry, the job queue and the engine."""

@@ -1,0 +1,33 @@
+"""JSON answers. The schemas describe them, but pydantic does not visit a million floats."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+from fastapi import Response
+
+from engine.arrays import slices
+
+_STYLE = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
+_ITEMS_AT_ONCE = 2000
+
+
+def answer(
+    content: Mapping[str, Any], status: int = 200, headers: Mapping[str, str] | None = None
+) -> Response:
+    body = orjson.dumps({key: _in_parts(value) for key, value in content.items()}, option=_STYLE)
+    return Response(body, status, headers, "application/json")
+
+
+def drawing(svg: bytes) -> Response:
+    return Response(svg, media_type="image/svg+xml")
+
+
+def _in_parts(value: Any) -> Any:
+    """orjson holds the GIL, so a long list is written in parts, with other requests in between."""
+    if not isinstance(value, list) or len(value) <= _ITEMS_AT_ONCE:
+        return value
+    parts = [
+        orjson.dumps(value[at], option=_STYLE)[1:-1] for at in slices(len(value), _ITEMS_AT_ONCE)
+    ]
+    return orjson.Fragment(b"[%b]" % b",".join(parts))

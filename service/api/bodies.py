@@ -1,0 +1,96 @@
+"""Receiving a request's rows: streamed, within limits, and to disk when large."""
+
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from anyio import to_thread
+from fastapi import Request
+from python_multipart.exceptions import FormParserError
+from starlette.formparsers import MultiPartException, MultiPartParser
+
+from engine.errors import Unreadable
+from engine.tables.reading import is_json
+from service.settings import Settings
+
+_HELD_IN_MEMORY = 2**22
+_FORM_ALLOWANCE = 2**20  # for the fields and boundaries around a file
+
+
+@dataclass(frozen=True)
+class Body:
+    content: bytes | Path
+    fields: list[tuple[str, str]]  # the options in the query and in a form
+
+    @property
+    def is_large(self) -> bool:
+        return isinstance(self.content, Path)
+
+    @property
+    def is_tiny(self) -> bool:
+        return isinstance(self.content, bytes) and len(self.content) < 2**15
+
+    def read(self) -> bytes:
+        return self.content.read_bytes() if isinstance(self.content, Path) else self.content
+
+
+@asynccontextmanager
+async def receive(request: Request, settings: Settings) -> AsyncIterator[Body]:
+    """A large body's file lasts as long as the `with` block."""
+    fields = request.query_params.multi_items()
+    declared = int(request.headers.get("content-length", 0))
+    async with AsyncExitStack() as cleanup:
+        chunks = request.stream()
+        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+            chunks = _file_in_form(request, declared, settings, fields)
+            cleanup.push_async_callback(chunks.aclose)
+            declared = 0
+        held, size, file, limit = bytearray(), 0, None, None
+        async for chunk in chunks:
+            size += len(chunk)
+            held += chunk
+            if limit is None and chunk.strip():
+                limit = "max_json_bytes" if is_json(chunk) else "max_file_bytes"
+            settings.enforce(limit or "max_file_bytes", max(size, declared) if limit else size)
+            if len(held) > _HELD_IN_MEMORY:
+                if file is None:
+                    file = cleanup.enter_context(NamedTemporaryFile(dir=settings.scratch_dir))  # noqa: SIM115
+                await to_thread.run_sync(file.write, held)
+                held.clear()
+        if file is not None:
+            await to_thread.run_sync(file.write, held)
+            file.flush()
+        yield Body(bytes(held) if file is None else Path(file.name), fields)
+
+
+async def _file_in_form(
+    request: Request, declared: int, settings: Settings, fields: list[tuple[str, str]]
+) -> AsyncGenerator[bytes]:
+    """The chunks of the part `file`. The other parts are added to `fields`."""
+
+    async def limited() -> AsyncGenerator[bytes]:
+        size = 0
+        async for chunk in request.stream():
+            size += len(chunk)
+            settings.enforce("max_file_bytes", max(size, declared) - _FORM_ALLOWANCE)
+            yield chunk
+
+    try:
+        form = await MultiPartParser(
+            request.headers, limited(), max_files=1, max_fields=100
+        ).parse()
+    except (MultiPartException, FormParserError) as error:
+        raise Unreadable(f"The multipart body cannot be read. {error}") from None
+    try:
+        fields += [(k, v) for k, v in form.multi_items() if k != "file" and isinstance(v, str)]
+        if (file := form.get("file")) is None:
+            raise Unreadable("The form has no part named `file`. Send it as `-F file=@rows.csv`.")
+        if isinstance(file, str):
+            yield file.encode()
+        else:
+            while chunk := await file.read(2**20):
+                yield chunk
+    finally:
+        await form.close()

@@ -1,0 +1,85 @@
+"""From a request's query, form and body to checked options and typed rows."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, TypeVar, get_origin
+
+from fastapi import Request
+
+from engine import artifact, tables, training
+from engine.arrays import Floats
+from engine.errors import InvalidOption, TooLarge, Unreadable
+from engine.limits import Limits
+from engine.outcome import DataSummary
+from engine.parameters import Options, parse
+from engine.tables.json_rows import parse_json
+from service.api.bodies import Body
+from service.api.context import Context, context_of
+from service.api.schemas import NewModel
+from service.processes import ChildDied, call_in_child
+
+Chosen = TypeVar("Chosen", bound=Options)
+Result = TypeVar("Result")
+
+
+def query(request: Request, schema: type[Chosen]) -> Chosen:
+    fields = request.query_params.multi_items()
+    return parse(schema, _from_text(schema, fields, context_of(request).settings))
+
+
+async def digest(context: Context, reader: Callable[..., Result], body: Body, *args: Any) -> Result:
+    """Call one of the readers below. Parsing holds the GIL, so a large body gets a process."""
+    args = (body, context.settings, *args)
+    if not body.is_large:
+        return await context.compute(reader, *args, heavy=not body.is_tiny)
+    try:
+        return await context.compute(call_in_child, reader, *args, heavy=True)
+    except (ChildDied, MemoryError):
+        raise TooLarge("The server ran out of memory reading this body. Send less.") from None
+
+
+def read_training_rows(body: Body, limits: Limits, upload: Path) -> tuple[NewModel, DataSummary]:
+    """Check a request to train, and only then store its rows."""
+    table, options = _read(body, limits, NewModel)
+    data = tables.interpret(table, options, limits)
+    training.check(data, options)
+    artifact.write(data, upload)
+    return options, DataSummary.of(data)
+
+
+def read_new_rows(
+    body: Body, limits: Limits, schema: type[Chosen], columns: tables.Schema
+) -> tuple[Chosen, Floats]:
+    table, options = _read(body, limits, schema)
+    limits.enforce("max_predict_rows", table.rows)
+    return options, columns.read(table)
+
+
+def _read(body: Body, limits: Limits, schema: type[Chosen]) -> tuple[tables.Table, Chosen]:
+    given = _from_text(schema, body.fields, limits)
+    table, beside = tables.read(body.read(), limits)
+    given |= {name: value for name, value in beside.items() if value is not None}
+    if "label" not in schema.model_fields:  # a training body may be sent again to predict
+        given.pop("label", None)
+    return table, parse(schema, given)
+
+
+def _from_text(
+    schema: type[Options], fields: Iterable[tuple[str, str]], limits: Limits
+) -> dict[str, Any]:
+    """In a query or a form, an object or a list is JSON text, and a list may be comma separated."""
+    values: dict[str, Any] = {}
+    for name, text in fields:
+        field = schema.model_fields.get(name)
+        kind = get_origin(field.annotation) if field else None
+        if kind is dict or (kind is list and text.lstrip().startswith("[")):
+            try:
+                values[name] = parse_json(text.encode(), limits)
+            except Unreadable:
+                raise InvalidOption(f"Option `{name}` must be JSON text here.") from None
+        elif kind is list:
+            items = [item.strip() for item in text.split(",") if item.strip()]
+            values[name] = [*values.get(name, []), *items]
+        else:
+            values[name] = text
+    return values

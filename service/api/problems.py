@@ -1,0 +1,77 @@
+"""Every error leaves as an RFC 9457 problem document, from here."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from fastapi import FastAPI, Request, Response
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from engine.errors import NearmarginError
+
+MEDIA_TYPE = "application/problem+json"
+STATUSES = {
+    "unreadable_body": 400,
+    "not_found": 404,
+    "method_not_allowed": 405,
+    "not_ready": 409,
+    "too_large": 413,
+    "invalid_option": 422,
+    "invalid_data": 422,
+    "time_limit": 422,
+    "memory_limit": 422,
+    "worker_lost": 422,
+    "training_failed": 422,
+    "queue_full": 429,
+    "artifact_damaged": 500,
+    "internal_error": 500,
+    "unavailable": 503,
+}
+
+logger = logging.getLogger(__name__)
+
+
+def problem(code: str, detail: str, **extra: Any) -> dict[str, Any]:
+    status = STATUSES[code]
+    title = HTTPStatus(status).phrase
+    return {"title": title, "status": status, "code": code, "detail": detail, **extra}
+
+
+def refusal(document: dict[str, Any], headers: Mapping[str, str] | None = None) -> Response:
+    if document["status"] in (429, 503):
+        headers = {"Retry-After": "2"}
+    return Response(orjson.dumps(document), document["status"], headers, MEDIA_TYPE)
+
+
+def handle_errors(app: FastAPI) -> None:
+    expected = NearmarginError, HTTPException, ClientDisconnect, OperationalError, OSError
+    for kind in (*expected, Exception):  # Starlette answers the last, then logs it as a bug
+        app.add_exception_handler(kind, _respond)
+
+
+async def _respond(request: Request, error: Exception) -> Response:
+    match error:
+        case NearmarginError():
+            return refusal(problem(error.code, str(error)))
+        case HTTPException(status_code=405):
+            detail = f"This route does not take {request.method}. `/docs` lists the routes."
+            return refusal(problem("method_not_allowed", detail), {"Allow": _allowed(request)})
+        case HTTPException():
+            return refusal(problem("not_found", "There is no such route. `/docs` lists them."))
+        case ClientDisconnect():
+            return refusal(problem("unreadable_body", "The connection closed inside the body."))
+        case OperationalError() | OSError():
+            logger.error("The database or the store failed", exc_info=error)
+            detail = "The database or the store is down or full. Try again shortly."
+            return refusal(problem("unavailable", detail))
+    return refusal(problem("internal_error", "This is a bug in nearmargin. The log has the cause."))
+
+
+def _allowed(request: Request) -> str:
+    """Starlette names only the first route on a path, so the schema is asked for them all."""
+    route = getattr(request.scope.get("route"), "path", None)
+    return ", ".join(request.app.openapi()["paths"].get(route, ["get"])).upper()

@@ -1,0 +1,148 @@
+"""What comes in beside the rows, and what goes out."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+import orjson
+from pydantic import BaseModel, Field, field_validator
+
+from engine.analysis.evaluation import Evaluation
+from engine.options import TrainingOptions
+from engine.outcome import DataSummary
+from engine.parameters import Options
+from engine.reports import MarginReport
+from engine.tables import Label, Notice
+from service.registry import Status
+
+Name = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
+_METADATA_BYTES = 16 * 1024
+
+
+class Waiting(Options):
+    wait: float = Field(0, ge=0, le=600)
+    """Hold the answer for up to this many seconds, until the job ends."""
+
+
+class NewJob(Waiting):
+    name: Name | None = None
+    """Free text."""
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    """A JSON object of your own, up to 16 KiB, returned as sent."""
+
+    @field_validator("metadata")
+    @classmethod
+    def _small(cls, metadata: dict[str, Any]) -> dict[str, Any]:
+        if len(orjson.dumps(metadata)) > _METADATA_BYTES:
+            raise ValueError("It must be at most 16 KiB")
+        return metadata
+
+
+class NewModel(TrainingOptions, NewJob):
+    pass
+
+
+class Listing(Options):
+    limit: int = Field(50, ge=1, le=1000)
+    cursor: Annotated[str, Field(pattern=r"^[a-z]_[0-9a-v]{24}$")] | None = None
+    """The `next` of the page before."""
+    status: Status | None = None
+    name: Name | None = None
+
+
+class MarginOptions(Options):
+    include: list[Literal["values"]] = Field(default_factory=list)
+    """`values` adds each row's margin."""
+    limit: int = Field(20, ge=0, le=5_000_000)
+    """How many suspects to list."""
+
+
+class BoundOptions(Options):
+    delta: float = Field(0.05, gt=0, lt=1)
+    """The chance that a bound is wrong."""
+    gamma: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """Theorem 1's margin. By default, the one that gives the lowest bound."""
+
+
+class Problem(BaseModel):
+    """RFC 9457. `code` is stable, and `detail` names the cause and says what to do."""
+
+    title: str
+    status: int
+    code: str
+    detail: str
+    model_id: str | None = None
+
+
+class JobProgress(BaseModel):
+    fraction: float
+    stage: str
+
+
+class Job(BaseModel):
+    id: str
+    name: str | None
+    status: Status
+    progress: JobProgress
+    options: dict[str, Any]
+    error: Problem | None
+    metadata: dict[str, Any]
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class ModelView(Job):
+    """`algorithm`, `scaling`, `classifier` and their parameters say what was used."""
+
+    algorithm: str | None = None
+    params: dict[str, Any] | None = None
+    scaling: str | None = None
+    classifier: str | None = None
+    classifier_params: dict[str, Any] | None = None
+    data: DataSummary
+    evaluation: Evaluation | None = None
+    warnings: list[Notice]
+    parent: str | None = None
+    train_seconds: float | None = None
+    fit_seconds: float | None = None
+
+
+class ModelPage(BaseModel):
+    models: list[ModelView]
+    next: str | None
+
+
+class Neighbor(BaseModel):
+    row: int
+    id: Label | None
+    label: Label
+    distance: float
+    weight: float
+
+
+class Predictions(BaseModel):
+    """One entry per row sent. The optional keys come with `include`."""
+
+    model_id: str
+    predictions: list[Label]
+    classes: list[Label] = []
+    probabilities: list[list[float]] = []
+    neighbors: list[list[Neighbor]] = []
+    margins: list[float] = []
+    weights: list[list[float]] = []
+
+
+class Points(BaseModel):
+    Z: list[list[float]]
+
+
+@dataclass(frozen=True)
+class Margins(MarginReport):
+    """Leave-one-out margins. `baseline` is the Euclidean metric's, on the same rows."""
+
+    values: list[float | None] = field(default_factory=list)
+
+
+class Health(BaseModel):
+    status: str

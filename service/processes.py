@@ -1,0 +1,111 @@
+"""Running a function in a child process, which can be watched, stopped, or left to crash."""
+
+import multiprocessing
+import os
+import signal
+import threading
+import traceback
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from typing import Any, Generic, Self, TypeVar
+
+import psutil
+
+from engine.errors import NearmarginError
+
+Result = TypeVar("Result")
+
+# Children are forked from a server that has imported the engine, so they start in milliseconds.
+_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT.set_forkserver_preload(["service.preload"])
+_parent: Connection | None = None
+
+
+class ChildDied(Exception):
+    """The process ended without an answer: it was killed, or it crashed."""
+
+
+class Child(Generic[Result]):
+    """Runs `function(*args)` for as long as the `with` block lasts."""
+
+    def __init__(self, function: Callable[..., Result], *args: Any) -> None:
+        self.news: Any = None  # the last thing that the child passed to `tell`
+        self._pipe, self._childs_end = _CONTEXT.Pipe(duplex=False)
+        self._process = _CONTEXT.Process(target=_run, args=(self._childs_end, function, args))
+
+    def __enter__(self) -> Self:
+        with self._childs_end:
+            self._process.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.join()
+        self._pipe.close()
+
+    def wait(self, seconds: float | None) -> bool:
+        """Whether the function has returned, after a wait for news. Raises what it raised."""
+        if not self._pipe.poll(seconds):
+            return False
+        try:
+            kind, value = self._pipe.recv()
+        except (EOFError, OSError):
+            raise ChildDied from None
+        if kind == "raised":
+            raise value
+        if kind == "returned":
+            self.result: Result = value
+        else:
+            self.news = value
+        return kind == "returned"
+
+    def memory(self) -> int:
+        """Resident bytes."""
+        try:
+            return psutil.Process(self._process.pid).memory_info().rss
+        except psutil.NoSuchProcess:
+            return 0
+
+
+def call_in_child(function: Callable[..., Result], *args: Any) -> Result:
+    with Child(function, *args) as child:
+        while not child.wait(None):
+            pass
+        return child.result
+
+
+def tell(*news: Any) -> None:
+    """From a child, set its `Child.news`."""
+    assert _parent is not None
+    _parent.send(("news", news))
+
+
+def when_orphaned(action: Callable[[], object]) -> None:
+    """A parent that is killed with SIGKILL cannot stop its children, so they watch it."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+
+    def watch() -> None:
+        parent.join()
+        action()
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _run(pipe: Connection, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
+    global _parent
+    _parent = pipe
+    for signal_number in (signal.SIGINT, signal.SIGTERM):  # sent to a whole group; the parent acts
+        signal.signal(signal_number, signal.SIG_IGN)
+    when_orphaned(lambda: os._exit(1))
+    os.nice(10)  # predictions come first
+    try:
+        pipe.send(("returned", function(*args)))
+    except (NearmarginError, OSError) as error:
+        pipe.send(("raised", error))
+    except MemoryError:
+        pipe.send(("raised", MemoryError()))
+    except Exception as error:  # it may not survive pickling, and its traceback would not
+        failure = RuntimeError(f"{type(error).__name__}: {error}")
+        failure.add_note(traceback.format_exc())
+        pipe.send(("raised", failure))

@@ -1,0 +1,24 @@
+import os
+
+import pytest
+from hypothesis import settings
+from threadpoolctl import threadpool_limits
+
+from engine.warmup import warm_up
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    threadpool_limits(1, "blas")
+    warm_up()  # once, so that every server that a test starts finds the kernels cached
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs every program that a test may need, so there a skip hides a fault."""
+    report = yield
+    if report.skipped and os.environ.get("NEARMARGIN_TEST_EVERYTHING"):
+        report.outcome = "failed"
+    return report

@@ -1,0 +1,148 @@
+"""Hard training tables, under every algorithm."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import engine
+from engine.learners import LEARNERS
+from engine.reports import MarginReport, margin_values
+from engine.splits import hold_out
+from tests.samples import blobs, distances
+
+
+@pytest.fixture(params=[*LEARNERS, "auto"])
+def train(request):
+    return lambda X, y, **options: engine.train(X, y, algorithm=request.param, **options)
+
+
+def assert_sound(model):
+    M = model.space.metric.M
+    assert np.isfinite(M).all()
+    assert np.linalg.eigvalsh(M).min() > -1e-12
+    assert np.trace(M) == pytest.approx(1)
+
+
+def test_classes_far_apart_give_no_errors(train):
+    model = train(*blobs(spread=1e-4))
+    assert model.outcome.evaluation.error == 0
+    assert_sound(model)
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_small_class_trains_warns_and_is_still_predicted(train, size):
+    X, y = blobs(60)
+    rare = 12 + 0.1 * np.random.default_rng(0).normal(size=(size, 4))
+    model = train(np.vstack([X, rare]), [*y.tolist(), *["rare"] * size])
+    assert "'rare'" in next(w.detail for w in model.outcome.warnings if w.code == "small_class")
+    assert model.predict(rare[:1]).tolist() == ["rare"]
+    assert (margin_values(model)[-1] is None) == (size == 1)
+
+
+def test_two_rows_are_enough(train):
+    model = train([[0, 1], [1, 0]], ["a", "b"])
+    assert model.predict([[0.1, 0.9], [1, 0]]).tolist() == ["a", "b"]
+    assert model.outcome.evaluation is None
+    assert MarginReport.of(model).summary.mean is None
+
+
+def test_constant_and_equal_columns_train(train):
+    X, y = blobs()
+    model = train(np.column_stack([X, X[:, 0], np.full(90, 14.62)]), y, scaling="standard")
+    assert_sound(model)
+    assert model.outcome.evaluation.error < 0.2
+
+
+def test_more_features_than_rows_train(train):
+    assert_sound(train(*blobs(40, width=300, classes=2)))
+
+
+def test_rows_that_are_all_the_same_train(train):
+    assert_sound(train(np.ones((12, 3)), [0, 1] * 6))
+
+
+def test_repeated_rows_train_and_their_conflicts_are_suspects(train):
+    X, y = blobs(60, spread=0.3)
+    model = train(np.vstack([X, X[:30], X[40:42]]), [*y, *y[:30], *(y[40:42] + 1) % 3])
+    assert_sound(model)
+    suspects = MarginReport.of(model, suspects=6).suspects
+    assert {90, 91} <= {suspect.row for suspect in suspects}
+
+
+def test_minus_one_is_an_ordinary_label_and_names_change_nothing(train):
+    X, y = blobs(classes=2, spread=2.5)
+    X, queries = X.round(), blobs(200, spread=3, seed=1)[0].round()  # rounded, for ties
+    signed = train(X, np.array([-1, 1])[y]).predict(queries)
+    named = train(X, np.array(["z", "a"])[y]).predict(queries)
+    assert set(signed) == {-1, 1}
+    np.testing.assert_array_equal(np.where(signed == -1, "z", "a"), named)
+
+
+@pytest.mark.parametrize("scaling", ["range", "standard", "uniform", "none"])
+def test_units_do_not_change_the_predictions(train, scaling):
+    X, y = blobs(60, spread=1.5)
+    queries = blobs(60, spread=1.5, seed=1)[0]
+    ordinary = train(X, y, scaling=scaling, holdout=0).predict(queries)
+    for factor, offset in [(1e-30, 0), (1e30, 0), (1, 1e9)]:
+        model = train(X * factor + offset, y, scaling=scaling, holdout=0)
+        np.testing.assert_array_equal(model.predict(queries * factor + offset), ordinary)
+
+
+def test_pca_gives_a_flat_factor(train):
+    model = train(*blobs(width=6), pca=2, scaling="uniform")
+    assert model.space.metric.L.shape == (2, 6)
+    assert model.outcome.evaluation.error < 0.2
+    assert_sound(model)
+
+
+def test_memory_grows_with_the_rows_not_with_their_square():
+    X, y = blobs(100_000)
+    tracemalloc.start()
+    engine.train(X, y, algorithm="simba", params={"max_iter": 2})
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 20 * X.nbytes
+
+
+def test_held_out_rows_play_no_part_in_the_scored_model(train):
+    X, y = blobs(100, spread=2)
+    changed = X.copy()
+    changed[hold_out(y, 0.2, seed=0)[1]] *= 100
+    first, second = (train(rows, y, refit=False) for rows in (X, changed))
+    assert first.guaranteed
+    assert len(first.data) == 80
+    np.testing.assert_array_equal(first.transform(X), second.transform(X))
+
+
+def test_the_evaluation_scores_the_held_out_rows():
+    X, y = blobs(200, spread=2.5)
+    model = engine.train(X, y, algorithm="simba", scaling="none", refit=False)
+    kept = model.data.numbers
+    held = np.setdiff1d(np.arange(200), kept)
+    scores, predicted = model.outcome.evaluation, model.predict(X[held])
+    assert scores.error == np.mean(predicted != y[held]) > 0
+    assert scores.baseline_error == np.mean(
+        y[kept][distances(X[held], X[kept]).argmin(1)] != y[held]
+    )
+    assert scores.confusion[0][1] == np.sum((y[held] == 0) & (predicted == 1))
+    recalls = [np.mean(predicted[y[held] == label] == label) for label in range(3)]
+    assert [score.recall for score in scores.per_class] == pytest.approx(recalls)
+    assert scores.per_class[2].precision == pytest.approx(np.mean(y[held][predicted == 2] == 2))
+    assert scores.balanced_error == pytest.approx(1 - np.mean(recalls))
+
+
+def test_the_holdout_never_takes_a_classs_last_row():
+    labels = np.array([0, 1, 2, 3, 3, 3, 3, 3, 3, 3])
+    for seed in range(20):
+        kept, held = hold_out(labels, 0.9, seed)
+        assert (set(labels[kept]), len(held)) == ({0, 1, 2, 3}, 6)
+
+
+def test_margins_are_sampled_on_a_large_table(monkeypatch):
+    X, y = blobs(100)
+    everything = margin_values(engine.train(X, y, algorithm="euclidean"))
+    monkeypatch.setattr("engine.training.MOST_MARGINS", 30)
+    sample = margin_values(engine.train(X, y, algorithm="euclidean"))
+    assert sum(ours == full for ours, full in zip(sample, everything, strict=True)) == 30
+    assert sample.count(None) == 70
