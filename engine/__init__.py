@@ -1,28 +1,9 @@
 """Metric learning and exact nearest-neighbour classification, usable with no server.
 
-The names below are the public interface. The modules beneath them may change between releases.
+`__init__.pyi` lists the public interface. The modules beneath it may change between releases.
+Names load on first use, so that a process that needs only the errors starts quickly.
 """
 
-from engine.artifact import load, save
-from engine.classifiers import KNNClassifier, NearestNeighborClassifier, RBWNNClassifier
-from engine.errors import ArtifactDamaged, InvalidData, InvalidOption, NearmarginError, TooLarge
-from engine.learners import Euclidean, SimbaMetric
-from engine.model import Model
-from engine.training import train
+import lazy_loader
 
-__all__ = [
-    "ArtifactDamaged",
-    "Euclidean",
-    "InvalidData",
-    "InvalidOption",
-    "KNNClassifier",
-    "Model",
-    "NearestNeighborClassifier",
-    "NearmarginError",
-    "RBWNNClassifier",
-    "SimbaMetric",
-    "TooLarge",
-    "load",
-    "save",
-    "train",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
-from sklearn.decomposition import PCA
 
 from engine.arrays import Floats
 
@@ -43,6 +42,8 @@ class Scaling:
 
 def principal_axes(rows: Floats, count: int) -> Floats:
     """The `count` orthonormal directions of largest variance, as rows."""
+    from sklearn.decomposition import PCA  # slow to import, and seldom needed
+
     centred = Scaling.fit("uniform", rows).apply(rows)
     with np.errstate(invalid="ignore"):  # identical rows have no variance to share out
         return PCA(count, copy=False, random_state=0).fit(centred).components_

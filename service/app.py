@@ -8,17 +8,21 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
+from threadpoolctl import threadpool_limits
 
 from engine.warmup import warm_up
-from service.api import analysis, health, models, predictions
+from service.api import analysis, health, intake, models, predictions
 from service.api.context import Context
 from service.api.problems import MEDIA_TYPE, handle_errors
+from service.processes import preload
 from service.settings import Settings
 
 
 def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        preload(intake.__name__)
+        threadpool_limits(1, "blas")  # requests run side by side, and kernels have their own pool
         context = app.state.context = Context(settings)
 
         def warm() -> None:

@@ -1,4 +1,4 @@
-"""The `nearmargin` command."""
+"""The `nearmargin` command. Every child process imports it again, so it imports little itself."""
 
 import argparse
 import json
@@ -6,15 +6,9 @@ import os
 import signal
 import sys
 
-import uvicorn
 from pydantic import ValidationError
-from sqlalchemy.exc import DatabaseError
-from threadpoolctl import threadpool_limits
 
 from service import logs
-from service.app import create_app
-from service.jobs import migrate_queue, worker_process
-from service.registry import connect, migrate
 from service.settings import Settings
 
 _FLAGS = {"serve": ("host", "port", "data_dir", "workers"), "openapi": ()}
@@ -41,16 +35,18 @@ def main() -> None:
 
 def serve(settings: Settings) -> None:
     """Run the API and its training workers."""
+    import uvicorn
+
+    from service.jobs import worker_process
+
     logs.configure()
     os.environ["PYTHONSAFEPATH"] = "1"  # a user's own engine.py must not shadow ours in a child
-    threadpool_limits(1, "blas")  # requests run side by side, and the kernels have their own pool
-    try:
-        _prepare(settings)
-    except (OSError, DatabaseError) as error:
-        sys.exit(f"nearmargin: cannot use the data in {settings.data_dir}: {error}")
+    _prepare(settings)
     # uvicorn raises the signal again once it has drained, and the worker has yet to be stopped.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with worker_process(settings):
+        from service.app import create_app  # while the worker does its own importing
+
         uvicorn.run(
             create_app(settings),
             host=settings.host,
@@ -63,13 +59,22 @@ def serve(settings: Settings) -> None:
 
 def openapi(settings: Settings) -> None:
     """Print the OpenAPI file."""
+    from service.app import create_app
+
     print(json.dumps(create_app(settings).openapi(), indent=2))
 
 
 def _prepare(settings: Settings) -> None:
-    for folder in (settings.scratch_dir, settings.artifact_dir):
-        folder.mkdir(parents=True, exist_ok=True)
-    database = connect(settings.database)
-    migrate(database)
-    database.dispose()
-    migrate_queue(settings.database)
+    from sqlalchemy.exc import DatabaseError
+
+    from service.jobs import migrate_queue
+    from service.registry import connect, migrate
+
+    try:
+        for folder in (settings.scratch_dir, settings.artifact_dir):
+            folder.mkdir(parents=True, exist_ok=True)
+        migrate(database := connect(settings.database))
+        database.dispose()
+        migrate_queue(settings.database)
+    except (OSError, DatabaseError) as error:
+        sys.exit(f"nearmargin: cannot use the data in {settings.data_dir}: {error}")

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pkgutil
 import signal
 import threading
 import traceback
@@ -15,10 +16,13 @@ from engine.errors import NearmarginError
 
 Result = TypeVar("Result")
 
-# Children are forked from a server that has imported the engine, so they start in milliseconds.
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["service.preload"])
 _parent: Connection | None = None
+
+
+def preload(module: str) -> None:
+    """Fork children from a server that has imported this module, so they start in milliseconds."""
+    _CONTEXT.set_forkserver_preload(["service.cli", module])
 
 
 class ChildDied(Exception):
@@ -72,6 +76,11 @@ def call_in_child(function: Callable[..., Result], *args: Any) -> Result:
         while not child.wait(None):
             pass
         return child.result
+
+
+def call_by_name(name: str, *args: Any) -> Any:
+    """Lets a parent run `module:function` in a child without importing it itself."""
+    return pkgutil.resolve_name(name)(*args)
 
 
 def tell(*news: Any) -> None:

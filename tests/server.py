@@ -1,94 +1,16 @@
-"""A real `nearmargin serve`, for tests and benchmarks."""
+"""A real `nearmargin serve`, with shorthands for tests."""
 
-import os
-import signal
-import socket
-import subprocess
-import sys
-import time
-from contextlib import suppress
-from pathlib import Path
+from benchmarks import server
+from benchmarks.server import until
 
-import httpx
-import psutil
+__all__ = ["Server", "assert_problem", "until"]
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def until(condition, seconds=60):
-    """The first true value of `condition()`."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
-    return value
-
-
-class Server:
-    def __init__(self, folder, command=None, **settings):
-        self.folder, self.port = Path(folder), free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
-        self.command = command or [Path(sys.executable).with_name("nearmargin"), "serve"]
-        self.settings = {"data_dir": self.folder / "data", "port": self.port} | settings
-
-    @property
-    def environment(self):
-        return os.environ | {f"NEARMARGIN_{k.upper()}": str(v) for k, v in self.settings.items()}
-
-    def __enter__(self):
-        return self.start()
-
-    def __exit__(self, *_):
-        self.stop()
-
-    def start(self):
-        with (self.folder / "log").open("ab") as log:
-            self.process = subprocess.Popen(
-                self.command,
-                env=self.environment,
-                cwd=self.folder,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-        self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
-        until(self._ready, 120)
-        return self
-
-    def stop(self, signal_number=signal.SIGTERM, *, whole_group=False):
-        self.http.close()
-        if self.process.poll() is None:
-            (os.killpg if whole_group else os.kill)(self.process.pid, signal_number)
-        self.process.wait(30)
-
-    def _ready(self):
-        assert self.process.poll() is None, self.log
-        with suppress(httpx.TransportError):
-            return self.http.get("/readyz").is_success
-
-    @property
-    def log(self):
-        return (self.folder / "log").read_text()
-
+class Server(server.Server):
     def files(self):
         """Everything that the service keeps on disk, its database aside."""
         paths = (self.folder / "data").rglob("*")
         return {path for path in paths if path.is_file() and "nearmargin.db" not in path.name}
-
-    def family(self):
-        return psutil.Process(self.process.pid).children(recursive=True)
-
-    def fits(self):
-        """The processes that are running a job: only they lower their priority."""
-        found = []
-        for process in self.family():
-            with suppress(psutil.NoSuchProcess):
-                found += [process] * (process.nice() > os.nice(0))
-        return found
 
     def post_rows(self, path, X, y=None, wait=None, **options):
         rows = {"X": X, "y": y} if y is not None else {"X": X}

@@ -10,10 +10,11 @@ import threading
 import time
 from contextlib import suppress
 
+import orjson
+
 from engine.errors import NearmarginError
 from service.errors import MemoryLimit, NotFound, TimeLimit, TrainingFailed, WorkerLost
-from service.jobs.tasks import TASKS, Product
-from service.processes import Child, ChildDied
+from service.processes import Child, ChildDied, call_by_name
 from service.registry import ACTIVE, Record, Registry
 from service.settings import Settings
 from service.storage import Storage
@@ -23,6 +24,9 @@ _LOOK_SECONDS = 0.02  # between two looks at a child's memory
 _REPORT_SECONDS = 0.2
 
 logger = logging.getLogger(__name__)
+
+TASKS = "service.tasks"
+Product = tuple[bytes, str | None]
 
 
 class Runner:
@@ -64,7 +68,10 @@ class Runner:
             return
         if product is not None:
             draft = self._storage.draft(run.id, str(run.claim))
-            self._registry.finish(run, *product, lambda: self._storage.publish(draft, run.id))
+            outcome, checksum = orjson.loads(product[0]), product[1]
+            self._registry.finish(
+                run, outcome, checksum, lambda: self._storage.publish(draft, run.id)
+            )
 
     def _watch(self, run: Record) -> Product | None:
         """The job's product, or None if the job stopped being this run's."""
@@ -73,7 +80,9 @@ class Runner:
                 f"The job's process died {_MOST_RUNS} times. The machine may be out of memory."
             )
         upload, draft = self._storage.upload(run.id), self._storage.draft(run.id, str(run.claim))
-        with Child(TASKS[run.kind], upload, run.options, draft) as child:
+        with Child[Product](
+            call_by_name, f"{TASKS}:{run.kind}", upload, run.options, draft
+        ) as child:
             started = reported = time.monotonic()
             while not self._has_finished(child, run):
                 self._enforce_limits(child, time.monotonic() - started)

@@ -8,8 +8,8 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 
 from service import logs
 from service.jobs.queue import APPLICATION, QUEUE, VERSION, WORKFLOW
-from service.jobs.runner import Runner
-from service.processes import call_in_child, when_orphaned
+from service.jobs.runner import TASKS, Runner
+from service.processes import call_in_child, preload, when_orphaned
 from service.registry import Registry, connect
 from service.settings import Settings
 from service.storage import Storage
@@ -20,6 +20,7 @@ def work(settings: Settings) -> None:
     logs.configure()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; `serve` acts
     when_orphaned(lambda: os.kill(os.getpid(), signal.SIGTERM))
+    preload(TASKS)
     call_in_child(os.getpid)  # so that no job's clock runs while the kernels compile
     stopping = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())

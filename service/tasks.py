@@ -1,0 +1,30 @@
+"""The work of each kind of job, named after it. It runs in a child and touches no database.
+
+A task returns its outcome as JSON text, and the checksum of any artifact that it wrote to `draft`.
+The server that forks the children imports this module once, so each of them starts warm.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import orjson
+from threadpoolctl import threadpool_limits
+
+from engine import artifact, training
+from engine.options import TrainingOptions
+from engine.parallel import CORES
+from engine.parameters import parse
+from engine.progress import Progress
+from engine.tables import Dataset
+from engine.warmup import warm_up
+from service.processes import tell
+
+
+def model(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
+    data = artifact.read(Dataset, upload)
+    trained = training.fit(data, parse(TrainingOptions, options), Progress(tell))
+    return orjson.dumps(trained.outcome), artifact.save(trained, draft)
+
+
+threadpool_limits(max(1, CORES // 2), "blas")
+warm_up()
