@@ -13,6 +13,7 @@ import pandas as pd
 from benchmarks.common import arguments, table
 from benchmarks.datasets import read
 from benchmarks.server import Server
+from engine.learners import LEARNERS
 
 
 def enlarged_mnist(folder: Path, rows: int) -> bytes:
@@ -46,7 +47,7 @@ def main() -> None:
     folder = arguments(__doc__).parse_args().data
     results = []
     with tempfile.TemporaryDirectory() as scratch, Server(scratch) as server:
-        for algorithm, rows in [("simba", 100_000)]:
+        for algorithm, rows in [("simba", 100_000), *((name, 60_000) for name in LEARNERS)]:
             model, peak = measure(server, enlarged_mnist(folder, rows), algorithm=algorithm)
             results.append([algorithm, f"{rows:,} × 50", round(peak), model["train_seconds"]])
     print(table(["algorithm", "table", "peak, MB", "whole job, s"], results, 1))

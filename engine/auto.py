@@ -1,11 +1,9 @@
 """Settle whatever the caller left to `auto`, on the training rows alone."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from engine.classifiers import Reference
-from engine.options import TrainingOptions
+from engine.options import MethodOptions
+from engine.progress import Progress
 from engine.space import Recipe, Space
 from engine.splits import hold_out
 from engine.tables import Dataset
@@ -14,9 +12,7 @@ _WIDEST_FULL_MATRIX = 1024
 _MOST_SCORED = 2000
 
 
-def choose(
-    data: Dataset, options: TrainingOptions, progress: Callable[[float], None]
-) -> tuple[Recipe, str]:
+def choose(data: Dataset, options: MethodOptions, progress: Progress) -> tuple[Recipe, str]:
     """The recipe and the classifier with the fewest errors on an inner hold-out. Ties go to the
     simpler one."""
     recipes, rules = _recipes(data, options), options.rules()
@@ -25,9 +21,10 @@ def choose(
         return recipes[0], next(iter(rules))
     training, candidates = data.take(inner), []
     for done, recipe in enumerate(recipes):
-        progress(done / len(recipes))
-        space = Space.fit(recipe, training)
-        reference = Reference(space.embed(training.values), training.labels, len(data.classes))
+        space = Space.fit(
+            recipe, training, progress.part(done / len(recipes), (done + 1) / len(recipes))
+        )
+        reference = space.reference(training)
         queries = space.embed(data.values[scored])
         for name, rule in rules.items():
             errors = np.sum(
@@ -37,7 +34,7 @@ def choose(
     return min(candidates, key=lambda candidate: candidate[0])[1:]
 
 
-def _recipes(data: Dataset, options: TrainingOptions) -> list[Recipe]:
+def _recipes(data: Dataset, options: MethodOptions) -> list[Recipe]:
     scaling = "range" if options.scaling == "auto" else options.scaling
     if options.algorithm != "auto":
         learners = {options.algorithm: options.learner_params()}

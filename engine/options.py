@@ -49,7 +49,9 @@ class RuleOptions(Options):
         return kind(**dict(checked))
 
 
-class TrainingOptions(RuleOptions, TableOptions):
+class MethodOptions(RuleOptions):
+    """How to get from training rows to a predictor."""
+
     algorithm: Algorithm = "auto"
     """How the metric is learned. `auto` chooses on the training rows."""
     params: Annotated[dict[str, Any], _one_of(LEARNERS.values())] = Field(default_factory=dict)
@@ -58,10 +60,6 @@ class TrainingOptions(RuleOptions, TableOptions):
     """How features are brought to one scale. Under a named algorithm, `auto` means `range`."""
     pca: Annotated[int, Field(ge=1, le=2**31)] | None = None
     """Keep this many principal components before learning."""
-    holdout: float = Field(0.2, ge=0, lt=1)
-    """The share of rows kept aside to score the model. 0 skips scoring."""
-    refit: bool = True
-    """After scoring, train again on all rows. With false, the bound is exact."""
     seed: int = Field(0, ge=0, lt=2**32)
     """The same rows, options and seed give the same model."""
 
@@ -92,6 +90,13 @@ class TrainingOptions(RuleOptions, TableOptions):
         if not rules:
             raise refusals[-1]
         return rules
+
+
+class TrainingOptions(MethodOptions, TableOptions):
+    holdout: float = Field(0.2, ge=0, lt=1)
+    """The share of rows kept aside to score the model. 0 skips scoring."""
+    refit: bool = True
+    """After scoring, train again on all rows. With false, the bound is exact."""
 
 
 class PredictOptions(RuleOptions):

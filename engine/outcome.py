@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.analysis.evaluation import Evaluation
 from engine.tables import Dataset, Label, Notice
+from engine.tables.schema import Ignored
 
 
 @dataclass(frozen=True)
@@ -23,12 +24,6 @@ class ClassSummary:
 
 
 @dataclass(frozen=True)
-class IgnoredColumn:
-    name: str
-    reason: str
-
-
-@dataclass(frozen=True)
 class DataSummary:
     """How the training table was read."""
 
@@ -36,7 +31,7 @@ class DataSummary:
     label: str
     features: list[FeatureSummary]
     classes: list[ClassSummary]
-    ignored: list[IgnoredColumn]
+    ignored: list[Ignored]
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
@@ -47,7 +42,7 @@ class DataSummary:
             label=data.schema.label,
             features=[FeatureSummary(feature.name, feature.type, n) for feature, n in features],
             classes=list(map(ClassSummary, data.classes, data.class_sizes.tolist())),
-            ignored=[],
+            ignored=data.schema.ignored,
         )
 
 

@@ -25,6 +25,13 @@ def kernel(function: Function) -> Function:
     return numba.njit(function, nogil=True, cache=True, error_model="numpy")
 
 
+def loose_kernel(function: Function) -> Function:
+    """A kernel that may reorder its sums to vectorise them. Its last bits depend on the processor,
+    so it is for learning, never for deciding between neighbours."""
+    loose = {"reassoc", "contract"}
+    return numba.njit(function, nogil=True, cache=True, error_model="numpy", fastmath=loose)
+
+
 def inner(function: Function) -> Function:
     """Compile a part of a kernel that allocates nothing. It skips reference counting, whose
     atomic updates of shared arrays would otherwise cost more than the arithmetic."""

@@ -37,8 +37,8 @@ def explain(faults: Iterable[Mapping[str, Any]], known: Iterable[str], within: s
         reason = fault["msg"].removeprefix("Value error, ")
         if fault["type"] == "extra_forbidden":
             sentence = f"Unknown option `{within}{name[:100]}`. {_suggest(name[:100], list(known))}"
-        elif not name:
-            sentence = reason
+        elif not name or isinstance(fault.get("ctx", {}).get("error"), InvalidOption):
+            sentence = reason  # our own words, from a check of several options together
         elif fault["type"] == "missing":
             sentence = f"Option `{within}{name}` is incomplete: {fault['loc'][-1]} is required."
         else:

@@ -15,7 +15,7 @@ def predict(
     model: Model, values: Floats, options: PredictOptions, limits: Limits
 ) -> dict[str, Any]:
     """One entry per row under `predictions` and under each key of `options.include`."""
-    rule, reference, include = model.rule(options), model.reference, options.include
+    rule, reference, include = model.rule_under(options), model.reference, options.include
     if "weights" in include and not isinstance(rule, RBWNNClassifier):
         raise InvalidOption("`include` has `weights`, which only the `classifier` `rbwnn` gives.")
     limits.enforce("max_answer_values", len(values) * _values_per_row(model, rule, options))

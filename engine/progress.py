@@ -6,10 +6,21 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Progress:
-    listener: Callable[[float, str], None] = lambda fraction, stage: None
+    """One span of a job. A step of the work reports within its span, and knows of no other."""
 
-    def stage(self, name: str, start: float, end: float) -> Callable[[float], None]:
-        """Enter a stage that spans `start` to `end` of the job. Call the result with the share of
-        the stage that is done."""
-        self.listener(start, name)
-        return lambda done: self.listener(start + done * (end - start), name)
+    listener: Callable[[float, str], None] = lambda fraction, stage: None
+    start: float = 0.0
+    end: float = 1.0
+    stage: str | None = None
+
+    def part(self, start: float, end: float, stage: str | None = None) -> "Progress":
+        """Enter a share of this span. The outermost name for a stage is the one shown."""
+        part = Progress(self.listener, self._at(start), self._at(end), self.stage or stage)
+        part.advance(0)
+        return part
+
+    def advance(self, done: float) -> None:
+        self.listener(self._at(done), self.stage or "starting")
+
+    def _at(self, share: float) -> float:
+        return self.start + share * (self.end - self.start)

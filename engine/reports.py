@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from engine.analysis.bounds import Theorem, clopper_pearson, theorem
+from engine.analysis.history import HistoryStep
 from engine.analysis.margins import Cdf, Distribution, Summary
 from engine.model import Model
 from engine.tables import Label
@@ -123,6 +124,18 @@ def _suspects(model: Model, limit: int) -> list[Suspect]:
         )
         for at in worst
     ]
+
+
+@dataclass(frozen=True)
+class HistoryReport:
+    """Sampled steps of the fit that left the held-out rows aside, and why it ended."""
+
+    steps: list[HistoryStep]
+    stopped: str
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        return cls(model.history, model.scored.space.stopped)
 
 
 @dataclass(frozen=True)

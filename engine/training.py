@@ -1,6 +1,6 @@
 """Rows and options to a model: choose, score on held-out rows, then train on all of them."""
 
-from collections.abc import Callable
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -8,16 +8,14 @@ import numpy as np
 from engine import auto
 from engine.analysis.evaluation import Evaluation
 from engine.analysis.margins import leave_one_out
-from engine.arrays import Ints
-from engine.classifiers import NearestNeighborClassifier, NeighborClassifier, Reference
+from engine.classifiers import NearestNeighborClassifier, NeighborClassifier
 from engine.errors import InvalidOption
 from engine.limits import Limits
-from engine.metric import Metric
-from engine.model import Model
-from engine.neighbors import Index
-from engine.options import TrainingOptions
+from engine.model import Model, Trial
+from engine.options import MethodOptions, TrainingOptions
 from engine.outcome import DataSummary, Outcome
 from engine.parameters import parse
+from engine.predictor import Predictor
 from engine.progress import Progress
 from engine.space import Recipe, Space
 from engine.splits import hold_out
@@ -36,74 +34,84 @@ def train(X: Any, y: Any = None, **options: Any) -> Model:
 
 def check(data: Dataset, options: TrainingOptions) -> None:
     """Refuse options that these rows cannot honour, before any work is done."""
-    rows = len(hold_out(data.labels, options.holdout, options.seed)[0])
-    hint = f" The other {len(data) - rows} are held out: see `holdout`." if rows < len(data) else ""
+    kept, held = hold_out(data.labels, options.holdout, options.seed)
+    hint = f" The other {len(held)} are held out: see `holdout`." if len(held) else ""
+    check_method(data.take(kept), options, hint)
+
+
+def check_method(data: Dataset, options: MethodOptions, hint: str = "") -> None:
+    rows, width = data.values.shape
     for rule in options.rules().values():
         rule.check_fits(rows, hint)
-    width = data.values.shape[1]
     if options.pca is not None and options.pca > min(width, rows):
         raise InvalidOption(
             f"`pca` is {options.pca}, but there are {width} features and {rows} training rows. "
             f"The largest `pca` is {min(width, rows)}."
         )
+    if options.algorithm != "auto":
+        learner = Recipe(options.algorithm, options.learner_params()).learner()
+        learner.check_fits(data.rows_sent, options.pca or width)
+        learner.params_for(data.numbers)
+
+
+def learn(data: Dataset, options: MethodOptions, progress: Progress) -> Predictor:
+    """Choose and fit, on these rows alone."""
+    recipe, classifier = auto.choose(data, options, progress.part(0, 0.4, "choosing"))
+    space = Space.fit(recipe, data, progress.part(0.4, 1, "learning"))
+    return Predictor(data, space, classifier, options.rule(classifier).settings())
 
 
 def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
-    kept, held = hold_out(data.labels, options.holdout, options.seed)
-    training = data.take(kept)
-    recipe, classifier = auto.choose(training, options, progress.stage("choosing", 0, 0.3))
-    rule = options.rule(classifier)
-
-    space = _learn(recipe, training, progress.stage("learning", 0.3, 0.55))
+    kept, held = map(data.take, hold_out(data.labels, options.holdout, options.seed))
+    served = scored = learn(kept, options, progress.part(0, 0.55))
     evaluation = None
     if len(held):
-        progress.stage("scoring", 0.55, 0.6)
-        evaluation = _evaluate(space, rule, training, data.take(held))
+        progress.part(0.55, 0.6, "scoring")
+        evaluation = _evaluate(scored, held)
         if options.refit:
-            training = data
-            space = _learn(recipe, training, progress.stage("refitting", 0.6, 0.85))
+            space = Space.fit(scored.space.recipe, data, progress.part(0.6, 0.85, "refitting"))
+            served = replace(scored, data=data, space=space.without_history())
 
-    progress.stage("measuring margins", 0.85, 1)
+    progress.part(0.85, 1, "measuring margins")
+    recipe = served.space.recipe
     outcome = Outcome(
         algorithm=recipe.algorithm,
         params=recipe.params,
         scaling=recipe.scaling,
-        classifier=classifier,
-        classifier_params=rule.settings(),
+        classifier=served.classifier,
+        classifier_params=served.classifier_params,
         data=DataSummary.of(data),
         evaluation=evaluation,
-        warnings=[*data.warnings, *_warnings(data, rule, space)],
-        fit_seconds=space.fit_seconds,
+        warnings=[*data.warnings, *_warnings(data, served.rule, served.space)],
+        fit_seconds=served.space.fit_seconds,
     )
-    return _assemble(training, space, outcome, guaranteed=len(training) < len(data))
+    return _assemble(served, outcome, Trial(held, None if served is scored else scored.space))
 
 
-def _learn(recipe: Recipe, data: Dataset, advance: Callable[[float], None]) -> Space:
-    return Space.fit(recipe, data, lambda step: advance(step.fraction))
+def _evaluate(predictor: Predictor, held: Dataset) -> Evaluation:
+    space = predictor.space
+    baseline = NearestNeighborClassifier().classify(
+        space.reference(predictor.data, space.baseline), space.embed(held.values, space.baseline)
+    )
+    return Evaluation.of(held.labels, predictor.classify(held.values), baseline, held.classes)
 
 
-def _evaluate(
-    space: Space, rule: NeighborClassifier, training: Dataset, held: Dataset
-) -> Evaluation:
-    def predict(rule: NeighborClassifier, metric: Metric) -> Ints:
-        points = space.embed(training.values, metric)
-        reference = Reference(points, training.labels, len(training.classes))
-        return rule.classify(reference, space.embed(held.values, metric))
-
-    baseline = predict(NearestNeighborClassifier(), space.baseline)
-    return Evaluation.of(held.labels, predict(rule, space.metric), baseline, held.classes)
-
-
-def _assemble(data: Dataset, space: Space, outcome: Outcome, *, guaranteed: bool) -> Model:
-    rng = np.random.default_rng(space.recipe.seed)
-    rows = np.sort(rng.permutation(len(data))[:MOST_MARGINS])
-    margins = baseline = leave_one_out(Index(space.embed(data.values), data.labels), rows)
+def _assemble(served: Predictor, outcome: Outcome, trial: Trial) -> Model:
+    data, space = served.data, served.space
+    rows = np.sort(np.random.default_rng(space.recipe.seed).permutation(len(data))[:MOST_MARGINS])
+    margins = baseline = leave_one_out(space.reference(data).index, rows)
     if space.recipe.algorithm != "euclidean":
-        baseline = leave_one_out(Index(space.embed(data.values, space.baseline), data.labels), rows)
+        baseline = leave_one_out(space.reference(data, space.baseline).index, rows)
     scaled = space.scaled(data.values)
-    radius = float(np.sqrt(np.einsum("ij,ij->i", scaled, scaled).max()))
-    variances = np.array([column.var() for column in scaled.T])
-    return Model(data, space, outcome, guaranteed, margins, baseline.values, radius, variances)
+    return Model(
+        **{field.name: getattr(served, field.name) for field in fields(Predictor)},
+        outcome=outcome,
+        trial=trial,
+        margins=margins,
+        baseline_margins=baseline.values,
+        radius=float(np.sqrt(np.einsum("ij,ij->i", scaled, scaled).max())),
+        variances=np.array([column.var() for column in scaled.T]),
+    )
 
 
 def _warnings(data: Dataset, rule: NeighborClassifier, space: Space) -> list[Notice]:

@@ -3,11 +3,14 @@
 import numpy as np
 
 from engine.classifiers import CLASSIFIERS, Reference
+from engine.learners import LEARNERS
 from engine.metric import Metric
 
 
-def warm_up() -> None:
+def warm_up(*, learners: bool = True) -> None:
     points = Metric(np.eye(2)).embed(np.arange(8.0).reshape(4, 2))
     reference = Reference(points, np.array([0, 0, 1, 1]), 2)
     for kind in CLASSIFIERS.values():
         kind().classify(reference, points)
+    for learner in LEARNERS.values() if learners else ():
+        learner().fit(points, reference.labels)

@@ -11,7 +11,7 @@ from fastapi_offline import FastAPIOffline
 from threadpoolctl import threadpool_limits
 
 from engine.warmup import warm_up
-from service.api import analysis, health, intake, models, predictions
+from service.api import analysis, comparisons, health, intake, models, predictions
 from service.api.context import Context
 from service.api.problems import MEDIA_TYPE, handle_errors
 from service.processes import preload
@@ -26,7 +26,7 @@ def create_app(settings: Settings) -> FastAPI:
         context = app.state.context = Context(settings)
 
         def warm() -> None:
-            warm_up()
+            warm_up(learners=False)
             context.warm.set()
 
         threading.Thread(target=warm, daemon=True).start()
@@ -42,7 +42,7 @@ def create_app(settings: Settings) -> FastAPI:
         redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None},  # the badge would come from another host
     )
-    for routes in (predictions, models, analysis, health):
+    for routes in (predictions, models, analysis, comparisons, health):
         app.include_router(routes.router)
     handle_errors(app)
     generate = app.openapi

@@ -78,10 +78,7 @@ class ModelCache:
     def _locate(self, model_id: str) -> tuple[Path, str | None]:
         status, checksum = self._registry.state("model", model_id)
         if status != "ready":
-            raise NotReady(
-                f"Model {model_id} is {status}, and only a ready model answers. "
-                f"`GET /models/{model_id}?wait=60` waits for its job and says how it ended."
-            )
+            raise NotReady.for_job("model", model_id, status)
         return self._storage.artifact(model_id), checksum
 
     def _load(self, path: Path, checksum: str | None) -> _Entry:

@@ -1,5 +1,7 @@
 """The service's own refusals, beside the engine's."""
 
+from typing import Self
+
 from engine.errors import NearmarginError
 
 
@@ -9,6 +11,13 @@ class NotFound(NearmarginError):
 
 class NotReady(NearmarginError):
     code = "not_ready"
+
+    @classmethod
+    def for_job(cls, kind: str, job_id: str, status: str) -> Self:
+        return cls(
+            f"The {kind} is {status}, and only a ready one answers. "
+            f"`GET /{kind}s/{job_id}?wait=60` waits for its job and says how it ended."
+        )
 
 
 class QueueFull(NearmarginError):

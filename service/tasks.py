@@ -11,6 +11,7 @@ import orjson
 from threadpoolctl import threadpool_limits
 
 from engine import artifact, training
+from engine.comparison import ComparisonOptions, Contest, compare
 from engine.options import TrainingOptions
 from engine.parallel import CORES
 from engine.parameters import parse
@@ -24,6 +25,11 @@ def model(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, st
     data = artifact.read(Dataset, upload)
     trained = training.fit(data, parse(TrainingOptions, options), Progress(tell))
     return orjson.dumps(trained.outcome), artifact.save(trained, draft)
+
+
+def comparison(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
+    contest = artifact.read(Contest, upload)
+    return orjson.dumps(compare(contest, parse(ComparisonOptions, options), Progress(tell))), None
 
 
 threadpool_limits(max(1, CORES // 2), "blas")

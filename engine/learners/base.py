@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import Field
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from engine.arrays import Floats, Ints, codes_by_first_appearance
-from engine.errors import InvalidData
+from engine.errors import InvalidData, InvalidOption
 from engine.metric import Metric, stretch
 from engine.neighbors import Index
 from engine.parameters import Estimator
@@ -57,6 +58,10 @@ class Step(NamedTuple):
 
 
 Report = Callable[[Step], None]
+Components = Annotated[
+    int | None, Field(ge=1, description="The rank of the metric: all features by default.")
+]
+Iterations = Annotated[int, Field(ge=1, le=10**7, description="The most steps in each pass.")]
 
 
 class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
@@ -68,8 +73,21 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
     random_state: int | np.random.RandomState | None = 0
 
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
-        """Report each better metric, and return the reason for stopping. The last one stands."""
+        """Report the start, at fraction 0, and then each better metric: the last one stands.
+        Return the reason for stopping."""
         raise NotImplementedError
+
+    def check_fits(self, rows: int, width: int) -> None:
+        """Refuse parameters that a table of this shape cannot honour."""
+        if (rank := getattr(self, "n_components", None)) is not None and rank > width:
+            raise InvalidOption(
+                f"`n_components` is {rank}, but there are {width} features (n_features = {width}). "
+                f"The largest `n_components` is {width}."
+            )
+
+    def params_for(self, numbers: Ints) -> dict[str, Any]:
+        """The parameters that change when only these rows of the caller's table are fitted."""
+        return {}
 
     def fit(
         self,
@@ -82,6 +100,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
         self._check_parameters()
         rows, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
         check_classification_targets(labels)
+        self.check_fits(*rows.shape)
         examples = Examples(
             _unitless(rows),
             codes_by_first_appearance(labels),
@@ -89,7 +108,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
         )
         if not examples.labels.any():
             raise InvalidData("All rows are of one class. A metric needs at least two.")
-        best, self.n_iter_ = Metric.euclidean(examples.width).factor, 0
+        best, self.n_iter_ = np.ones(examples.width), 0
 
         def report(step: Step) -> None:
             nonlocal best
@@ -105,6 +124,8 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
                 self.stopped_ = self._learn(examples, rng, report)
         except (FloatingPointError, np.linalg.LinAlgError):
             self.stopped_ = "diverged"
+        if not self.n_iter_:
+            report(Step(best, 0.0, 0.0))
         self.metric_ = Metric.from_factor(best)
         self._n_features_out = len(self.metric_.factor)
         return self

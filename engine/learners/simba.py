@@ -27,7 +27,7 @@ class SimbaMetric(MetricLearner):
     ] = "batch"
     max_iter: Annotated[
         int | None,
-        Field(ge=1, le=10**7, description="Steps: 30 by default, or one per row under `paper`."),
+        Field(ge=1, le=10**7, description="Steps: 50 by default, or one per row under `paper`."),
     ] = None
     learning_rate: Annotated[
         float | None,
@@ -73,18 +73,18 @@ class SimbaMetric(MetricLearner):
     def _run_batch(
         self, examples: Examples, factor: Floats, rng: np.random.Generator, report: Report
     ) -> str:
-        steps, rate = self.max_iter or 30, self.learning_rate or 0.2
+        steps, rate = self.max_iter or 50, self.learning_rate or 0.2
         factor = factor / np.linalg.norm(factor)
         eligible = examples.with_margins()
-        for step in range(steps):
+        for step in range(steps + 1):
             batch = rng.choice(eligible, min(_BATCH, len(eligible)), replace=False)
             margins = leave_one_out(examples.index(factor), batch)
+            report(Step(factor, self._objective(margins), step / steps))
             ascent = self._gradient(examples, margins, centre=margins.mean)
             if not ascent.any():
                 return "stalled"
             length = rate * (1 - step / steps) * np.linalg.norm(gram(factor))
             factor = ascend(factor, ascent * (length / np.linalg.norm(ascent)))
-            report(Step(factor, self._objective(margins), (step + 1) / steps))
         return "max_iter"
 
     def _run_paper(
@@ -96,6 +96,7 @@ class SimbaMetric(MetricLearner):
         watched, pool = np.split(shuffled, [max(1, int(_VALIDATION * len(shuffled)))])
         index = examples.index(factor / np.linalg.norm(factor))
         before = leave_one_out(index, watched)
+        report(Step(factor, self._objective(before), 0.0))
         for step in range(steps):
             margins = leave_one_out(index, rng.choice(pool, 1))
             ascent = self._gradient(examples, margins, centre=before.mean)

@@ -1,7 +1,6 @@
 """Typed, labelled rows: what a table means."""
 
 import dataclasses
-import difflib
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -9,11 +8,11 @@ import numpy as np
 from pydantic import StrictInt
 
 from engine.arrays import Floats, Ints
-from engine.errors import InvalidData, InvalidOption
+from engine.errors import InvalidData
 from engine.limits import Limits
 from engine.parameters import Options
 from engine.tables.labels import Label, check_classes, to_labels
-from engine.tables.schema import Feature, Schema
+from engine.tables.schema import Feature, Ignored, Schema
 from engine.tables.table import Table
 
 _LABEL_NAMES = ("label", "class", "target", "y")
@@ -58,14 +57,21 @@ class Dataset:
         )
 
 
-def interpret(table: Table, options: TableOptions, limits: Limits) -> Dataset:
-    """Find the label and the features, and check that they can be learned from."""
+def interpret(
+    table: Table, options: TableOptions, limits: Limits, set_aside: dict[int, str] | None = None
+) -> Dataset:
+    """Find the label and the features, and check that they can be learned from. `set_aside`
+    gives the reason for each column that is already known to be neither."""
     if not table.rows:
         raise InvalidData("There are no rows to train on.")
     limits.enforce("max_training_rows", table.rows)
-    position = None if table.labels is not None else _label_position(table, options.label)
+    ignored = set_aside or {}
+    free = [at for at in range(table.width) if at not in ignored]
+    if not free:
+        raise InvalidData("There are no feature columns.")
+    position = None if table.labels is not None else _label_position(table, options.label, free)
     label = str(options.label or "y") if position is None else table.name(position)
-    features = [Feature(table.name(at), at) for at in range(table.width) if at != position]
+    features = [Feature(table.name(at), at) for at in free if at != position]
     if not features:
         raise InvalidData(f"There are no feature columns beside the label {label!r}.")
     limits.enforce("max_features", len(features))
@@ -81,24 +87,17 @@ def interpret(table: Table, options: TableOptions, limits: Limits) -> Dataset:
         detail = f"Rows with no label were left out: {left_out:,}, from row {labels.argmin()} on."
         warnings.append(Notice("missing_label", detail))
 
-    schema = Schema(features, table.names is not None, table.width, label, position)
+    reasons = [Ignored(table.name(at), reason) for at, reason in sorted(ignored.items())]
+    schema = Schema(features, reasons, table.names is not None, table.width, label, position)
     numbers = np.arange(table.rows)
     data = Dataset(schema, schema.read(table), labels, classes, numbers, table.rows, warnings)
     return data.take(labelled)
 
 
-def _label_position(table: Table, wanted: str | int | None) -> int:
-    names = table.names or []
-    if wanted is None:
-        if table.features_only:
-            raise InvalidData("X has no labels. Send `y` beside it, with one label per row.")
-        folded = [name.casefold() for name in names]
-        return next((folded.index(n) for n in _LABEL_NAMES if n in folded), table.width - 1)
-    text = str(wanted)
-    if text in names:
-        return names.index(text)
-    if text.isascii() and text.isdigit() and len(text) < 10 and int(text) < table.width:
-        return int(text)
-    close = difflib.get_close_matches(text[:100], names, n=1)
-    hint = f"Did you mean {close[0]!r}?" if close else f"There are {table.width}, counted from 0."
-    raise InvalidOption(f"Option `label` is {text[:100]!r}, but there is no such column. {hint}")
+def _label_position(table: Table, wanted: str | int | None, free: list[int]) -> int:
+    if wanted is not None:
+        return table.position(wanted, "label")
+    if table.features_only:
+        raise InvalidData("X has no labels. Send `y` beside it, with one label per row.")
+    places = {table.name(at).casefold(): at for at in reversed(free)}
+    return next((places[name] for name in _LABEL_NAMES if name in places), max(free, default=0))

@@ -19,8 +19,15 @@ class Feature:
 
 
 @dataclass(frozen=True)
+class Ignored:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Schema:
     features: list[Feature]
+    ignored: list[Ignored]
     named: bool
     width: int  # of the training table
     label: str

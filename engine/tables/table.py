@@ -1,5 +1,6 @@
 """Cells as a reader found them, before anything is decided about their meaning."""
 
+import difflib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from engine.arrays import Floats
-from engine.errors import InvalidData
+from engine.errors import InvalidData, InvalidOption
 
 Column: TypeAlias = pa.ChunkedArray | Floats | Sequence[Any]
 
@@ -45,6 +46,19 @@ class Table:
 
     def name(self, position: int) -> str:
         return f"x{position}" if self.names is None else self.names[position]
+
+    def position(self, wanted: str | int, option: str) -> int:
+        """The column that an option names. Where a name and a position both fit, the name wins."""
+        text, names = str(wanted), self.names or []
+        if text in names:
+            return names.index(text)
+        if text.isascii() and text.isdigit() and len(text) < 10 and int(text) < self.width:
+            return int(text)
+        close = difflib.get_close_matches(text[:100], names, n=1)
+        hint = (
+            f"Did you mean {close[0]!r}?" if close else f"There are {self.width}, counted from 0."
+        )
+        raise InvalidOption(f"`{option}` names {text[:100]!r}, but there is no such column. {hint}")
 
     @classmethod
     def from_python(cls, rows: Any, labels: Any = None) -> Self:

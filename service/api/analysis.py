@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from engine.reports import BoundReport, MarginReport, MetricReport, margin_values
+from engine.reports import BoundReport, HistoryReport, MarginReport, MetricReport, margin_values
 from service.api import intake
 from service.api.answers import answer, drawing
 from service.api.context import context_of
@@ -53,3 +53,20 @@ def get_bound(id: str, request: Request) -> Response:
     """Bounds on the error on unseen rows."""
     model, options = context_of(request).cache.get(id), intake.query(request, BoundOptions)
     return answer(vars(BoundReport.of(model, options.delta, options.gamma)))
+
+
+@router.get("/history", response_model=HistoryReport, **operation("getHistory", errors=_ERRORS))
+def get_history(id: str, request: Request) -> Response:
+    """Mean margin and errors, step by step."""
+    return answer(vars(HistoryReport.of(context_of(request).cache.get(id))))
+
+
+@router.get(
+    "/history/plot",
+    response_class=Response,
+    **operation("plotHistory", content=SVG, errors=_ERRORS),
+)
+def plot_history(id: str, request: Request) -> Response:
+    """As in Zou et al.'s Fig. 3."""
+    model = context_of(request).cache.get(id)
+    return drawing(plots.history(HistoryReport.of(model), model.outcome.algorithm))

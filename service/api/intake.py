@@ -8,6 +8,7 @@ from fastapi import Request
 
 from engine import artifact, tables, training
 from engine.arrays import Floats
+from engine.comparison import Contest
 from engine.errors import InvalidOption, TooLarge, Unreadable
 from engine.limits import Limits
 from engine.outcome import DataSummary
@@ -15,7 +16,7 @@ from engine.parameters import Options, parse
 from engine.tables.json_rows import parse_json
 from service.api.bodies import Body
 from service.api.context import Context, context_of
-from service.api.schemas import NewModel
+from service.api.schemas import NewComparison, NewModel
 from service.processes import ChildDied, call_in_child
 
 Chosen = TypeVar("Chosen", bound=Options)
@@ -45,6 +46,13 @@ def read_training_rows(body: Body, limits: Limits, upload: Path) -> tuple[NewMod
     training.check(data, options)
     artifact.write(data, upload)
     return options, DataSummary.of(data)
+
+
+def read_contest(body: Body, limits: Limits, upload: Path) -> tuple[NewComparison, DataSummary]:
+    table, options = _read(body, limits, NewComparison)
+    contest = Contest.of(table, options, limits)
+    artifact.write(contest, upload)
+    return options, DataSummary.of(contest.data)
 
 
 def read_new_rows(

@@ -5,13 +5,17 @@ from collections.abc import Callable
 from typing import Any
 
 import anyio
-from fastapi import Response
+from fastapi import Request, Response
 
+from engine.outcome import DataSummary
+from service.api import intake
 from service.api.answers import answer
-from service.api.context import Context
+from service.api.bodies import receive
+from service.api.context import Context, context_of
 from service.api.problems import problem, refusal
 from service.api.schemas import Listing, NewJob
-from service.registry import ACTIVE, Record
+from service.errors import NotReady
+from service.registry import ACTIVE, Record, new_id
 from service.registry.records import Kind
 
 View = Callable[[Record], dict[str, Any]]
@@ -32,17 +36,26 @@ def job_view(record: Record) -> dict[str, Any]:
     }
 
 
-def submit(
-    context: Context, kind: Kind, job_id: str, asked: NewJob, known: dict[str, Any]
-) -> Record:
-    """Queue a job whose rows are stored. `known` is what can already be said of its outcome."""
+async def start(
+    request: Request, kind: Kind, reader: Callable[..., tuple[NewJob, DataSummary]], view: View
+) -> Response:
+    """Have `reader` check and store a request's rows, then queue their job."""
+    context = context_of(request)
+    async with receive(request, context.settings) as body:
+        job_id = new_id(kind)
+        asked, data = await intake.digest(context, reader, body, context.storage.upload(job_id))
+    record = await context.compute(_submit, context, kind, job_id, asked, data)
+    return await _accepted(context, record, asked.wait, view)
+
+
+def _submit(context: Context, kind: Kind, job_id: str, asked: NewJob, data: DataSummary) -> Record:
     record = Record(
         id=job_id,
         kind=kind,
         name=asked.name,
         options=asked.model_dump(exclude=set(NewJob.model_fields)),
         caller_metadata=asked.metadata,
-        outcome=known,
+        outcome={"data": data},
     )
     try:
         context.storage.sync(context.storage.upload(job_id))
@@ -64,7 +77,7 @@ async def settled(context: Context, kind: Kind, job_id: str, wait: float) -> Rec
     return await context.compute(context.registry.get, kind, job_id)
 
 
-async def accepted(context: Context, record: Record, wait: float, view: View) -> Response:
+async def _accepted(context: Context, record: Record, wait: float, view: View) -> Response:
     """The answer to a POST that started a job."""
     if wait:
         record = await settled(context, record.kind, record.id, wait)
@@ -84,6 +97,13 @@ def page(context: Context, kind: Kind, asked: Listing, view: View) -> Response:
     shown = records[: asked.limit]
     following = shown[-1].id if len(records) > len(shown) else None
     return answer({f"{kind}s": list(map(view, shown)), "next": following})
+
+
+def ready(context: Context, kind: Kind, job_id: str) -> Record:
+    record = context.registry.get(kind, job_id)
+    if record.status != "ready":
+        raise NotReady.for_job(kind, job_id, record.status)
+    return record
 
 
 def cancel(context: Context, kind: Kind, job_id: str) -> Record:

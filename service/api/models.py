@@ -8,18 +8,16 @@ from fastapi.responses import StreamingResponse
 
 from service.api import intake, jobs
 from service.api.answers import answer
-from service.api.bodies import receive
 from service.api.context import context_of
 from service.api.operations import BINARY, operation
 from service.api.schemas import Listing, ModelPage, ModelView, NewModel, Waiting
-from service.registry import Record, new_id
+from service.registry import Record
 
 router = APIRouter(prefix="/models", tags=["models"])
 
-_EXAMPLE = {
+EXAMPLE_ROWS: dict[str, Any] = {
     "X": [[1.4, 0.2], [1.3, 0.3], [1.5, 0.1], [4.7, 1.4], [4.5, 1.5], [4.9, 1.3]],
     "y": ["setosa", "setosa", "setosa", "versicolor", "versicolor", "versicolor"],
-    "algorithm": "simba",
 }
 
 
@@ -30,22 +28,14 @@ _EXAMPLE = {
     **operation(
         "createModel",
         options=NewModel,
-        rows=_EXAMPLE,
+        rows=EXAMPLE_ROWS | {"algorithm": "simba"},
         errors=(404, 409, 429),
         also={201: {"model": ModelView, "description": "Ready within `wait`."}},
     ),
 )
 async def create_model(request: Request) -> Response:
     """Check the rows and queue a training job."""
-    context = context_of(request)
-    async with receive(request, context.settings) as body:
-        model_id = new_id("model")
-        upload = context.storage.upload(model_id)
-        asked, data = await intake.digest(context, intake.read_training_rows, body, upload)
-    named = {key: getattr(asked, key) for key in ("algorithm", "classifier")}
-    known = {key: name for key, name in named.items() if name != "auto"} | {"data": data}
-    record = await context.compute(jobs.submit, context, "model", model_id, asked, known)
-    return await jobs.accepted(context, record, asked.wait, _view)
+    return await jobs.start(request, "model", intake.read_training_rows, _view)
 
 
 @router.get("", response_model=ModelPage, **operation("listModels", options=Listing))
@@ -93,6 +83,8 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
 
 def _view(record: Record) -> dict[str, Any]:
     view: dict[str, Any] = dict.fromkeys(ModelView.model_fields) | {"warnings": []}
+    for choice in ("algorithm", "classifier"):  # known from the start, unless left to `auto`
+        view[choice] = None if record.options[choice] == "auto" else record.options[choice]
     if record.started_at is not None and record.finished_at is not None:
         view["train_seconds"] = (record.finished_at - record.started_at).total_seconds()
     return view | jobs.job_view(record) | record.outcome

@@ -37,7 +37,7 @@ def operation(
 ) -> dict[str, Any]:
     """A route decorator's arguments. `rows` is an example body, for a route that takes rows, and
     `content` describes an answer that is not JSON."""
-    properties = options.model_json_schema()["properties"] if options else {}
+    properties = _properties(options) if options else {}
     extra: dict[str, Any] = {"parameters": [_parameter(*item) for item in properties.items()]}
     statuses = {*errors, 503, *([422] if options else [])}
     if rows is not None:
@@ -49,13 +49,29 @@ def operation(
     return {"operation_id": name, "responses": responses, "openapi_extra": extra}
 
 
+def _properties(options: type[Options]) -> dict[str, Any]:
+    """Each option's schema, with nested ones written in place."""
+    schema = options.model_json_schema()
+
+    def inlined(node: Any) -> Any:
+        if isinstance(node, list):
+            return list(map(inlined, node))
+        if not isinstance(node, dict):
+            return node
+        if "$ref" in node:
+            return inlined(schema["$defs"][node["$ref"].rpartition("/")[2]])
+        return {key: inlined(value) for key, value in node.items()}
+
+    return inlined(schema["properties"])
+
+
 def _parameter(name: str, schema: dict[str, Any]) -> dict[str, Any]:
     """An option as it goes in a query, where there is no null and an object is JSON text."""
     schema = dict(schema)
     parameter = {"name": name, "in": "query", "description": schema.pop("description", "")}
     choices = [choice for choice in schema.get("anyOf", [schema]) if choice.get("type") != "null"]
     schema = choices[0] if len(choices) == 1 else {"anyOf": choices}
-    if choices[0].get("type") == "object":
+    if "object" in (choices[0].get("type"), choices[0].get("items", {}).get("type")):
         return parameter | {"content": {"application/json": {"schema": schema}}}
     return parameter | {"schema": schema}
 

@@ -8,6 +8,7 @@ import orjson
 from pydantic import BaseModel, Field, field_validator
 
 from engine.analysis.evaluation import Evaluation
+from engine.comparison import ComparisonOptions, Pair, Result
 from engine.options import TrainingOptions
 from engine.outcome import DataSummary
 from engine.parameters import Options
@@ -42,6 +43,10 @@ class NewModel(TrainingOptions, NewJob):
     pass
 
 
+class NewComparison(ComparisonOptions, NewJob):
+    pass
+
+
 class Listing(Options):
     limit: int = Field(50, ge=1, le=1000)
     cursor: Annotated[str, Field(pattern=r"^[a-z]_[0-9a-v]{24}$")] | None = None
@@ -72,6 +77,7 @@ class Problem(BaseModel):
     code: str
     detail: str
     model_id: str | None = None
+    comparison_id: str | None = None
 
 
 class JobProgress(BaseModel):
@@ -110,6 +116,20 @@ class ModelView(Job):
 
 class ModelPage(BaseModel):
     models: list[ModelView]
+    next: str | None
+
+
+class ComparisonView(Job):
+    """`test` is `corrected_t` over repeated splits, or `mcnemar` on a single one."""
+
+    data: DataSummary
+    results: list[Result]
+    pairs: list[Pair]
+    test: str | None
+
+
+class ComparisonPage(BaseModel):
+    comparisons: list[ComparisonView]
     next: str | None
 
 

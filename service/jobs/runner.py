@@ -9,6 +9,7 @@ import secrets
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 
 import orjson
 
@@ -66,12 +67,12 @@ class Runner:
         except NearmarginError as error:
             self._registry.fail(run, error)
             return
-        if product is not None:
-            draft = self._storage.draft(run.id, str(run.claim))
-            outcome, checksum = orjson.loads(product[0]), product[1]
-            self._registry.finish(
-                run, outcome, checksum, lambda: self._storage.publish(draft, run.id)
-            )
+        if product is None:
+            return
+        outcome, checksum = run.outcome | orjson.loads(product[0]), product[1]
+        draft = self._storage.draft(run.id, str(run.claim))
+        publish = partial(self._storage.publish, draft, run.id) if checksum else None
+        self._registry.finish(run, outcome, checksum, publish)
 
     def _watch(self, run: Record) -> Product | None:
         """The job's product, or None if the job stopped being this run's."""

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from sqlalchemy import JSON, Double, String
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-Kind = Literal["model"]
+Kind = Literal["model", "comparison"]
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]
 ACTIVE: tuple[Status, ...] = ("queued", "running")
 

@@ -89,7 +89,7 @@ class Registry:
         self._change(_held_by(run), **_ended("failed"), error=problem)
 
     def finish(
-        self, run: Record, outcome: Any, checksum: str | None, publish: Callable[[], None]
+        self, run: Record, outcome: Any, checksum: str | None, publish: Callable[[], None] | None
     ) -> None:
         """Make a job ready. `publish` runs only if this run still holds the job, and before any
         reader can see the change."""

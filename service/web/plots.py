@@ -5,14 +5,15 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from engine.analysis.history import HistoryStep
 from engine.analysis.margins import Cdf
-from engine.reports import MarginReport
+from engine.reports import HistoryReport, MarginReport
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_STYLE: Any = {
+STYLE: Any = {
     "svg.fonttype": "none",  # text stays text, drawn in the viewer's fonts
     "svg.hashsalt": "nearmargin",  # the same plot is the same bytes
     "text.parse_math": False,
@@ -42,6 +43,62 @@ def margins(report: MarginReport, algorithm: str) -> bytes:
     return render(draw, 7, 4.4)
 
 
+def history(report: HistoryReport, algorithm: str) -> bytes:
+    def draw(figure: "Figure") -> None:
+        figure.suptitle(f"Learning under {algorithm}, which ended with: {report.stopped}")
+        margin, error = figure.subplots(1, 2)
+        history_curves(margin, error, report.steps)
+
+    return render(draw, 9, 3.8)
+
+
+def comparison(results: list[dict[str, Any]]) -> bytes:
+    """Each method's error on each split, and its margins over all of them."""
+
+    def draw(figure: "Figure") -> None:
+        errors, spread = figure.subplots(1, 2)
+        errors.set(xlabel="test error: each split, and the mean", ylim=(len(results) - 0.5, -0.5))
+        errors.set_yticks(range(len(results)), [_caption(result) for result in results])
+        margin_axes(spread)
+        for at, result in enumerate(results):
+            if result["failure"] is None:
+                style: Any = {"color": f"C{at}", "linestyle": "-" if at < 10 else "--"}
+                errors.plot(
+                    result["errors"], [at] * len(result["errors"]), "o", color=f"C{at}", alpha=0.35
+                )
+                errors.plot(
+                    result["error"], at, "|", color=f"C{at}", markersize=22, markeredgewidth=3
+                )
+                cdf_curve(spread, Cdf(**result["cdf"]), _caption(result), **style)
+        # Given outright, since matplotlib would hide a name that starts with an underscore.
+        curves = spread.lines[1:]
+        spread.legend(curves, [curve.get_label() for curve in curves], loc="lower right")
+
+    return render(draw, 10, max(4, 0.3 * len(results) + 1))
+
+
+def _caption(result: dict[str, Any]) -> str:
+    """A caller's name for a method, short and with nothing that XML forbids."""
+    name = "".join(letter if letter.isprintable() else " " for letter in result["name"])
+    return name[:30] + "…" * (len(name) > 30) + " (failed)" * (result["failure"] is not None)
+
+
+def history_curves(margin: "Axes", error: "Axes", steps: list[HistoryStep]) -> None:
+    numbers = [step.step for step in steps]
+    for axes, key, label in [
+        (margin, "mean_margin", "mean margin"),
+        (error, "train_error", "training, leave-one-out"),
+        (error, "holdout_error", "held out"),
+    ]:
+        if getattr(steps[0], key) is not None:
+            axes.plot(numbers, [getattr(step, key) for step in steps], ".-", label=label)
+        axes.locator_params("x", integer=True)
+    margin.set(xlabel="step", ylabel="mean margin")
+    error.set(xlabel="step", ylabel="1-NN error")
+    if error.lines:
+        error.legend()
+
+
 def margin_axes(axes: "Axes") -> None:
     axes.set(xlabel="leave-one-out margin", ylabel="share of rows at or below", ylim=(0, 1.01))
     axes.axvline(0, color="#111827", linewidth=0.8)
@@ -55,7 +112,7 @@ def render(draw: Callable[["Figure"], None], width: float, height: float) -> byt
     import matplotlib  # slow to import, and most processes never plot
     from matplotlib.figure import Figure
 
-    with _drawing, matplotlib.rc_context(_STYLE), io.BytesIO() as svg:
+    with _drawing, matplotlib.rc_context(STYLE), io.BytesIO() as svg:
         figure = Figure((width, height), layout="constrained")
         draw(figure)
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})

@@ -48,8 +48,9 @@ def test_the_factor_is_the_symmetric_root_of_a_matrix_of_trace_one(kind):
 def test_sees_through_noisy_features(kind):
     X, y = blobs(600, width=8, spread=0.8)
     X[:, 2:] *= 8
+    bold = {engine.FrobMetric: {"C": 1e6}, engine.RCA: {"shrinkage": 0.01}}  # for unscaled rows
     plain = engine.NearestNeighborClassifier()
-    learned = make_pipeline(kind(), engine.NearestNeighborClassifier())
+    learned = make_pipeline(kind(**bold.get(kind, {})), engine.NearestNeighborClassifier())
     errors = [1 - m.fit(X[:300], y[:300]).score(X[300:], y[300:]) for m in (plain, learned)]
     assert errors[0] > 0.15
     assert errors[1] < errors[0] / 2

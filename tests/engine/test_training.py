@@ -6,9 +6,14 @@ import numpy as np
 import pytest
 
 import engine
+from engine import training
 from engine.learners import LEARNERS
+from engine.limits import Limits
+from engine.options import TrainingOptions
+from engine.progress import Progress
 from engine.reports import MarginReport, margin_values
 from engine.splits import hold_out
+from engine.tables import Table, interpret
 from tests.samples import blobs, distances
 
 
@@ -146,3 +151,27 @@ def test_margins_are_sampled_on_a_large_table(monkeypatch):
     sample = margin_values(engine.train(X, y, algorithm="euclidean"))
     assert sum(ours == full for ours, full in zip(sample, everything, strict=True)) == 30
     assert sample.count(None) == 70
+
+
+@pytest.mark.parametrize("algorithm", LEARNERS)
+def test_every_learner_reports_its_progress_and_leaves_a_history(algorithm):
+    options, seen = TrainingOptions(algorithm=algorithm, pca=3, holdout=0), []
+    data = interpret(Table.from_python(*blobs(spread=2)), options, Limits())
+    model = training.fit(data, options, Progress(lambda fraction, _: seen.append(fraction)))
+    assert np.all(np.diff(seen) > -1e-12)
+    assert 0 <= seen[0] < seen[-1] <= 1
+    assert model.history[0].mean_margin == pytest.approx(model.baseline_margins.mean(), rel=1e-5)
+    assert model.history[-1].mean_margin == pytest.approx(model.margins.mean, rel=1e-5)
+    assert model.history[-1].holdout_error is None
+
+
+def test_the_callers_triplets_name_rows_as_sent_and_those_held_out_are_dropped():
+    X, y = blobs(30)
+    kept, held = hold_out(y, 0.2, seed=0)
+    usable, leaking = kept[-3:].tolist(), [*kept[:2].tolist(), int(held[0])]
+    options = {"algorithm": "frobmetric", "scaling": "none", "refit": False}
+    model = engine.train(X, y, params={"triplets": [leaking, usable]}, **options)
+    alone = engine.FrobMetric(triplets=[[21, 22, 23]]).fit(X[kept], y[kept])
+    np.testing.assert_array_equal(model.space.metric.L, alone.components_)
+    with pytest.raises(engine.InvalidOption, match="held out"):
+        engine.train(X, y, params={"triplets": [leaking]}, **options)

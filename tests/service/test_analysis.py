@@ -99,3 +99,21 @@ def test_the_plot_is_svg_with_both_curves(server, model):
 def test_bad_bound_options_are_refused(server, model, query):
     response = server.http.get(f"/models/{model['id']}/bound?{query}")
     assert_problem(response, 422, "invalid_option", query.partition("=")[0])
+
+
+@pytest.mark.parametrize("refit", [True, False])
+def test_the_history_runs_from_the_baseline_to_the_scored_model(server, refit):
+    model = server.train(*blobs(200, spread=2), refit=refit, params={"max_iter": 30})
+    history = server.get(model, "/history")
+    first, *_, last = history["steps"]
+    assert [step["step"] for step in history["steps"]] == list(range(31))
+    assert history["stopped"] == "max_iter"
+    assert first["holdout_error"] == model["evaluation"]["baseline_error"]
+    assert last["holdout_error"] == model["evaluation"]["error"]
+    assert first["seconds"] < last["seconds"]
+    if not refit:
+        margins = server.get(model, "/margins")
+        assert last["mean_margin"] == pytest.approx(margins["summary"]["mean"], rel=1e-5)
+        assert last["train_error"] == margins["summary"]["negative_fraction"]
+    plot = server.http.get(f"/models/{model['id']}/history/plot")
+    assert "held out" in " ".join(ElementTree.fromstring(plot.content).itertext())

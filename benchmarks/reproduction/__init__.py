@@ -1,0 +1,1 @@
+"""Rebuild Zou et al.'s tables and figures, and test Miao et al.'s claim."""

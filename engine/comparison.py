@@ -1,0 +1,229 @@
+"""Several methods on the same splits of one table."""
+
+import itertools
+import time
+from collections import Counter
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, StrictInt, model_validator
+
+from engine import training
+from engine.analysis.margins import Cdf, leave_one_out
+from engine.analysis.significance import corrected_t_test, holm, mcnemar, mean_ranks
+from engine.arrays import Bools, Floats, Ints
+from engine.errors import InvalidData, InvalidOption
+from engine.limits import Limits
+from engine.options import MethodOptions
+from engine.parameters import parse
+from engine.progress import Progress
+from engine.splits import hold_out
+from engine.tables import Dataset, Table, TableOptions, interpret
+from engine.tables.labels import to_labels
+
+_MARGIN_SAMPLE = 5000  # rows of each split whose margins are measured
+
+
+class Method(MethodOptions):
+    name: Annotated[str, Field(min_length=1, max_length=200)]
+
+
+def _named(methods: Any) -> Any:
+    """A method may be just an algorithm's name, and is named after its algorithm by default."""
+    if not isinstance(methods, list):
+        return methods
+    checked = []
+    for at, method in enumerate(methods):
+        method = {"algorithm": method} if isinstance(method, str) else method
+        if isinstance(method, dict):
+            method = {"name": str(method.get("algorithm", "auto"))} | method
+            # The comparison's own splits stand in for these, so any training options will do.
+            method = {
+                key: value for key, value in method.items() if key not in ("holdout", "refit")
+            }
+            method = parse(Method, method, within=f"methods[{at}].")
+        checked.append(method)
+    return checked
+
+
+class ComparisonOptions(TableOptions):
+    methods: Annotated[list[Method], BeforeValidator(_named)] = Field(
+        default_factory=lambda: _named(["euclidean", "lmnn", "frobmetric", "simba"]),
+        min_length=1,
+        max_length=20,
+    )
+    """Training options, each with a `name`. By default euclidean, lmnn, frobmetric and simba."""
+    repeats: int = Field(10, ge=1, le=100)
+    """Random splits."""
+    test_size: float = Field(0.3, gt=0, lt=1)
+    """The share of rows that each random split tests on."""
+    split_column: str | StrictInt | None = None
+    """A column of `train` and `test`, in place of random splits."""
+    seed: int = Field(0, ge=0, lt=2**32)
+    """Draws the splits."""
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        for name, count in Counter(method.name for method in self.methods).items():
+            if count > 1:
+                raise InvalidOption(f"{count} of `methods` are named {name!r}. Give each a `name`.")
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    data: Dataset
+    given_test: Bools | None  # for each row of `data`, where the caller gave the split
+
+    @classmethod
+    def of(cls, table: Table, options: ComparisonOptions, limits: Limits) -> Self:
+        """Read the table, and refuse methods or splits that it cannot honour."""
+        if options.split_column is None:
+            contest = cls(interpret(table, options, limits), None)
+        else:
+            if options.model_fields_set & {"repeats", "test_size"}:
+                raise InvalidOption("Give `split_column`, or `repeats` and `test_size`, not both.")
+            position = table.position(options.split_column, "split_column")
+            data = interpret(table, options, limits, {position: "It is the `split_column`."})
+            contest = cls(data, _test_rows(table, position)[data.numbers])
+        kept, tested = contest.splits(options)[0]
+        if not len(tested) or len(np.unique(contest.data.labels[kept])) < 2:
+            option = "test_size" if options.split_column is None else "split_column"
+            raise InvalidOption(
+                f"`{option}` leaves {len(kept)} rows to train on and {len(tested)} to test on. "
+                "Training needs two classes, and testing needs a row."
+            )
+        for method in options.methods:
+            try:
+                training.check_method(contest.data.take(kept), method)
+            except InvalidOption as error:
+                raise InvalidOption(f"In the method {method.name!r}: {error}") from None
+        return contest
+
+    def splits(self, options: ComparisonOptions) -> list[tuple[Ints, Ints]]:
+        if self.given_test is not None:
+            return [(np.flatnonzero(~self.given_test), np.flatnonzero(self.given_test))]
+        seeds = np.random.SeedSequence(options.seed).generate_state(options.repeats)
+        return [hold_out(self.data.labels, options.test_size, int(seed)) for seed in seeds]
+
+
+def _test_rows(table: Table, position: int) -> Bools:
+    words, codes = to_labels(table.columns[position], table.name(position))
+    parts = np.array([*(str(word).lower() for word in words), ""])[codes]
+    if (strays := np.flatnonzero(~np.isin(parts, ["train", "test"]))).size:
+        raise InvalidData(
+            f"Row {strays[0]}, column {table.name(position)!r}: `split_column` may hold only "
+            f"train and test, not {str(parts[strays[0]])[:50]!r}."
+        )
+    return parts == "test"
+
+
+@dataclass(frozen=True)
+class Result:
+    """Means over the splits. A method that failed has a `failure` and no figures."""
+
+    name: str
+    error: float | None = None
+    error_std: float | None = None
+    errors: list[float] | None = None
+    mean_margin: float | None = None
+    train_seconds: float | None = None
+    mean_rank: float | None = None
+    cdf: Cdf | None = None
+    failure: str | None = None
+
+
+@dataclass(frozen=True)
+class Pair:
+    """`difference` is a's error less b's. `p_value` has Holm's adjustment."""
+
+    a: str
+    b: str
+    difference: float
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    results: list[Result]
+    pairs: list[Pair]
+    test: str
+
+
+@dataclass(frozen=True)
+class _Trial:
+    wrong: Bools
+    margins: Floats
+    seconds: float
+
+
+def compare(contest: Contest, options: ComparisonOptions, progress: Progress) -> Comparison:
+    splits, count = contest.splits(options), len(options.methods)
+    trials: dict[str, list[_Trial]] = {}
+    failures = {}
+    for done, method in enumerate(options.methods):
+        share = progress.part(done / count, (done + 1) / count, method.name)
+        try:
+            trials[method.name] = [
+                _try(
+                    method,
+                    contest.data,
+                    split,
+                    share.part(at / len(splits), (at + 1) / len(splits)),
+                )
+                for at, split in enumerate(splits)
+            ]
+        except Exception as error:  # whatever went wrong, the other methods still finish
+            failures[method.name] = Result(method.name, failure=str(error) or type(error).__name__)
+
+    errors = np.reshape(
+        [[t.wrong.mean() for t in row] for row in trials.values()], (-1, len(splits))
+    )
+    ranks = mean_ranks(errors).tolist()
+    results = {
+        name: _result(name, trials[name], rank) for name, rank in zip(trials, ranks, strict=True)
+    }
+    kept, tested = splits[0]
+    return Comparison(
+        results=[(results | failures)[method.name] for method in options.methods],
+        pairs=_pairs(trials, len(tested) / len(kept)),
+        test="mcnemar" if len(splits) == 1 else "corrected_t",
+    )
+
+
+def _try(method: Method, data: Dataset, split: tuple[Ints, Ints], progress: Progress) -> _Trial:
+    started = time.perf_counter()
+    predictor, test = training.learn(data.take(split[0]), method, progress), data.take(split[1])
+    seconds = time.perf_counter() - started
+    sample = np.random.default_rng(0).permutation(len(split[0]))[:_MARGIN_SAMPLE]
+    margins = leave_one_out(predictor.reference.index, sample).known
+    return _Trial(predictor.classify(test.values) != test.labels, margins, seconds)
+
+
+def _result(name: str, trials: list[_Trial], rank: float) -> Result:
+    errors = np.array([trial.wrong.mean() for trial in trials])
+    margins = np.concatenate([trial.margins for trial in trials])
+    return Result(
+        name,
+        error=float(errors.mean()),
+        error_std=float(errors.std(ddof=1)) if len(errors) > 1 else 0.0,
+        errors=errors.tolist(),
+        mean_margin=float(margins.mean()) if len(margins) else None,
+        train_seconds=float(np.mean([trial.seconds for trial in trials])),
+        mean_rank=rank,
+        cdf=Cdf.of(margins),
+    )
+
+
+def _pairs(trials: dict[str, list[_Trial]], test_per_train: float) -> list[Pair]:
+    names, differences, p_values = list(itertools.combinations(trials, 2)), [], []
+    for pair in names:
+        a, b = (np.array([trial.wrong for trial in trials[name]]) for name in pair)
+        by_split = (a.sum(axis=1) - b.sum(axis=1)) / a.shape[1]
+        differences.append(float(by_split.mean()))
+        if len(by_split) == 1:
+            p_values.append(mcnemar(int(np.sum(a & ~b)), int(np.sum(b & ~a))))
+        else:
+            p_values.append(corrected_t_test(by_split, test_per_train))
+    return [Pair(*ab, *rest) for ab, *rest in zip(names, differences, holm(p_values), strict=True)]

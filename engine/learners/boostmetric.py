@@ -1,0 +1,62 @@
+"""BoostMetric: a metric built from rank-one terms, as boosting builds a vote from weak learners."""
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.special import logsumexp, softmax
+
+from engine.arrays import Floats, Ints
+from engine.learners.base import Iterations, Report, Step
+from engine.learners.triplets import Passes, TripletLearner, combine, gaps
+from engine.metric import project_psd
+
+_TRACE_PRICE = 1e-7
+
+
+class BoostMetric(TripletLearner):
+    """Minimises log Σ exp(−⟨A_r, M⟩), adding one trace-one, rank-one matrix at a time.
+
+    C. Shen, J. Kim, L. Wang and A. van den Hengel, "Positive semidefinite metric learning with
+    boosting", 2009.
+    """
+
+    passes: Passes = 2
+    max_iter: Iterations = 100
+
+    def _solve(self, rows: Floats, triplets: Ints, report: Report) -> str:
+        width = rows.shape[1]
+        matrix, held_by = np.zeros((width, width)), np.zeros(len(triplets))
+        report(Step(np.ones(width), exponential_loss(held_by)[0], 0.0))
+        for step in range(self.max_iter):
+            # The best weak learner is the top eigenvector of the loss's negative gradient in M.
+            descent = combine(rows, triplets, -exponential_loss(held_by)[1])
+            (edge,), axis = eigh(descent, subset_by_index=[width - 1] * 2)
+            if edge <= _TRACE_PRICE:
+                return "converged" if step else "stalled"
+            gains = gaps(rows @ axis, triplets)
+            weight = _line_search(held_by, gains)
+            matrix += weight * axis @ axis.T
+            held_by += weight * gains
+            loss = exponential_loss(held_by)[0] + _TRACE_PRICE * np.trace(matrix)
+            report(Step(project_psd(matrix), loss, (step + 1) / self.max_iter))
+            if held_by.min() > 0:
+                return "converged"  # every triplet holds, so the loss would fall for ever
+        return "max_iter"
+
+
+def exponential_loss(held_by: Floats) -> tuple[float, Floats]:
+    """log Σ exp(−ρ_r), and its gradient in ρ."""
+    return float(logsumexp(-held_by)), -softmax(-held_by)
+
+
+def _line_search(held_by: Floats, gains: Floats) -> float:
+    """The weight of a new term, by Newton's method kept inside a bracket."""
+    weight, low, high = 0.0, 0.0, 10 / np.abs(gains).mean()
+    for _ in range(20):
+        emphasis = softmax(-held_by - weight * gains)
+        mean = emphasis @ gains
+        low, high = (weight, high) if mean > _TRACE_PRICE else (low, weight)
+        guess = weight + (mean - _TRACE_PRICE) / (emphasis @ (gains - mean) ** 2 + 1e-100)
+        if abs(guess - weight) <= 1e-3 * weight:
+            break
+        weight = guess if low < guess < high else (low + high) / 2
+    return weight

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from engine.analysis.history import Recorder
+from engine.analysis.significance import corrected_t_test, holm, mcnemar
+from engine.comparison import ComparisonOptions, Contest, compare
+from engine.learners import RCA
+from engine.learners.base import Step
+from engine.limits import Limits
+from engine.progress import Progress
+from engine.tables import Table
+from tests.samples import blobs
+
+
+def test_the_corrected_test_is_the_paired_one_with_a_wider_variance():
+    differences = np.array([0.02, 0.01, 0.03, -0.01, 0.04])
+    assert corrected_t_test(differences, 0) == pytest.approx(
+        stats.ttest_1samp(differences, 0).pvalue
+    )
+    t = 0.018 / np.sqrt(0.00037 * (1 / 5 + 3 / 7))
+    assert corrected_t_test(differences, 3 / 7) == pytest.approx(2 * stats.t.sf(t, 4))
+    assert corrected_t_test(np.zeros(5), 3 / 7) == 1
+
+
+def test_mcnemars_test_is_exact():
+    assert mcnemar(1, 5) == pytest.approx(2 * (1 + 6) / 2**6)
+    assert mcnemar(0, 0) == 1
+
+
+def test_holms_adjustment():
+    assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
+    assert holm([]) == []
+
+
+def test_a_method_that_fails_is_reported_and_the_others_finish(monkeypatch):
+    monkeypatch.setattr(RCA, "_learn", lambda *_: [][0])
+    options = ComparisonOptions(methods=["euclidean", "rca", "simba"], repeats=2)
+    seen = []
+    contest = Contest.of(Table.from_python(*blobs()), options, Limits())
+    outcome = compare(contest, options, Progress(lambda fraction, _: seen.append(fraction)))
+    assert [result.failure for result in outcome.results] == [None, "list index out of range", None]
+    assert [(pair.a, pair.b) for pair in outcome.pairs] == [("euclidean", "simba")]
+    assert np.all(np.diff(seen) > -1e-12)
+    assert seen[-1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("width", [2, 1500])
+def test_a_long_fit_keeps_few_evenly_spaced_steps_with_the_first_and_last(width):
+    recorder = Recorder(rows=10, width=width)
+    for step in range(1000):
+        recorder.record(Step(np.ones(2), step, 0))
+    steps = [snapshot.step for snapshot in recorder.snapshots]
+    assert steps == [*range(0, 999, 32 if width == 2 else 1024), 999]
