@@ -16,6 +16,7 @@ PAPER_SETS = (
     "satellite", "letter", "dna", "usps", "mnist",
 )  # fmt: skip
 ALL_SETS = (*PAPER_SETS, "indian-pines")
+EMBEDDINGS = ("banking77", "clinc150")
 
 
 class Split(NamedTuple):
@@ -31,10 +32,23 @@ def read(folder: Path, name: str) -> tuple[Floats, NDArray[Any]]:
     return np.ascontiguousarray(frame.to_numpy(np.float64)), labels
 
 
+def arrays(folder: Path, name: str) -> dict[str, NDArray[Any]]:
+    with np.load(folder / f"{name}.npz") as stored:
+        return {k: v.astype(np.float64) if k.startswith("X") else v for k, v in stored.items()}
+
+
 def splits(folder: Path, name: str, repeats: int = 10) -> Iterator[Split]:
-    """Zou et al.'s protocol: mnist as published, and random 70/30 splits of every other set."""
+    """The published split where there is one, and otherwise random 70/30 splits."""
     if name == "mnist":
         yield Split(*read(folder, "mnist-train"), *read(folder, "mnist-test"))
+        return
+    if name == "banking77":
+        first, second = (arrays(folder, f"banking77-{part}") for part in ("train", "test"))
+        yield Split(first["X"], first["y"], second["X"], second["y"])
+        return
+    if name == "clinc150":
+        parts = arrays(folder, name)
+        yield Split(parts["X"], parts["y"], parts["X_test"], parts["y_test"])
         return
     X, y = read(folder, name)
     for seed in range(repeats):
@@ -46,8 +60,8 @@ def splits(folder: Path, name: str, repeats: int = 10) -> Iterator[Split]:
 
 
 def scaling_for(name: str) -> ScalingName:
-    """Principal components already share a unit, and `range` would inflate the last ones."""
-    return "uniform" if name in ("usps", "mnist") else "range"
+    """Components and embeddings already share a unit, and `range` would inflate the least."""
+    return "uniform" if name in ("usps", "mnist", *EMBEDDINGS) else "range"
 
 
 def scaled_splits(folder: Path, name: str, repeats: int = 10) -> Iterator[Split]:

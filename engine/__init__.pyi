@@ -1,11 +1,18 @@
 from .artifact import load, save
-from .classifiers import KNNClassifier, NearestNeighborClassifier, RBWNNClassifier
+from .classifiers import (
+    KNNClassifier,
+    LocalRidgeClassifier,
+    NearestNeighborClassifier,
+    RBWNNClassifier,
+)
 from .errors import ArtifactDamaged, InvalidData, InvalidOption, NearmarginError, TooLarge
-from .learners import ITML, LMNN, NCA, RCA, BoostMetric, Euclidean, FrobMetric, SimbaMetric
+from .estimator import NearMarginClassifier
+from .learners import AGOP, ITML, LMNN, NCA, RCA, BoostMetric, Euclidean, FrobMetric, SimbaMetric
 from .model import Model
 from .training import train
 
 __all__ = [
+    "AGOP",
     "ITML",
     "LMNN",
     "NCA",
@@ -17,7 +24,9 @@ __all__ = [
     "InvalidData",
     "InvalidOption",
     "KNNClassifier",
+    "LocalRidgeClassifier",
     "Model",
+    "NearMarginClassifier",
     "NearestNeighborClassifier",
     "NearmarginError",
     "RBWNNClassifier",

@@ -16,8 +16,8 @@ LARGEST_VALUE = 1e150
 
 
 def frozen(values: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
-    """A contiguous read-only view. numba compiles once per array type, and mapped arrays are
-    read-only, so every kernel takes its inputs in this one form."""
+    """A contiguous read-only view. numba compiles once for each type of array, and read-only is a
+    type of its own, so every kernel takes its inputs in this one form."""
     view = np.ascontiguousarray(values, dtype=dtype).view(np.ndarray)
     view.flags.writeable = False
     return view

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 import joblib
-import numpy as np
 from joblib.numpy_pickle import NumpyUnpickler
 from pydantic import ConfigDict, TypeAdapter
 
@@ -54,11 +53,12 @@ def write(content: Any, path: Path) -> str:
 
 
 def read(kind: type[Stored], path: Path, checksum: str | None = None) -> Stored:
-    """Map a stored dataclass into memory, read-only."""
+    """Load a stored dataclass. It is copied, not mapped: a mapping would hold a file descriptor for
+    each array, and would change with the file after its checksum had been checked."""
     with path.open("rb") as file:
         verify(file, checksum)
         try:
-            stored = _PlainUnpickler(str(path), file, False, mmap_mode="r").load()
+            stored = _PlainUnpickler(str(path), file, ensure_native_byte_order=True).load()
             if (version := stored["format"]) != FORMAT:
                 raise ValueError(f"it has format {version}, and this release reads {FORMAT}")
             return _adapter(kind).validate_python([stored["content"]])[0]
@@ -89,8 +89,6 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 class _PlainUnpickler(NumpyUnpickler):
     def find_class(self, module: str, name: str) -> Any:
-        if (module, name) == ("numpy", "memmap"):  # an array that was itself loaded from a file
-            return np.ndarray
         if (module, name) not in _ALLOWED:
             raise pickle.UnpicklingError(f"it refers to {module}.{name}, which no model does")
         return super().find_class(module, name)

@@ -9,16 +9,16 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, StrictInt, model_validator
 
-from engine import training
 from engine.analysis.margins import Cdf, leave_one_out
 from engine.analysis.significance import corrected_t_test, holm, mcnemar, mean_ranks
-from engine.arrays import Bools, Floats, Ints
+from engine.arrays import Bools, Floats
 from engine.errors import InvalidData, InvalidOption
+from engine.learning import check_method, learn, time_budget
 from engine.limits import Limits
 from engine.options import MethodOptions
 from engine.parameters import parse
 from engine.progress import Progress
-from engine.splits import hold_out
+from engine.splits import Split, hold_out, one_per_group, sample, split_by
 from engine.tables import Dataset, Table, TableOptions, interpret
 from engine.tables.labels import to_labels
 
@@ -40,7 +40,7 @@ def _named(methods: Any) -> Any:
             method = {"name": str(method.get("algorithm", "auto"))} | method
             # The comparison's own splits stand in for these, so any training options will do.
             method = {
-                key: value for key, value in method.items() if key not in ("holdout", "refit")
+                key: value for key, value in method.items() if key not in ("holdout", "refit", "cv")
             }
             method = parse(Method, method, within=f"methods[{at}].")
         checked.append(method)
@@ -94,18 +94,22 @@ class Contest:
                 f"`{option}` leaves {len(kept)} rows to train on and {len(tested)} to test on. "
                 "Training needs two classes, and testing needs a row."
             )
+        groups = contest.data.groups
+        if (parted := np.isin(groups[tested], groups[kept])).any():
+            row = contest.data.numbers[tested[parted.argmax()]]
+            raise InvalidData(f"`split_column` puts the group of row {row} in both train and test.")
         for method in options.methods:
             try:
-                training.check_method(contest.data.take(kept), method)
+                check_method(contest.data.take(kept), method)
             except InvalidOption as error:
                 raise InvalidOption(f"In the method {method.name!r}: {error}") from None
         return contest
 
-    def splits(self, options: ComparisonOptions) -> list[tuple[Ints, Ints]]:
+    def splits(self, options: ComparisonOptions) -> list[Split]:
         if self.given_test is not None:
-            return [(np.flatnonzero(~self.given_test), np.flatnonzero(self.given_test))]
+            return [split_by(self.given_test)]
         seeds = np.random.SeedSequence(options.seed).generate_state(options.repeats)
-        return [hold_out(self.data.labels, options.test_size, int(seed)) for seed in seeds]
+        return [hold_out(self.data, options.test_size, int(seed)) for seed in seeds]
 
 
 def _test_rows(table: Table, position: int) -> Bools:
@@ -159,21 +163,13 @@ class _Trial:
 
 
 def compare(contest: Contest, options: ComparisonOptions, progress: Progress) -> Comparison:
-    splits, count = contest.splits(options), len(options.methods)
+    splits = contest.splits(options)
     trials: dict[str, list[_Trial]] = {}
     failures = {}
-    for done, method in enumerate(options.methods):
-        share = progress.part(done / count, (done + 1) / count, method.name)
+    for method, share in zip(options.methods, progress.parts(len(options.methods)), strict=True):
+        parts = zip(splits, share.parts(len(splits), method.name), strict=True)
         try:
-            trials[method.name] = [
-                _try(
-                    method,
-                    contest.data,
-                    split,
-                    share.part(at / len(splits), (at + 1) / len(splits)),
-                )
-                for at, split in enumerate(splits)
-            ]
+            trials[method.name] = [_try(method, contest.data, *each) for each in parts]
         except Exception as error:  # whatever went wrong, the other methods still finish
             failures[method.name] = Result(method.name, failure=str(error) or type(error).__name__)
 
@@ -184,20 +180,18 @@ def compare(contest: Contest, options: ComparisonOptions, progress: Progress) ->
     results = {
         name: _result(name, trials[name], rank) for name, rank in zip(trials, ranks, strict=True)
     }
-    kept, tested = splits[0]
     return Comparison(
         results=[(results | failures)[method.name] for method in options.methods],
-        pairs=_pairs(trials, len(tested) / len(kept)),
+        pairs=_pairs(trials, contest.data, splits[0]),
         test="mcnemar" if len(splits) == 1 else "corrected_t",
     )
 
 
-def _try(method: Method, data: Dataset, split: tuple[Ints, Ints], progress: Progress) -> _Trial:
-    started = time.perf_counter()
-    predictor, test = training.learn(data.take(split[0]), method, progress), data.take(split[1])
+def _try(method: Method, data: Dataset, split: Split, progress: Progress) -> _Trial:
+    started, (kept, test) = time.perf_counter(), map(data.take, split)
+    predictor, _ = learn(kept, method, progress.within(time_budget(kept, method)), graded=False)
     seconds = time.perf_counter() - started
-    sample = np.random.default_rng(0).permutation(len(split[0]))[:_MARGIN_SAMPLE]
-    margins = leave_one_out(predictor.reference.index, sample).known
+    margins = leave_one_out(predictor.reference.index, sample(len(kept), _MARGIN_SAMPLE)).known
     return _Trial(predictor.classify(test.values) != test.labels, margins, seconds)
 
 
@@ -216,14 +210,16 @@ def _result(name: str, trials: list[_Trial], rank: float) -> Result:
     )
 
 
-def _pairs(trials: dict[str, list[_Trial]], test_per_train: float) -> list[Pair]:
+def _pairs(trials: dict[str, list[_Trial]], data: Dataset, split: Split) -> list[Pair]:
+    kept, tested = split
     names, differences, p_values = list(itertools.combinations(trials, 2)), [], []
-    for pair in names:
-        a, b = (np.array([trial.wrong for trial in trials[name]]) for name in pair)
-        by_split = (a.sum(axis=1) - b.sum(axis=1)) / a.shape[1]
+    for first, second in names:
+        both = [(a.wrong, b.wrong) for a, b in zip(trials[first], trials[second], strict=True)]
+        by_split = np.array([(a.sum() - b.sum()) / len(a) for a, b in both])
         differences.append(float(by_split.mean()))
-        if len(by_split) == 1:
+        if len(both) > 1:
+            p_values.append(corrected_t_test(by_split, len(kept), len(tested)))
+        else:  # McNemar's test needs independent rows
+            a, b = (wrong[one_per_group(data.groups[tested])] for wrong in both[0])
             p_values.append(mcnemar(int(np.sum(a & ~b)), int(np.sum(b & ~a))))
-        else:
-            p_values.append(corrected_t_test(by_split, test_per_train))
     return [Pair(*ab, *rest) for ab, *rest in zip(names, differences, holm(p_values), strict=True)]

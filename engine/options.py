@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, WithJsonSchema, model_validator
+from pydantic import Field, WithJsonSchema, field_validator, model_validator
 
 from engine.classifiers import CLASSIFIERS, NeighborClassifier
 from engine.errors import InvalidOption
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 else:
     Algorithm = Literal["auto", *LEARNERS]
     Classifier = Literal["auto", *CLASSIFIERS]
-Evidence = Literal["probabilities", "neighbors", "margins", "weights"]
+Evidence = Literal["probabilities", "neighbors", "margins", "weights", "sets", "novelty"]
 
 
 class RuleOptions(Options):
@@ -60,8 +60,20 @@ class MethodOptions(RuleOptions):
     """How features are brought to one scale. Under a named algorithm, `auto` means `range`."""
     pca: Annotated[int, Field(ge=1, le=2**31)] | None = None
     """Keep this many principal components before learning."""
+    time_budget: Annotated[float, Field(gt=0, le=1e6)] | None = None
+    """Seconds that the job may take. Under `auto` the default grows with the data, up to 300."""
+    class_weight: (
+        Literal["balanced"] | dict[str, Annotated[float, Field(ge=0, le=1e100)]] | None
+    ) = None
+    """The prediction is the class with the largest weight × probability. Unnamed labels weigh 1."""
     seed: int = Field(0, ge=0, lt=2**32)
     """The same rows, options and seed give the same model."""
+
+    @field_validator("class_weight", mode="before")
+    @classmethod
+    def _labels_as_text(cls, weights: Any) -> Any:
+        """JSON's keys are text, and Python's need not be."""
+        return {str(key): v for key, v in weights.items()} if isinstance(weights, dict) else weights
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -97,8 +109,21 @@ class TrainingOptions(MethodOptions, TableOptions):
     """The share of rows kept aside to score the model. 0 skips scoring."""
     refit: bool = True
     """After scoring, train again on all rows. With false, the bound is exact."""
+    cv: Annotated[int, Field(ge=2, le=100)] | None = None
+    """Score on this many folds instead of one hold-out."""
 
 
 class PredictOptions(RuleOptions):
     include: list[Evidence] = Field(default_factory=list)
     """Evidence to return beside the predictions."""
+    alpha: float = Field(0.1, gt=0, lt=1)
+    """The chance that one of `sets` misses the true label."""
+    min_probability: Annotated[float, Field(ge=0, le=1)] | None = None
+    """Predict null for a row whose predicted class is less probable than this."""
+    max_novelty: Annotated[float, Field(ge=0, le=1)] | None = None
+    """Predict null for a row more novel than this."""
+
+
+class EvaluateOptions(RuleOptions, TableOptions):
+    delta: float = Field(0.05, gt=0, lt=1)
+    """The chance that `upper` is wrong."""

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from engine.analysis.evaluation import Evaluation
+from engine.auto import Candidate
 from engine.tables import Dataset, Label, Notice
 from engine.tables.schema import Ignored
 
@@ -53,6 +54,7 @@ class Outcome:
     scaling: str
     classifier: str
     classifier_params: dict[str, Any]
+    selection: list[Candidate]
     data: DataSummary
     evaluation: Evaluation | None
     warnings: list[Notice]

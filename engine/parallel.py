@@ -6,17 +6,22 @@ GIL and run here instead.
 
 import functools
 import os
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import joblib
 import numba
+from threadpoolctl import ThreadpoolController
 
 from engine.arrays import slices
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
+_thread = threading.local()
 CORES = joblib.cpu_count()  # honours affinity and container quotas
 
 
@@ -40,18 +45,28 @@ def inner(function: Function) -> Function:
 
 @functools.cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(CORES, thread_name_prefix="kernel")
+    return ThreadPoolExecutor(CORES, "kernel", initializer=lambda: setattr(_thread, "pooled", True))
 
 
 os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
 
 
-def in_parallel(work: Callable[[slice], object], count: int, size: int) -> None:
-    """Call `work` on slices that cover `count` items, on all cores.
+def _map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """A single item runs in the caller's thread, so a small request never queues behind a large
+    one. So does work that is already on the pool, which would otherwise wait for itself."""
+    inline = len(items) < 2 or hasattr(_thread, "pooled")
+    return list(map(work, items) if inline else _pool().map(work, items))
 
-    A single slice runs in the caller's thread, so a small request never queues behind a large one.
-    """
-    if count > size:
-        list(_pool().map(work, slices(count, size)))
-    elif count:
-        work(slice(0, count))
+
+def in_parallel(work: Callable[[slice], object], count: int, size: int) -> None:
+    """Call `work` on slices that cover `count` items, on all cores."""
+    _map(work, list(slices(count, size)))
+
+
+def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Call `work`, which may use BLAS, on each item: one core apiece."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        return _map(work, items)
+
+
+_thread_pools = functools.cache(ThreadpoolController)

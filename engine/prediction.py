@@ -1,54 +1,113 @@
-"""Predictions, with the evidence for them."""
+"""Predictions, with the evidence for them, and scores on rows that the caller labelled."""
 
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from engine.analysis import conformal
+from engine.analysis.bounds import clopper_pearson
+from engine.analysis.evaluation import Evaluation
 from engine.arrays import Floats
-from engine.classifiers import NeighborClassifier, RBWNNClassifier
-from engine.classifiers.base import Vote, favour
 from engine.errors import InvalidOption
 from engine.limits import Limits
 from engine.model import Model
-from engine.options import PredictOptions
+from engine.options import EvaluateOptions, PredictOptions
+from engine.predictor import Decision, Rule
+from engine.splits import one_per_group
+from engine.tables import Dataset, Notice
 
 
 def predict(
     model: Model, values: Floats, options: PredictOptions, limits: Limits
 ) -> dict[str, Any]:
     """One entry per row under `predictions` and under each key of `options.include`."""
-    rule, reference, include = model.rule_under(options), model.reference, options.include
-    if "weights" in include and not isinstance(rule, RBWNNClassifier):
-        raise InvalidOption("`include` has `weights`, which only the `classifier` `rbwnn` gives.")
+    rule, include, classes = model.rule_under(options), options.include, model.data.classes
+    _check(model, rule, options)
     limits.enforce("max_answer_values", len(values) * _values_per_row(model, rule, options))
+    graded = bool({"probabilities", "sets"} & {*include}) or options.min_probability is not None
+    if graded or model.fit.class_weights is not None:
+        rule = model.trust.calibrated(rule)
 
-    points, classes = model.space.embed(values), model.data.classes
-    answer: dict[str, list[Any]] = {key: [] for key in ("predictions", *include)}
-    for at in rule.batches(reference, len(points)):
-        vote = rule.vote(reference, points[at])
-        scores = vote.scores(reference)
-        winners = vote.winners(reference, scores)
-        answer["predictions"] += [classes[winner] for winner in winners.tolist()]
-        if "probabilities" in include:
-            answer["probabilities"] += list(favour(scores, winners))
+    answer: dict[str, Any] = {key: [] for key in ("predictions", *include)}
+    warnings: list[Notice] = []
+    points, abstains = model.fit.space.embed(values), np.zeros(len(values), bool)
+    if "novelty" in include or options.max_novelty is not None:
+        novelty = model.trust.novelty(values)
+        abstains |= novelty > (1 if options.max_novelty is None else options.max_novelty)
+        answer |= {"novelty": novelty.tolist()} if "novelty" in include else {}
+    if (most := options.max_novelty) is not None and 1 - 1 / (model.trust.rows + 1) <= most < 1:
+        warnings.append(_too_few_rows(model, "max_novelty", 1 - most, "no row can exceed it"))
+    least = model.trust.least_probability(rule, options.alpha) if "sets" in include else None
+
+    for decision in model.decide(points, rule, probabilities=graded):
+        at, vote, winners, probabilities = decision
+        if probabilities is not None:
+            own = np.arange(len(winners)), winners
+            abstains[at] |= probabilities[own] < (options.min_probability or 0)
+            if "probabilities" in include:
+                answer["probabilities"] += list(probabilities)
+            if "sets" in include:
+                answer["sets"] += _sets(model, decision, least or 0)
+        decided = np.where(abstains[at], -1, winners).tolist()
+        answer["predictions"] += [None if code < 0 else classes[code] for code in decided]
         if "neighbors" in include:
-            answer["neighbors"] += _neighbors(model, vote)
+            answer["neighbors"] += _neighbors(model, decision)
         if "margins" in include:
-            answer["margins"] += reference.index.margins(points[at], winners).tolist()
+            answer["margins"] += model.reference.index.margins(points[at], winners).tolist()
         if "weights" in include and vote.axis_weights is not None:
             answer["weights"] += list(vote.axis_weights)
-    return {**answer, "classes": classes} if "probabilities" in include else answer
+
+    if "probabilities" in include:
+        answer["classes"] = classes
+    if "sets" in include or "novelty" in include:
+        answer["guaranteed"] = model.trust.guaranteed
+    if "sets" in include and least is None:
+        warnings.append(_too_few_rows(model, "alpha", options.alpha, "every set holds every class"))
+    if warnings:
+        answer["warnings"] = warnings
+    return answer
 
 
-def _values_per_row(model: Model, rule: NeighborClassifier, options: PredictOptions) -> int:
+def _check(model: Model, rule: Rule, options: PredictOptions) -> None:
+    if "weights" in options.include and rule.classifier != "rbwnn":
+        raise InvalidOption("`include` has `weights`, which only the `classifier` `rbwnn` gives.")
+    asked: list[str] = [key for key in ("sets", "novelty") if key in options.include]
+    asked += ["max_novelty"] * (options.max_novelty is not None)
+    if asked and not model.trials:
+        raise InvalidOption(
+            f"`{asked[0]}` needs held-out rows, and this model has none. Train it with `holdout` "
+            "above 0, or with `cv`."
+        )
+
+
+def _values_per_row(model: Model, rule: Rule, options: PredictOptions) -> int:
     sizes = {
         "probabilities": len(model.data.classes),
-        "neighbors": 5 * rule.voters(len(model.data)),
-        "weights": len(model.space.metric.factor),
+        "sets": len(model.data.classes),
+        "neighbors": 5 * rule.voter.size("k", len(model.data)),
+        "weights": len(model.fit.space.metric.factor),
     }
     return 1 + sum(sizes.get(key, 1) for key in options.include)
 
 
-def _neighbors(model: Model, vote: Vote) -> list[list[dict[str, Any]]]:
-    data = model.data
+def _sets(model: Model, decision: Decision, least: float) -> list[list[Any]]:
+    assert decision.probabilities is not None
+    members = decision.probabilities >= least
+    members[np.arange(len(members)), decision.winners] = True
+    return [model.data.class_array[row].tolist() for row in members]
+
+
+def _too_few_rows(model: Model, option: str, level: float, effect: str) -> Notice:
+    return Notice(
+        "too_few_holdout_rows",
+        f"This `{option}` needs {conformal.rows_needed(level):,.0f} held-out rows, and the "
+        f"model has {model.trust.rows:,}. So {effect}.",
+    )
+
+
+def _neighbors(model: Model, decision: Decision) -> list[list[dict[str, Any]]]:
+    data, vote = model.data, decision.vote
     columns = data.numbers[vote.rows], data.labels[vote.rows], vote.distances, vote.weights
     return [
         [
@@ -57,3 +116,26 @@ def _neighbors(model: Model, vote: Vote) -> list[list[dict[str, Any]]]:
         ]
         for query in zip(*columns, strict=True)
     ]
+
+
+@dataclass(frozen=True)
+class Scores(Evaluation):
+    """`upper` is the exact binomial bound on the error. A label that the model has never seen
+    counts as an error, and joins `classes`."""
+
+    upper: float
+    log_loss: float
+    warnings: list[Notice]
+
+
+def evaluate(model: Model, data: Dataset, options: EvaluateOptions, limits: Limits) -> Scores:
+    limits.enforce("max_answer_values", len(data.classes) ** 2)  # the confusion matrix
+    predicted, chances = model.assess(data, model.trust.calibrated(model.rule_under(options)))
+    scores = Evaluation.of(data.labels, predicted, model.baseline(data.values), data.classes)
+    wrong = (predicted != data.labels)[one_per_group(data.groups)]
+    return Scores(
+        **vars(scores),
+        upper=clopper_pearson(int(wrong.sum()), len(wrong), options.delta),
+        log_loss=float(-np.log(chances.clip(min=1e-15)).mean()),
+        warnings=data.warnings,
+    )

@@ -9,6 +9,7 @@ from engine.analysis.bounds import Theorem, clopper_pearson, theorem
 from engine.analysis.history import HistoryStep
 from engine.analysis.margins import Cdf, Distribution, Summary
 from engine.model import Model
+from engine.splits import one_per_group
 from engine.tables import Label
 
 WIDEST_M = 1024
@@ -16,10 +17,10 @@ WIDEST_M = 1024
 
 @dataclass(frozen=True)
 class MetricReport:
-    """A row x lies at z = L · ((x − offset) / scale). M = LᵀL, and is null above 1,024 features."""
+    """A row x lies at z = L · ((warp(x) − offset) / scale). M = LᵀL; null above 1,024 features."""
 
     features: list[str]
-    warp: None
+    warp: list[dict[str, list[float]]] | None
     offset: list[float]
     scale: list[float]
     L: list[list[float]]
@@ -28,8 +29,8 @@ class MetricReport:
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        space, names = model.space, [feature.name for feature in model.data.schema.features]
-        spread = space.metric.diagonal * model.variances
+        space, names = model.fit.space, [feature.name for feature in model.data.schema.features]
+        spread = space.metric.diagonal * model.measured.variances
         shares = spread / spread.sum() if spread.any() else space.metric.diagonal
 
         def by_row(matrix: Any) -> Any:  # rows stay arrays, which the service writes directly
@@ -37,7 +38,7 @@ class MetricReport:
 
         return cls(
             features=names,
-            warp=None,
+            warp=space.scaling.warp.knots() if space.scaling.warp else None,
             offset=space.scaling.offset.tolist(),
             scale=space.scaling.scale.tolist(),
             L=by_row(space.metric.L),
@@ -59,8 +60,9 @@ class Suspect:
     row: int
     id: Label | None
     label: Label
-    margin: float
-    nearhit: int
+    margin: float | None
+    doubt: float
+    nearhit: int | None
     nearmiss: int
     nearmiss_label: Label
 
@@ -78,7 +80,7 @@ class MarginReport:
 
     @classmethod
     def of(cls, model: Model, suspects: int = 20) -> Self:
-        known, baseline = model.margins.known, model.baseline_margins
+        known, baseline = model.measured.margins.known, model.measured.baseline_margins
         return cls(
             rows=len(known),
             summary=Summary.of(known),
@@ -92,12 +94,12 @@ class MarginReport:
 def margin_values(model: Model) -> list[float | None]:
     """One margin for each row sent: None for a row that has none."""
     values = np.full(model.data.rows_sent, np.nan)
-    values[model.data.numbers[model.margins.rows]] = model.margins.values
+    values[model.data.numbers[model.measured.margins.rows]] = model.measured.margins.values
     return [value if value == value else None for value in values.tolist()]
 
 
 def _per_class(model: Model) -> list[ClassMargins]:
-    margins, classes = model.margins, model.data.classes
+    margins, classes = model.measured.margins, model.data.classes
     labels = model.data.labels[margins.rows[~np.isnan(margins.values)]]
     sizes, totals, negatives = (
         np.bincount(labels, weights, len(classes)).tolist()
@@ -110,20 +112,28 @@ def _per_class(model: Model) -> list[ClassMargins]:
 
 
 def _suspects(model: Model, limit: int) -> list[Suspect]:
-    margins, data = model.margins, model.data
-    worst = np.argsort(margins.values, kind="stable")[: min(limit, len(margins.known))]
-    return [
-        Suspect(
-            row=int(data.numbers[margins.rows[at]]),
+    margins, data = model.measured.margins, model.data
+    # A twin with another label is certain evidence against one of the two, even a row that is
+    # alone in its class.
+    twinned, doubts = margins.miss_distances == 0, np.nan_to_num(model.measured.doubts, nan=1)
+    conflicts = twinned & ((margins.hit_distances > 0) | (doubts > 0))
+    order = np.lexsort((margins.rows, margins.values, -(doubts + 2 * conflicts)))
+    worst = order[(twinned | ~np.isnan(margins.values))[order]][:limit]
+
+    def suspect(at: int) -> Suspect:
+        row, hit, miss = margins.rows[at], margins.nearhits[at], margins.nearmisses[at]
+        return Suspect(
+            row=int(data.numbers[row]),
             id=None,
-            label=data.classes[data.labels[margins.rows[at]]],
-            margin=float(margins.values[at]),
-            nearhit=int(data.numbers[margins.nearhits[at]]),
-            nearmiss=int(data.numbers[margins.nearmisses[at]]),
-            nearmiss_label=data.classes[data.labels[margins.nearmisses[at]]],
+            label=data.classes[data.labels[row]],
+            margin=float(margins.values[at]) if hit >= 0 else None,
+            doubt=float(doubts[at]),
+            nearhit=int(data.numbers[hit]) if hit >= 0 else None,
+            nearmiss=int(data.numbers[miss]),
+            nearmiss_label=data.classes[data.labels[miss]],
         )
-        for at in worst
-    ]
+
+    return list(map(suspect, worst))
 
 
 @dataclass(frozen=True)
@@ -135,7 +145,7 @@ class HistoryReport:
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        return cls(model.history, model.scored.space.stopped)
+        return cls(model.history, model.traced.fit.space.stopped)
 
 
 @dataclass(frozen=True)
@@ -159,18 +169,27 @@ class BoundReport:
     @classmethod
     def of(cls, model: Model, delta: float = 0.05, gamma: float | None = None) -> Self:
         holdout = None
-        if (scores := model.outcome.evaluation) is not None:
-            upper = clopper_pearson(scores.errors, scores.rows, delta)
-            holdout = HoldoutBound(
-                scores.rows, scores.errors, scores.error, upper, model.guaranteed
-            )
-        bound = theorem(model.margins.known, model.radius, model.space.metric.rank, delta, gamma)
+        if len(model.trials) == 1:  # the folds of `cv` are not independent, so they give no bound
+            (trial,) = model.trials
+            wrong = trial.wrong[one_per_group(trial.held.groups)]
+            rows, errors = len(wrong), int(wrong.sum())
+            upper = clopper_pearson(errors, rows, delta)
+            holdout = HoldoutBound(rows, errors, errors / rows, upper, model.trust.guaranteed)
+        bound = theorem(
+            model.measured.margins.known,
+            model.measured.radius,
+            model.fit.space.metric.rank,
+            delta,
+            gamma,
+        )
         return cls(delta, holdout, bound, [*_holdout_notes(holdout, delta), *_theorem_notes(bound)])
 
 
 def _holdout_notes(holdout: HoldoutBound | None, delta: float) -> list[str]:
     if holdout is None:
-        return ["No rows were held out. Train with `holdout` above 0 to get a bound to act on."]
+        return [
+            "There is no hold-out. Train with `holdout` above 0 and no `cv` for a bound to act on."
+        ]
     claim = (
         f"Act on the hold-out bound: with {100 * (1 - delta):.6g}% confidence, the error is at "
         f"most {holdout.upper:.2%} on new rows that are drawn like the training rows."

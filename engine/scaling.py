@@ -6,8 +6,9 @@ from typing import Literal, Self
 import numpy as np
 
 from engine.arrays import Floats
+from engine.warp import Warp
 
-ScalingName = Literal["range", "standard", "uniform", "none"]
+ScalingName = Literal["range", "standard", "uniform", "none", "rank"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,11 +16,13 @@ class Scaling:
     name: ScalingName
     offset: Floats
     scale: Floats
+    warp: Warp | None = None
 
     @classmethod
     def fit(cls, name: ScalingName, rows: Floats) -> Self:
+        zeros, ones = np.zeros(rows.shape[1]), np.ones(rows.shape[1])
         if name == "none":
-            return cls(name, np.zeros(rows.shape[1]), np.ones(rows.shape[1]))
+            return cls(name, zeros, ones)
         low, high = rows.min(axis=0), rows.max(axis=0)
         # A column that differs only in its last bits is constant: that noise is not scaled up.
         constant = high - low <= 4 * np.spacing(np.abs(high))
@@ -27,6 +30,8 @@ class Scaling:
         middle, reach = (low + high) / 2, np.where(constant, unit, (high - low) / 2)
         if name == "range":
             return cls(name, middle, reach)
+        if name == "rank":
+            return cls(name, zeros, ones, Warp.fit(rows, middle, reach, constant))
         ranged = (rows - middle) / reach  # moments in these units neither overflow nor cancel
         mean = middle + reach * ranged.mean(axis=0)
         if name == "standard":
@@ -35,7 +40,7 @@ class Scaling:
         return cls(name, mean, np.full_like(mean, largest or unit.max()))
 
     def apply(self, rows: Floats) -> Floats:
-        scaled = rows - self.offset
+        scaled = (rows if self.warp is None else self.warp.apply(rows)) - self.offset
         scaled /= self.scale
         return scaled
 

@@ -11,7 +11,8 @@ from engine.arrays import LARGEST_VALUE, Floats, slices
 from engine.classifiers import Reference
 from engine.errors import InvalidData
 from engine.learners import LEARNERS, MetricLearner
-from engine.learners.base import Step
+from engine.learners.base import OutOfTime, Step
+from engine.learners.blend import Blend
 from engine.metric import Metric
 from engine.progress import Progress
 from engine.scaling import Scaling, ScalingName, principal_axes
@@ -19,77 +20,104 @@ from engine.tables import Dataset, Encoder
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """The choices that make a space."""
-
+class Ingredient:
     algorithm: str
     params: dict[str, Any] = field(default_factory=dict)
-    scaling: ScalingName = "range"
-    pca: int | None = None
-    seed: int = 0
 
-    def learner(self) -> MetricLearner:
-        return LEARNERS[self.algorithm](**self.params, random_state=self.seed)
+    def learner(self, data: Dataset, seed: int) -> MetricLearner:
+        """Set up for these rows of the caller's table."""
+        learner = LEARNERS[self.algorithm](**self.params, random_state=seed)
+        return learner.set_params(**learner.params_for(data.numbers))
+
+
+EUCLIDEAN = Ingredient("euclidean")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The choices that make a space. Several ingredients give the mean of their metrics."""
+
+    ingredients: list[Ingredient]
+    scaling: ScalingName
+    pca: int | None
+    seed: int
+
+    @property
+    def algorithm(self) -> str:
+        return "+".join(ingredient.algorithm for ingredient in self.ingredients)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        first, *others = self.ingredients
+        return {"blend": [vars(part) for part in self.ingredients]} if others else first.params
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """z = L · (encode(x) − offset) / scale."""
+    """z = L · (warp(encode(x)) − offset) / scale."""
 
     recipe: Recipe
     encoder: Encoder
     scaling: Scaling
     axes: Floats | None  # the principal ones, under `pca`
     metric: Metric
-    snapshots: list[Snapshot]
-    stopped: str
-    fit_seconds: float
+    snapshots: list[Snapshot] = field(default_factory=list)
+    stopped: str = "closed_form"
+    fit_seconds: float = 0.0
 
     @classmethod
-    def fit(cls, recipe: Recipe, data: Dataset, progress: Progress) -> Self:
-        started = time.perf_counter()
+    def unlearned(cls, recipe: Recipe, data: Dataset) -> Self:
+        """All of a space that needs no labels. Its metric is Euclidean."""
         encoder = Encoder.fit(data)
         rows = encoder.encode(data.values)
         scaling = Scaling.fit(recipe.scaling, rows)
-        rows, axes = scaling.apply(rows), None
-        if recipe.pca is not None:
-            axes = principal_axes(rows, recipe.pca)
-            rows = (rows - rows[0]) @ axes.T
+        axes = None if recipe.pca is None else principal_axes(scaling.apply(rows), recipe.pca)
+        metric = Metric.euclidean(recipe.pca or rows.shape[1]).after(axes)
+        return cls(recipe, encoder, scaling, axes, metric)
+
+    def learned(self, data: Dataset, progress: Progress) -> Self:
+        """This space with its recipe's metric, learned from `data`."""
+        started, rows = time.perf_counter(), self.features(data.values)
         recorder = Recorder(*rows.shape)
 
         def on_step(step: Step) -> None:
             recorder.record(step)
             progress.advance(step.fraction)
+            if progress.overdue and 0 < step.fraction < 1:
+                raise OutOfTime
 
-        learner = recipe.learner()
-        learner.set_params(**learner.params_for(data.numbers)).fit(
-            rows, data.labels, on_step=on_step
-        )
-        metric, seconds = learner.metric_.after(axes), time.perf_counter() - started
-        return cls(
-            recipe, encoder, scaling, axes, metric, recorder.snapshots, learner.stopped_, seconds
+        first, *others = (part.learner(data, self.recipe.seed) for part in self.recipe.ingredients)
+        learner = Blend(learners=[first, *others]) if others else first
+        if np.count_nonzero(data.class_sizes) < 2:  # a small fold; there is nothing to tell apart
+            recorder.record(Step(np.ones(rows.shape[1]), 0.0, 0.0))
+            return replace(self, snapshots=recorder.snapshots, stopped="no_constraints")
+        learner.fit(rows, data.labels, data.groups if data.grouped else None, on_step)
+        return replace(
+            self,
+            metric=learner.metric_.after(self.axes),
+            snapshots=recorder.snapshots,
+            stopped=learner.stopped_,
+            fit_seconds=time.perf_counter() - started,
         )
 
     @property
     def baseline(self) -> Metric:
         """The Euclidean metric, after the same PCA."""
-        width = len(self.scaling.scale if self.axes is None else self.axes)
-        return Metric.euclidean(width).after(self.axes)
-
-    def without_history(self) -> Self:
-        return replace(self, snapshots=[])
-
-    def reference(self, data: Dataset, metric: Metric | None = None) -> Reference:
-        return Reference(self.embed(data.values, metric), data.labels, len(data.classes))
+        return Metric.euclidean(self.recipe.pca or len(self.scaling.scale)).after(self.axes)
 
     def scaled(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):
             return self.scaling.apply(self.encoder.encode(values))
 
+    def features(self, values: Floats) -> Floats:
+        """The rows as a learner sees them."""
+        rows = self.scaled(values)
+        return rows if self.axes is None else (rows - rows[0]) @ self.axes.T
+
     def embed(self, values: Floats, metric: Metric | None = None) -> Floats:
         metric = metric or self.metric
         points = np.empty((len(values), len(metric.factor)))
-        for at in slices(len(values), 2**21 // values.shape[1] + 1):
+        for at in slices(len(values), 2**21 // len(self.scaling.scale) + 1):
             scaled = self.scaled(values[at])
             if np.abs(scaled).max() > LARGEST_VALUE:
                 row, column = np.argwhere(np.abs(scaled) > LARGEST_VALUE)[0]
@@ -99,3 +127,8 @@ class Space:
                 )
             points[at] = metric.embed(scaled)
         return points
+
+    def reference(self, data: Dataset, metric: Metric | None = None) -> Reference:
+        return Reference(
+            self.embed(data.values, metric), data.labels, len(data.classes), data.groups
+        )

@@ -1,128 +1,178 @@
 """Rows and options to a model: choose, score on held-out rows, then train on all of them."""
 
-from dataclasses import fields, replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine import auto
 from engine.analysis.evaluation import Evaluation
-from engine.analysis.margins import leave_one_out
-from engine.classifiers import NearestNeighborClassifier, NeighborClassifier
+from engine.arrays import Ints
+from engine.auto import Choice
 from engine.errors import InvalidOption
+from engine.learning import check_method, class_weights, learn, time_budget
 from engine.limits import Limits
-from engine.model import Model, Trial
-from engine.options import MethodOptions, TrainingOptions
+from engine.measurements import MOST_MARGINS, Measurements
+from engine.model import Model
+from engine.options import TrainingOptions
 from engine.outcome import DataSummary, Outcome
 from engine.parameters import parse
-from engine.predictor import Predictor
+from engine.predictor import Fit, Fold, Predictor
 from engine.progress import Progress
-from engine.space import Recipe, Space
-from engine.splits import hold_out
+from engine.space import Space
+from engine.splits import Split, folds, hold_out
 from engine.tables import Dataset, Notice, Table, interpret
+from engine.trust import Trial
 
-MOST_MARGINS = 200_000
 
-
-def train(X: Any, y: Any = None, **options: Any) -> Model:
+def train(X: Any, y: Any = None, *, groups: Any = None, **options: Any) -> Model:
     """Train as `POST /models` does, with the same options, and with no server."""
     checked = parse(TrainingOptions, options)
-    data = interpret(Table.from_python(X, y), checked, Limits())
+    data = interpret(Table.from_python(X, y, groups), checked, Limits())
     check(data, checked)
     return fit(data, checked, Progress())
 
 
 def check(data: Dataset, options: TrainingOptions) -> None:
     """Refuse options that these rows cannot honour, before any work is done."""
-    kept, held = hold_out(data.labels, options.holdout, options.seed)
-    hint = f" The other {len(held)} are held out: see `holdout`." if len(held) else ""
-    check_method(data.take(kept), options, hint)
-
-
-def check_method(data: Dataset, options: MethodOptions, hint: str = "") -> None:
-    rows, width = data.values.shape
-    for rule in options.rules().values():
-        rule.check_fits(rows, hint)
-    if options.pca is not None and options.pca > min(width, rows):
-        raise InvalidOption(
-            f"`pca` is {options.pca}, but there are {width} features and {rows} training rows. "
-            f"The largest `pca` is {min(width, rows)}."
+    splits, option = _splits(data, options), "holdout" if options.cv is None else "cv"
+    if options.cv is not None and len(splits) < options.cv:
+        unit = "groups" if data.grouped else "rows"
+        raise InvalidOption(f"`cv` is {options.cv}, but there are only {len(splits)} {unit}.")
+    for kept, held in splits:
+        check_method(
+            data.take(kept), options, f" The other {len(held)} are held out: see `{option}`."
         )
-    if options.algorithm != "auto":
-        learner = Recipe(options.algorithm, options.learner_params()).learner()
-        learner.check_fits(data.rows_sent, options.pca or width)
-        learner.params_for(data.numbers)
-
-
-def learn(data: Dataset, options: MethodOptions, progress: Progress) -> Predictor:
-    """Choose and fit, on these rows alone."""
-    recipe, classifier = auto.choose(data, options, progress.part(0, 0.4, "choosing"))
-    space = Space.fit(recipe, data, progress.part(0.4, 1, "learning"))
-    return Predictor(data, space, classifier, options.rule(classifier).settings())
+    check_method(data, options)
 
 
 def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
-    kept, held = map(data.take, hold_out(data.labels, options.holdout, options.seed))
-    served = scored = learn(kept, options, progress.part(0, 0.55))
-    evaluation = None
-    if len(held):
-        progress.part(0.55, 0.6, "scoring")
-        evaluation = _evaluate(scored, held)
-        if options.refit:
-            space = Space.fit(scored.space.recipe, data, progress.part(0.6, 0.85, "refitting"))
-            served = replace(scored, data=data, space=space.without_history())
+    progress = progress.within(time_budget(data, options, fits=1 + (options.cv or 0)))
+    splits = _splits(data, options)
+    if options.cv is None and splits:
+        served, choice, scorings = _by_holdout(data, splits[0], options, progress.part(0, 0.8))
+    else:
+        served, choice, scorings = _by_folds(data, splits, options, progress.part(0, 0.8))
 
-    progress.part(0.85, 1, "measuring margins")
-    recipe = served.space.recipe
+    judge, unseen = served.fit.space, served.fit.folds
+    if not unseen:  # refitted: its trial's folds cover the kept rows, and that metric the others
+        (scoring,) = scorings
+        judge = scoring.fit.space
+        unseen = [*scoring.fit.folds, Fold(judge.metric, scoring.held.numbers)]
+    measured = Measurements.of(served, judge, unseen, progress.part(0.8, 1, "measuring margins"))
+
+    space, rule = served.fit.space, served.fit.rule
     outcome = Outcome(
-        algorithm=recipe.algorithm,
-        params=recipe.params,
-        scaling=recipe.scaling,
-        classifier=served.classifier,
-        classifier_params=served.classifier_params,
+        algorithm=space.recipe.algorithm,
+        params=space.recipe.params,
+        scaling=space.recipe.scaling,
+        classifier=rule.classifier,
+        classifier_params=rule.params,
+        selection=choice.selection,
         data=DataSummary.of(data),
-        evaluation=evaluation,
-        warnings=[*data.warnings, *_warnings(data, served.rule, served.space)],
-        fit_seconds=served.space.fit_seconds,
+        evaluation=_evaluation(scorings),
+        warnings=[*data.warnings, *choice.warnings, *_warnings(data, served, measured, options)],
+        fit_seconds=space.fit_seconds,
     )
-    return _assemble(served, outcome, Trial(held, None if served is scored else scored.space))
+    trials = [
+        Trial(
+            each.held,
+            each.predicted != each.held.labels,
+            None if each.fit is served.fit else each.fit,
+        )
+        for each in scorings
+    ]
+    return Model(served.data, served.fit, outcome, trials, measured)
 
 
-def _evaluate(predictor: Predictor, held: Dataset) -> Evaluation:
-    space = predictor.space
-    baseline = NearestNeighborClassifier().classify(
-        space.reference(predictor.data, space.baseline), space.embed(held.values, space.baseline)
+class _Scoring(NamedTuple):
+    fit: Fit
+    held: Dataset
+    predicted: Ints
+    baseline: Ints
+
+    @classmethod
+    def of(cls, predictor: Predictor, held: Dataset) -> "_Scoring":
+        values = held.values
+        return cls(predictor.fit, held, predictor.classify(values), predictor.baseline(values))
+
+
+def _splits(data: Dataset, options: TrainingOptions) -> list[Split]:
+    if options.cv is not None:
+        return folds(data, options.cv, options.seed)
+    kept, held = hold_out(data, options.holdout, options.seed)
+    return [(kept, held)] if len(held) else []
+
+
+def _by_holdout(
+    data: Dataset, split: Split, options: TrainingOptions, progress: Progress
+) -> tuple[Predictor, Choice, list[_Scoring]]:
+    kept, held = map(data.take, split)
+    served, choice = learn(kept, options, progress.part(0, 0.75))
+    scoring = _Scoring.of(served, held)
+    if options.refit:
+        blank = Space.unlearned(choice.recipe, data)
+        space = blank.learned(data, progress.part(0.8, 1, "refitting"))
+        if space.stopped == "time_budget":  # half a fit is not the metric that was scored
+            space = replace(served.fit.space, stopped=space.stopped)
+        space = replace(space, snapshots=[])  # the history is the scored fit's
+        served = Predictor(data, Fit(space, served.fit.rule, class_weights(data, options), []))
+    return served, choice, [scoring]
+
+
+def _by_folds(
+    data: Dataset, splits: list[Split], options: TrainingOptions, progress: Progress
+) -> tuple[Predictor, Choice, list[_Scoring]]:
+    """Each fold makes its own choices, so that its rows play no part in them."""
+    share = len(splits) / (len(splits) + 1)
+    parts = progress.part(0, share, "scoring" if splits else None).parts(len(splits))
+    scorings = [
+        _Scoring.of(learn(data.take(kept), options, part)[0], data.take(held))
+        for (kept, held), part in zip(splits, parts, strict=True)
+    ]
+    return *learn(data, options, progress.part(share, 1)), scorings
+
+
+def _evaluation(scorings: list[_Scoring]) -> Evaluation | None:
+    if not scorings:
+        return None
+    columns = zip(
+        *((each.held.labels, each.predicted, each.baseline) for each in scorings), strict=True
     )
-    return Evaluation.of(held.labels, predictor.classify(held.values), baseline, held.classes)
+    truth, predicted, baseline = map(np.concatenate, columns)
+    return Evaluation.of(truth, predicted, baseline, scorings[0].held.classes)
 
 
-def _assemble(served: Predictor, outcome: Outcome, trial: Trial) -> Model:
-    data, space = served.data, served.space
-    rows = np.sort(np.random.default_rng(space.recipe.seed).permutation(len(data))[:MOST_MARGINS])
-    margins = baseline = leave_one_out(space.reference(data).index, rows)
-    if space.recipe.algorithm != "euclidean":
-        baseline = leave_one_out(space.reference(data, space.baseline).index, rows)
-    scaled = space.scaled(data.values)
-    return Model(
-        **{field.name: getattr(served, field.name) for field in fields(Predictor)},
-        outcome=outcome,
-        trial=trial,
-        margins=margins,
-        baseline_margins=baseline.values,
-        radius=float(np.sqrt(np.einsum("ij,ij->i", scaled, scaled).max())),
-        variances=np.array([column.var() for column in scaled.T]),
+def _warnings(
+    data: Dataset, served: Predictor, measured: Measurements, options: TrainingOptions
+) -> Iterator[Notice]:
+    if options.holdout and data.grouped and not _splits(data, options):
+        yield Notice("no_holdout", "No group could be held out without taking a class's last rows.")
+    few = max(
+        3,
+        *(
+            given.get("k") or 0
+            for given in (vars(options), options.classifier_params, options.params)
+        ),
     )
-
-
-def _warnings(data: Dataset, rule: NeighborClassifier, space: Space) -> list[Notice]:
-    warnings = []
-    few = max(3, rule.settings().get("k") or 0, space.recipe.params.get("k") or 0)
     sizes = zip(data.classes, data.class_sizes, strict=True)
     if small := [f"{label!r} ({rows})" for label, rows in sizes if rows <= few]:
         listed = ", ".join(small[:10]) + (f" and {len(small) - 10} more" if small[10:] else "")
-        detail = f"These classes have few rows, so their scores say little: {listed}."
-        warnings.append(Notice("small_class", detail))
-    if space.stopped in ("stalled", "diverged", "no_constraints"):
-        detail = f"Learning ended early ({space.stopped}). The model has the best metric found."
-        warnings.append(Notice("stopped_early", detail))
-    return warnings
+        yield Notice(
+            "small_class", f"These classes have few rows, so their scores say little: {listed}."
+        )
+    if (stopped := served.fit.space.stopped) in (
+        "stalled",
+        "diverged",
+        "no_constraints",
+        "time_budget",
+    ):
+        yield Notice(
+            "stopped_early",
+            f"Learning ended early ({stopped}). The model has the best metric found.",
+        )
+    if (count := len(measured.margins.rows)) < len(served.data):
+        cause = "to keep to `time_budget`" if count < MOST_MARGINS else "since the table is large"
+        yield Notice(
+            "sampled_margins", f"Margins were measured on a sample of {count:,} rows, {cause}."
+        )

@@ -5,10 +5,12 @@ import numpy as np
 from engine.classifiers import CLASSIFIERS, Reference
 from engine.learners import LEARNERS
 from engine.metric import Metric
+from engine.scaling import Scaling
 
 
 def warm_up(*, learners: bool = True) -> None:
-    points = Metric(np.eye(2)).embed(np.arange(8.0).reshape(4, 2))
+    rows = np.arange(8.0).reshape(4, 2)
+    points = Metric(np.eye(2)).embed(Scaling.fit("rank", rows).apply(rows))
     reference = Reference(points, np.array([0, 0, 1, 1]), 2)
     for kind in CLASSIFIERS.values():
         kind().classify(reference, points)

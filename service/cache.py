@@ -84,8 +84,8 @@ class ModelCache:
     def _load(self, path: Path, checksum: str | None) -> _Entry:
         try:
             model = artifact.read(Model, path, checksum)
-            # Beside the file: the rows in the learned space, and float32 copies to search.
-            size = path.stat().st_size + 2 * model.reference.index.points.nbytes
+            # Beside the file: the rows in the learned space, and the indexes built on them.
+            size = path.stat().st_size + 4 * model.reference.index.points.nbytes
         except FileNotFoundError:
             raise _missing() from None
         return _Entry(model, size, time.monotonic())

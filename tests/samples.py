@@ -4,6 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.limits import Limits
+from engine.tables import Table, TableOptions, interpret
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -15,6 +18,10 @@ def blobs(rows=90, width=4, classes=3, spread=1.0, seed=0):
     angles = 2 * np.pi * y / classes
     X[:, :2] += 3 * np.column_stack([np.cos(angles), np.sin(angles)])[:, :width]
     return X, y
+
+
+def dataset(X, y, groups=None):
+    return interpret(Table.from_python(X, y, groups), TableOptions(), Limits())
 
 
 def distances(queries, points, weights=None):

@@ -50,10 +50,6 @@ class Evaluation:
             ],
         )
 
-    @property
-    def errors(self) -> int:
-        return round(self.error * self.rows)
-
 
 def _share(part: int, whole: int) -> float | None:
     return float(part / whole) if whole else None

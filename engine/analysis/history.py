@@ -17,7 +17,7 @@ from engine.neighbors import Index
 _MOST_SNAPSHOTS = 40
 _MOST_VALUES = 2**21  # in all the snapshots together
 _MOST_ROWS_INDEXED = 2_000_000  # by the scoring of all the snapshots together
-_SAMPLE = 1000
+SAMPLE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +60,10 @@ class HistoryStep:
     holdout_error: float | None
 
 
-def score(snapshot: Snapshot, index: Index, held_points: Floats, held_labels: Ints) -> HistoryStep:
-    margins = leave_one_out(index, sample(len(index.points)))
+def score(
+    snapshot: Snapshot, index: Index, rows: Ints, held_points: Floats, held_labels: Ints
+) -> HistoryStep:
+    margins = leave_one_out(index, rows)
     tied = margins.miss_distances == margins.hit_distances
     wrong = np.where(tied, margins.nearmisses < margins.nearhits, margins.values < 0)
     scored = ~np.isnan(margins.values)
@@ -74,10 +76,6 @@ def score(snapshot: Snapshot, index: Index, held_points: Floats, held_labels: In
         train_error=_mean(wrong[scored]),
         holdout_error=_mean(guesses != held_labels),
     )
-
-
-def sample(rows: int) -> Ints:
-    return np.sort(np.random.default_rng(0).permutation(rows)[:_SAMPLE])
 
 
 def _mean(values: Floats) -> float | None:

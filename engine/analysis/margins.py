@@ -1,8 +1,8 @@
 """Leave-one-out hypothesis margins (Zou et al., Eq. 2) and their distribution."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,6 +23,11 @@ class Margins:
     hit_distances: Floats
     miss_distances: Floats
 
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
+        return cls(*map(np.concatenate, columns))
+
     @cached_property
     def values(self) -> Floats:
         """NaN for a row that has no margin."""
@@ -39,17 +44,23 @@ class Margins:
         return float(self.known.mean())
 
 
+def rows_with_margins(labels: Ints, groups: Ints) -> Ints:
+    """The rows that have both a nearhit and a nearmiss outside their own group."""
+    pairs = groups * (labels.max() + 1) + labels
+    _, pair, pair_sizes = np.unique(pairs, return_inverse=True, return_counts=True)
+    hits = np.bincount(labels)[labels] - pair_sizes[pair]
+    outside = len(labels) - np.bincount(groups)[groups]
+    return np.flatnonzero((hits > 0) & (outside > hits))
+
+
 def leave_one_out(index: Index, rows: Ints) -> Margins:
     """The margins of some of an index's rows, each against all the others."""
-    parts = [rows[at] for at in slices(len(rows), 50_000)]  # a search copies its queries
-    hits, misses = [index.nearhits(p) for p in parts], [index.nearmisses(p) for p in parts]
-    return Margins(
-        rows,
-        nearhits=np.concatenate([found.rows[:, 0] for found in hits]),
-        nearmisses=np.concatenate([found.rows[:, 0] for found in misses]),
-        hit_distances=np.concatenate([found.distances[:, 0] for found in hits]),
-        miss_distances=np.concatenate([found.distances[:, 0] for found in misses]),
-    )
+    parts = []
+    for at in slices(len(rows), 50_000):  # a search copies its queries
+        hits, misses = index.nearhits(rows[at]), index.nearmisses(rows[at])
+        columns: Any = hits.rows, misses.rows, hits.distances, misses.distances
+        parts.append(Margins(rows[at], *(column[:, 0] for column in columns)))
+    return Margins.join(parts)
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from scipy import stats
 from engine.arrays import Floats
 
 
-def corrected_t_test(differences: Floats, test_per_train: float) -> float:
+def corrected_t_test(differences: Floats, train_rows: int, test_rows: int) -> float:
     """Nadeau and Bengio's p-value for errors on random splits of one table. The splits overlap, so
     the variance of their mean does not fall to 0 as they are repeated."""
     count, mean = len(differences), differences.mean()
-    variance = differences.var(ddof=1) * (1 / count + test_per_train)
-    if variance == 0:
-        return float(mean == 0)
+    # Errors move in whole rows, so splits that happen to agree do not prove a variance of 0.
+    spread = max(differences.var(ddof=1), 1 / 12 / test_rows**2)
+    variance = spread * (1 / count + test_rows / train_rows)
     return float(2 * stats.t.sf(abs(mean) / np.sqrt(variance), count - 1))
 
 

@@ -2,17 +2,20 @@
 
 from engine.classifiers.base import NeighborClassifier, Reference
 from engine.classifiers.knn import KNNClassifier, NearestNeighborClassifier
+from engine.classifiers.local_ridge import LocalRidgeClassifier
 from engine.classifiers.rbwnn import RBWNNClassifier
 
 CLASSIFIERS: dict[str, type[NeighborClassifier]] = {
     "1nn": NearestNeighborClassifier,
     "knn": KNNClassifier,
     "rbwnn": RBWNNClassifier,
+    "local_ridge": LocalRidgeClassifier,
 }
 
 __all__ = [
     "CLASSIFIERS",
     "KNNClassifier",
+    "LocalRidgeClassifier",
     "NearestNeighborClassifier",
     "NeighborClassifier",
     "RBWNNClassifier",

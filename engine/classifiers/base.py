@@ -15,6 +15,8 @@ from engine.errors import InvalidOption
 from engine.neighbors import Index
 from engine.parameters import Estimator
 
+_TIE = 1e-6  # scores this close differ only by rounding
+
 
 @dataclass(frozen=True, eq=False)
 class Reference:
@@ -32,6 +34,16 @@ class Reference:
     @cached_property
     def weighted_index(self) -> Index:
         return Index(self.points, self.labels, self.groups, keep_axes=True)
+
+    @cached_property
+    def class_sizes(self) -> Ints:
+        return np.bincount(self.labels, minlength=self.class_count)
+
+    def available(self, leave_out: Ints | None) -> int:
+        """How many rows every query can count on."""
+        if leave_out is None:
+            return len(self.points)
+        return len(self.points) - (1 if self.groups is None else np.bincount(self.groups).max())
 
 
 class Vote(NamedTuple):
@@ -52,49 +64,44 @@ class Vote(NamedTuple):
     def winners(self, reference: Reference, scores: Floats) -> Ints:
         """The class with the largest score; in a tie, the one with the nearest row."""
         labels, queries = reference.labels[self.rows], np.arange(len(self.rows))
-        return labels[queries, scores[queries[:, None], labels].argmax(axis=1)]
+        own = scores[queries[:, None], labels]
+        return labels[queries, np.argmax(own >= own.max(axis=1, keepdims=True) - _TIE, axis=1)]
 
 
 def favour(probabilities: Floats, winners: Ints) -> Floats:
-    """Lower each class that ties with its row's winner by one bit, so that `argmax` agrees."""
+    """Make each row's winner its most probable class. It shares evenly with the classes above it,
+    and leads them by one bit."""
     queries = np.arange(len(winners))
-    best = probabilities[queries, winners]
-    lowered = np.minimum(probabilities, np.nextafter(best, 0)[:, None])
-    lowered[queries, winners] = best
-    return lowered
+    rivals = probabilities >= probabilities[queries, winners][:, None]
+    shared = np.mean(probabilities, axis=1, where=rivals)
+    levelled = np.where(rivals, np.nextafter(shared, 0)[:, None], probabilities)
+    levelled[queries, winners] = shared
+    return levelled
 
 
 class NeighborClassifier(ClassifierMixin, Estimator):
     """Classifies by the nearest training rows, in Euclidean distance: put a learner before it."""
 
-    _usual_voters = 3
+    _usual_sizes = {"k": 3}  # noqa: RUF012 (an annotation would make it a parameter)
 
-    def vote(self, reference: Reference, queries: Floats) -> Vote:
+    def vote(self, reference: Reference, queries: Floats, leave_out: Ints | None = None) -> Vote:
+        """`leave_out` gives each query a group of rows that may not vote on it."""
         raise NotImplementedError
 
-    def voters(self, rows: int) -> int:
-        """How many of that many training rows decide a query. A default shrinks to fit."""
-        return self._sizes().get("k") or min(self._usual_voters, rows)
+    def size(self, name: str, rows: int) -> int:
+        """A neighbourhood's size among that many rows."""
+        return min(getattr(self, name, None) or self._usual_sizes[name], rows)
 
     def check_fits(self, rows: int, hint: str = "") -> None:
         """Refuse a neighbourhood that the caller set larger than the training rows."""
-        for name, size in self._sizes().items():
-            if size > rows:
+        for name in self._usual_sizes:
+            if (size := getattr(self, name, None) or 0) > rows:
                 raise InvalidOption(
                     f"`{name}` is {size}, but only {rows} rows can vote (n_samples = {rows}). "
                     f"The largest `{name}` is {rows}.{hint}"
                 )
 
-    def shrunk(self, rows: int) -> Self:
-        """This rule, cut to fit an inner fold of the training rows."""
-        sizes = {name: min(size, rows) for name, size in self._sizes().items()}
-        return type(self)(**self.settings() | sizes)
-
-    def _sizes(self) -> dict[str, int]:
-        return {name: size for name in ("k", "region") if (size := getattr(self, name, None))}
-
     def classify(self, reference: Reference, queries: Floats) -> Ints:
-        """The class of each query, in memory that does not grow with their number."""
         winners = np.empty(len(queries), np.int64)
         for at in self.batches(reference, len(queries)):
             vote = self.vote(reference, queries[at])
@@ -102,7 +109,9 @@ class NeighborClassifier(ClassifierMixin, Estimator):
         return winners
 
     def batches(self, reference: Reference, count: int) -> list[slice]:
-        cells = max(100, reference.class_count, reference.points.shape[1], *self._sizes().values())
+        """Slices of the queries, so that memory does not grow with their number."""
+        sizes = (self.size(name, len(reference.points)) for name in self._usual_sizes)
+        cells = max(100, reference.class_count, reference.points.shape[1], *sizes)
         return list(slices(count, 2**21 // cells + 1))
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
@@ -119,10 +128,13 @@ class NeighborClassifier(ClassifierMixin, Estimator):
         return self.classes_[self.classify(self._reference, queries)]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
+        """Each class's share of the vote. `NearMarginClassifier` gives calibrated ones."""
         queries = self._queries(X)
         vote = self.vote(self._reference, queries)
         scores = vote.scores(self._reference)
-        return favour(scores, vote.winners(self._reference, scores))
+        shares = scores.clip(min=0)
+        shares /= shares.sum(axis=1, keepdims=True)
+        return favour(shares, vote.winners(self._reference, scores))
 
     def _queries(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)

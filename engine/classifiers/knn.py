@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Ints
 from engine.classifiers.base import NeighborClassifier, Reference, Vote
 
 Voters = Annotated[
@@ -16,10 +16,12 @@ Voters = Annotated[
 class NearestNeighborClassifier(NeighborClassifier):
     """1-NN, the rule that Zou et al.'s margins and bound describe."""
 
-    _usual_voters = 1
+    _usual_sizes = {"k": 1}  # noqa: RUF012
 
-    def vote(self, reference: Reference, queries: Floats) -> Vote:
-        return Vote(*reference.index.nearest(queries), np.ones((len(queries), 1)))
+    def vote(self, reference: Reference, queries: Floats, leave_out: Ints | None = None) -> Vote:
+        return Vote(
+            *reference.index.nearest(queries, leave_out=leave_out), np.ones((len(queries), 1))
+        )
 
 
 class KNNClassifier(NeighborClassifier):
@@ -31,8 +33,9 @@ class KNNClassifier(NeighborClassifier):
         Field(description="An equal say for each row, or one in proportion to 1/distance."),
     ] = "uniform"
 
-    def vote(self, reference: Reference, queries: Floats) -> Vote:
-        rows, distances = reference.index.nearest(queries, self.voters(len(reference.points)))
+    def vote(self, reference: Reference, queries: Floats, leave_out: Ints | None = None) -> Vote:
+        k = self.size("k", reference.available(leave_out))
+        rows, distances = reference.index.nearest(queries, k, leave_out=leave_out)
         say = np.ones_like(distances)
         if self.weights == "distance":  # relative to the nearest: at distance 0, twins take all
             np.divide(distances[:, :1], distances, out=say, where=distances > 0)

@@ -24,6 +24,8 @@ class RBWNNClassifier(NeighborClassifier):
     neighbour classification", Neurocomputing, 2015.
     """
 
+    _usual_sizes = {"k": 3, "region": 40}  # noqa: RUF012
+
     k: Voters = None
     region: Annotated[
         int | None,
@@ -39,10 +41,10 @@ class RBWNNClassifier(NeighborClassifier):
         int, Field(ge=1, le=10, description="Times that the region is found and weighed.")
     ] = 2
 
-    def vote(self, reference: Reference, queries: Floats) -> Vote:
-        count = len(reference.points)
-        k, size = self.voters(count), self.region or min(40, count)
-        region = reference.index.nearest(queries, size).rows
+    def vote(self, reference: Reference, queries: Floats, leave_out: Ints | None = None) -> Vote:
+        count = reference.available(leave_out)
+        k, size = self.size("k", count), self.size("region", count)
+        region = reference.index.nearest(queries, size, leave_out=leave_out).rows
         risks = np.zeros(queries.shape)
         for done in range(1, self.iterations + 1):
             # Risks are averaged over the iterations. Good weights make the next region one class,
@@ -51,7 +53,10 @@ class RBWNNClassifier(NeighborClassifier):
             kernel_values = np.exp(-self.sharpness * risks / done)
             axis_weights = kernel_values / kernel_values.sum(axis=1, keepdims=True)  # Eq. 6
             region, distances = reference.weighted_index.nearest(  # Eq. 5
-                queries, size if done < self.iterations else k, weights=axis_weights
+                queries,
+                size if done < self.iterations else k,
+                leave_out=leave_out,
+                weights=axis_weights,
             )
         return Vote(region, distances, np.full(region.shape, 1 / k), axis_weights)
 

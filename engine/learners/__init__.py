@@ -1,5 +1,6 @@
 """The metric learners. A line in `LEARNERS` makes one an `algorithm`."""
 
+from engine.learners.agop import AGOP
 from engine.learners.base import MetricLearner
 from engine.learners.boostmetric import BoostMetric
 from engine.learners.euclidean import Euclidean
@@ -19,9 +20,11 @@ LEARNERS: dict[str, type[MetricLearner]] = {
     "itml": ITML,
     "boostmetric": BoostMetric,
     "rca": RCA,
+    "agop": AGOP,
 }
 
 __all__ = [
+    "AGOP",
     "ITML",
     "LEARNERS",
     "LMNN",

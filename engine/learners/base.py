@@ -1,6 +1,7 @@
 """What every metric learner shares."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -12,6 +13,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from engine.analysis.margins import rows_with_margins
 from engine.arrays import Floats, Ints, codes_by_first_appearance
 from engine.errors import InvalidData, InvalidOption
 from engine.metric import Metric, stretch
@@ -37,12 +39,7 @@ class Examples:
         return self.rows.shape[1]
 
     def with_margins(self) -> Ints:
-        """The rows that have both a nearhit and a nearmiss outside their own group."""
-        pairs = self.groups * (self.labels.max() + 1) + self.labels
-        _, pair, pair_sizes = np.unique(pairs, return_inverse=True, return_counts=True)
-        hits = np.bincount(self.labels)[self.labels] - pair_sizes[pair]
-        outside = self.count - np.bincount(self.groups)[self.groups]
-        return np.flatnonzero((hits > 0) & (outside > hits))
+        return rows_with_margins(self.labels, self.groups)
 
     def index(self, factor: Floats) -> Index:
         """The rows, searchable under the metric FᵀF."""
@@ -55,6 +52,10 @@ class Step(NamedTuple):
     factor: Floats  # any F with M ∝ FᵀF, or a diagonal F's diagonal
     objective: float
     fraction: float  # of the work
+
+
+class OutOfTime(Exception):
+    """Raised by whoever follows a fit's steps, to end it with the best metric so far."""
 
 
 Report = Callable[[Step], None]
@@ -122,10 +123,13 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
         try:
             with np.errstate(over="raise", invalid="raise", divide="raise"):
                 self.stopped_ = self._learn(examples, rng, report)
+        except OutOfTime:
+            self.stopped_ = "time_budget"
         except (FloatingPointError, np.linalg.LinAlgError):
             self.stopped_ = "diverged"
         if not self.n_iter_:
-            report(Step(best, 0.0, 0.0))
+            with suppress(OutOfTime):
+                report(Step(best, 0.0, 0.0))
         self.metric_ = Metric.from_factor(best)
         self._n_features_out = len(self.metric_.factor)
         return self

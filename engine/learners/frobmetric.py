@@ -26,6 +26,13 @@ class FrobMetric(TripletLearner):
     ] = 1.0
     max_iter: Iterations = 100
 
+    def _guide(self, factor: Floats) -> Floats:
+        """Halfway to Euclidean. M drops whole directions, and neighbours that were found without
+        them would lie far apart along them, and so keep them out."""
+        if factor.ndim == 1:
+            return factor
+        return project_psd(gram(factor) / np.sum(factor**2) + np.eye(len(factor)) / len(factor))
+
     def _solve(self, rows: Floats, triplets: Ints, report: Report) -> str:
         count, best, evaluations = len(triplets), self.C, 0
         report(Step(np.ones(rows.shape[1]), best, 0.0))  # the objective as M shrinks to 0

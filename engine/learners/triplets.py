@@ -102,6 +102,10 @@ class TripletLearner(MetricLearner):
         """Learn from fixed triplets."""
         raise NotImplementedError
 
+    def _guide(self, factor: Floats) -> Floats:
+        """The metric under which the next pass finds its neighbours."""
+        return factor
+
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
         count = self.n_triplets or min(4 * examples.count, _MOST_BY_DEFAULT)
         if not isinstance(self.triplets, str):
@@ -121,7 +125,9 @@ class TripletLearner(MetricLearner):
         # Earlier triplets stay. A metric that forgot them would swing back to break them.
         triplets = np.empty((0, 3), np.int64)
         for done in range(self.passes):  # noqa: B007
-            triplets = np.concatenate([triplets, nearest_triplets(examples, factor, count)])
+            triplets = np.concatenate(
+                [triplets, nearest_triplets(examples, self._guide(factor), count)]
+            )
             stopped = self._solve(examples.rows, triplets, follow)
         return stopped
 

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.arrays import Floats, Ints, Singles
-from engine.neighbors import heap
-from engine.neighbors.lanes import (
+from engine.lanes import (
     WIDTH,
     Lanes,
     at_most,
@@ -22,6 +21,7 @@ from engine.neighbors.lanes import (
     splat,
     store,
 )
+from engine.neighbors import heap
 from engine.neighbors.tree import Boxes, Tree
 from engine.parallel import inner, kernel
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Ints, Singles, frozen
-from engine.neighbors.lanes import WIDTH
+from engine.lanes import WIDTH
 from engine.parallel import inner, kernel
 
 BRANCH = WIDTH * WIDTH  # rows

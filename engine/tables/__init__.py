@@ -1,6 +1,6 @@
 """From bytes or records, through a table of cells, to typed rows and a matrix of numbers."""
 
-from engine.tables.dataset import Dataset, Notice, TableOptions, interpret
+from engine.tables.dataset import Dataset, Notice, TableOptions, interpret, interpret_as
 from engine.tables.encoder import Encoder
 from engine.tables.labels import Label
 from engine.tables.reading import Upload, read
@@ -17,5 +17,6 @@ __all__ = [
     "TableOptions",
     "Upload",
     "interpret",
+    "interpret_as",
     "read",
 ]

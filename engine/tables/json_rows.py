@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -45,14 +46,15 @@ def read_json(data: bytes, limits: Limits) -> tuple[Table, dict[str, Any]]:
         document = {"X" if document and isinstance(document[0], list) else "records": document}
     rows, records = _take_list(document, "X"), _take_list(document, "records")
     labels, names = _take_list(document, "y"), _take_list(document, "feature_names")
+    groups = _take_list(document, "groups")
     if rows is not None and records is None:
         if names is not None and not all(isinstance(name, str) for name in names):
             raise InvalidData("`feature_names` must be a list of texts.")
-        return Table.from_rows(rows, labels, names), document
+        return replace(Table.from_rows(rows, labels, names), groups=groups), document
     if records is not None and rows is None:
         if names is not None:
             raise InvalidOption("`feature_names` goes with `X`. Records name their own columns.")
-        return Table.from_records(records, labels), document
+        return replace(Table.from_records(records, labels), groups=groups), document
     raise InvalidData('Send the rows as either {"X": [[…]]} or {"records": [{…}]}.')
 
 

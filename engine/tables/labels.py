@@ -22,11 +22,12 @@ _DECIMAL = re.compile(r"[+-]?((0|[1-9][0-9]*)?\.[0-9]+([eE][+-]?[0-9]{1,2})?)")
 _BOOLEANS = {"true": True, "false": False}
 
 
-def to_labels(column: Column, name: str) -> tuple[list[Label], Ints]:
-    """The sorted classes, and each row's place among them: -1 for a row with no label."""
+def to_labels(column: Column, name: str, *, as_text: bool = False) -> tuple[list[Label], Ints]:
+    """The sorted classes, and each row's place among them: -1 for a row with no label.
+    `as_text` takes a file's cells as they are written."""
     if isinstance(column, pa.ChunkedArray):
         encoded = column.combine_chunks().dictionary_encode()
-        distinct = _from_text([cell.strip() for cell in encoded.dictionary.to_pylist()])
+        distinct = _from_text([cell.strip() for cell in encoded.dictionary.to_pylist()], as_text)
         places = encoded.indices.to_numpy()
     else:
         cells = column.tolist() if isinstance(column, np.ndarray) else column
@@ -38,6 +39,13 @@ def to_labels(column: Column, name: str) -> tuple[list[Label], Ints]:
     codes = {key: code for code, key in enumerate(ordered)}
     recoded = np.array([codes.get(_key(label), -1) for label in distinct], np.int64)
     return [label for _, label in ordered], recoded[places]
+
+
+def find_label(label: Label, classes: Sequence[Label]) -> int | None:
+    """A label's place among the classes, even if a file or a JSON key has changed its type."""
+    keys = [_key(known) for known in classes]
+    readings = [label, str(label), *(_from_text([label]) if isinstance(label, str) else [])]
+    return next((keys.index(_key(each)) for each in readings if _key(each) in keys), None)
 
 
 def check_classes(classes: Sequence[Label], rows: int, name: str) -> None:
@@ -73,11 +81,13 @@ def _checked(cell: Any, row: int, name: str) -> Label | None:
     return cell
 
 
-def _from_text(cells: list[str]) -> list[Label | None]:
+def _from_text(cells: list[str], as_text: bool = False) -> list[Label | None]:
     """Booleans or numbers where every label reads as one, and text otherwise."""
     missing = set(MISSING.to_pylist())
     present = set(cells) - missing
     meanings: dict[str, Label] = {cell: cell for cell in present}
+    if as_text:
+        return [meanings.get(cell) for cell in cells]
     if all(cell.lower() in _BOOLEANS for cell in present):
         meanings = {cell: _BOOLEANS[cell.lower()] for cell in present}
     elif all(_INTEGER.fullmatch(cell) for cell in present):

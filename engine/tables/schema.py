@@ -47,6 +47,18 @@ class Schema:
         check_finite(values, lambda at: self.features[at].name)
         return values
 
+    def find_label(self, table: Table, wanted: str | int | None) -> int:
+        """Where the label is, in rows that are laid out as the training rows were."""
+        if wanted is not None:
+            return table.position(wanted, "label")
+        if table.names is not None and self.label in table.names:
+            return table.names.index(self.label)
+        if table.names is None and self.label_position is not None and table.width == self.width:
+            return self.label_position
+        raise InvalidData(
+            f"The rows lack the label {self.label!r}. Send `y`, or name it in `label`."
+        )
+
     def _locate(self, table: Table) -> list[int]:
         if table.names is not None:
             places = {name: position for position, name in enumerate(table.names)}

@@ -3,7 +3,7 @@
 import difflib
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -25,12 +25,14 @@ class Table:
     """The `y` that came beside the rows, if any."""
     features_only: bool = False
     """True of an `X`, in which no column is taken for a label unless the caller says so."""
+    groups: Column | None = None
 
     def __post_init__(self) -> None:
-        if self.labels is not None and len(self.labels) != self.rows:
-            raise InvalidData(
-                f"X has {self.rows} rows but y has {len(self.labels)}. Send one label per row."
-            )
+        for key, beside in (("y", self.labels), ("groups", self.groups)):
+            if beside is not None and len(beside) != self.rows:
+                raise InvalidData(
+                    f"X has {self.rows} rows but {key} has {len(beside)}. Send one for each row."
+                )
         if self.names is not None:
             if self.rows and len(self.names) != self.width:
                 raise InvalidData(
@@ -61,15 +63,16 @@ class Table:
         raise InvalidOption(f"`{option}` names {text[:100]!r}, but there is no such column. {hint}")
 
     @classmethod
-    def from_python(cls, rows: Any, labels: Any = None) -> Self:
+    def from_python(cls, rows: Any, labels: Any = None, groups: Any = None) -> Self:
         """From a data frame, a matrix, a list of lists or a list of records."""
-        if labels is not None:
-            labels = labels.tolist() if hasattr(labels, "tolist") else list(labels)
         if hasattr(rows, "columns"):
-            return cls.from_rows(np.asarray(rows), labels, list(map(str, rows.columns)))
-        if len(rows) and isinstance(rows[0], Mapping):
-            return cls.from_records(rows, labels)
-        return cls.from_rows(rows, labels)
+            table = cls.from_rows(np.asarray(rows), None, list(map(str, rows.columns)))
+        elif len(rows) and isinstance(rows[0], Mapping):
+            table = cls.from_records(rows)
+        else:
+            table = cls.from_rows(rows)
+        labels, groups = (None if cells is None else list(cells) for cells in (labels, groups))
+        return replace(table, labels=labels, groups=groups)
 
     @classmethod
     def from_rows(cls, rows: Any, labels: Any = None, names: list[str] | None = None) -> Self:

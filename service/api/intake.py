@@ -11,6 +11,7 @@ from engine.arrays import Floats
 from engine.comparison import Contest
 from engine.errors import InvalidOption, TooLarge, Unreadable
 from engine.limits import Limits
+from engine.options import EvaluateOptions
 from engine.outcome import DataSummary
 from engine.parameters import Options, parse
 from engine.tables.json_rows import parse_json
@@ -63,6 +64,14 @@ def read_new_rows(
     return options, columns.read(table)
 
 
+def read_labelled_rows(
+    body: Body, limits: Limits, columns: tables.Schema, classes: list[tables.Label]
+) -> tuple[EvaluateOptions, tables.Dataset]:
+    table, options = _read(body, limits, EvaluateOptions)
+    limits.enforce("max_predict_rows", table.rows)
+    return options, tables.interpret_as(table, options, limits, columns, classes)
+
+
 def _read(body: Body, limits: Limits, schema: type[Chosen]) -> tuple[tables.Table, Chosen]:
     given = _from_text(schema, body.fields, limits)
     table, beside = tables.read(body.read(), limits)
@@ -80,7 +89,12 @@ def _from_text(
     for name, text in fields:
         field = schema.model_fields.get(name)
         kind = get_origin(field.annotation) if field else None
-        if kind is dict or (kind is list and text.lstrip().startswith("[")):
+        opening = text.lstrip()[:1]
+        if (
+            kind is dict
+            or (kind, opening) == (list, "[")
+            or (name, opening) == ("class_weight", "{")
+        ):
             try:
                 values[name] = parse_json(text.encode(), limits)
             except Unreadable:

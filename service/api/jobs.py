@@ -42,9 +42,13 @@ async def start(
     """Have `reader` check and store a request's rows, then queue their job."""
     context = context_of(request)
     async with receive(request, context.settings) as body:
-        job_id = new_id(kind)
-        asked, data = await intake.digest(context, reader, body, context.storage.upload(job_id))
-    record = await context.compute(_submit, context, kind, job_id, asked, data)
+        upload = context.storage.upload(job_id := new_id(kind))
+        try:
+            asked, data = await intake.digest(context, reader, body, upload)
+            record = await context.compute(_submit, context, kind, job_id, asked, data)
+        except Exception:
+            await context.compute(context.storage.clear_job, job_id)
+            raise
     return await _accepted(context, record, asked.wait, view)
 
 
@@ -57,12 +61,8 @@ def _submit(context: Context, kind: Kind, job_id: str, asked: NewJob, data: Data
         caller_metadata=asked.metadata,
         outcome={"data": data},
     )
-    try:
-        context.storage.sync(context.storage.upload(job_id))
-        context.queue.submit(record)
-    except Exception:
-        context.storage.clear_job(job_id)
-        raise
+    context.storage.sync(context.storage.upload(job_id))
+    context.queue.submit(record)
     return record
 
 

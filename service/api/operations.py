@@ -16,6 +16,7 @@ _ROWS = {
         "items": {"type": "array", "items": _CELL},
     },
     "y": {"description": "One label per row.", "type": "array", "items": _CELL},
+    "groups": {"description": "One group per row.", "type": "array", "items": _CELL},
     "feature_names": {"type": "array", "items": {"type": "string"}},
     "records": {
         "description": "One object per row, in place of `X`.",

@@ -1,6 +1,7 @@
 """Sending new rows to a model."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 from fastapi import APIRouter, Request, Response
@@ -8,12 +9,13 @@ from fastapi import APIRouter, Request, Response
 from engine import prediction
 from engine.arrays import Floats
 from engine.model import Model
-from engine.options import PredictOptions
+from engine.options import EvaluateOptions, PredictOptions
 from engine.parameters import Options
 from service.api import intake
 from service.api.answers import answer
 from service.api.bodies import receive
 from service.api.context import context_of
+from service.api.models import EXAMPLE_ROWS
 from service.api.operations import operation
 from service.api.schemas import Points, Predictions
 
@@ -49,10 +51,26 @@ async def transform(id: str, request: Request) -> Response:
     limits = context_of(request).settings
 
     def respond(model: Model, _: Options, values: Floats) -> dict[str, Any]:
-        limits.enforce("max_answer_values", len(values) * len(model.space.metric.factor))
-        return {"Z": list(model.space.embed(values))}
+        limits.enforce("max_answer_values", len(values) * len(model.fit.space.metric.factor))
+        return {"Z": list(model.fit.space.embed(values))}
 
     return await _with_rows(request, id, Options, respond)
+
+
+@router.post(
+    "/evaluate",
+    response_model=prediction.Scores,
+    **operation("evaluate", options=EvaluateOptions, rows=EXAMPLE_ROWS, errors=_ERRORS),
+)
+async def evaluate(id: str, request: Request) -> Response:
+    """Scores on labelled rows of your own."""
+    context = context_of(request)
+    model = await context.model(id)
+    known = model.data.schema, model.data.classes
+    async with receive(request, context.settings) as body:
+        options, data = await intake.digest(context, intake.read_labelled_rows, body, *known)
+    scores = partial(prediction.evaluate, model, data, options, context.settings)
+    return await context.compute(lambda: answer(vars(scores())), heavy=True)
 
 
 async def _with_rows(

@@ -8,6 +8,7 @@ import orjson
 from pydantic import BaseModel, Field, field_validator
 
 from engine.analysis.evaluation import Evaluation
+from engine.auto import Candidate
 from engine.comparison import ComparisonOptions, Pair, Result
 from engine.options import TrainingOptions
 from engine.outcome import DataSummary
@@ -106,6 +107,7 @@ class ModelView(Job):
     scaling: str | None = None
     classifier: str | None = None
     classifier_params: dict[str, Any] | None = None
+    selection: list[Candidate] | None = None
     data: DataSummary
     evaluation: Evaluation | None = None
     warnings: list[Notice]
@@ -145,12 +147,16 @@ class Predictions(BaseModel):
     """One entry per row sent. The optional keys come with `include`."""
 
     model_id: str
-    predictions: list[Label]
+    predictions: list[Label | None]
     classes: list[Label] = []
     probabilities: list[list[float]] = []
     neighbors: list[list[Neighbor]] = []
     margins: list[float] = []
     weights: list[list[float]] = []
+    sets: list[list[Label]] = []
+    novelty: list[float] = []
+    guaranteed: bool = False
+    warnings: list[Notice] = []
 
 
 class Points(BaseModel):

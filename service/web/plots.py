@@ -87,7 +87,7 @@ def history_curves(margin: "Axes", error: "Axes", steps: list[HistoryStep]) -> N
     numbers = [step.step for step in steps]
     for axes, key, label in [
         (margin, "mean_margin", "mean margin"),
-        (error, "train_error", "training, leave-one-out"),
+        (error, "train_error", "leave-one-out"),
         (error, "holdout_error", "held out"),
     ]:
         if getattr(steps[0], key) is not None:
@@ -96,7 +96,7 @@ def history_curves(margin: "Axes", error: "Axes", steps: list[HistoryStep]) -> N
     margin.set(xlabel="step", ylabel="mean margin")
     error.set(xlabel="step", ylabel="1-NN error")
     if error.lines:
-        error.legend()
+        error.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=1)
 
 
 def margin_axes(axes: "Axes") -> None:

@@ -3,7 +3,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
-from engine import InvalidOption, KNNClassifier, RBWNNClassifier
+from engine import InvalidOption, KNNClassifier, LocalRidgeClassifier, RBWNNClassifier
 from engine.classifiers import CLASSIFIERS, Reference
 from tests.samples import blobs, distances
 
@@ -64,3 +64,46 @@ def test_rbwnn_equals_a_slow_reading_of_its_definition(rounded, iterations):
         np.testing.assert_allclose(vote.axis_weights[at], weights)
         np.testing.assert_array_equal(vote.rows[at], apart.argsort()[:3])
         np.testing.assert_allclose(vote.distances[at], np.sort(apart)[:3])
+
+
+def slow_kriging(points, query, kernel, ridge):
+    unit = np.mean(distances([query], points) ** 2)
+    power = 0.5 if kernel == "rough" else 1
+    K = 1 / (1 + (distances([*points, query], points) ** 2 / unit) ** power / 4)
+    ones = np.ones((len(points), 1))
+    system = np.block([[K[:-1] + ridge * np.eye(len(points)), ones], [ones.T, 0]])
+    return np.linalg.solve(system, [*K[-1], 1])[:-1]
+
+
+@pytest.mark.parametrize(("k", "width"), [(96, 5), (33, 2), (2, 7), (130, 40)])
+@pytest.mark.parametrize("kernels", [["rough"], ["smooth"], ["rough", "smooth"]])
+def test_local_ridge_is_ordinary_kriging(k, width, kernels):
+    X, y = blobs(220, width=width, spread=9)
+    points, queries, ridges = X[:200], X[195:], [0.003, 0.5][: len(kernels)]
+    vote = LocalRidgeClassifier(k=k, kernel=kernels, ridge=ridges).vote(
+        Reference(points, y[:200], 3), queries
+    )
+    np.testing.assert_array_equal(vote.rows, distances(queries, points).argsort(axis=1)[:, :k])
+    np.testing.assert_allclose(vote.weights.sum(axis=1), 1)
+    mixed = np.flatnonzero(np.ptp(y[vote.rows], axis=1))
+    assert len(mixed) > 5
+    for at in mixed:
+        each = [
+            slow_kriging(points[vote.rows[at]], queries[at], *p)
+            for p in zip(kernels, ridges, strict=True)
+        ]
+        np.testing.assert_allclose(vote.weights[at], np.mean(each, axis=0), atol=1e-3)
+
+
+def test_local_ridge_can_predict_a_lone_rows_class_however_much_it_smooths():
+    X, y = blobs(200, spread=3)
+    assert LocalRidgeClassifier(ridge=4).fit(X, [7, *y[1:]]).predict(X[:1]).tolist() == [7]
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS.values())
+def test_a_left_out_group_has_no_vote(kind):
+    X, y = blobs(30)
+    groups = np.arange(30) // 5
+    vote = kind().vote(Reference(X, y, 3, groups), X, leave_out=groups)
+    assert vote.rows.min() >= 0
+    assert np.all(groups[vote.rows] != groups[:, None])

@@ -15,12 +15,13 @@ from tests.samples import blobs
 
 def test_the_corrected_test_is_the_paired_one_with_a_wider_variance():
     differences = np.array([0.02, 0.01, 0.03, -0.01, 0.04])
-    assert corrected_t_test(differences, 0) == pytest.approx(
+    assert corrected_t_test(differences, 10**12, 300) == pytest.approx(
         stats.ttest_1samp(differences, 0).pvalue
     )
     t = 0.018 / np.sqrt(0.00037 * (1 / 5 + 3 / 7))
-    assert corrected_t_test(differences, 3 / 7) == pytest.approx(2 * stats.t.sf(t, 4))
-    assert corrected_t_test(np.zeros(5), 3 / 7) == 1
+    assert corrected_t_test(differences, 700, 300) == pytest.approx(2 * stats.t.sf(t, 4))
+    assert corrected_t_test(np.zeros(5), 700, 300) == 1
+    assert corrected_t_test(np.full(2, 1 / 300), 700, 300) > 0.1
 
 
 def test_mcnemars_test_is_exact():
@@ -31,6 +32,14 @@ def test_mcnemars_test_is_exact():
 def test_holms_adjustment():
     assert holm([0.04, 0.01, 0.03, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.6])
     assert holm([]) == []
+
+
+@pytest.mark.parametrize("repeats", [1, 4])
+def test_groups_of_unequal_size_are_compared(repeats):
+    options = ComparisonOptions(methods=["euclidean", "rca"], repeats=repeats)
+    table = Table.from_python(*blobs(), np.sqrt(np.arange(90)).astype(int))
+    (pair,) = compare(Contest.of(table, options, Limits()), options, Progress()).pairs
+    assert 0.05 < pair.p_value <= 1
 
 
 def test_a_method_that_fails_is_reported_and_the_others_finish(monkeypatch):

@@ -10,7 +10,7 @@ from scipy.special import logsumexp, softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from engine import ITML, LMNN, NCA, RCA, BoostMetric, FrobMetric
-from engine.learners import boostmetric, frobmetric, itml, lmnn, nca
+from engine.learners import agop, boostmetric, frobmetric, itml, lmnn, nca
 from engine.learners.base import Examples
 from engine.learners.triplets import combine, gaps, nearest_triplets, random_triplets
 from engine.metric import gram
@@ -185,3 +185,24 @@ def test_strong_regularisation_makes_nca_euclidean():
 def test_nca_keeps_the_rank_asked_for_even_with_nothing_to_learn():
     assert NCA(n_components=2).fit(X, y).components_.shape == (2, 3)
     assert NCA(n_components=2).fit(X[:3], y[:3]).components_.shape == (2, 3)
+
+
+@pytest.mark.parametrize("diagonal", [False, True])
+def test_agop_is_the_outer_product_of_a_kernel_machines_gradients(diagonal):
+    factor, targets = (
+        np.abs(FACTOR[0]) if diagonal else FACTOR,
+        np.eye(3, dtype=np.float32)[y] - 1 / 3,
+    )
+    L = np.diag(factor) if diagonal else factor
+    apart = distances(X @ L.T, X @ L.T)
+    bandwidth = 3 * np.median(apart[apart > 0])
+    coefficients = np.linalg.solve(np.exp(-apart / bandwidth) + 0.01 * np.eye(24), targets)
+
+    def without_own_term(x, row):
+        kernel = np.exp(-distances([L @ x], X @ L.T)[0] / bandwidth)
+        return np.delete(kernel, row) @ np.delete(coefficients, row, axis=0)
+
+    expected = sum(gram(approx_fprime(X[row], without_own_term, 1e-7, row)) for row in range(24))
+    machine = agop.KernelMachine(X @ L.T, targets)
+    product = machine.gradient_products(factor, RNG, diagonal=diagonal) / bandwidth**2
+    np.testing.assert_allclose(product, expected.diagonal() if diagonal else expected, rtol=5e-3)

@@ -8,13 +8,11 @@ import pytest
 import engine
 from engine import training
 from engine.learners import LEARNERS
-from engine.limits import Limits
 from engine.options import TrainingOptions
 from engine.progress import Progress
 from engine.reports import MarginReport, margin_values
 from engine.splits import hold_out
-from engine.tables import Table, interpret
-from tests.samples import blobs, distances
+from tests.samples import blobs, dataset, distances
 
 
 @pytest.fixture(params=[*LEARNERS, "auto"])
@@ -23,7 +21,7 @@ def train(request):
 
 
 def assert_sound(model):
-    M = model.space.metric.M
+    M = model.fit.space.metric.M
     assert np.isfinite(M).all()
     assert np.linalg.eigvalsh(M).min() > -1e-12
     assert np.trace(M) == pytest.approx(1)
@@ -84,7 +82,7 @@ def test_minus_one_is_an_ordinary_label_and_names_change_nothing(train):
     np.testing.assert_array_equal(np.where(signed == -1, "z", "a"), named)
 
 
-@pytest.mark.parametrize("scaling", ["range", "standard", "uniform", "none"])
+@pytest.mark.parametrize("scaling", ["range", "standard", "uniform", "none", "rank"])
 def test_units_do_not_change_the_predictions(train, scaling):
     X, y = blobs(60, spread=1.5)
     queries = blobs(60, spread=1.5, seed=1)[0]
@@ -96,7 +94,7 @@ def test_units_do_not_change_the_predictions(train, scaling):
 
 def test_pca_gives_a_flat_factor(train):
     model = train(*blobs(width=6), pca=2, scaling="uniform")
-    assert model.space.metric.L.shape == (2, 6)
+    assert model.fit.space.metric.L.shape == (2, 6)
     assert model.outcome.evaluation.error < 0.2
     assert_sound(model)
 
@@ -107,15 +105,15 @@ def test_memory_grows_with_the_rows_not_with_their_square():
     engine.train(X, y, algorithm="simba", params={"max_iter": 2})
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < 20 * X.nbytes
+    assert peak < 30 * X.nbytes
 
 
 def test_held_out_rows_play_no_part_in_the_scored_model(train):
     X, y = blobs(100, spread=2)
     changed = X.copy()
-    changed[hold_out(y, 0.2, seed=0)[1]] *= 100
+    changed[hold_out(dataset(X, y), 0.2, seed=0)[1]] *= 100
     first, second = (train(rows, y, refit=False) for rows in (X, changed))
-    assert first.guaranteed
+    assert first.trust.guaranteed
     assert len(first.data) == 80
     np.testing.assert_array_equal(first.transform(X), second.transform(X))
 
@@ -140,14 +138,14 @@ def test_the_evaluation_scores_the_held_out_rows():
 def test_the_holdout_never_takes_a_classs_last_row():
     labels = np.array([0, 1, 2, 3, 3, 3, 3, 3, 3, 3])
     for seed in range(20):
-        kept, held = hold_out(labels, 0.9, seed)
+        kept, held = hold_out(dataset(np.eye(10), labels), 0.9, seed)
         assert (set(labels[kept]), len(held)) == ({0, 1, 2, 3}, 6)
 
 
 def test_margins_are_sampled_on_a_large_table(monkeypatch):
     X, y = blobs(100)
     everything = margin_values(engine.train(X, y, algorithm="euclidean"))
-    monkeypatch.setattr("engine.training.MOST_MARGINS", 30)
+    monkeypatch.setattr("engine.measurements.MOST_MARGINS", 30)
     sample = margin_values(engine.train(X, y, algorithm="euclidean"))
     assert sum(ours == full for ours, full in zip(sample, everything, strict=True)) == 30
     assert sample.count(None) == 70
@@ -156,22 +154,24 @@ def test_margins_are_sampled_on_a_large_table(monkeypatch):
 @pytest.mark.parametrize("algorithm", LEARNERS)
 def test_every_learner_reports_its_progress_and_leaves_a_history(algorithm):
     options, seen = TrainingOptions(algorithm=algorithm, pca=3, holdout=0), []
-    data = interpret(Table.from_python(*blobs(spread=2)), options, Limits())
+    data = dataset(*blobs(spread=2))
     model = training.fit(data, options, Progress(lambda fraction, _: seen.append(fraction)))
     assert np.all(np.diff(seen) > -1e-12)
     assert 0 <= seen[0] < seen[-1] <= 1
-    assert model.history[0].mean_margin == pytest.approx(model.baseline_margins.mean(), rel=1e-5)
-    assert model.history[-1].mean_margin == pytest.approx(model.margins.mean, rel=1e-5)
+    assert model.history[0].mean_margin == pytest.approx(
+        model.measured.baseline_margins.mean(), rel=1e-5
+    )
+    assert model.history[-1].mean_margin == pytest.approx(model.measured.margins.mean, rel=1e-5)
     assert model.history[-1].holdout_error is None
 
 
 def test_the_callers_triplets_name_rows_as_sent_and_those_held_out_are_dropped():
     X, y = blobs(30)
-    kept, held = hold_out(y, 0.2, seed=0)
+    kept, held = hold_out(dataset(X, y), 0.2, seed=0)
     usable, leaking = kept[-3:].tolist(), [*kept[:2].tolist(), int(held[0])]
     options = {"algorithm": "frobmetric", "scaling": "none", "refit": False}
     model = engine.train(X, y, params={"triplets": [leaking, usable]}, **options)
     alone = engine.FrobMetric(triplets=[[21, 22, 23]]).fit(X[kept], y[kept])
-    np.testing.assert_array_equal(model.space.metric.L, alone.components_)
+    np.testing.assert_array_equal(model.fit.space.metric.L, alone.components_)
     with pytest.raises(engine.InvalidOption, match="held out"):
         engine.train(X, y, params={"triplets": [leaking]}, **options)

@@ -59,6 +59,7 @@ def _selection(symbol: str) -> Any:
 _arithmetic(operator.add, "fadd")
 _arithmetic(operator.sub, "fsub")
 _arithmetic(operator.mul, "fmul")
+_arithmetic(operator.truediv, "fdiv")
 
 # Bit masks. A NaN lane is never set, which is how padding stays out of every answer.
 at_most = _comparison("<=")
@@ -105,6 +106,18 @@ def splat(_: Any, value: Any) -> Any:
         return builder.shuffle_vector(first, first, ir.VectorType(_INT32, WIDTH)(None))
 
     return _lanes(types.float32), emit
+
+
+@intrinsic
+def root(_: Any, lanes: Any) -> Any:
+    """The square root of every lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        sqrt = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f32")
+        return builder.call(sqrt, values)
+
+    return _lanes(_lanes), emit
 
 
 @intrinsic

@@ -1,0 +1,143 @@
+"""The order in which `auto` tries things: scalings, metrics, their means, and last the rule."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from engine.auto.arena import Arena, Candidate, Entry
+from engine.classifiers import LocalRidgeClassifier, NeighborClassifier
+from engine.options import MethodOptions
+from engine.progress import Progress
+from engine.scaling import ScalingName
+from engine.space import EUCLIDEAN, Ingredient, Recipe
+from engine.tables import Dataset, Notice
+
+_SCALINGS: list[ScalingName] = ["range", "uniform", "rank"]
+_SCALINGS_KEPT = 2
+_DIAGONAL = Ingredient("agop", {"rounds": 2, "diagonal": True})
+_LEARNERS = [
+    Ingredient("nca"),
+    Ingredient("agop", {"rounds": 1}),
+    _DIAGONAL,
+    Ingredient("rca", {"shrinkage": 0.1}),
+    Ingredient("agop", {"rounds": 3}),
+]
+_WIDEST_FULL_MATRIX = 1024
+_SMALL_TABLE = 1000  # rows, below which metrics are judged in the larger region
+_PROBE: dict[str, Any] = {"kernel": ["rough", "smooth"], "ridge": [0.05, 0.5]}
+_KERNELS, _RIDGES, _REGIONS = ["rough", "smooth"], [0.003, 0.05, 0.5, 4.0], [96, 256]
+_PAIRS_KEPT = 2
+
+
+@dataclass(frozen=True)
+class Choice:
+    recipe: Recipe
+    classifier: str
+    rule: NeighborClassifier
+    selection: list[Candidate] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
+
+
+def choose(data: Dataset, options: MethodOptions, progress: Progress) -> Choice:
+    """The first candidate is always scored. Each later one is tried only while there is time."""
+    automatic, rules = options.algorithm == "auto", options.rules()
+    first = EUCLIDEAN if automatic else Ingredient(options.algorithm, options.learner_params())
+    scalings = _SCALINGS if automatic else _SCALINGS[:1]
+    if options.scaling != "auto":
+        scalings = [options.scaling]
+    name = "local_ridge" if "local_ridge" in rules else next(iter(rules))
+    plain = Choice(Recipe([first], scalings[0], options.pca, options.seed), name, rules[name])
+    if not automatic and options.classifier != "auto":
+        return plain
+
+    arena = Arena(data, options.pca, options.seed, progress)
+    search = _Search(arena, options, progress, rules[name])
+    if not arena.folds or not (starts := search.enter([arena.recipe(s, first) for s in scalings])):
+        return replace(plain, warnings=list(search.warnings()))
+    best = search.best_metric(starts) if automatic else starts[0]
+    best = search.best_rule(best)
+    selection = [entry.candidate(chosen=entry is best) for entry in arena.entries]
+    return Choice(best.recipe, best.classifier, best.rule, selection, list(search.warnings()))
+
+
+class _Search:
+    def __init__(
+        self, arena: Arena, options: MethodOptions, progress: Progress, rule: NeighborClassifier
+    ) -> None:
+        self._arena, self._options, self._progress = arena, options, progress
+        self._tunable = isinstance(rule, LocalRidgeClassifier) and not (
+            options.classifier_params.keys() & _PROBE.keys()
+        )
+        self._fixed_k = rule.settings().get("k")
+        self._probe = rule
+        if self._tunable:
+            rows = len(arena.data)
+            k = self._fixed_k or min(rows, _REGIONS[rows < _SMALL_TABLE])
+            self._probe = LocalRidgeClassifier(k=k, **_PROBE)
+
+    def enter(self, recipes: list[Recipe]) -> list[Entry]:
+        """Learn and score recipes of one ingredient. Returns their entries, the best first."""
+        learned = self._arena.learn(recipes) if self._has_time() else []
+        return _ranked([e for recipe in learned for e in self._score(recipe, self._probe)])
+
+    def best_metric(self, starts: list[Entry]) -> Entry:
+        arena, entries = self._arena, starts[:_SCALINGS_KEPT]
+        scalings = [entry.recipe.scaling for entry in entries]
+        learners = _LEARNERS if arena.width <= _WIDEST_FULL_MATRIX else [_DIAGONAL]
+        for done, learner in enumerate(learners):
+            self._progress.advance(0.1 + 0.7 * done / len(learners))
+            entries += self.enter([arena.recipe(scaling, learner) for scaling in scalings])
+        best, *others = _ranked(entries)
+        for other in [each for each in others if each.recipe.scaling == best.recipe.scaling][:3]:
+            mean = arena.recipe(
+                best.recipe.scaling, *best.recipe.ingredients, *other.recipe.ingredients
+            )
+            best = _ranked([best, *self._score(mean, self._probe)])[0]
+        return best
+
+    def best_rule(self, probed: Entry) -> Entry:
+        self._progress.advance(0.9)
+        entries = [*self._tuned(probed.recipe)] if self._tunable else []
+        if self._fixed_k or not self._tunable:  # else a tuned `local_ridge` is seldom beaten
+            for rule in self._options.rules().values():
+                if type(rule) is not type(self._probe):
+                    entries += self._score(probed.recipe, rule)
+        return _ranked([*entries, probed])[0]
+
+    def warnings(self) -> Iterator[Notice]:
+        for algorithm, reason in self._arena.failures.items():
+            yield Notice("candidate_failed", f"The candidate {algorithm} was skipped: {reason}.")
+        if self._progress.overdue:
+            detail = "The search ran out of time, and took its best so far. Raise `time_budget`."
+            yield Notice("time_budget", detail)
+
+    def _tuned(self, recipe: Recipe) -> Iterator[Entry]:
+        """For each size of region, the mean of the best pairs of a kernel and a ridge."""
+        kernels, ridges = np.repeat(_KERNELS, len(_RIDGES)).tolist(), _RIDGES * len(_KERNELS)
+        fixed, rows = self._fixed_k, len(self._arena.data)
+        for k in [fixed] if fixed else sorted({min(k, rows) for k in _REGIONS}):
+            grid = LocalRidgeClassifier(k=k, kernel=kernels, ridge=ridges)
+            if best := _ranked(self._score(recipe, grid, apart=True))[:_PAIRS_KEPT]:
+                pairs: Any = {key: [getattr(entry.rule, key) for entry in best] for key in _PROBE}
+                yield from self._score(recipe, LocalRidgeClassifier(k=k, **pairs))
+
+    def _score(
+        self, recipe: Recipe, rule: NeighborClassifier, *, apart: bool = False
+    ) -> list[Entry]:
+        if not self._has_time():
+            return []
+        try:
+            return self._arena.score(recipe, rule, apart=apart)
+        except Exception as error:  # whatever went wrong, the other candidates still compete
+            self._arena.failures[recipe.algorithm] = str(error) or type(error).__name__
+            return []
+
+    def _has_time(self) -> bool:
+        return not (self._arena.entries and self._progress.overdue)
+
+
+def _ranked(entries: list[Entry]) -> list[Entry]:
+    """In a tie the earlier one, which is the simpler."""
+    return sorted(entries, key=lambda entry: entry.score)

@@ -1,0 +1,76 @@
+"""`auto` as a scikit-learn classifier."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
+
+from engine.arrays import Floats
+from engine.learning import check_method, learn, time_budget
+from engine.limits import Limits
+from engine.options import MethodOptions
+from engine.parameters import Estimator, parse
+from engine.progress import Progress
+from engine.tables import Table, TableOptions, interpret
+
+
+class NearMarginClassifier(ClassifierMixin, Estimator):
+    """Chooses a scaling, a metric and a rule on inner folds, and gives calibrated probabilities.
+
+    The parameters are the training options of the same names. After `fit`, `selection_` lists every
+    candidate tried, and `components_` is L.
+    """
+
+    algorithm: str = "auto"
+    params: dict[str, Any] | None = None
+    classifier: str | None = None
+    k: int | None = None
+    classifier_params: dict[str, Any] | None = None
+    scaling: str = "auto"
+    pca: int | None = None
+    time_budget: float | None = None
+    class_weight: str | dict[Any, float] | None = None
+    random_state: int | np.random.RandomState | None = 0
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """No inner fold parts one of `groups`."""
+        given = {name: value for name, value in self.get_params().items() if value is not None}
+        seed = given.pop("random_state", None)
+        if not isinstance(seed, int | np.integer):
+            seed = check_random_state(seed).randint(2**31)
+        options = parse(MethodOptions, given | {"seed": seed})
+        X, y = validate_data(self, X, y, ensure_all_finite="allow-nan", ensure_min_samples=2)
+        check_classification_targets(y)
+        data = interpret(Table.from_python(X, y, groups), TableOptions(), Limits())
+        check_method(data, options)
+        self._predictor, choice = learn(
+            data, options, Progress().within(time_budget(data, options))
+        )
+        self.classes_, self.selection_ = np.unique(y), choice.selection
+        return self
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        values = self._values(X)
+        return self.classes_[self._predictor.classify(values)]
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        values, fit = self._values(X), self._predictor.fit
+        decisions = self._predictor.decide(fit.space.embed(values), fit.rule, probabilities=True)
+        return np.concatenate([decision.probabilities for decision in decisions])
+
+    @property
+    def components_(self) -> Floats:
+        return self._predictor.fit.space.metric.L
+
+    def _values(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        X = validate_data(self, X, ensure_all_finite="allow-nan", reset=False)
+        return self._predictor.data.schema.read(Table.from_python(X))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
