@@ -8,7 +8,7 @@ run: $(READY)
 	$(BIN)/nearmargin serve
 
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: $(READY)
 	$(BIN)/ruff check

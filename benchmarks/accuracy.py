@@ -1,6 +1,6 @@
 """`auto`, with no options, against tuned peers on the same splits."""
 
-import time
+import resource
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,29 +11,30 @@ from scipy.stats import gmean
 from benchmarks import peers
 from benchmarks.common import arguments, picture, remembered, table
 from benchmarks.datasets import ALL_SETS, EMBEDDINGS, Split, scaling_for, splits
-from engine import NearMarginClassifier
+from benchmarks.models import auto_model
 from engine.scaling import Scaling
 
-REPEATS = dict.fromkeys(ALL_SETS[:4], 10) | dict.fromkeys(("cardiotocography", "segmentation"), 5)
-REPEATS |= dict.fromkeys(("satellite", "dna"), 3)  # and 2 for the largest
+REPEATS = dict.fromkeys(ALL_SETS[:4], 10) | dict.fromkeys(
+    ("cardiotocography", "segmentation", "dna"), 3
+)
 SMOOTHING = 0.002  # keeps a ratio of errors near 0 from swinging the mean
 
 Errors = dict[str, dict[str, float]]  # by data set, then by method
 
 
-def try_auto(split: Split) -> dict[str, Any]:
-    started = time.perf_counter()
-    model = NearMarginClassifier().fit(split.X, split.y)
-    seconds = time.perf_counter() - started
-    (chosen,) = (candidate for candidate in model.selection_ if candidate.chosen)
+def try_auto(folder: Path, name: str, number: int, split: Split) -> dict[str, Any]:
+    model = auto_model(folder, name, number, split)
+    (chosen,) = (candidate for candidate in model.outcome.selection if candidate.chosen)
     return {
-        "error": 1 - model.score(split.X_test, split.y_test),
-        "seconds": seconds,
+        "error": np.mean(model.predict(split.X_test) != split.y_test),
         "chosen": chosen,
+        "warnings": model.outcome.warnings,
+        # The largest that this process has ever been (on Linux), so a bound on each set so far.
+        "peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000,
     }
 
 
-def try_peer(peer: peers.Peer, name: str, split: Split) -> dict[str, Any]:
+def try_peer(peer: peers.Peer, name: str, number: int, split: Split) -> dict[str, Any]:
     scaling = Scaling.fit("uniform" if scaling_for(name) == "uniform" else "standard", split.X)
     model = peer(scaling.apply(split.X), split.y)
     return {"error": 1 - model.score(scaling.apply(split.X_test), split.y_test)}
@@ -41,16 +42,17 @@ def try_peer(peer: peers.Peer, name: str, split: Split) -> dict[str, Any]:
 
 def measure(data: Path, folder: Path, name: str) -> dict[str, float]:
     rivals = peers.FOR_EMBEDDINGS if name in EMBEDDINGS else peers.FOR_TABLES
-    methods = {"auto": try_auto} | {key: partial(try_peer, p, name) for key, p in rivals.items()}
-    trials = {
-        method: [
-            remembered(folder / method / f"{name}-{number}.json", partial(attempt, split))
-            for number, split in enumerate(splits(data, name, REPEATS.get(name, 2)))
-        ]
-        for method, attempt in methods.items()
+    methods = {"auto": partial(try_auto, folder)} | {
+        key: partial(try_peer, p) for key, p in rivals.items()
     }
-    errors = {method: float(np.mean([t["error"] for t in row])) for method, row in trials.items()}
-    return errors | {"auto, s": float(np.mean([trial["seconds"] for trial in trials["auto"]]))}
+    errors: dict[str, list[float]] = {method: [] for method in methods}
+    for number, split in enumerate(splits(data, name, REPEATS.get(name, 1))):
+        for method, attempt in methods.items():
+            trial = remembered(
+                folder / method / f"{name}-{number}.json", partial(attempt, name, number, split)
+            )
+            errors[method].append(trial["error"])
+    return {method: float(np.mean(values)) for method, values in errors.items()}
 
 
 def ratios(errors: Errors) -> dict[str, list[float]]:
@@ -74,7 +76,7 @@ def draw(errors: Errors, path: Path) -> None:
 
 
 def main() -> None:
-    options = arguments(__doc__, results="accuracy").parse_args()
+    options = arguments(__doc__, results="auto").parse_args()
     tables, embeddings = (
         {name: measure(options.data, options.results, name) for name in names}
         for names in (ALL_SETS, EMBEDDINGS)

@@ -1,6 +1,5 @@
 """Calibration, conformal coverage, novelty and suspects, on rows that training never saw."""
 
-import resource
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -14,20 +13,23 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import engine
 from benchmarks.common import arguments, remembered, table
-from benchmarks.datasets import EMBEDDINGS, Split, arrays, read, splits
+from benchmarks.datasets import Split, arrays, read, splits
+from benchmarks.models import LARGE_SETS, auto_model
 from engine.arrays import Floats
 from engine.classifiers import CLASSIFIERS
 from engine.limits import Limits
 from engine.options import PredictOptions
 from engine.prediction import predict
 from engine.reports import MarginReport
+from engine.tables import Rows
 
-LARGE_SETS = ("satellite", "letter", "usps", "mnist", "indian-pines", *EMBEDDINGS)
 ALPHAS = (0.1, 0.01)
 
 
 def ask(model: engine.Model, rows: Floats, *include: Any, **options: Any) -> dict[str, Any]:
-    return predict(model, rows, PredictOptions(include=list(include), **options), Limits())
+    return predict(
+        model, Rows(rows, None, []), PredictOptions(include=list(include), **options), Limits()
+    )
 
 
 def calibration_error(model: engine.Model, split: Split, classifier: str) -> float:
@@ -50,9 +52,9 @@ def behaviour(model: engine.Model, split: Split) -> dict[str, float]:
     return {name: float(value) for name, value in figures.items()}
 
 
-def under_auto(data: Path, name: str) -> dict[str, Any]:
+def under_auto(folder: Path, data: Path, name: str) -> dict[str, Any]:
     split = next(splits(data, name))
-    model = engine.train(split.X, split.y)
+    model = auto_model(folder, name, 0, split)
     figures = {rule: calibration_error(model, split, rule) for rule in CLASSIFIERS}
     figures |= behaviour(model, split)
     if name == "clinc150":
@@ -61,8 +63,7 @@ def under_auto(data: Path, name: str) -> dict[str, Any]:
             for rows in (split.X_test, arrays(data, name)["X_oos"])
         )
         figures["auroc"] = roc_auc_score([0] * len(inside) + [1] * len(outside), inside + outside)
-    # The largest that this process has ever been, so a bound on every set up to this one.
-    return figures | {"peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000}
+    return figures
 
 
 def over_splits(data: Path, name: str, refit: bool) -> dict[str, float]:
@@ -94,10 +95,10 @@ def suspects(data: Path, name: str) -> dict[str, float]:
 
 def sections(data: Path, folder: Path) -> Iterator[tuple[str, dict[str, dict[str, Any]]]]:
     def kept(measure: Any, *case: Any) -> dict[str, Any]:
-        name = "-".join(map(str, (measure.__name__, *case)))
-        return remembered(folder / f"{name}.json", partial(measure, data, *case))
+        name = "-".join(map(str, (getattr(measure, "func", measure).__name__, *case)))
+        return remembered(folder / "trust" / f"{name}.json", partial(measure, data, *case))
 
-    yield "under auto", {name: kept(under_auto, name) for name in LARGE_SETS}
+    yield "under auto", {name: kept(partial(under_auto, folder), name) for name in LARGE_SETS}
     cases = [(name, refit) for name in ("satellite", "usps") for refit in (False, True)]
     yield (
         "ten splits",
@@ -107,7 +108,7 @@ def sections(data: Path, folder: Path) -> Iterator[tuple[str, dict[str, dict[str
 
 
 def main() -> None:
-    options = arguments(__doc__, results="trust").parse_args()
+    options = arguments(__doc__, results="auto").parse_args()
     for title, results in sections(options.data, options.results):
         columns = list(dict.fromkeys(key for row in results.values() for key in row))
         rows = [[name, *(row.get(key, "") for key in columns)] for name, row in results.items()]

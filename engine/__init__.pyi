@@ -5,7 +5,14 @@ from .classifiers import (
     NearestNeighborClassifier,
     RBWNNClassifier,
 )
-from .errors import ArtifactDamaged, InvalidData, InvalidOption, NearmarginError, TooLarge
+from .errors import (
+    AmbiguousFile,
+    ArtifactDamaged,
+    InvalidData,
+    InvalidOption,
+    NearmarginError,
+    TooLarge,
+)
 from .estimator import NearMarginClassifier
 from .learners import AGOP, ITML, LMNN, NCA, RCA, BoostMetric, Euclidean, FrobMetric, SimbaMetric
 from .model import Model
@@ -17,6 +24,7 @@ __all__ = [
     "LMNN",
     "NCA",
     "RCA",
+    "AmbiguousFile",
     "ArtifactDamaged",
     "BoostMetric",
     "Euclidean",

@@ -113,7 +113,7 @@ class Contest:
 
 
 def _test_rows(table: Table, position: int) -> Bools:
-    words, codes = to_labels(table.columns[position], table.name(position))
+    words, codes = to_labels(table.columns[position], table.name(position), missing=[])
     parts = np.array([*(str(word).lower() for word in words), ""])[codes]
     if (strays := np.flatnonzero(~np.isin(parts, ["train", "test"]))).size:
         raise InvalidData(

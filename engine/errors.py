@@ -15,6 +15,10 @@ class InvalidOption(NearmarginError, ValueError):
     code = "invalid_option"
 
 
+class AmbiguousFile(NearmarginError, ValueError):
+    code = "ambiguous_file"
+
+
 class Unreadable(NearmarginError, ValueError):
     code = "unreadable_body"
 

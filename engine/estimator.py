@@ -11,10 +11,11 @@ from sklearn.utils.validation import check_is_fitted, check_random_state, valida
 from engine.arrays import Floats
 from engine.learning import check_method, learn, time_budget
 from engine.limits import Limits
-from engine.options import MethodOptions
+from engine.options import TrainingOptions
 from engine.parameters import Estimator, parse
 from engine.progress import Progress
-from engine.tables import Table, TableOptions, interpret
+from engine.tables import interpret
+from engine.tables.readers.python import from_python
 
 
 class NearMarginClassifier(ClassifierMixin, Estimator):
@@ -33,6 +34,10 @@ class NearMarginClassifier(ClassifierMixin, Estimator):
     pca: int | None = None
     time_budget: float | None = None
     class_weight: str | dict[Any, float] | None = None
+    ignore: list[str | int] | None = None
+    categorical: list[str | int] | None = None
+    numeric: list[str | int] | None = None
+    date_format: str | None = None
     random_state: int | np.random.RandomState | None = 0
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
@@ -41,15 +46,18 @@ class NearMarginClassifier(ClassifierMixin, Estimator):
         seed = given.pop("random_state", None)
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
-        options = parse(MethodOptions, given | {"seed": seed})
-        X, y = validate_data(self, X, y, ensure_all_finite="allow-nan", ensure_min_samples=2)
+        options = parse(TrainingOptions, given | {"seed": seed})
+        y, X = validate_data(self, y=y), self._checked(X, reset=True)
         check_classification_targets(y)
-        data = interpret(Table.from_python(X, y, groups), TableOptions(), Limits())
+        data = interpret(from_python(X, y, groups), options, Limits())
         check_method(data, options)
         self._predictor, choice = learn(
             data, options, Progress().within(time_budget(data, options))
         )
-        self.classes_, self.selection_ = np.unique(y), choice.selection
+        self.classes_, self.selection_ = (
+            data.class_array.astype(np.asarray(y).dtype),
+            choice.selection,
+        )
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -67,8 +75,15 @@ class NearMarginClassifier(ClassifierMixin, Estimator):
 
     def _values(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        X = validate_data(self, X, ensure_all_finite="allow-nan", reset=False)
-        return self._predictor.data.schema.read(Table.from_python(X))
+        return self._predictor.data.schema.read(from_python(self._checked(X, reset=False))).values
+
+    def _checked(self, X: ArrayLike, *, reset: bool) -> Any:
+        """A data frame is a table, read as the service reads a file. All else must be numbers."""
+        if not hasattr(X, "columns"):
+            return validate_data(
+                self, X, reset=reset, ensure_all_finite="allow-nan", ensure_min_samples=1 + reset
+            )
+        return validate_data(self, X, skip_check_array=True) if reset else X
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -12,13 +12,13 @@ from engine.predictor import Fit, Fold, Predictor, Rule, calibrate
 from engine.progress import Progress
 from engine.space import EUCLIDEAN, Space
 from engine.splits import Split, folds
-from engine.tables import Dataset
-from engine.tables.labels import find_label
+from engine.tables import Dataset, Encoder
+from engine.tables.labels import find_labels
 
 
 def check_method(data: Dataset, options: MethodOptions, hint: str = "") -> None:
     """Refuse a method that these training rows cannot honour."""
-    rows, width = data.values.shape
+    rows, width = len(data), len(Encoder.fit(data).sources)
     for rule in options.rules().values():
         rule.check_fits(rows, hint)
     if options.pca is not None and options.pca > min(width, rows):
@@ -47,8 +47,9 @@ def class_weights(data: Dataset, options: MethodOptions) -> Floats | None:
         sizes = data.class_sizes  # a class that a fold lacks cannot be predicted from it
         return np.divide(len(data) / len(sizes), sizes, out=np.zeros(len(sizes)), where=sizes > 0)
     weights = np.ones(len(data.classes))
-    for label, weight in options.class_weight.items():
-        if (code := find_label(label, data.classes)) is None:
+    codes = find_labels(list(options.class_weight), data.classes)
+    for (label, weight), code in zip(options.class_weight.items(), codes, strict=True):
+        if code is None:
             listed = ", ".join(map(repr, data.classes[:10])) + ", …" * (len(data.classes) > 10)
             raise InvalidOption(
                 f"`class_weight` names {label[:100]!r}, but the labels are {listed}."

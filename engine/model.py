@@ -15,7 +15,7 @@ from engine.options import RuleOptions
 from engine.outcome import Outcome
 from engine.predictor import Predictor, Rule
 from engine.splits import sample
-from engine.tables import Table
+from engine.tables.readers.python import from_python
 from engine.trust import Trial, Trust
 
 
@@ -65,4 +65,4 @@ class Model(Predictor):
         return steps
 
     def _read(self, X: Any) -> Floats:
-        return self.data.schema.read(Table.from_python(X))
+        return self.data.schema.read(from_python(X)).values

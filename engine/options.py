@@ -10,7 +10,7 @@ from engine.errors import InvalidOption
 from engine.learners import LEARNERS
 from engine.parameters import Estimator, Options, parse
 from engine.scaling import ScalingName
-from engine.tables import TableOptions
+from engine.tables import FileOptions, LabelOptions, TableOptions
 
 
 def _one_of(estimators: Iterable[type[Estimator]]) -> WithJsonSchema:
@@ -113,7 +113,7 @@ class TrainingOptions(MethodOptions, TableOptions):
     """Score on this many folds instead of one hold-out."""
 
 
-class PredictOptions(RuleOptions):
+class PredictOptions(RuleOptions, FileOptions):
     include: list[Evidence] = Field(default_factory=list)
     """Evidence to return beside the predictions."""
     alpha: float = Field(0.1, gt=0, lt=1)
@@ -124,6 +124,6 @@ class PredictOptions(RuleOptions):
     """Predict null for a row more novel than this."""
 
 
-class EvaluateOptions(RuleOptions, TableOptions):
+class EvaluateOptions(RuleOptions, LabelOptions):
     delta: float = Field(0.05, gt=0, lt=1)
     """The chance that `upper` is wrong."""

@@ -9,6 +9,7 @@ from engine.analysis.evaluation import Evaluation
 from engine.auto import Candidate
 from engine.tables import Dataset, Label, Notice
 from engine.tables.schema import Ignored
+from engine.tables.table import Format
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class DataSummary:
 
     rows: int
     label: str
+    id_column: str | None
+    format: Format
     features: list[FeatureSummary]
     classes: list[ClassSummary]
     ignored: list[Ignored]
@@ -41,6 +44,8 @@ class DataSummary:
         return cls(
             rows=len(data),
             label=data.schema.label,
+            id_column=data.schema.id_column,
+            format=data.schema.format,
             features=[FeatureSummary(feature.name, feature.type, n) for feature, n in features],
             classes=list(map(ClassSummary, data.classes, data.class_sizes.tolist())),
             ignored=data.schema.ignored,

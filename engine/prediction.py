@@ -8,29 +8,26 @@ import numpy as np
 from engine.analysis import conformal
 from engine.analysis.bounds import clopper_pearson
 from engine.analysis.evaluation import Evaluation
-from engine.arrays import Floats
 from engine.errors import InvalidOption
 from engine.limits import Limits
 from engine.model import Model
 from engine.options import EvaluateOptions, PredictOptions
 from engine.predictor import Decision, Rule
 from engine.splits import one_per_group
-from engine.tables import Dataset, Notice
+from engine.tables import Dataset, Notice, Rows
 
 
-def predict(
-    model: Model, values: Floats, options: PredictOptions, limits: Limits
-) -> dict[str, Any]:
+def predict(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -> dict[str, Any]:
     """One entry per row under `predictions` and under each key of `options.include`."""
     rule, include, classes = model.rule_under(options), options.include, model.data.classes
     _check(model, rule, options)
+    values, warnings = rows.values, list(rows.warnings)
     limits.enforce("max_answer_values", len(values) * _values_per_row(model, rule, options))
     graded = bool({"probabilities", "sets"} & {*include}) or options.min_probability is not None
     if graded or model.fit.class_weights is not None:
         rule = model.trust.calibrated(rule)
 
     answer: dict[str, Any] = {key: [] for key in ("predictions", *include)}
-    warnings: list[Notice] = []
     points, abstains = model.fit.space.embed(values), np.zeros(len(values), bool)
     if "novelty" in include or options.max_novelty is not None:
         novelty = model.trust.novelty(values)
@@ -64,6 +61,8 @@ def predict(
         answer["guaranteed"] = model.trust.guaranteed
     if "sets" in include and least is None:
         warnings.append(_too_few_rows(model, "alpha", options.alpha, "every set holds every class"))
+    if rows.ids is not None:
+        answer["ids"] = [rows.ids[row] for row in range(len(values))]
     if warnings:
         answer["warnings"] = warnings
     return answer
@@ -111,7 +110,13 @@ def _neighbors(model: Model, decision: Decision) -> list[list[dict[str, Any]]]:
     columns = data.numbers[vote.rows], data.labels[vote.rows], vote.distances, vote.weights
     return [
         [
-            {"row": row, "id": None, "label": data.classes[code], "distance": far, "weight": say}
+            {
+                "row": row,
+                "id": data.id_of(row),
+                "label": data.classes[code],
+                "distance": far,
+                "weight": say,
+            }
             for row, code, far, say in zip(*(column.tolist() for column in query), strict=True)
         ]
         for query in zip(*columns, strict=True)

@@ -29,8 +29,11 @@ class MetricReport:
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        space, names = model.fit.space, [feature.name for feature in model.data.schema.features]
-        spread = space.metric.diagonal * model.measured.variances
+        space, schema = model.fit.space, model.data.schema
+        names, spread = (
+            space.encoder.names(schema),
+            space.metric.diagonal * model.measured.variances,
+        )
         shares = spread / spread.sum() if spread.any() else space.metric.diagonal
 
         def by_row(matrix: Any) -> Any:  # rows stay arrays, which the service writes directly
@@ -43,7 +46,9 @@ class MetricReport:
             scale=space.scaling.scale.tolist(),
             L=by_row(space.metric.L),
             M=by_row(space.metric.M) if len(names) <= WIDEST_M else None,
-            importance=dict(zip(names, shares.tolist(), strict=True)),
+            importance=dict(
+                zip(schema.names, np.bincount(space.encoder.sources, shares).tolist(), strict=True)
+            ),
         )
 
 
@@ -124,7 +129,7 @@ def _suspects(model: Model, limit: int) -> list[Suspect]:
         row, hit, miss = margins.rows[at], margins.nearhits[at], margins.nearmisses[at]
         return Suspect(
             row=int(data.numbers[row]),
-            id=None,
+            id=data.id_of(data.numbers[row]),
             label=data.classes[data.labels[row]],
             margin=float(margins.values[at]) if hit >= 0 else None,
             doubt=float(doubts[at]),

@@ -122,7 +122,7 @@ class Space:
             if np.abs(scaled).max() > LARGEST_VALUE:
                 row, column = np.argwhere(np.abs(scaled) > LARGEST_VALUE)[0]
                 raise InvalidData(
-                    f"Row {at.start + row}, feature {column}: the value is so far from the "
+                    f"Row {at.start + row}, encoded feature {column}: the value is so far from the "
                     "training rows that its distance would overflow."
                 )
             points[at] = metric.embed(scaled)

@@ -21,14 +21,15 @@ from engine.predictor import Fit, Fold, Predictor
 from engine.progress import Progress
 from engine.space import Space
 from engine.splits import Split, folds, hold_out
-from engine.tables import Dataset, Notice, Table, interpret
+from engine.tables import Dataset, Notice, interpret
+from engine.tables.readers.python import from_python
 from engine.trust import Trial
 
 
 def train(X: Any, y: Any = None, *, groups: Any = None, **options: Any) -> Model:
     """Train as `POST /models` does, with the same options, and with no server."""
     checked = parse(TrainingOptions, options)
-    data = interpret(Table.from_python(X, y, groups), checked, Limits())
+    data = interpret(from_python(X, y, groups), checked, Limits())
     check(data, checked)
     return fit(data, checked, Progress())
 

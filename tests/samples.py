@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from engine.limits import Limits
-from engine.tables import Table, TableOptions, interpret
+from engine.tables import TableOptions, interpret
+from engine.tables.readers.python import from_python
 
 ROOT = Path(__file__).parent.parent
 
@@ -21,7 +22,7 @@ def blobs(rows=90, width=4, classes=3, spread=1.0, seed=0):
 
 
 def dataset(X, y, groups=None):
-    return interpret(Table.from_python(X, y, groups), TableOptions(), Limits())
+    return interpret(from_python(X, y, groups), TableOptions(), Limits())
 
 
 def distances(queries, points, weights=None):

@@ -11,56 +11,88 @@ import pyarrow as pa
 
 from engine.arrays import Ints
 from engine.errors import InvalidData
-from engine.tables.numbers import MISSING
-from engine.tables.table import Column
+from engine.tables.cells import as_text, spell, words
+from engine.tables.table import Column, Table, fold
 
 Label = bool | int | float | str
+LABEL_NAMES = ("label", "class", "target", "y")
 
 # No leading zeros, since "01" is a code, and no more digits than JSON's readers keep.
 _INTEGER = re.compile(r"[+-]?(0|[1-9][0-9]{0,14})")
-_DECIMAL = re.compile(r"[+-]?((0|[1-9][0-9]*)?\.[0-9]+([eE][+-]?[0-9]{1,2})?)")
+_DECIMAL = re.compile(r"[+-]?(0|[1-9][0-9]{0,14})?[.,][0-9]+([eE][+-]?[0-9]{1,2})?")
 _BOOLEANS = {"true": True, "false": False}
 
 
-def to_labels(column: Column, name: str, *, as_text: bool = False) -> tuple[list[Label], Ints]:
+def default_label(table: Table, candidates: list[int]) -> int:
+    places = {fold(table.name(at)): at for at in reversed(candidates)}
+    # pandas writes its index after the columns.
+    last = max(
+        (at for at in candidates if not table.name(at).startswith("__index_level_")), default=0
+    )
+    return next((places[name] for name in LABEL_NAMES if name in places), last)
+
+
+def to_labels(
+    column: Column, name: str, missing: list[str], *, as_written: bool = False
+) -> tuple[list[Label], Ints]:
     """The sorted classes, and each row's place among them: -1 for a row with no label.
-    `as_text` takes a file's cells as they are written."""
-    if isinstance(column, pa.ChunkedArray):
-        encoded = column.combine_chunks().dictionary_encode()
-        distinct = _from_text([cell.strip() for cell in encoded.dictionary.to_pylist()], as_text)
-        places = encoded.indices.to_numpy()
+
+    A file's text is read as numbers or booleans where it all is, unless `as_written`.
+    """
+    if isinstance(column, pa.ChunkedArray) and _is_text(column.type):
+        encoded = words(as_text(column), missing).combine_chunks().dictionary_encode()
+        cells = encoded.dictionary.to_pylist()
+        distinct, places = (
+            [*(cells if as_written else _from_text(cells)), None],
+            encoded.indices.fill_null(-1).to_numpy(),
+        )
     else:
-        cells = column.tolist() if isinstance(column, np.ndarray) else column
+        cells = column.to_pylist() if isinstance(column, pa.ChunkedArray) else column
         seen: dict[tuple[int, Any], int] = {}
         keys = (_key(_checked(cell, row, name)) for row, cell in enumerate(cells))
         places = np.fromiter((seen.setdefault(key, len(seen)) for key in keys), np.int64)
-        distinct = [label for _, label in seen]
+        distinct = [None if label in missing else label for _, label in seen]
     ordered = sorted({_key(label) for label in distinct if label is not None})
     codes = {key: code for code, key in enumerate(ordered)}
     recoded = np.array([codes.get(_key(label), -1) for label in distinct], np.int64)
     return [label for _, label in ordered], recoded[places]
 
 
-def find_label(label: Label, classes: Sequence[Label]) -> int | None:
-    """A label's place among the classes, even if a file or a JSON key has changed its type."""
-    keys = [_key(known) for known in classes]
-    readings = [label, str(label), *(_from_text([label]) if isinstance(label, str) else [])]
-    return next((keys.index(_key(each)) for each in readings if _key(each) in keys), None)
+def find_labels(labels: Sequence[Label], classes: Sequence[Label]) -> list[int | None]:
+    """Each label's place among the classes, even if a file or a JSON key has changed its type."""
+    codes = {_key(known): code for code, known in enumerate(classes)}
+
+    def find(label: Label) -> int | None:
+        readings = [label, *(_from_text([label]) if isinstance(label, str) else [spell(label)])]
+        return next((codes[_key(each)] for each in readings if _key(each) in codes), None)
+
+    return list(map(find, labels))
 
 
-def check_classes(classes: Sequence[Label], rows: int, name: str) -> None:
+def check_classes(classes: Sequence[Label], rows: int, name: str, *, guessed: bool) -> None:
+    """`guessed` says that the column was taken only for being the last."""
+    advice = " Name the classes' column in `label`."
     if len(classes) < 2:
         found = f"only one class, {reprlib.repr(classes[0])}" if classes else "no labels"
-        raise InvalidData(f"The label {name!r} has {found}. At least two classes are needed.")
-    if any(isinstance(label, str) for label in classes):
+        raise InvalidData(
+            f"The label {name!r} has {found}. At least two classes are needed." + advice * guessed
+        )
+    if (text := any(isinstance(label, str) for label in classes)) and not guessed:
         return
-    fractional = any(label != int(label) for label in classes)
+    fractional = not text and any(label != int(label) for label in classes)
     fewest, share = (10, 0.5) if fractional else (20, 0.9)
     if len(classes) >= fewest and len(classes) > share * rows:
         raise InvalidData(
-            f"The label {name!r} has {len(classes):,} different numbers in {rows:,} rows. This "
-            "looks like regression, or like the wrong column: name the classes' column in `label`."
+            f"The label {name!r} has {len(classes):,} different values in {rows:,} rows. This "
+            f"looks like regression, or like the wrong column.{advice}"
         )
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return not (
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
+    )
 
 
 def _key(label: Label | None) -> tuple[int, Any]:
@@ -71,30 +103,24 @@ def _key(label: Label | None) -> tuple[int, Any]:
 def _checked(cell: Any, row: int, name: str) -> Label | None:
     if isinstance(cell, np.generic):
         cell = cell.item()
-    if cell is None or cell != cell:
+    if cell is None or cell != cell or cell == "":
         return None
     if not isinstance(cell, Label) or cell in (math.inf, -math.inf):
         raise InvalidData(
-            f"Row {row}, label {name!r}: {reprlib.repr(cell)} is not a text, a finite number "
-            "or a boolean."
+            f"Row {row}, column {name!r}: the label {reprlib.repr(cell)} is not a text, a finite "
+            "number or a boolean."
         )
     return cell
 
 
-def _from_text(cells: list[str], as_text: bool = False) -> list[Label | None]:
-    """Booleans or numbers where every label reads as one, and text otherwise."""
-    missing = set(MISSING.to_pylist())
-    present = set(cells) - missing
-    meanings: dict[str, Label] = {cell: cell for cell in present}
-    if as_text:
-        return [meanings.get(cell) for cell in cells]
-    if all(cell.lower() in _BOOLEANS for cell in present):
-        meanings = {cell: _BOOLEANS[cell.lower()] for cell in present}
-    elif all(_INTEGER.fullmatch(cell) for cell in present):
-        meanings = {cell: int(cell) for cell in present}
-    elif all(_INTEGER.fullmatch(cell) or _DECIMAL.fullmatch(cell) for cell in present):
-        numbers = {cell: float(cell) for cell in present}
-        fractions = [number for number in numbers.values() if not number.is_integer()]
+def _from_text(cells: list[str]) -> Sequence[Label]:
+    if all(cell.lower() in _BOOLEANS for cell in cells):
+        return [_BOOLEANS[cell.lower()] for cell in cells]
+    if all(_INTEGER.fullmatch(cell) for cell in cells):
+        return list(map(int, cells))
+    if all(_INTEGER.fullmatch(cell) or _DECIMAL.fullmatch(cell) for cell in cells):
+        numbers = [float(cell.replace(",", ".")) for cell in cells]
+        fractions = [number for number in numbers if not number.is_integer()]
         if len(set(fractions)) == len(fractions):  # "1.1" and "1.10" are two codes, not one number
-            meanings = dict(numbers)
-    return [meanings.get(cell) for cell in cells]
+            return numbers
+    return cells

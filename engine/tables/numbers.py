@@ -1,47 +1,67 @@
-"""Reading a column as numbers."""
+"""Numbers as people write them: 1,234.5 and 1.234,5, 12 %, $5, and (5) for −5."""
 
-import reprlib
-from collections.abc import Callable
-from typing import Any
+import re
+import unicodedata
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import LARGEST_VALUE, Floats
-from engine.errors import InvalidData
-from engine.tables.table import Column
+from engine.arrays import Floats
 
-MISSING = pa.array(["", "NA", "NaN", "nan", "null", "?"])
-NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+MARKS = ".,"
+BOOLEANS = {"true": 1, "false": 0, "yes": 1, "no": 0, "t": 1, "f": 0, "y": 1, "n": 0}
+
+_GAP = "[ \u00a0\u2009\u202f]"
+_CURRENCY = r"(?:(?:US|R|C|A)?\$|[€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|kr\.?|zł)"
+_SIGN = "[-+−–]"
 
 
-def to_numbers(column: Column, name: str) -> Floats:
-    """NaN stands for a missing value."""
-    if isinstance(column, np.ndarray):
-        return column
-    cells = (
-        column if isinstance(column, pa.ChunkedArray) else pa.array(map(_text, column), pa.string())
+def _pattern(mark: str) -> str:
+    point, other = (f"[{each}]" for each in (mark, MARKS.replace(mark, "")))
+    group = f"(?:{other}|{_GAP}|['’])"
+    whole = (
+        f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}})"
     )
-    cells = pc.utf8_trim_whitespace(cells)
-    cells = pc.if_else(pc.is_in(cells, MISSING), None, cells)
-    if (row := pc.index(pc.match_substring_regex(cells, NUMBER), False).as_py()) >= 0:
-        shown = reprlib.repr(cells[row].as_py())
-        raise InvalidData(f"Row {row}, column {name!r}: {shown} is not a finite number.")
-    return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    if mark == ",":  # the last form is India's, which goes with a point
+        whole = whole[: whole.rindex("|[1-9]")] + ")"
+    digits = f"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?"
+    currency, unit = f"(?:{_CURRENCY}{_GAP}*)?", f"(?:{_GAP}*(?:%|{_CURRENCY}))?"
+    signed = f"(?:{_SIGN}?{currency}|{currency}{_SIGN}){digits}{unit}"
+    return f"^'?(?:{signed}|{currency}\\({currency}{digits}{unit}\\){unit}|{digits}-)$"
 
 
-def check_finite(values: Floats, name: Callable[[int], str]) -> None:
-    """Refuse infinities, and values so large that a distance between them would overflow."""
-    if values.size and np.fmax.reduce(np.abs(values), axis=None) > LARGEST_VALUE:
-        row, column = np.argwhere(np.abs(values) > LARGEST_VALUE)[0]
-        raise InvalidData(
-            f"Row {row}, column {name(column)!r}: {values[row, column]} is too large for a "
-            f"distance. Values must be finite, and within ±{LARGEST_VALUE}."
-        )
+PATTERNS = {mark: _pattern(mark) for mark in MARKS}
+_EITHER = re.compile("|".join(PATTERNS.values()))
 
 
-def _text(cell: Any) -> str | None:
-    if cell is None:
+def is_number(cell: str) -> bool:
+    return len(cell) < 400 and _EITHER.match(unicodedata.normalize("NFKC", cell)) is not None
+
+
+def fit(text: pa.ChunkedArray, mark: str) -> pa.ChunkedArray:
+    """Which cells are numbers with this decimal mark."""
+    return pc.match_substring_regex(text, PATTERNS[mark])
+
+
+def cast_plain(text: pa.ChunkedArray) -> Floats | None:
+    """The quick way, for a column that a program wrote."""
+    try:
+        return text.cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
         return None
-    return str(int(cell) if isinstance(cell, bool) else cell)
+
+
+def parse(text: pa.ChunkedArray, mark: str) -> Floats:
+    """Of cells that `fit`."""
+    negative = pc.match_substring_regex(text, "^[^0-9]*[-−–(]|-$")
+    percent = pc.match_substring(text, "%")
+    bare = pc.replace_substring_regex(text, _CURRENCY, "")
+    bare = pc.replace_substring_regex(bare, f"^[^0-9{mark}]+|[^0-9{mark}]+$|[^-0-9eE{mark}]", "")
+    bare = pc.replace_substring(bare, ",", ".")
+    # Written as an exponent, 12.3% is exactly the 0.123 that a workbook holds.
+    shifted = pc.and_not(percent, pc.match_substring(bare, "e", ignore_case=True))
+    values = pc.if_else(shifted, pc.binary_join_element_wise(bare, "e-2", ""), bare).cast(
+        pa.float64()
+    )
+    values = pc.if_else(pc.and_not(percent, shifted), pc.divide(values, 100), values)
+    return pc.if_else(negative, pc.negate(values), values).to_numpy()

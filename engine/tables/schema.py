@@ -1,27 +1,50 @@
-"""The columns that a model was trained on, and how to find them in new rows."""
+"""The columns that a model was trained on, and how to find and read them in new rows."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import LARGEST_VALUE, Floats
 from engine.errors import InvalidData
-from engine.tables.numbers import check_finite, to_numbers
-from engine.tables.table import Table
+from engine.parallel import in_parallel
+from engine.tables.cells import Kind
+from engine.tables.conventions import Conventions
+from engine.tables.ids import Ids
+from engine.tables.labels import default_label
+from engine.tables.options import FileOptions
+from engine.tables.table import Format, Notice, Table, fold
+
+UNSEEN = -1  # a category's code where training never met it
 
 
 @dataclass(frozen=True)
 class Feature:
     name: str
     position: int  # in the training table
-    type: Literal["number"] = "number"
+    type: Kind
+    categories: list[str] = field(default_factory=list)
+
+    def codes(self, categories: list[str]) -> list[int]:
+        return [self._codes.get(each, self._codes.get(fold(each), UNSEEN)) for each in categories]
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        exact = {category: code for code, category in enumerate(self.categories)}
+        return {fold(category): code for category, code in exact.items()} | exact
 
 
 @dataclass(frozen=True)
 class Ignored:
     name: str
     reason: str
+
+
+class Rows(NamedTuple):
+    values: Floats  # (rows, features): a category is its code, and a missing value NaN
+    ids: Ids | None
+    warnings: list[Notice]
 
 
 @dataclass(frozen=True)
@@ -32,39 +55,74 @@ class Schema:
     width: int  # of the training table
     label: str
     label_position: int | None  # None where the labels came beside the rows
+    id_column: str | None
+    format: Format
 
-    def read(self, table: Table) -> Floats:
-        """(rows, features), with NaN for a missing value."""
+    def read(self, table: Table, options: FileOptions | None = None) -> Rows:
+        """New rows, with the types that training found."""
         if not table.rows:
-            return np.empty((0, len(self.features)))
-        positions = self._locate(table)
-        if isinstance(table.columns, np.ndarray):
+            return Rows(np.empty((0, len(self.features))), None, [])
+        conventions = Conventions(table, options or FileOptions(), self.format)
+        values = self.convert(conventions, self._locate(table))
+        ids = table.beside.get("ids")
+        if ids is None and self.id_column and table.names:
+            (at,) = table.find([self.id_column])
+            ids = None if at is None else table.columns[at]
+        warnings = [*table.warnings, *self._unseen(values)]
+        return Rows(values, None if ids is None else Ids.of(ids), warnings)
+
+    def convert(self, conventions: Conventions, positions: list[int]) -> Floats:
+        table = conventions.table
+        if isinstance(table.columns, np.ndarray) and self._all_numbers and not conventions.codes:
             values = table.columns.T.take(positions, axis=1)
         else:
-            values = np.empty((table.rows, len(positions)))
-            for at, position in enumerate(positions):
-                values[:, at] = to_numbers(table.columns[position], self.features[at].name)
-        check_finite(values, lambda at: self.features[at].name)
+            values = np.empty((table.rows, len(positions)), order="F")
+
+            def fill(columns: slice) -> None:
+                for at in range(columns.start, columns.stop):
+                    values[:, at] = _column(conventions, positions[at], self.features[at])
+
+            in_parallel(fill, len(positions), 100_000 // table.rows + 1)
+        if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > LARGEST_VALUE:
+            row, at = np.argwhere(np.abs(values) > LARGEST_VALUE)[0]
+            raise InvalidData(
+                f"Row {row}, column {self.features[at].name!r}: {values[row, at]} is too large for "
+                f"a distance. Values must be finite, and within ±{LARGEST_VALUE}."
+            )
         return values
 
     def find_label(self, table: Table, wanted: str | int | None) -> int:
         """Where the label is, in rows that are laid out as the training rows were."""
         if wanted is not None:
             return table.position(wanted, "label")
-        if table.names is not None and self.label in table.names:
-            return table.names.index(self.label)
-        if table.names is None and self.label_position is not None and table.width == self.width:
+        if table.names is not None and (at := table.find([self.label])[0]) is not None:
+            return at
+        if (
+            self.label_position is not None
+            and table.width == self.width
+            and not (self.named and table.names)
+        ):
             return self.label_position
+        if not (self.named or table.features_only) and table.width == len(self.features) + 1:
+            return default_label(table, list(range(table.width)))
         raise InvalidData(
             f"The rows lack the label {self.label!r}. Send `y`, or name it in `label`."
         )
 
+    @cached_property
+    def names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @cached_property
+    def _all_numbers(self) -> bool:
+        return all(feature.type in ("number", "boolean") for feature in self.features)
+
     def _locate(self, table: Table) -> list[int]:
         if table.names is not None:
-            places = {name: position for position, name in enumerate(table.names)}
-            absent = [feature.name for feature in self.features if feature.name not in places]
+            places = table.find(self.names)
+            absent = [name for name, at in zip(self.names, places, strict=True) if at is None]
             if not absent:
-                return [places[feature.name] for feature in self.features]
+                return [at for at in places if at is not None]
             if self.named:
                 listed = ", ".join(map(repr, absent[:10])) + (", …" if absent[10:] else "")
                 raise InvalidData(f"The rows lack a column that the model needs: {listed}.")
@@ -77,3 +135,22 @@ class Schema:
         raise InvalidData(
             f"The rows have {table.width} columns, but the model has {len(self.features)} features."
         )
+
+    def _unseen(self, values: Floats) -> list[Notice]:
+        notices = []
+        for at, feature in enumerate(() if self._all_numbers else self.features):
+            if feature.type == "category" and len(rows := np.flatnonzero(values[:, at] == UNSEEN)):
+                detail = (
+                    f"Column {feature.name!r} has a category that training never saw, first in "
+                    f"row {rows[0]} and {len(rows):,} times in all. It matches no known one."
+                )
+                notices.append(Notice("unseen_category", detail))
+        return notices
+
+
+def _column(conventions: Conventions, position: int, feature: Feature) -> Floats:
+    if feature.type != "category":
+        return conventions.values(position, feature.type)
+    encoded = conventions.categories(position)
+    codes = np.array([*feature.codes(encoded.dictionary.to_pylist()), np.nan])
+    return codes[encoded.indices.fill_null(-1).to_numpy()]

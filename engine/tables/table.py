@@ -1,12 +1,12 @@
 """Cells as a reader found them, before anything is decided about their meaning."""
 
 import difflib
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
-import numpy as np
 import pyarrow as pa
 
 from engine.arrays import Floats
@@ -15,107 +15,101 @@ from engine.errors import InvalidData, InvalidOption
 Column: TypeAlias = pa.ChunkedArray | Floats | Sequence[Any]
 
 
+@dataclass(frozen=True)
+class Notice:
+    """Something that the caller should know, which did not stop the work."""
+
+    code: str
+    detail: str
+
+
+@dataclass(frozen=True)
+class Format:
+    """How a table was read. What does not apply is null."""
+
+    type: str = "json"
+    compression: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    header: bool | None = None
+    skip_rows: int | None = None
+    sheet: str | None = None
+    first_index: int | None = None  # of a LIBSVM file's features
+    decimal: str | None = None
+    date_format: str | None = None
+    missing_values: list[str] | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     columns: Sequence[Column] | Floats
     """One entry per column. Rows that are all numbers stay one matrix, transposed."""
     rows: int
     names: list[str] | None = None
-    labels: Column | None = None
-    """The `y` that came beside the rows, if any."""
     features_only: bool = False
-    """True of an `X`, in which no column is taken for a label unless the caller says so."""
-    groups: Column | None = None
+    """True of an `X`, in which no column is a label or an id unless the caller says so."""
+    beside: Mapping[str, Column] = field(default_factory=dict)
+    """The `y`, `groups` and `ids` that came beside the rows."""
+    format: Format = field(default_factory=Format)
+    warnings: Sequence[Notice] = ()
 
     def __post_init__(self) -> None:
-        for key, beside in (("y", self.labels), ("groups", self.groups)):
-            if beside is not None and len(beside) != self.rows:
+        for key, cells in self.beside.items():
+            if len(cells) != self.rows:
                 raise InvalidData(
-                    f"X has {self.rows} rows but {key} has {len(beside)}. Send one for each row."
+                    f"X has {self.rows} rows but {key} has {len(cells)}. Send one for each row."
                 )
-        if self.names is not None:
-            if self.rows and len(self.names) != self.width:
-                raise InvalidData(
-                    f"`feature_names` has {len(self.names)} names but X has {self.width} columns."
-                )
-            for name, count in Counter(self.names).items():
-                if count > 1:
-                    raise InvalidData(f"{count} columns are named {name!r}. Rename all but one.")
+        if self.names is not None and self.rows and len(self.names) != self.width:
+            raise InvalidData(
+                f"`feature_names` has {len(self.names)} names but X has {self.width} columns."
+            )
+        for name, count in Counter(filter(None, self.names or ())).items():
+            if count > 1:
+                raise InvalidData(f"{count} columns are named {name[:100]!r}. Rename all but one.")
 
     @property
     def width(self) -> int:
         return len(self.columns)
 
     def name(self, position: int) -> str:
-        return f"x{position}" if self.names is None else self.names[position]
+        if self.names is None:
+            return f"x{position}"
+        return self.names[position] or f"(column {position})"
+
+    def find(self, names: Sequence[str]) -> list[int | None]:
+        """Each name's column: the one so named, or else the only one named nearly so."""
+        exact: dict[str, int | None] = {self.name(at): at for at in range(self.width)}
+        if self.names is None or all(name in exact for name in names):
+            return [exact.get(name) for name in names]
+        near: dict[str, int | None] = {}
+        for name, at in exact.items():
+            near[fold(name)] = None if fold(name) in near else at
+        wanted = Counter(map(fold, names))  # `a` may not stand in for `A` where both are wanted
+        return [exact.get(n, near.get(fold(n)) if wanted[fold(n)] == 1 else None) for n in names]
 
     def position(self, wanted: str | int, option: str) -> int:
         """The column that an option names. Where a name and a position both fit, the name wins."""
-        text, names = str(wanted), self.names or []
-        if text in names:
-            return names.index(text)
+        text = str(wanted)
+        if (found := self.find([text])[0]) is not None:
+            return found
         if text.isascii() and text.isdigit() and len(text) < 10 and int(text) < self.width:
             return int(text)
-        close = difflib.get_close_matches(text[:100], names, n=1)
+        close = difflib.get_close_matches(text[:100], self.names or [], n=1)
         hint = (
             f"Did you mean {close[0]!r}?" if close else f"There are {self.width}, counted from 0."
         )
         raise InvalidOption(f"`{option}` names {text[:100]!r}, but there is no such column. {hint}")
 
-    @classmethod
-    def from_python(cls, rows: Any, labels: Any = None, groups: Any = None) -> Self:
-        """From a data frame, a matrix, a list of lists or a list of records."""
-        if hasattr(rows, "columns"):
-            table = cls.from_rows(np.asarray(rows), None, list(map(str, rows.columns)))
-        elif len(rows) and isinstance(rows[0], Mapping):
-            table = cls.from_records(rows)
-        else:
-            table = cls.from_rows(rows)
-        labels, groups = (None if cells is None else list(cells) for cells in (labels, groups))
-        return replace(table, labels=labels, groups=groups)
+    def without(self, position: int) -> Self:
+        kept = [at for at in range(self.width) if at != position]
+        names = None if self.names is None else [self.name(at) for at in kept]
+        return replace(self, columns=[self.columns[at] for at in kept], names=names)
 
-    @classmethod
-    def from_rows(cls, rows: Any, labels: Any = None, names: list[str] | None = None) -> Self:
-        """From a matrix, or a list of lists."""
-        if not isinstance(rows, np.ndarray):
-            _check_rectangular(rows)
-            if _all_numbers(rows):
-                rows = np.array(rows, dtype=np.float64).reshape(len(rows), -1 if rows else 0)
-            else:
-                return cls(list(zip(*rows, strict=True)), len(rows), names, labels, True)
-        if rows.ndim != 2:
-            raise InvalidData(f"X must have rows and columns, but its shape is {rows.shape}.")
-        if rows.dtype.kind in "biuf":
-            return cls(rows.astype(np.float64, copy=False).T, len(rows), names, labels, True)
-        return cls(rows.T.tolist(), len(rows), names, labels, True)
-
-    @classmethod
-    def from_records(cls, records: Sequence[Any], labels: Any = None) -> Self:
-        """From one mapping per row. A key that a record lacks is a missing value."""
-        names: dict[str, Any] = {}
-        for row, record in enumerate(records):
-            if not isinstance(record, Mapping):
-                raise InvalidData(f"Row {row} of the records is not an object of named values.")
-            names.update(record)
-        if len(names) * len(records) > 100 * sum(map(len, records)) + 10**6:
-            raise InvalidData("The records share almost no keys. Give each the same columns.")
-        columns = [[record.get(name) for record in records] for name in names]
-        return cls(columns, len(records), list(names), labels)
+    def with_beside(self, **columns: Any) -> Self:
+        given = {key: list(cells) for key, cells in columns.items() if cells is not None}
+        return replace(self, beside={**self.beside, **given}) if given else self
 
 
-def _check_rectangular(rows: Sequence[Any]) -> None:
-    for number, row in enumerate(rows):
-        if not isinstance(row, list | tuple | np.ndarray):
-            raise InvalidData(f"Row {number} of X is not a list. Send even one row as [[…]].")
-        if len(row) != len(rows[0]):
-            raise InvalidData(
-                f"The rows are ragged: row {number} has {len(row)} values, "
-                f"but row 0 has {len(rows[0])}."
-            )
-
-
-def _all_numbers(rows: Sequence[Any]) -> bool:
-    kinds: set[type] = set()
-    for row in rows:
-        kinds.update(map(type, row))
-    return kinds <= {float, int, bool, type(None)}
+def fold(name: str) -> str:
+    """A name without the differences of case, spacing and Unicode form that people do not see."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -12,7 +12,8 @@ from python_multipart.exceptions import FormParserError
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from engine.errors import Unreadable
-from engine.tables.reading import is_json
+from engine.tables.readers import may_expand
+from engine.tables.readers.json_rows import is_one_document
 from service.settings import Settings
 
 _HELD_IN_MEMORY = 2**22
@@ -26,14 +27,11 @@ class Body:
 
     @property
     def is_large(self) -> bool:
-        return isinstance(self.content, Path)
+        return isinstance(self.content, Path) or may_expand(self.content)
 
     @property
     def is_tiny(self) -> bool:
-        return isinstance(self.content, bytes) and len(self.content) < 2**15
-
-    def read(self) -> bytes:
-        return self.content.read_bytes() if isinstance(self.content, Path) else self.content
+        return isinstance(self.content, bytes) and len(self.content) < 2**15 and not self.is_large
 
 
 @asynccontextmanager
@@ -52,7 +50,8 @@ async def receive(request: Request, settings: Settings) -> AsyncIterator[Body]:
             size += len(chunk)
             held += chunk
             if limit is None and chunk.strip():
-                limit = "max_json_bytes" if is_json(chunk) else "max_file_bytes"
+                start = chunk[:1024].decode("latin-1")
+                limit = "max_json_bytes" if is_one_document(start) else "max_file_bytes"
             settings.enforce(limit or "max_file_bytes", max(size, declared) if limit else size)
             if len(held) > _HELD_IN_MEMORY:
                 if file is None:

@@ -7,20 +7,20 @@ from typing import Any, TypeVar, get_origin
 from fastapi import Request
 
 from engine import artifact, tables, training
-from engine.arrays import Floats
 from engine.comparison import Contest
 from engine.errors import InvalidOption, TooLarge, Unreadable
 from engine.limits import Limits
 from engine.options import EvaluateOptions
 from engine.outcome import DataSummary
 from engine.parameters import Options, parse
-from engine.tables.json_rows import parse_json
+from engine.tables.readers.json_rows import parse_json
 from service.api.bodies import Body
 from service.api.context import Context, context_of
 from service.api.schemas import NewComparison, NewModel
 from service.processes import ChildDied, call_in_child
 
 Chosen = TypeVar("Chosen", bound=Options)
+ForRows = TypeVar("ForRows", bound=tables.FileOptions)
 Result = TypeVar("Result")
 
 
@@ -57,27 +57,32 @@ def read_contest(body: Body, limits: Limits, upload: Path) -> tuple[NewCompariso
 
 
 def read_new_rows(
-    body: Body, limits: Limits, schema: type[Chosen], columns: tables.Schema
-) -> tuple[Chosen, Floats]:
-    table, options = _read(body, limits, schema)
-    limits.enforce("max_predict_rows", table.rows)
-    return options, columns.read(table)
+    body: Body, limits: Limits, schema: type[ForRows], columns: tables.Schema
+) -> tuple[ForRows, tables.Rows]:
+    table, options = _read(body, limits, schema, columns)
+    return options, columns.read(table, options)
 
 
 def read_labelled_rows(
     body: Body, limits: Limits, columns: tables.Schema, classes: list[tables.Label]
 ) -> tuple[EvaluateOptions, tables.Dataset]:
-    table, options = _read(body, limits, EvaluateOptions)
-    limits.enforce("max_predict_rows", table.rows)
+    table, options = _read(body, limits, EvaluateOptions, columns)
     return options, tables.interpret_as(table, options, limits, columns, classes)
 
 
-def _read(body: Body, limits: Limits, schema: type[Chosen]) -> tuple[tables.Table, Chosen]:
+def _read(
+    body: Body, limits: Limits, schema: type[Chosen], trained: tables.Schema | None = None
+) -> tuple[tables.Table, Chosen]:
     given = _from_text(schema, body.fields, limits)
-    table, beside = tables.read(body.read(), limits)
+    of_the_file = {name: given[name] for name in given.keys() & tables.FileOptions.model_fields}
+    table, beside = tables.read(
+        body.content, parse(tables.FileOptions, of_the_file), limits, trained
+    )
     given |= {name: value for name, value in beside.items() if value is not None}
     if "label" not in schema.model_fields:  # a training body may be sent again to predict
         given.pop("label", None)
+    if trained is not None:
+        limits.enforce("max_predict_rows", table.rows)
     return table, parse(schema, given)
 
 

@@ -6,6 +6,7 @@ from engine.parameters import Options
 from service.api import problems
 
 SVG = {"image/svg+xml": {"schema": {"type": "string"}}}
+CSV = {"text/csv": {"schema": {"type": "string"}}}
 BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 _CELL = {"type": ["number", "string", "boolean", "null"]}
@@ -17,6 +18,7 @@ _ROWS = {
     },
     "y": {"description": "One label per row.", "type": "array", "items": _CELL},
     "groups": {"description": "One group per row.", "type": "array", "items": _CELL},
+    "ids": {"description": "One id per row.", "type": "array", "items": _CELL},
     "feature_names": {"type": "array", "items": {"type": "string"}},
     "records": {
         "description": "One object per row, in place of `X`.",
@@ -82,10 +84,11 @@ def _request_body(options: dict[str, Any], example: dict[str, Any]) -> dict[str,
     form = {"type": "object", "properties": {"file": _FILE} | options, "required": ["file"]}
     return {
         "required": True,
-        "description": "JSON, a CSV file as the body, or a form with the file in the part `file`.",
+        "description": "JSON, a file as the body, or a form with the file in the part `file`.",
         "content": {
             "application/json": {"schema": document, "example": example},
-            "text/csv": {"schema": {"type": "string"}},
+            **CSV,
+            **BINARY,
             "multipart/form-data": {"schema": form},
         },
     }

@@ -2,26 +2,26 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from fastapi import APIRouter, Request, Response
 
 from engine import prediction
-from engine.arrays import Floats
 from engine.model import Model
 from engine.options import EvaluateOptions, PredictOptions
-from engine.parameters import Options
+from engine.tables import FileOptions, Rows
 from service.api import intake
 from service.api.answers import answer
 from service.api.bodies import receive
 from service.api.context import context_of
 from service.api.models import EXAMPLE_ROWS
-from service.api.operations import operation
+from service.api.operations import CSV, operation
 from service.api.schemas import Points, Predictions
+from service.api.spreadsheets import csv_answer, wants_csv
 
 router = APIRouter(prefix="/models/{id}", tags=["predictions"])
 
-Chosen = TypeVar("Chosen", bound=Options)
+Chosen = TypeVar("Chosen", bound=FileOptions)
 _EXAMPLE = {"X": [[1.6, 0.3], [4.4, 1.2]]}
 _ERRORS = (404, 409, 500)
 
@@ -29,14 +29,17 @@ _ERRORS = (404, 409, 500)
 @router.post(
     "/predict",
     response_model=Predictions,
-    **operation("predict", options=PredictOptions, rows=_EXAMPLE, errors=_ERRORS),
+    **operation("predict", options=PredictOptions, rows=_EXAMPLE, content=CSV, errors=_ERRORS),
 )
 async def predict(id: str, request: Request) -> Response:
     """Labels, and on request the evidence for them."""
     limits = context_of(request).settings
 
-    def respond(model: Model, options: PredictOptions, values: Floats) -> dict[str, Any]:
-        return {"model_id": id} | prediction.predict(model, values, options, limits)
+    def respond(model: Model, options: PredictOptions, rows: Rows) -> Response:
+        predicted = prediction.predict(model, rows, options, limits)
+        if wants_csv(request.headers.get("accept", "")):
+            return csv_answer(predicted)
+        return answer({"model_id": id} | predicted)
 
     return await _with_rows(request, id, PredictOptions, respond)
 
@@ -44,17 +47,18 @@ async def predict(id: str, request: Request) -> Response:
 @router.post(
     "/transform",
     response_model=Points,
-    **operation("transform", options=Options, rows=_EXAMPLE, errors=_ERRORS),
+    **operation("transform", options=FileOptions, rows=_EXAMPLE, errors=_ERRORS),
 )
 async def transform(id: str, request: Request) -> Response:
     """Rows in the learned space, for a vector index of your own."""
     limits = context_of(request).settings
 
-    def respond(model: Model, _: Options, values: Floats) -> dict[str, Any]:
-        limits.enforce("max_answer_values", len(values) * len(model.fit.space.metric.factor))
-        return {"Z": list(model.fit.space.embed(values))}
+    def respond(model: Model, _: FileOptions, rows: Rows) -> Response:
+        limits.enforce("max_answer_values", len(rows.values) * len(model.fit.space.metric.factor))
+        warnings = {"warnings": rows.warnings} if rows.warnings else {}
+        return answer({"Z": list(model.fit.space.embed(rows.values))} | warnings)
 
-    return await _with_rows(request, id, Options, respond)
+    return await _with_rows(request, id, FileOptions, respond)
 
 
 @router.post(
@@ -77,10 +81,10 @@ async def _with_rows(
     request: Request,
     model_id: str,
     schema: type[Chosen],
-    respond: Callable[[Model, Chosen, Floats], dict[str, Any]],
+    respond: Callable[[Model, Chosen, Rows], Response],
 ) -> Response:
     context = context_of(request)
     model = await context.model(model_id)
     async with receive(request, context.settings) as body:
         read = await intake.digest(context, intake.read_new_rows, body, schema, model.data.schema)
-    return await context.compute(lambda: answer(respond(model, *read)), heavy=not body.is_tiny)
+    return await context.compute(respond, model, *read, heavy=not body.is_tiny)

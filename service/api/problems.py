@@ -22,6 +22,7 @@ STATUSES = {
     "too_large": 413,
     "invalid_option": 422,
     "invalid_data": 422,
+    "ambiguous_file": 422,
     "time_limit": 422,
     "memory_limit": 422,
     "worker_lost": 422,

@@ -148,6 +148,7 @@ class Predictions(BaseModel):
 
     model_id: str
     predictions: list[Label | None]
+    ids: list[Label | None] = []
     classes: list[Label] = []
     probabilities: list[list[float]] = []
     neighbors: list[list[Neighbor]] = []
@@ -161,6 +162,7 @@ class Predictions(BaseModel):
 
 class Points(BaseModel):
     Z: list[list[float]]
+    warnings: list[Notice] = []
 
 
 @dataclass(frozen=True)

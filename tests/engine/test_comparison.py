@@ -9,7 +9,7 @@ from engine.learners import RCA
 from engine.learners.base import Step
 from engine.limits import Limits
 from engine.progress import Progress
-from engine.tables import Table
+from engine.tables.readers.python import from_python
 from tests.samples import blobs
 
 
@@ -37,7 +37,7 @@ def test_holms_adjustment():
 @pytest.mark.parametrize("repeats", [1, 4])
 def test_groups_of_unequal_size_are_compared(repeats):
     options = ComparisonOptions(methods=["euclidean", "rca"], repeats=repeats)
-    table = Table.from_python(*blobs(), np.sqrt(np.arange(90)).astype(int))
+    table = from_python(*blobs(), np.sqrt(np.arange(90)).astype(int))
     (pair,) = compare(Contest.of(table, options, Limits()), options, Progress()).pairs
     assert 0.05 < pair.p_value <= 1
 
@@ -46,7 +46,7 @@ def test_a_method_that_fails_is_reported_and_the_others_finish(monkeypatch):
     monkeypatch.setattr(RCA, "_learn", lambda *_: [][0])
     options = ComparisonOptions(methods=["euclidean", "rca", "simba"], repeats=2)
     seen = []
-    contest = Contest.of(Table.from_python(*blobs()), options, Limits())
+    contest = Contest.of(from_python(*blobs()), options, Limits())
     outcome = compare(contest, options, Progress(lambda fraction, _: seen.append(fraction)))
     assert [result.failure for result in outcome.results] == [None, "list index out of range", None]
     assert [(pair.a, pair.b) for pair in outcome.pairs] == [("euclidean", "simba")]

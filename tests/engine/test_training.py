@@ -58,7 +58,7 @@ def test_constant_and_equal_columns_train(train):
 
 
 def test_more_features_than_rows_train(train):
-    assert_sound(train(*blobs(40, width=300, classes=2)))
+    assert_sound(train(*blobs(40, width=300, classes=2), holdout=0))
 
 
 def test_rows_that_are_all_the_same_train(train):
@@ -100,7 +100,7 @@ def test_pca_gives_a_flat_factor(train):
 
 
 def test_memory_grows_with_the_rows_not_with_their_square():
-    X, y = blobs(100_000)
+    X, y = blobs(100_000, spread=0.5)
     tracemalloc.start()
     engine.train(X, y, algorithm="simba", params={"max_iter": 2})
     _, peak = tracemalloc.get_traced_memory()

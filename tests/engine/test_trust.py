@@ -12,6 +12,7 @@ from engine.options import PredictOptions
 from engine.prediction import predict
 from engine.reports import BoundReport, MarginReport
 from engine.splits import folds, hold_out
+from engine.tables import Rows
 from tests.samples import blobs, dataset
 
 NEW, TRUTH = blobs(6000, spread=2.5, seed=1)
@@ -19,7 +20,10 @@ NEW, TRUTH = blobs(6000, spread=2.5, seed=1)
 
 def ask(model, rows, *include, **options):
     return predict(
-        model, np.asarray(rows, float), PredictOptions(include=include, **options), Limits()
+        model,
+        Rows(np.asarray(rows, float), None, []),
+        PredictOptions(include=include, **options),
+        Limits(),
     )
 
 

@@ -1,0 +1,93 @@
+"""A column in one of two forms: numbers that the format itself typed, or trimmed text."""
+
+import datetime
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.arrays import Floats
+from engine.tables.table import Column
+
+Kind = Literal["number", "boolean", "date", "category"]
+
+MISSING_WORDS = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "#N/A", "<NA>"]
+# These could be categories, but never numbers or dates.
+NOT_VALUES = [
+    *MISSING_WORDS,
+    *("-", "--", "–", "—", ".", "na", "n.a.", "N.A.", "NAN", "Null", "none", "NaT", "\\N"),
+    *("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NULL!", "#NAME?"),
+]
+_BLANKS = " \t\r\n\u00a0\u2007\u202f\u200b\ufeff"
+_SECONDS_A_DAY = 86_400
+
+
+class Typed(NamedTuple):
+    kind: Kind
+    values: Floats  # with NaN for a missing value; a date is in days since 1970
+
+
+def as_typed(column: Column) -> Typed | None:
+    if isinstance(column, np.ndarray):
+        return Typed("number", column)
+    if not isinstance(column, pa.ChunkedArray):
+        kinds = set(map(type, column)) - {type(None)}
+        if not kinds <= {int, float, bool}:
+            return None
+        return Typed("boolean" if kinds == {bool} else "number", np.array(column, np.float64))
+    kind = column.type
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        moments = column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
+        return Typed("date", _floats(moments) / 1e6 / _SECONDS_A_DAY)
+    if pa.types.is_boolean(kind):
+        return Typed("boolean", _floats(column))
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_null(kind):
+        return Typed("number", _floats(column))
+    return None
+
+
+def as_text(column: Column) -> pa.ChunkedArray:
+    """Untrimmed, since a column of plain numbers needs no such pass."""
+    if isinstance(column, pa.ChunkedArray):
+        if pa.types.is_string(column.type):
+            return column
+        column = column.to_pylist()
+    return pa.chunked_array([pa.array(map(spell, column), pa.string())])
+
+
+def cleaned(text: pa.ChunkedArray, missing: list[str]) -> pa.ChunkedArray:
+    """Trimmed, with null for a missing value."""
+    text = pc.utf8_trim(text, _BLANKS)
+    return pc.if_else(pc.is_in(text, pa.array(["", *missing])), None, text)
+
+
+def words(text: pa.ChunkedArray, missing: list[str]) -> pa.ChunkedArray:
+    """Cleaned, with the spaces and accents that look alike made the same."""
+    text = pc.replace_substring_regex(cleaned(text, missing), "[\u00a0\u2007\u202f]", " ")
+    return pc.utf8_normalize(text, "NFC")
+
+
+def spell(cell: Any) -> str | None:
+    """A typed cell as a CSV file would hold it."""
+    match cell:
+        case None | str():
+            return cell
+        case np.generic():
+            return spell(cell.item())
+        case bool():
+            return str(cell).lower()
+        case float():
+            return None if cell != cell else repr(cell).removesuffix(".0")
+        case datetime.date() | datetime.time():
+            return cell.isoformat().removesuffix("T00:00:00")
+        case datetime.timedelta():
+            return repr(cell.total_seconds() / _SECONDS_A_DAY)
+        case list() | dict():
+            return orjson.dumps(cell, default=str).decode()
+    return str(cell)
+
+
+def _floats(column: pa.ChunkedArray) -> Floats:
+    return column.cast(pa.float64(), safe=False).to_numpy()

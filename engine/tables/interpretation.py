@@ -1,0 +1,210 @@
+"""From a table of cells to labelled rows."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from engine.arrays import Ints, codes_by_first_appearance
+from engine.errors import InvalidData, InvalidOption
+from engine.limits import Limits
+from engine.tables.cells import Kind, as_text, cleaned
+from engine.tables.conventions import Conventions
+from engine.tables.dataset import Dataset
+from engine.tables.encoder import encoded_width
+from engine.tables.ids import Ids
+from engine.tables.inference import REASONS, infer
+from engine.tables.labels import (
+    LABEL_NAMES,
+    Label,
+    check_classes,
+    default_label,
+    find_labels,
+    to_labels,
+)
+from engine.tables.options import LabelOptions, TableOptions
+from engine.tables.schema import Feature, Ignored, Rows, Schema
+from engine.tables.table import Notice, Table, fold
+
+
+def interpret(
+    table: Table, options: TableOptions, limits: Limits, set_aside: dict[int, str] | None = None
+) -> Dataset:
+    """Find the label, the ids and the features, and check that they can be learned from.
+    `set_aside` gives the reason for each column that is already known to be none of them."""
+    if not table.rows:
+        raise InvalidData("There are no rows to train on.")
+    limits.enforce("max_training_rows", table.rows)
+    conventions, ignored = (
+        Conventions(table, options),
+        _named_by_caller(table, options) | (set_aside or {}),
+    )
+    limits.enforce(
+        "max_features", table.width - len(ignored) - 10
+    )  # before the cost of a look at each
+    free = [at for at in range(table.width) if at not in ignored]
+    position = None if "y" in table.beside else _label_position(table, options.label, free)
+    if position in ignored:
+        raise InvalidOption(f"`label` names a column that cannot be the label. {ignored[position]}")
+    if position is None and table.names and table.find([str(options.label)])[0] is not None:
+        raise InvalidOption("`label` names a column, and `y` gives labels too. Send only one.")
+
+    forced: dict[int, Kind] = {
+        table.position(name, "numeric"): "number" for name in options.numeric
+    }
+    forced |= {table.position(name, "categorical"): "category" for name in options.categorical}
+    features, likely_ids = [], []
+    for at in (at for at in free if at != position):
+        match forced.get(at) or infer(conventions, at):
+            case "index" | "id" | "text" | "empty" as excuse:
+                ignored[at] = REASONS[excuse]
+                likely_ids += [(excuse != "id", at)] * (excuse in ("id", "index"))
+            case kind:
+                known = (
+                    conventions.categories(at).dictionary.to_pylist() if kind == "category" else []
+                )
+                features.append(Feature(table.name(at), at, kind, sorted(known)))
+    reasons = [Ignored(table.name(at), reason) for at, reason in sorted(ignored.items())]
+    if not features:
+        why = "".join(f" {each.name!r}: {each.reason}" for each in reasons[:5])
+        raise InvalidData(f"There are no feature columns beside the label.{why}")
+    limits.enforce("max_features", encoded_width(features))
+
+    label = str(options.label or "y") if position is None else table.name(position)
+    cells, missing = (
+        (table.beside["y"], [])
+        if position is None
+        else (table.columns[position], conventions.missing)
+    )
+    classes, labels = to_labels(cells, label, missing)
+    guessed = position is not None and options.label is None and fold(label) not in LABEL_NAMES
+    check_classes(classes, int(np.sum(labels >= 0)), label, guessed=guessed)
+    limits.enforce("max_classes", len(classes))
+
+    id_at = min(likely_ids)[1] if likely_ids else None
+    id_at = id_at if options.id_column is None else table.position(options.id_column, "id_column")
+    id_cells = table.beside.get("ids", None if id_at is None else table.columns[id_at])
+    id_name = None if id_at is None else table.name(id_at)
+    schema = Schema(
+        features,
+        reasons,
+        table.names is not None,
+        table.width,
+        label,
+        position,
+        id_name,
+        table.format,
+    )
+    values = schema.convert(conventions, [feature.position for feature in features])
+    schema = replace(schema, format=conventions.format)
+    warnings = [*table.warnings, *_words_taken_as_missing(conventions, schema, options)]
+    rows = Rows(values, None if id_cells is None else Ids.of(id_cells), warnings)
+    data = _labelled(table, options, schema, rows, classes, labels)
+    if data.grouped and np.ptp(data.groups) == 0:
+        raise InvalidData("All rows are in one group, so none could be scored. Give two or more.")
+    return data
+
+
+def interpret_as(
+    table: Table, options: LabelOptions, limits: Limits, schema: Schema, known: list[Label]
+) -> Dataset:
+    """Labelled rows for a model that is already trained. New labels follow the `known` ones."""
+    if not table.rows:
+        raise InvalidData("There are no rows to score.")
+    cells, missing, position = table.beside.get("y"), [], None
+    if cells is None:
+        cells = table.columns[position := schema.find_label(table, options.label)]
+        missing = [
+            word for word in Conventions(table, options, schema.format).missing if word not in known
+        ]
+    found, labels = to_labels(cells, schema.label, missing, as_written=True)
+    limits.enforce("max_classes", len(found))
+    codes = find_labels(found, known)
+    new = [label for label, code in zip(found, codes, strict=True) if code is None]
+    following = iter(range(len(known), len(known) + len(new)))
+    recoded = np.array([*(next(following) if code is None else code for code in codes), -1])
+    # Left in, the label could be taken for a feature of rows that are matched by position.
+    rows = schema.read(table if position is None else table.without(position), options)
+    if new:
+        detail = f"The model has never seen {len(new)} of these labels, such as {new[0]!r}."
+        rows.warnings.append(Notice("unknown_label", detail))
+    if not len(data := _labelled(table, options, schema, rows, [*known, *new], recoded[labels])):
+        raise InvalidData(f"No row has a value for the label {schema.label!r}.")
+    return data
+
+
+def _named_by_caller(table: Table, options: TableOptions) -> dict[int, str]:
+    reasons = {
+        table.position(name, "ignore"): "It is named in `ignore`." for name in options.ignore
+    }
+    for option, key in (("group_column", "groups"), ("id_column", "ids")):
+        if (name := getattr(options, option)) is not None:
+            if key in table.beside:
+                raise InvalidOption(f"Give `{key}` or `{option}`, not both.")
+            reasons[table.position(name, option)] = f"It is the `{option}`."
+    return reasons
+
+
+def _label_position(table: Table, wanted: str | int | None, free: list[int]) -> int:
+    if wanted is not None:
+        return table.position(wanted, "label")
+    if table.features_only:
+        raise InvalidData("X has no labels. Send `y` beside it, with one label per row.")
+    return default_label(table, free)
+
+
+def _labelled(
+    table: Table,
+    options: LabelOptions,
+    schema: Schema,
+    rows: Rows,
+    classes: list[Label],
+    labels: Ints,
+) -> Dataset:
+    numbers, groups = np.arange(table.rows), _groups(table, options)
+    if left_out := np.sum(labels < 0):
+        detail = (
+            f"Rows with no label were left out: {left_out:,}, from row {labels.argmin()} on. If "
+            "NA or None is a label, set `missing_values` to the words that do mean missing."
+        )
+        rows.warnings.append(Notice("missing_label", detail))
+    return Dataset(
+        schema=schema,
+        values=rows.values,
+        labels=labels,
+        classes=classes,
+        groups=numbers if groups is None else groups,
+        grouped=groups is not None,
+        numbers=numbers,
+        rows_sent=table.rows,
+        ids=rows.ids,
+        warnings=rows.warnings,
+    ).take(np.flatnonzero(labels >= 0))
+
+
+def _groups(table: Table, options: LabelOptions) -> Ints | None:
+    cells = table.beside.get("groups")
+    if options.group_column is not None:
+        cells = table.columns[table.position(options.group_column, "group_column")]
+    if cells is None:
+        return None
+    groups = to_labels(cells, "groups", missing=[], as_written=True)[1]
+    if groups.min() < 0:
+        raise InvalidData(f"Row {groups.argmin()} has no group. Give every row one.")
+    return codes_by_first_appearance(groups)
+
+
+def _words_taken_as_missing(
+    conventions: Conventions, schema: Schema, options: TableOptions
+) -> Iterator[Notice]:
+    """NA may be Namibia, and None a severity."""
+    for feature in schema.features if options.missing_values is None else ():
+        if feature.type == "category":
+            cells = pc.unique(cleaned(as_text(conventions.table.columns[feature.position]), []))
+            if words := sorted({*cells.to_pylist()} & {*conventions.missing} - {"?"}):
+                detail = (
+                    f"In column {feature.name!r}, {words[0]!r} was read as a missing value. If it "
+                    "is a category, set `missing_values` to the words that do mean missing, or []."
+                )
+                yield Notice("missing_word", detail)

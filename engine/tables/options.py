@@ -1,0 +1,67 @@
+"""An override for each guess that reading a table makes."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, StrictInt, field_validator
+
+from engine.parameters import Options
+
+ColumnName = str | StrictInt
+_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+class FileOptions(Options):
+    header: bool | None = None
+    """Whether the file has a row of column names."""
+    skip_rows: Annotated[int, Field(ge=0, le=10_000)] | None = None
+    """How many rows that are not empty come before the table, such as a title."""
+    delimiter: Annotated[str, Field(pattern=r"^[\t\x1f !#-~]$")] | None = None
+    """One character, or `tab`. A space stands for any run of spaces."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. The other one separates thousands."""
+    date_format: Annotated[str, Field(pattern=r"%|^(?i:d+\W?m+\W?y+|m+\W?d+\W?y+)$")] | None = None
+    """`dmy`, `mdy`, or a strptime pattern such as `%d/%m/%Y`."""
+    missing_values: list[str] | None = None
+    """The words that mean a missing value, in place of NA, None, null, ? and the like."""
+    encoding: str | None = None
+    """The file's text encoding, as Python names it."""
+    sheet: ColumnName | None = None
+    """A workbook's sheet, by name or by position from 0."""
+
+    @field_validator("delimiter", mode="before")
+    @classmethod
+    def _by_name(cls, delimiter: Any) -> Any:
+        return _DELIMITERS.get(delimiter, delimiter) if isinstance(delimiter, str) else delimiter
+
+    @field_validator("missing_values", mode="before")
+    @classmethod
+    def _as_text(cls, values: Any) -> Any:
+        return list(map(str, values)) if isinstance(values, list) else values
+
+    @field_validator("encoding")
+    @classmethod
+    def _known(cls, encoding: str | None) -> str | None:
+        try:
+            "a".encode(encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError("There is no such text encoding") from None
+        return encoding
+
+
+class LabelOptions(FileOptions):
+    label: ColumnName | None = None
+    """The label column's name, or its position from 0. By default a column named label, class,
+    target or y; else the last."""
+    group_column: ColumnName | None = None
+    """The column that names each row's patient, speaker or batch. No split parts a group."""
+
+
+class TableOptions(LabelOptions):
+    id_column: ColumnName | None = None
+    """The column whose values come back with neighbours and suspects."""
+    ignore: list[ColumnName] = Field(default_factory=list)
+    """Columns to leave out."""
+    categorical: list[ColumnName] = Field(default_factory=list)
+    """Columns to read as categories, whatever they look like."""
+    numeric: list[ColumnName] = Field(default_factory=list)
+    """Columns to read as numbers, even if they look like ids or codes."""

@@ -1,0 +1,107 @@
+"""One reader for each format, picked by what the bytes are, whatever they were called."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any
+
+from bs4.dammit import UnicodeDammit
+
+from engine.errors import Unreadable
+from engine.limits import Limits
+from engine.tables.options import FileOptions
+from engine.tables.readers import arff, arrays, arrow, delimited, json_rows, libsvm, workbook
+from engine.tables.readers.request import Request
+from engine.tables.schema import Schema
+from engine.tables.table import Table
+
+_GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
+_BINARY: dict[bytes, Callable[[IO[bytes], Request], Table]] = {
+    b"PAR1": arrow.read_parquet,
+    b"ARROW1": arrow.read_file,
+    b"\xff\xff\xff\xff": arrow.read_stream,
+    b"\x93NUMPY": arrays.read_npy,
+    _ZIP: lambda file, request: (arrays.read_npz if arrays.is_npz(file) else workbook.read)(
+        file, request
+    ),
+}
+_UNSUPPORTED = {
+    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as .xlsx or CSV",
+    b"%PDF-": "a PDF document. Send the table as CSV",
+    b"\xfd7zXZ": "compressed with xz. Send it plain, or gzipped",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd. Send it plain, or gzipped",
+}
+
+
+def may_expand(start: bytes) -> bool:
+    """Whether a file that begins so may be far more work than its size shows."""
+    return start.startswith((_GZIP, _ZIP)) and b".npy" not in start[:200]
+
+
+def read(
+    source: bytes | Path, options: FileOptions, limits: Limits, trained: Schema | None = None
+) -> tuple[Table, dict[str, Any]]:
+    """The table, and any options that a JSON body held beside it. Rows for a `trained` model are
+    read as its own were, wherever the file leaves that open."""
+    request = Request(options, limits, trained)
+    with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+        if not _starts(file).startswith(_GZIP):
+            return _read_plain(file, request)
+        table, beside = _read_plain(_gunzip(file, limits), request)
+    return replace(table, format=replace(table.format, compression="gzip")), beside
+
+
+def _starts(file: IO[bytes]) -> bytes:
+    start = file.read(8)
+    file.seek(0)
+    return start
+
+
+def _gunzip(file: IO[bytes], limits: Limits) -> IO[bytes]:
+    """Measured first, so that a file past the limit is never held."""
+    try:
+        with gzip.open(file) as expanded:
+            while expanded.read(2**22):
+                limits.enforce("max_file_bytes", expanded.tell())
+            expanded.seek(0)
+            return io.BytesIO(expanded.read())
+    except (OSError, EOFError, zlib.error) as error:
+        raise Unreadable(f"The gzip file is damaged or cut off: {error}.") from None
+
+
+def _read_plain(file: IO[bytes], request: Request) -> tuple[Table, dict[str, Any]]:
+    start = _starts(file)
+    for magic, what in _UNSUPPORTED.items():
+        if start.startswith(magic):
+            raise Unreadable(f"The file is {what}.")
+    for magic, reader in _BINARY.items():
+        if start.startswith(magic):
+            with request.decoding("file"):
+                return reader(file, request), {}
+
+    encodings = [request.options.encoding] if request.options.encoding else []
+    decoded = UnicodeDammit(file.read(), encodings, user_encodings=["utf-8", "cp1252"])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding
+    del decoded  # a large file's bytes go before its text is copied
+    head = text[:65_536]
+    beside: dict[str, Any] = {}
+    if not text or text.isspace():
+        raise Unreadable("The body is empty. Send the rows as JSON, or as a file.")
+    if "\0" in head:
+        raise Unreadable(
+            "The body is neither JSON nor a table in a known format. If it is text, set `encoding`."
+        )
+    if json_rows.recognises(head):
+        table, beside = json_rows.read(text, request)
+    elif arff.recognises(head):
+        table = arff.read(text, request)
+    elif libsvm.recognises(head):
+        table = libsvm.read(text, request)
+    else:
+        data = text.encode(errors="replace")
+        del text
+        table = delimited.read(data, request)
+    return replace(table, format=replace(table.format, encoding=encoding)), beside

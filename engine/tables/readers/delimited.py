@@ -1,0 +1,184 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.csv
+from clevercsv import Detector
+
+from engine.errors import InvalidData, Unreadable
+from engine.tables.numbers import is_number
+from engine.tables.readers.layout import LOOK, Layout, find_layout, is_note, tidy
+from engine.tables.readers.request import Request
+from engine.tables.table import Column, Format, Table, fold
+
+_DELIMITERS = (
+    "\t;|, "  # where several fit, a comma may be a decimal mark and a space part of a name
+)
+_NO_DELIMITER = "\x1f"
+_DECLARED = re.compile(rb'"?sep=([\t -~])"?[,;]*\r?\n', re.IGNORECASE)
+_MOST_NOTES = 1000
+_BLOCK = 2**22  # bytes; a row must fit in one
+
+csv.field_size_limit(_BLOCK)
+
+
+def read(data: bytes, request: Request) -> Table:
+    declared = _DECLARED.match(data)
+    data = data[declared.end() :] if declared else data
+    delimiter = (
+        request.options.delimiter or (declared and declared[1].decode()) or _detect(data, request)
+    )
+    if delimiter == " ":  # runs of spaces outside quotes become one, and none is left at an end
+        data = re.sub(rb'("[^"]*")?[ \t]+(?=[ \t\r\n]|\Z)|("[^"]*")', rb"\1\2", data)
+        data = re.sub(rb"(?m)^[ \t]+", b"", data).replace(b"\t", b" ")
+    elif re.search(re.escape(delimiter.encode()) + b' +"', data[:65_536]):
+        data = re.sub(b'("[^"]*")|(?<=%b) +(?=")' % re.escape(delimiter.encode()), rb"\1", data)
+
+    head, ends = _head(data, delimiter, LOOK + (request.options.skip_rows or 0))
+    layout = find_layout(head, request)
+    below = head[layout.start :]
+    body = pa.py_buffer(data)[ends[min(layout.start, len(head))] :]
+    layout, width = _aligned(layout, below, quoted=body[:1].to_pybytes() == b'"')
+    columns, notes = _parse(body, delimiter, width) if below else ([[]] * width, 0)
+    format = Format(
+        "csv", delimiter=delimiter, header=layout.names is not None, skip_rows=layout.titles
+    )
+    return tidy(columns, layout, format, request, notes)
+
+
+def _head(data: bytes, delimiter: str, count: int) -> tuple[list[list[str]], list[int]]:
+    """The first rows that are not empty, and the offsets of the start and of each one's end."""
+    consumed = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal consumed
+        for line in io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""):
+            consumed += len(line.encode())
+            yield line
+
+    rows, ends = [], [0]
+    try:
+        for row in csv.reader(lines(), delimiter=delimiter):
+            if any(cells := [cell.strip() for cell in row]):
+                rows.append(cells)
+                ends.append(consumed)
+            if len(rows) >= count or (consumed > _BLOCK and len(rows) > 5):
+                break
+    except csv.Error as error:
+        raise Unreadable(f"The file cannot be read as a table: {error}.") from None
+    return rows, ends
+
+
+def _detect(data: bytes, request: Request) -> str:
+    """The delimiter that parts the most rows alike. CleverCSV decides between equals."""
+    sample, agreeing = data[: 2**18].decode(errors="ignore"), {}
+    first = fold(sample.lstrip().partition("\n")[0].strip().strip('"'))
+    if request.trained is not None and [first] == [*map(fold, request.trained.names)]:
+        return _NO_DELIMITER  # a single column, whose cells may hold commas or spaces
+    for delimiter in (each for each in _DELIMITERS if each in sample):
+        text = (
+            re.sub(r"(?m)^[ \t]+|[ \t]+(?=[ \t\r\n])", "", sample) if delimiter == " " else sample
+        )
+        widths = [len(row) for row in _head(text.encode(), delimiter, LOOK)[0]] or [1]
+        if (usual := _usual(widths)) > 1:  # a header may be a cell short, or a cell over
+            agreeing[delimiter] = sum(width > 1 and abs(width - usual) <= 1 for width in widths)
+    best = [each for each, count in agreeing.items() if count == max(agreeing.values())]
+    if (
+        len(best) > 1
+        and best[0] != "\t"
+        and best[1] != " "
+        and not _has_decimal_commas(sample, best[0])
+    ):
+        dialect = Detector().detect(sample[:8192].rpartition("\n")[0] or sample[:8192], best)
+        return dialect.delimiter if dialect and dialect.delimiter else best[0]
+    return best[0] if best else ","
+
+
+def _has_decimal_commas(sample: str, delimiter: str) -> bool:
+    return (
+        re.search(rf"(?m)(^|[{delimiter}])-?[0-9.]+,[0-9]+([{delimiter}\r]|$)", sample) is not None
+    )
+
+
+def _usual(widths: list[int]) -> int:
+    """The commonest width below the first rows, which may be titles."""
+    return Counter(widths[len(widths) // 3 :]).most_common(1)[0][0]
+
+
+def _aligned(layout: Layout, below: list[list[str]], *, quoted: bool) -> tuple[Layout, int]:
+    """The header matched to the rows below it, and their width."""
+    names = layout.names
+    if not below:
+        return layout, len(names or ())
+    widths = [len(row) for row in below]
+    width = len(names) if names and widths.count(len(names)) * 2 >= len(widths) else _usual(widths)
+    if names and len(names) == width - 1 and any(row[-1] for row in below if len(row) == width):
+        firsts = [row[0] for row in below]
+        counted = firsts == [str(number + 1) for number in range(len(firsts))]
+        named = quoted or (len(firsts) > 1 and (counted or not any(map(is_number, firsts))))
+        if named and len(set(firsts)) == len(firsts):  # R names no column for its row names
+            return layout._replace(names=["", *names]), width
+    if names and (any(names[width:]) or any(any(row[len(names) : width]) for row in below)):
+        raise _ragged(widths.index(width), width, len(names))
+    return layout._replace(names=names and names[:width]), width
+
+
+def _parse(body: pa.Buffer, delimiter: str, width: int) -> tuple[list[Column], int]:
+    """Every column as text, and how many lines of notes there were."""
+    keys, odd = [str(position) for position in range(width)], []
+
+    def skip(row: pyarrow.csv.InvalidRow) -> str:
+        cells = next(
+            csv.reader([row.text.replace("\r", " ").replace("\n", " ")], delimiter=delimiter)
+        )
+        if any(cells := [cell.strip() for cell in cells]):
+            odd.append((row.number, cells))
+        return "skip" if len(odd) <= _MOST_NOTES else "error"
+
+    def parse(threads: bool) -> pa.Table | None:
+        odd.clear()
+        try:
+            return pyarrow.csv.read_csv(
+                pa.BufferReader(body),
+                pyarrow.csv.ReadOptions(column_names=keys, use_threads=threads, block_size=_BLOCK),
+                pyarrow.csv.ParseOptions(
+                    delimiter=delimiter, newlines_in_values=True, invalid_row_handler=skip
+                ),
+                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
+            )
+        except pa.ArrowInvalid as error:
+            if not odd:
+                raise Unreadable(f"The file cannot be read as a table: {error}") from None
+            return None
+
+    cells = parse(threads=body.size > _BLOCK)
+    if odd and body.size > _BLOCK:
+        cells = parse(threads=False)  # only then do the rows have numbers
+    for at, (number, row) in enumerate(odd):
+        at_end = cells is not None and number - at > cells.num_rows
+        if not ((at_end and is_note(row)) or row[0].startswith("#")) or cells is None:
+            raise _ragged(number - 1, len(row), width)
+    assert cells is not None
+    if _ends_inside_quotes(body, cells):
+        raise InvalidData(
+            f"Row {cells.num_rows - 1} opens a quote that never closes. Is the file cut off?"
+        )
+    return cells.columns, len(odd)
+
+
+def _ends_inside_quotes(body: pa.Buffer, cells: pa.Table) -> bool:
+    """pyarrow would take all that follows for the last cell."""
+    last = (cells.columns[-1][-1].as_py() if cells.num_rows else "").replace('"', '""').encode()
+    return bool(last) and body[max(0, body.size - len(last) - 1) :].to_pybytes() == b'"' + last
+
+
+def _ragged(row: int, found: int, expected: int) -> InvalidData:
+    return InvalidData(
+        f"The rows are ragged: row {row} has {found} values, but the table has {expected} columns. "
+        "The file may be cut off, or need another `delimiter`."
+    )

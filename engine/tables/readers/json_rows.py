@@ -1,0 +1,95 @@
+"""JSON: an object with rows and options, an array of rows, or one row on each line."""
+
+import json
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import orjson
+
+from engine.errors import InvalidData, InvalidOption, Unreadable
+from engine.limits import Limits
+from engine.tables.readers.python import from_records, from_rows
+from engine.tables.readers.request import Request
+from engine.tables.table import Format, Table
+
+_START = re.compile(r'\s*(\{|\[\s*([-\[\]{"0-9]|$))')
+_LINES = re.compile(r"\s*(\{[^\r\n]*\}|\[[^\r\n]*\])[ \t]*[\r\n]\s*[{\[]")
+_STRINGS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+
+
+def recognises(head: str) -> bool:
+    return _START.match(head) is not None
+
+
+def is_one_document(head: str) -> bool:
+    """Whether a body that begins so is surely held to the JSON limit. JSON Lines is a file."""
+    return re.match(r'\s*(\{\s*"(X|records)"\s*:\s*\[|\[\s*[\[{])', head) is not None
+
+
+def read(text: str, request: Request) -> tuple[Table, dict[str, Any]]:
+    """The table, and the keys that are not part of it."""
+    data, limits, lines = text.encode(errors="replace"), request.limits, _LINES.match(text)
+    document: Any
+    if lines:
+        _check_depth(data, limits)
+        numbered = enumerate(data.splitlines(), 1)
+        document = [_loads(line, f"Line {number}") for number, line in numbered if line.strip()]
+    else:
+        document = parse_json(data, limits)
+    if isinstance(document, list):
+        document = {"X" if document and isinstance(document[0], list) else "records": document}
+    elif document and not any(isinstance(document.get(key), list) for key in ("X", "records", "y")):
+        document = {"records": [document]}  # JSON Lines with a single line
+    table = _table(document)
+    return replace(table, format=Format("jsonl")) if lines else table, document
+
+
+def parse_json(data: bytes, limits: Limits) -> Any:
+    limits.enforce("max_json_bytes", len(data))
+    _check_depth(data, limits)
+    return _loads(data, "The body")
+
+
+def _check_depth(data: bytes, limits: Limits) -> None:
+    if data.count(b"[") + data.count(b"{") > limits.max_json_depth:
+        changes = _STRINGS.sub(b"", data).translate(_DEPTH_CHANGES, _NOT_BRACKETS)
+        depths = np.frombuffer(changes, np.int8).cumsum(dtype=np.int32)
+        limits.enforce("max_json_depth", int(depths.max(initial=0)))
+
+
+def _loads(data: bytes, what: str) -> Any:
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        pass
+    try:  # lets NaN, Infinity and 1e999 through, to be filled in or refused by row and column
+        document = json.loads(data, parse_int=lambda s: int(s) if len(s) < 19 else float(s))
+        json.dumps(document, ensure_ascii=False).encode()  # but not half of a surrogate pair
+    except (ValueError, RecursionError) as error:
+        raise Unreadable(f"{what} is not valid JSON: {error}.") from None
+    return document
+
+
+def _table(document: dict[str, Any]) -> Table:
+    rows, records, names = (_take_list(document, key) for key in ("X", "records", "feature_names"))
+    beside = {key: _take_list(document, key) for key in ("y", "groups", "ids")}
+    if rows is not None and records is None:
+        if names is not None and not all(isinstance(name, str) for name in names):
+            raise InvalidData("`feature_names` must be a list of texts.")
+        return from_rows(rows, names).with_beside(**beside)
+    if records is not None and rows is None:
+        if names is not None:
+            raise InvalidOption("`feature_names` goes with `X`. Records name their own columns.")
+        return from_records(records).with_beside(**beside)
+    raise InvalidData('Send the rows as either {"X": [[…]]} or {"records": [{…}]}.')
+
+
+def _take_list(document: dict[str, Any], key: str) -> list[Any] | None:
+    value = document.pop(key, None)
+    if value is not None and not isinstance(value, list):
+        raise InvalidData(f"`{key}` must be a list.")
+    return value

@@ -1,0 +1,33 @@
+"""What every reader is told."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from engine.errors import NearmarginError, Unreadable
+from engine.limits import Limits
+from engine.tables.options import FileOptions
+from engine.tables.schema import Schema
+
+
+@dataclass(frozen=True)
+class Request:
+    options: FileOptions
+    limits: Limits
+    trained: Schema | None
+
+    def check_shape(self, rows: int, columns: int) -> None:
+        """Refuse a table by its declared size, before any of it is expanded."""
+        self.limits.enforce("max_predict_rows" if self.trained else "max_training_rows", rows)
+        self.limits.enforce("max_file_bytes", 2 * rows * columns)  # the least that a CSV would take
+
+    @contextmanager
+    def decoding(self, what: str) -> Iterator[None]:
+        """Around a library's parser, which may raise anything at a damaged file."""
+        try:
+            yield
+        except (NearmarginError, MemoryError, KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # a panic in calamine's Rust is not an Exception
+            reason = str(error)[:300] or type(error).__name__
+            raise Unreadable(f"The {what} is damaged or cut off: {reason}") from None
