@@ -30,10 +30,8 @@ class MetricReport:
     @classmethod
     def of(cls, model: Model) -> Self:
         space, schema = model.fit.space, model.data.schema
-        names, spread = (
-            space.encoder.names(schema),
-            space.metric.diagonal * model.measured.variances,
-        )
+        names = space.encoder.names(schema)
+        spread = space.metric.diagonal * model.measured.variances
         shares = spread / spread.sum() if spread.any() else space.metric.diagonal
 
         def by_row(matrix: Any) -> Any:  # rows stay arrays, which the service writes directly

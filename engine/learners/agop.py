@@ -87,10 +87,8 @@ class KernelMachine:
     ) -> Floats:
         """Σ ∇f ∇fᵀ over the rows and the classes, with ∇ taken before the stretch by `factor`."""
         (count, width), classes = self.points.shape, self.coefficients.shape[1]
-        outputs, total = (
-            max(2, _GRADIENT_COLUMNS // width),
-            np.zeros(width if diagonal else (width, width)),
-        )
+        outputs = max(2, _GRADIENT_COLUMNS // width)
+        total = np.zeros(width if diagonal else (width, width))
         for rows in slices(count, 250):
             coefficients = self.coefficients
             if classes > outputs:

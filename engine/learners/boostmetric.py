@@ -6,7 +6,7 @@ from scipy.special import logsumexp, softmax
 
 from engine.arrays import Floats, Ints
 from engine.learners.base import Iterations, Report, Step
-from engine.learners.triplets import Passes, TripletLearner, combine, gaps
+from engine.learners.triplets import TripletLearner, combine, gaps
 from engine.metric import project_psd
 
 _TRACE_PRICE = 1e-7
@@ -19,7 +19,6 @@ class BoostMetric(TripletLearner):
     boosting", 2009.
     """
 
-    passes: Passes = 2
     max_iter: Iterations = 100
 
     def _solve(self, rows: Floats, triplets: Ints, report: Report) -> str:

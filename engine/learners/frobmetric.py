@@ -26,6 +26,8 @@ class FrobMetric(TripletLearner):
     ] = 1.0
     max_iter: Iterations = 100
 
+    _triplets_per_row = 16
+
     def _guide(self, factor: Floats) -> Floats:
         """Halfway to Euclidean. M drops whole directions, and neighbours that were found without
         them would lie far apart along them, and so keep them out."""

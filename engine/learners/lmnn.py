@@ -67,10 +67,8 @@ class LMNN(MetricLearner):
 
         settled = False
         while steps < self.max_iter:
-            known, active = (
-                len(active),
-                distinct(active, _intruding(examples, rows, targets, factor)),
-            )
+            known = len(active)
+            active = distinct(active, _intruding(examples, rows, targets, factor))
             if settled and len(active) == known:
                 return factor, "converged"
             problem = (examples.rows, active, pull, self.push_weight)

@@ -80,9 +80,11 @@ class TripletLearner(MetricLearner):
     ] = "nearest"
     n_triplets: Annotated[
         int | None,
-        Field(ge=1, le=10**7, description="Triplets in each pass: 4 per row, up to 250,000."),
+        Field(ge=1, le=10**7, description="Triplets in each pass: by default several per row."),
     ] = None
-    passes: Passes = 3
+    passes: Passes = 2
+
+    _triplets_per_row = 4
 
     def check_fits(self, rows: int, width: int) -> None:
         if isinstance(self.triplets, str):
@@ -107,7 +109,7 @@ class TripletLearner(MetricLearner):
         return factor
 
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
-        count = self.n_triplets or min(4 * examples.count, _MOST_BY_DEFAULT)
+        count = self.n_triplets or min(self._triplets_per_row * examples.count, _MOST_BY_DEFAULT)
         if not isinstance(self.triplets, str):
             return self._solve(examples.rows, np.array(self.triplets), report)
         if not len(examples.with_margins()):

@@ -27,6 +27,8 @@ from engine.tables.options import LabelOptions, TableOptions
 from engine.tables.schema import Feature, Ignored, Rows, Schema
 from engine.tables.table import Notice, Table, fold
 
+_LIKELY_IGNORED = 10  # columns: the label, ids and notes
+
 
 def interpret(
     table: Table, options: TableOptions, limits: Limits, set_aside: dict[int, str] | None = None
@@ -36,70 +38,23 @@ def interpret(
     if not table.rows:
         raise InvalidData("There are no rows to train on.")
     limits.enforce("max_training_rows", table.rows)
-    conventions, ignored = (
-        Conventions(table, options),
-        _named_by_caller(table, options) | (set_aside or {}),
-    )
-    limits.enforce(
-        "max_features", table.width - len(ignored) - 10
-    )  # before the cost of a look at each
-    free = [at for at in range(table.width) if at not in ignored]
-    position = None if "y" in table.beside else _label_position(table, options.label, free)
-    if position in ignored:
-        raise InvalidOption(f"`label` names a column that cannot be the label. {ignored[position]}")
-    if position is None and table.names and table.find([str(options.label)])[0] is not None:
-        raise InvalidOption("`label` names a column, and `y` gives labels too. Send only one.")
+    conventions = Conventions(table, options)
+    schema, id_position = _schema(conventions, options, limits, set_aside or {})
 
-    forced: dict[int, Kind] = {
-        table.position(name, "numeric"): "number" for name in options.numeric
-    }
-    forced |= {table.position(name, "categorical"): "category" for name in options.categorical}
-    features, likely_ids = [], []
-    for at in (at for at in free if at != position):
-        match forced.get(at) or infer(conventions, at):
-            case "index" | "id" | "text" | "empty" as excuse:
-                ignored[at] = REASONS[excuse]
-                likely_ids += [(excuse != "id", at)] * (excuse in ("id", "index"))
-            case kind:
-                known = (
-                    conventions.categories(at).dictionary.to_pylist() if kind == "category" else []
-                )
-                features.append(Feature(table.name(at), at, kind, sorted(known)))
-    reasons = [Ignored(table.name(at), reason) for at, reason in sorted(ignored.items())]
-    if not features:
-        why = "".join(f" {each.name!r}: {each.reason}" for each in reasons[:5])
-        raise InvalidData(f"There are no feature columns beside the label.{why}")
-    limits.enforce("max_features", encoded_width(features))
-
-    label = str(options.label or "y") if position is None else table.name(position)
-    cells, missing = (
-        (table.beside["y"], [])
-        if position is None
-        else (table.columns[position], conventions.missing)
-    )
-    classes, labels = to_labels(cells, label, missing)
-    guessed = position is not None and options.label is None and fold(label) not in LABEL_NAMES
-    check_classes(classes, int(np.sum(labels >= 0)), label, guessed=guessed)
+    if schema.label_position is None:
+        classes, labels = to_labels(table.beside["y"], schema.label, missing=[])
+    else:
+        cells = table.columns[schema.label_position]
+        classes, labels = to_labels(cells, schema.label, conventions.missing)
+    guessed = options.label is None and fold(schema.label) not in LABEL_NAMES
+    check_classes(classes, int(np.sum(labels >= 0)), schema.label, guessed=guessed)
     limits.enforce("max_classes", len(classes))
 
-    id_at = min(likely_ids)[1] if likely_ids else None
-    id_at = id_at if options.id_column is None else table.position(options.id_column, "id_column")
-    id_cells = table.beside.get("ids", None if id_at is None else table.columns[id_at])
-    id_name = None if id_at is None else table.name(id_at)
-    schema = Schema(
-        features,
-        reasons,
-        table.names is not None,
-        table.width,
-        label,
-        position,
-        id_name,
-        table.format,
-    )
-    values = schema.convert(conventions, [feature.position for feature in features])
-    schema = replace(schema, format=conventions.format)
+    values = schema.convert(conventions, [feature.position for feature in schema.features])
+    schema = replace(schema, format=conventions.format)  # with what the cells have now shown
+    ids = table.beside.get("ids", None if id_position is None else table.columns[id_position])
     warnings = [*table.warnings, *_words_taken_as_missing(conventions, schema, options)]
-    rows = Rows(values, None if id_cells is None else Ids.of(id_cells), warnings)
+    rows = Rows(values, None if ids is None else Ids.of(ids), warnings)
     data = _labelled(table, options, schema, rows, classes, labels)
     if data.grouped and np.ptp(data.groups) == 0:
         raise InvalidData("All rows are in one group, so none could be scored. Give two or more.")
@@ -134,6 +89,49 @@ def interpret_as(
     return data
 
 
+def _schema(
+    conventions: Conventions, options: TableOptions, limits: Limits, set_aside: dict[int, str]
+) -> tuple[Schema, int | None]:
+    """Each column's role, and the position of the ids."""
+    table = conventions.table
+    ignored = _named_by_caller(table, options) | set_aside
+    free = [at for at in range(table.width) if at not in ignored]
+    limits.enforce("max_features", len(free) - _LIKELY_IGNORED)  # before a look at each column
+    label = _label_position(table, options.label, free)
+
+    kinds: dict[int, Kind] = {table.position(name, "numeric"): "number" for name in options.numeric}
+    kinds |= {table.position(name, "categorical"): "category" for name in options.categorical}
+    features, excuses = [], {}
+    for at in (at for at in free if at != label):
+        match kinds.get(at) or infer(conventions, at):
+            case "index" | "id" | "text" | "empty" as excuse:
+                ignored[at], excuses[at] = REASONS[excuse], excuse
+            case "category":
+                known = sorted(conventions.categories(at).dictionary.to_pylist())
+                features.append(Feature(table.name(at), at, "category", known))
+            case kind:
+                features.append(Feature(table.name(at), at, kind))
+    reasons = [Ignored(table.name(at), reason) for at, reason in sorted(ignored.items())]
+    if not features:
+        why = "".join(f" {each.name!r}: {each.reason}" for each in reasons[:5])
+        raise InvalidData(f"There are no feature columns beside the label.{why}")
+    limits.enforce("max_features", encoded_width(features))
+
+    likely = (at for wanted in ("id", "index") for at in excuses if excuses[at] == wanted)
+    named = options.id_column
+    ids = next(likely, None) if named is None else table.position(named, "id_column")
+    return Schema(
+        features=features,
+        ignored=reasons,
+        named=table.names is not None,
+        width=table.width,
+        label=str(options.label or "y") if label is None else table.name(label),
+        label_position=label,
+        id_column=None if ids is None else table.name(ids),
+        format=table.format,
+    ), ids
+
+
 def _named_by_caller(table: Table, options: TableOptions) -> dict[int, str]:
     reasons = {
         table.position(name, "ignore"): "It is named in `ignore`." for name in options.ignore
@@ -146,12 +144,19 @@ def _named_by_caller(table: Table, options: TableOptions) -> dict[int, str]:
     return reasons
 
 
-def _label_position(table: Table, wanted: str | int | None, free: list[int]) -> int:
-    if wanted is not None:
-        return table.position(wanted, "label")
-    if table.features_only:
-        raise InvalidData("X has no labels. Send `y` beside it, with one label per row.")
-    return default_label(table, free)
+def _label_position(table: Table, wanted: str | int | None, free: list[int]) -> int | None:
+    """None where the labels came beside the rows."""
+    if "y" in table.beside:
+        if wanted is not None and table.names and table.find([str(wanted)]) != [None]:
+            raise InvalidOption("`label` names a column, and `y` gives labels too. Send only one.")
+        return None
+    if wanted is None:
+        if table.features_only:
+            raise InvalidData("X has no labels. Send `y` beside it, with one label per row.")
+        return default_label(table, free)
+    if (position := table.position(wanted, "label")) not in free:
+        raise InvalidOption("`label` names a column that another option sets aside.")
+    return position
 
 
 def _labelled(

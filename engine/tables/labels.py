@@ -42,10 +42,8 @@ def to_labels(
     if isinstance(column, pa.ChunkedArray) and _is_text(column.type):
         encoded = words(as_text(column), missing).combine_chunks().dictionary_encode()
         cells = encoded.dictionary.to_pylist()
-        distinct, places = (
-            [*(cells if as_written else _from_text(cells)), None],
-            encoded.indices.fill_null(-1).to_numpy(),
-        )
+        distinct = [*(cells if as_written else _from_text(cells)), None]
+        places = encoded.indices.fill_null(-1).to_numpy()
     else:
         cells = column.to_pylist() if isinstance(column, pa.ChunkedArray) else column
         seen: dict[tuple[int, Any], int] = {}

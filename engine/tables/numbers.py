@@ -19,11 +19,8 @@ _SIGN = "[-+−–]"
 def _pattern(mark: str) -> str:
     point, other = (f"[{each}]" for each in (mark, MARKS.replace(mark, "")))
     group = f"(?:{other}|{_GAP}|['’])"
-    whole = (
-        f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}})"
-    )
-    if mark == ",":  # the last form is India's, which goes with a point
-        whole = whole[: whole.rindex("|[1-9]")] + ")"
+    indian = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{indian})"
     digits = f"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?"
     currency, unit = f"(?:{_CURRENCY}{_GAP}*)?", f"(?:{_GAP}*(?:%|{_CURRENCY}))?"
     signed = f"(?:{_SIGN}?{currency}|{currency}{_SIGN}){digits}{unit}"

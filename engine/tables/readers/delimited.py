@@ -16,9 +16,8 @@ from engine.tables.readers.layout import LOOK, Layout, find_layout, is_note, tid
 from engine.tables.readers.request import Request
 from engine.tables.table import Column, Format, Table, fold
 
-_DELIMITERS = (
-    "\t;|, "  # where several fit, a comma may be a decimal mark and a space part of a name
-)
+# Where several fit, a comma may be a decimal mark, and a space part of a name.
+_DELIMITERS = "\t;|, "
 _NO_DELIMITER = "\x1f"
 _DECLARED = re.compile(rb'"?sep=([\t -~])"?[,;]*\r?\n', re.IGNORECASE)
 _MOST_NOTES = 1000
@@ -33,10 +32,10 @@ def read(data: bytes, request: Request) -> Table:
     delimiter = (
         request.options.delimiter or (declared and declared[1].decode()) or _detect(data, request)
     )
-    if delimiter == " ":  # runs of spaces outside quotes become one, and none is left at an end
-        data = re.sub(rb'("[^"]*")?[ \t]+(?=[ \t\r\n]|\Z)|("[^"]*")', rb"\1\2", data)
-        data = re.sub(rb"(?m)^[ \t]+", b"", data).replace(b"\t", b" ")
+    if delimiter == " ":
+        data = _single_spaced(data)
     elif re.search(re.escape(delimiter.encode()) + b' +"', data[:65_536]):
+        # A quote that follows a space would be read as part of the cell.
         data = re.sub(b'("[^"]*")|(?<=%b) +(?=")' % re.escape(delimiter.encode()), rb"\1", data)
 
     head, ends = _head(data, delimiter, LOOK + (request.options.skip_rows or 0))
@@ -81,28 +80,28 @@ def _detect(data: bytes, request: Request) -> str:
     if request.trained is not None and [first] == [*map(fold, request.trained.names)]:
         return _NO_DELIMITER  # a single column, whose cells may hold commas or spaces
     for delimiter in (each for each in _DELIMITERS if each in sample):
-        text = (
-            re.sub(r"(?m)^[ \t]+|[ \t]+(?=[ \t\r\n])", "", sample) if delimiter == " " else sample
-        )
-        widths = [len(row) for row in _head(text.encode(), delimiter, LOOK)[0]] or [1]
+        text = _single_spaced(sample.encode()) if delimiter == " " else sample.encode()
+        widths = [len(row) for row in _head(text, delimiter, LOOK)[0]] or [1]
         if (usual := _usual(widths)) > 1:  # a header may be a cell short, or a cell over
             agreeing[delimiter] = sum(width > 1 and abs(width - usual) <= 1 for width in widths)
     best = [each for each, count in agreeing.items() if count == max(agreeing.values())]
-    if (
-        len(best) > 1
-        and best[0] != "\t"
-        and best[1] != " "
-        and not _has_decimal_commas(sample, best[0])
-    ):
-        dialect = Detector().detect(sample[:8192].rpartition("\n")[0] or sample[:8192], best)
-        return dialect.delimiter if dialect and dialect.delimiter else best[0]
-    return best[0] if best else ","
+    if len(best) > 1 and " " in best:
+        best.remove(" ")
+    if len(best) < 2 or best[0] == "\t" or _has_decimal_commas(sample, best[0]):
+        return best[0] if best else ","
+    dialect = Detector().detect(sample[:8192].rpartition("\n")[0] or sample[:8192], best)
+    return dialect.delimiter if dialect and dialect.delimiter else best[0]
 
 
 def _has_decimal_commas(sample: str, delimiter: str) -> bool:
-    return (
-        re.search(rf"(?m)(^|[{delimiter}])-?[0-9.]+,[0-9]+([{delimiter}\r]|$)", sample) is not None
-    )
+    cell = rf"(?m)(^|[{delimiter}])-?[0-9.]+,[0-9]+([{delimiter}\r]|$)"
+    return re.search(cell, sample) is not None
+
+
+def _single_spaced(data: bytes) -> bytes:
+    """Outside quotes, each run of spaces becomes one, and none is left at a line's ends."""
+    data = re.sub(rb'("[^"]*")|(?m:^)[ \t]+|[ \t]+(?=[ \t\r\n]|\Z)', rb"\1", data)
+    return data.replace(b"\t", b" ")
 
 
 def _usual(widths: list[int]) -> int:
