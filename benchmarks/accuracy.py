@@ -72,7 +72,7 @@ def draw(errors: Errors, path: Path) -> None:
         axes.set_xticks(ticks := [0.25, 0.35, 0.5, 0.7, 1, 1.4], map(str, ticks))
         axes.minorticks_off()
         axes.invert_yaxis()
-        axes.legend(loc="upper left")
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4)
 
 
 def main() -> None:

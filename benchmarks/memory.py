@@ -48,14 +48,14 @@ def main() -> None:
     results = []
     with tempfile.TemporaryDirectory() as scratch, Server(scratch) as server:
         for algorithm, rows in [("simba", 100_000), *((name, 60_000) for name in [*LEARNERS][2:])]:
-            model, peak = measure(
+            _, peak = measure(
                 server,
                 enlarged_mnist(folder, rows),
                 algorithm=algorithm,
                 holdout=0.2 if rows > 60_000 else 0,
             )
-            results.append([algorithm, f"{rows:,} × 50", round(peak), model["train_seconds"]])
-    print(table(["algorithm", "table", "peak, MB", "whole job, s"], results, 1))
+            results.append([algorithm, f"{rows:,} × 50", round(peak)])
+    print(table(["algorithm", "table", "peak, MB"], results, 1))
 
 
 if __name__ == "__main__":

@@ -109,6 +109,7 @@ FORMS = {
     "an Arrow stream": written(arrow_stream),
     "JSON Lines": FRAME.to_json(orient="records", lines=True),
     "JSON Lines in UTF-16": FRAME.to_json(orient="records", lines=True).encode("utf-16"),
+    "JSON Lines with remarks": f"```\n// a note\n{FRAME.to_json(orient='records', lines=True)}```",
     "a JSON array": FRAME.to_json(orient="records", indent=2),
     "npz": written(
         lambda f: np.savez_compressed(f, X=VALUES, y=list("ébéb"), feature_names=SHEET[0][:2])

@@ -92,7 +92,8 @@ def _read_plain(file: IO[bytes], request: Request) -> tuple[Table, dict[str, Any
         raise Unreadable("The body is empty. Send the rows as JSON, or as a file.")
     if "\0" in head:
         raise Unreadable(
-            "The body is neither JSON nor a table in a known format. If it is text, set `encoding`."
+            "The body is neither JSON nor a table in a known format. It has NUL bytes: if it is "
+            "text, set `encoding`, or remove them."
         )
     if json_rows.recognises(head):
         table, beside = json_rows.read(text, request)

@@ -16,13 +16,14 @@ from engine.tables.table import Format, Table
 
 _START = re.compile(r'\s*(\{|\[\s*([-\[\]{"0-9]|$))')
 _LINES = re.compile(r"\s*(\{[^\r\n]*\}|\[[^\r\n]*\])[ \t]*[\r\n]\s*[{\[]")
+_REMARKS = re.compile(r"^(#|//|```).*", re.MULTILINE)  # comments, and Markdown's fences
 _STRINGS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 _DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 
 
 def recognises(head: str) -> bool:
-    return _START.match(head) is not None
+    return _START.match(_REMARKS.sub("", head)) is not None
 
 
 def is_one_document(head: str) -> bool:
@@ -32,6 +33,8 @@ def is_one_document(head: str) -> bool:
 
 def read(text: str, request: Request) -> tuple[Table, dict[str, Any]]:
     """The table, and the keys that are not part of it."""
+    if _REMARKS.search(text, endpos=65_536):
+        text = _REMARKS.sub("", text)
     data, limits, lines = text.encode(errors="replace"), request.limits, _LINES.match(text)
     document: Any
     if lines:
