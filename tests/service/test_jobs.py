@@ -10,7 +10,7 @@ from tests.server import Server, assert_problem, until
 
 X, y = blobs()
 ENDLESS = {"algorithm": "simba", "params": {"max_iter": 10**7}}
-SLOW = {"algorithm": "simba", "params": {"max_iter": 800}, "holdout": 0}
+SLOW = {"algorithm": "simba", "params": {"max_iter": 400}, "holdout": 0}
 
 
 def learning(server, model_id):

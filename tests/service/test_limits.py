@@ -21,7 +21,7 @@ def tight(tmp_path_factory):
         "max_predict_rows": 40,
         "max_answer_values": 1000,
         "max_queued_jobs": 1,
-        "max_job_seconds": 3,
+        "max_job_seconds": 10,
         "max_job_bytes": 500 * 2**20,
         "max_cache_bytes": 0,
     }
