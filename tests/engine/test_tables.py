@@ -357,6 +357,11 @@ def test_a_cut_off_csv_is_refused_by_row(end):
         read(CLEAN + end)
 
 
+def test_a_bad_arff_row_with_a_percent_sign_is_refused():
+    with pytest.raises(Unreadable, match="ARFF"):
+        read(FORMS["ARFF"] + "5%s,1\n")
+
+
 def test_a_pickle_in_an_npz_is_never_opened():
     with pytest.raises(engine.InvalidData, match="Python objects"):
         read(written(lambda file: np.savez(file, X=VALUES, y=np.array(list("abab"), object))))

@@ -1,5 +1,6 @@
 """What every reader is told."""
 
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -29,5 +30,6 @@ class Request:
         except (NearmarginError, MemoryError, KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # a panic in calamine's Rust is not an Exception
-            reason = str(error)[:300] or type(error).__name__
+            # `str` itself fails on some of liac-arff's errors, and this survives that.
+            reason = traceback.format_exception_only(error)[0].strip()[:300]
             raise Unreadable(f"The {what} is damaged or cut off: {reason}") from None
