@@ -14,7 +14,7 @@ from engine.tables.table import Column
 
 @dataclass(frozen=True, eq=False)
 class Ids:
-    """Each id as JSON text, end to end, so that millions of them map from disk as two arrays."""
+    """Each id as JSON text, end to end, so that millions of them are stored as two arrays."""
 
     text: NDArray[np.uint8]
     starts: Ints  # by row number, and then the end
