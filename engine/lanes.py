@@ -8,10 +8,15 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
+
+from engine.arrays import Singles
+from engine.parallel import inner
 
 WIDTH = 32
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
@@ -108,16 +113,21 @@ def splat(_: Any, value: Any) -> Any:
     return _lanes(types.float32), emit
 
 
-@intrinsic
-def root(_: Any, lanes: Any) -> Any:
-    """The square root of every lane."""
+def _function(name: str) -> Any:
+    """One of LLVM's own functions, on every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR])
-        sqrt = cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{WIDTH}f32")
-        return builder.call(sqrt, values)
+        kind, full_name = ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.{name}.v{WIDTH}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), values)
 
-    return _lanes(_lanes), emit
+    def typed(_: Any, lanes: Any) -> Any:
+        return _lanes(_lanes), emit
+
+    return intrinsic(typed)
+
+
+root = _function("sqrt")
+magnitude = _function("fabs")
 
 
 @intrinsic
@@ -128,3 +138,22 @@ def lowest_bit(_: Any, mask: Any) -> Any:
         return builder.cttz(values[0], cgutils.true_bit)
 
     return types.int64(types.int64), emit
+
+
+@inner
+def decay(x: Lanes) -> Lanes:
+    """exp(−x) for x ≥ 0, as exp(−x/16)¹⁶. It levels off short of the slow denormal numbers."""
+    y = minimum(x, splat(24)) * splat(-1 / 16)
+    series = splat(1 / 40320)
+    for coefficient in (1 / 5040, 1 / 720, 1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
+        series = series * y + splat(coefficient)
+    for _ in range(4):
+        series = series * series
+    return series
+
+
+def padded_rows(rows: NDArray[Any], filler: float = 0) -> Singles:
+    """As float32, with rows added up to a whole number of vectors."""
+    padded = np.empty((len(rows) + -len(rows) % WIDTH, *rows.shape[1:]), np.float32)
+    padded[: len(rows)], padded[len(rows) :] = rows, filler
+    return padded

@@ -1,5 +1,9 @@
 """Training rows and a method to a predictor. No other rows play any part."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from engine import auto
@@ -66,28 +70,25 @@ def learn(
     """Without `graded`, probabilities are fitted only if class weights need them."""
     choice = auto.choose(data, options, progress.part(0, 0.55, "choosing"))
     blank, weights = Space.unlearned(choice.recipe, data), class_weights(data, options)
-    space = blank.learned(data, progress.part(0.55, 0.75, "learning"))
-    unseen = []
-    if graded or weights is not None:
-        unseen = _cross_fit(blank, data, progress.part(0.75, 0.95, "calibrating"))
-    rule = Rule(
-        choice.classifier, choice.rule.settings(), calibrate(choice.rule, data, space, unseen)
-    )
-    progress.advance(1)
+    # A metric from each half of the rows judges the other half. The Euclidean one judges all.
+    halves = folds(data, 2, options.seed) if graded or weights is not None else []
+    unseen = [Fold(blank.metric, data.numbers)] if halves else []
+    learning = progress.part(0.55, 0.95, "learning")
+    if choice.recipe.ingredients == [EUCLIDEAN] or len(halves) < 2:
+        space = blank.learned(data, learning)
+    else:
+        fits: list[Callable[[], Any]] = [partial(blank.learned, data, learning)]
+        fits += [partial(_fold, blank, data, half, learning.quietly()) for half in halves]
+        space, *unseen = side_by_side(lambda fit: fit(), fits)
+    progress.part(0.95, 1, "calibrating")
+    calibration = calibrate(choice.rule, data, space, unseen)
+    rule = Rule(choice.classifier, choice.rule.settings(), calibration)
     return Predictor(data, Fit(space, rule, weights, unseen)), choice
 
 
-def _cross_fit(blank: Space, data: Dataset, progress: Progress) -> list[Fold]:
-    """A metric from each half of the rows, to judge the other half."""
-
-    def fold(split: Split) -> Fold:
-        try:
-            metric = blank.learned(data.take(split[0]), progress.quietly()).metric
-        except InvalidOption:  # none of the caller's own triplets lies within this half
-            metric = blank.metric
-        return Fold(metric, data.numbers[split[1]])
-
-    halves = folds(data, 2, blank.recipe.seed)
-    if blank.recipe.ingredients == [EUCLIDEAN] or len(halves) < 2:
-        return [Fold(blank.metric, data.numbers)]
-    return side_by_side(fold, halves)
+def _fold(blank: Space, data: Dataset, split: Split, progress: Progress) -> Fold:
+    try:
+        metric = blank.learned(data.take(split[0]), progress).metric
+    except InvalidOption:  # none of the caller's own triplets lies within this half
+        metric = blank.metric
+    return Fold(metric, data.numbers[split[1]])

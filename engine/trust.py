@@ -1,6 +1,7 @@
 """What a model's held-out rows say about new ones. Each figure is worked out on first use."""
 
 import functools
+import threading
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -33,6 +34,7 @@ class Trust:
     def __init__(self, served: Predictor, trials: list[Trial]) -> None:
         self._served, self._trials = served, trials
         self.guaranteed = any(trial.fit is None for trial in trials)
+        self._turn = threading.RLock()  # of many first requests, one does the work
         remember = functools.lru_cache(_RULES_REMEMBERED)
         self._calibrated, self._chances = remember(self._calibrate), remember(self._assess)
 
@@ -52,13 +54,14 @@ class Trust:
         if rule is self._served.fit.rule:
             return rule
         # A refitted model keeps no folds of its own, and borrows those of its trial.
-        return self._calibrated(
-            _key(rule), self._served if self._served.fit.folds else self.scored[0]
-        )
+        with self._turn:
+            folded = self._served if self._served.fit.folds else self.scored[0]
+            return self._calibrated(_key(rule), folded)
 
     def least_probability(self, rule: Rule, alpha: float) -> float | None:
         own = rule is self._served.fit.rule
-        return conformal.least_probability(self._chances(None if own else _key(rule)), alpha)
+        with self._turn:
+            return conformal.least_probability(self._chances(None if own else _key(rule)), alpha)
 
     def novelty(self, values: Floats) -> Floats:
         """1 − the conformal p-value of each row's distance to the training rows.
@@ -66,7 +69,8 @@ class Trust:
         Distances are taken under a metric that the held-out rows did not shape, even after a refit.
         The refitted one has drawn those rows in, and would make all others look novel.
         """
-        space, metric, index, held = self._familiar
+        with self._turn:
+            space, metric, index, held = self._familiar
         distances = index.nearest(space.embed(values, metric)).distances[:, 0]
         return 1 - conformal.p_values(held, distances)
 

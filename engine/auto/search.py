@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from engine.auto.arena import Arena, Candidate, Entry
 from engine.classifiers import LocalRidgeClassifier, NeighborClassifier
+from engine.classifiers.local_ridge import Kernel
 from engine.options import MethodOptions
 from engine.progress import Progress
 from engine.scaling import ScalingName
@@ -17,17 +18,12 @@ from engine.tables import Dataset, Notice
 _SCALINGS: list[ScalingName] = ["range", "uniform", "rank"]
 _SCALINGS_KEPT = 2
 _DIAGONAL = Ingredient("agop", {"rounds": 2, "diagonal": True})
-_LEARNERS = [
-    Ingredient("nca"),
-    Ingredient("agop", {"rounds": 1}),
-    _DIAGONAL,
-    Ingredient("rca", {"shrinkage": 0.1}),
-    Ingredient("agop", {"rounds": 3}),
-]
+_QUICK = [Ingredient("agop", {"rounds": 1}), _DIAGONAL, Ingredient("rca", {"shrinkage": 0.1})]
+_SLOW = [Ingredient("nca"), Ingredient("agop", {"rounds": 3})]  # under the leading scaling alone
 _WIDEST_FULL_MATRIX = 1024
-_SMALL_TABLE = 1000  # rows, below which metrics are judged in the larger region
-_PROBE: dict[str, Any] = {"kernel": ["rough", "smooth"], "ridge": [0.05, 0.5]}
-_KERNELS, _RIDGES, _REGIONS = ["rough", "smooth"], [0.003, 0.05, 0.5, 4.0], [96, 256]
+_SMALL_TABLE = 1000  # rows, below which candidates are judged in the larger region
+_PROBE: dict[str, Any] = {"kernel": ["manhattan", "smooth"], "ridge": [0.05, 0.5]}
+_KERNELS, _RIDGES, _REGIONS = get_args(Kernel), [0.003, 0.05, 0.5, 4.0], [96, 256]
 _PAIRS_KEPT = 2
 
 
@@ -85,10 +81,14 @@ class _Search:
     def best_metric(self, starts: list[Entry]) -> Entry:
         arena, entries = self._arena, starts[:_SCALINGS_KEPT]
         scalings = [entry.recipe.scaling for entry in entries]
-        learners = _LEARNERS if arena.width <= _WIDEST_FULL_MATRIX else [_DIAGONAL]
-        for done, learner in enumerate(learners):
-            self._progress.advance(0.1 + 0.7 * done / len(learners))
-            entries += self.enter([arena.recipe(scaling, learner) for scaling in scalings])
+        narrow = arena.width <= _WIDEST_FULL_MATRIX
+        self._progress.advance(0.1)
+        quick = _QUICK if narrow else [_DIAGONAL]
+        entries += self.enter([arena.recipe(s, learner) for learner in quick for s in scalings])
+        self._progress.advance(0.45)
+        if narrow:
+            leading = _ranked(entries)[0].recipe.scaling
+            entries += self.enter([arena.recipe(leading, learner) for learner in _SLOW])
         best, *others = _ranked(entries)
         for other in [each for each in others if each.recipe.scaling == best.recipe.scaling][:3]:
             mean = arena.recipe(
@@ -114,13 +114,13 @@ class _Search:
             yield Notice("time_budget", detail)
 
     def _tuned(self, recipe: Recipe) -> Iterator[Entry]:
-        """For each size of region, the mean of the best pairs of a kernel and a ridge."""
+        """The mean of the best pairs of a kernel and a ridge, in each size of region."""
         kernels, ridges = np.repeat(_KERNELS, len(_RIDGES)).tolist(), _RIDGES * len(_KERNELS)
-        fixed, rows = self._fixed_k, len(self._arena.data)
-        for k in [fixed] if fixed else sorted({min(k, rows) for k in _REGIONS}):
-            grid = LocalRidgeClassifier(k=k, kernel=kernels, ridge=ridges)
-            if best := _ranked(self._score(recipe, grid, apart=True))[:_PAIRS_KEPT]:
-                pairs: Any = {key: [getattr(entry.rule, key) for entry in best] for key in _PROBE}
+        grid = LocalRidgeClassifier(k=self._probe.settings()["k"], kernel=kernels, ridge=ridges)
+        if best := _ranked(self._score(recipe, grid, apart=True))[:_PAIRS_KEPT]:
+            pairs: Any = {key: [getattr(entry.rule, key) for entry in best] for key in _PROBE}
+            fixed, rows = self._fixed_k, len(self._arena.data)
+            for k in [fixed] if fixed else sorted({min(k, rows) for k in _REGIONS}):
                 yield from self._score(recipe, LocalRidgeClassifier(k=k, **pairs))
 
     def _score(

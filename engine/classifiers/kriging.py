@@ -6,9 +6,11 @@ starts at the vector that holds its diagonal.
 
 import numpy as np
 
-from engine.arrays import Bools, Floats, Ints, Singles
-from engine.lanes import WIDTH, Lanes, load, root, splat, store
+from engine.arrays import Floats, Ints, Singles
+from engine.lanes import WIDTH, Lanes, load, magnitude, root, splat, store
 from engine.parallel import inner, kernel
+
+ROUGH, SMOOTH, MANHATTAN = range(3)
 
 
 @kernel
@@ -18,7 +20,7 @@ def krige(
     queries: Floats,
     regions: Ints,
     distances: Floats,
-    rough: Bools,
+    kernels: Ints,
     ridges: Floats,
     weights: Floats,
 ) -> None:
@@ -26,9 +28,11 @@ def krige(
     k, width = regions.shape[1], points.shape[1]
     padded = k + -k % WIDTH
     offsets = np.zeros((width + width % 2, padded), np.float32)  # from the query, axis by axis
-    squares, factor = np.zeros((k, padded), np.float32), np.zeros((k, padded), np.float32)
+    # Between the region's rows, and in a last row from the query.
+    squares, walks = np.zeros((k + 1, padded), np.float32), np.zeros((k + 1, padded), np.float32)
+    factor = np.zeros((k, padded), np.float32)
     targets, noise = np.zeros((2, padded), np.float32), np.empty(k, np.float32)
-    spare = np.empty(k)
+    spare, walked = np.empty(k), kernels == MANHATTAN
     for query, region in enumerate(regions):
         mixed, farthest, mean_square = False, distances[query, k - 1], 0.0
         for member, row in enumerate(region):
@@ -41,43 +45,52 @@ def krige(
         for member, row in enumerate(region):
             for axis in range(width):
                 offsets[axis, member] = (points[row, axis] - queries[query, axis]) * inverse_unit
-        _pairwise_squares(offsets, squares)
-        for pair in range(len(rough)):
-            for member, row in enumerate(region):
-                targets[0, member] = (distances[query, member] * inverse_unit) ** 2
-                targets[1, member] = 1
-                noise[member] = ridges[pair, labels[row]]
+        if not walked.all():
+            _pairwise(offsets, False, squares)
+        if walked.any():
+            _pairwise(offsets, True, walks)
+            walks *= np.float32(1) / walks[k, :k].mean()
+        for pair, kind in enumerate(kernels):
+            gaps = walks if walked[pair] else squares
             for vector in range(padded // WIDTH):
-                store(targets, vector, _similarity(load(targets, vector), rough[pair]))
-            _cholesky(squares, rough[pair], noise, factor)
+                store(targets, vector, _similarity(load(gaps[k], vector), kind == ROUGH))
+            for member, row in enumerate(region):
+                targets[1, member], noise[member] = 1, ridges[pair, labels[row]]
+            _cholesky(gaps, kind == ROUGH, noise, factor)
             _solve(factor, targets, spare, weights[query, pair])
 
 
 @inner
-def _similarity(squares: Lanes, rough: bool) -> Lanes:
-    return splat(4) / (splat(4) + (root(squares) if rough else squares))
+def _similarity(gaps: Lanes, rooted: bool) -> Lanes:
+    return splat(4) / (splat(4) + (root(gaps) if rooted else gaps))
 
 
 @inner
-def _pairwise_squares(offsets: Singles, squares: Singles) -> None:
-    vectors = offsets.shape[1] // WIDTH
-    for j in range(len(squares)):
-        for vector in range(j // WIDTH, vectors):
+def _pairwise(offsets: Singles, walked: bool, gaps: Singles) -> None:
+    """Squared Euclidean distances or, if `walked`, Manhattan ones."""
+    vectors, k = offsets.shape[1] // WIDTH, len(gaps) - 1
+    for j in range(k + 1):
+        at, keep = j % k, np.float32(j < k)  # the query's own offsets are 0
+        for vector in range(at // WIDTH, vectors):
             even = odd = splat(0)  # two sums, so that neither waits on the other
             for axis in range(0, len(offsets), 2):
-                first = load(offsets, axis * vectors + vector) - splat(offsets[axis, j])
-                second = load(offsets, (axis + 1) * vectors + vector) - splat(offsets[axis + 1, j])
-                even, odd = even + first * first, odd + second * second
-            store(squares, j * vectors + vector, even + odd)
+                here = axis * vectors + vector
+                first = load(offsets, here) - splat(keep * offsets[axis, at])
+                second = load(offsets, here + vectors) - splat(keep * offsets[axis + 1, at])
+                if walked:
+                    even, odd = even + magnitude(first), odd + magnitude(second)
+                else:
+                    even, odd = even + first * first, odd + second * second
+            store(gaps, j * vectors + vector, even + odd)
 
 
 @inner
-def _cholesky(squares: Singles, rough: bool, noise: Singles, factor: Singles) -> None:
+def _cholesky(gaps: Singles, rooted: bool, noise: Singles, factor: Singles) -> None:
     """UᵀU = K + diag(noise)."""
     vectors = factor.shape[1] // WIDTH
     for j in range(len(factor)):
         for vector in range(j // WIDTH, vectors):
-            even, odd = _similarity(load(squares, j * vectors + vector), rough), splat(0)
+            even, odd = _similarity(load(gaps, j * vectors + vector), rooted), splat(0)
             for i in range(1, j, 2):
                 even = even - load(factor, (i - 1) * vectors + vector) * splat(factor[i - 1, j])
                 odd = odd - load(factor, i * vectors + vector) * splat(factor[i, j])

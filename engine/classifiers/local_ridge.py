@@ -1,7 +1,7 @@
 """Kernel ridge regression on the labels of each query's own neighbourhood."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import numpy as np
 from pydantic import Field
@@ -15,7 +15,7 @@ from engine.parallel import in_parallel
 LEAST_RIDGE = 1e-4  # what float32 can still solve
 _RARE = 10  # a class with fewer rows is smoothed less, or it could never win
 
-Kernel = Literal["rough", "smooth"]
+Kernel = Literal["rough", "smooth", "manhattan"]  # in the order of their codes in `kriging`
 Ridge = Annotated[float, Field(ge=LEAST_RIDGE, le=1e6)]
 
 
@@ -34,7 +34,10 @@ class LocalRidgeClassifier(NeighborClassifier):
     ] = 0.05
     kernel: Annotated[
         Kernel | Annotated[list[Kernel], Field(min_length=1, max_length=16)],
-        Field(description="1/(1 + √u/4), or 1/(1 + u/4). A list pairs up with `ridge`."),
+        Field(
+            description="1/(1 + u/4), where u is the distance, its square, or the Manhattan "
+            "distance. A list pairs up with `ridge`."
+        ),
     ] = "rough"
 
     def vote(self, reference: Reference, queries: Floats, leave_out: Ints | None = None) -> Vote:
@@ -48,7 +51,8 @@ class LocalRidgeClassifier(NeighborClassifier):
         kernels, ridges = np.broadcast_arrays(np.atleast_1d(self.kernel), np.atleast_1d(self.ridge))
         smoothing = np.minimum(reference.class_sizes / _RARE, 1) ** 3
         ridges = np.maximum(ridges[:, None] * smoothing, LEAST_RIDGE)  # (pairs, classes)
-        index, queries, rough = reference.index, frozen(queries), kernels == "rough"
+        index, queries = reference.index, frozen(queries)
+        codes = np.array([get_args(Kernel).index(kernel) for kernel in kernels])
         weights = np.empty((len(queries), len(kernels), k))
         in_parallel(
             lambda at: krige(
@@ -57,7 +61,7 @@ class LocalRidgeClassifier(NeighborClassifier):
                 queries[at],
                 regions[at],
                 distances[at],
-                rough,
+                codes,
                 ridges,
                 weights[at],
             ),

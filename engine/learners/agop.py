@@ -4,15 +4,19 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_solve
+from scipy.spatial.distance import cdist
 
-from engine.arrays import Floats, Singles, slices
+from engine.arrays import Floats, Singles, frozen, slices
+from engine.lanes import WIDTH, decay, load, maximum, padded_rows, root, splat, store
 from engine.learners.base import Examples, MetricLearner, Report, Step
 from engine.metric import project_psd, stretch
+from engine.parallel import kernel
 
 _ROWS = 2000
 _RIDGE = 0.01
 _BANDWIDTH = 3  # times the median distance
+_CUSP = 1e-4  # bandwidths, within which rows count as twins
 _SHRINKAGE = 0.02
 _GRADIENT_COLUMNS = 2048  # classes × features; past this, random mixtures stand in for the classes
 
@@ -51,25 +55,20 @@ class KernelMachine:
     """Kernel ridge regression with the kernel exp(−distance), in units of the bandwidth."""
 
     def __init__(self, points: Floats, targets: Singles) -> None:
-        points = points - points.mean(axis=0)
-        norms = np.einsum("ij,ij->i", points, points)
-        squares = points @ (-2 * points.T)
-        squares += norms
-        squares += norms[:, None]
-        distances = np.sqrt(squares.clip(min=0, out=squares), dtype=np.float32)
-        sample = distances[:100]
-        apart = sample[sample > 1e-6 * sample.max()]
+        points = points - np.median(points[:200], axis=0)  # an outlier would drag the mean away
+        distances = cdist(points[:20], points)
+        apart = distances[distances > 1e-6 * distances.max()]
         self.bandwidth = _BANDWIDTH * float(np.median(apart)) if len(apart) else 1.0
-        distances /= self.bandwidth
-        self.points = (points / self.bandwidth).astype(np.float32)
-        kernel = np.exp(-distances)
-        # Twins, and each row itself, sit on the kernel's cusp, where it has no gradient.
-        self._slopes = np.divide(
-            kernel, distances, out=np.zeros_like(kernel), where=distances > 1e-4
-        )
-        kernel.flat[:: len(kernel) + 1] = 1 + _RIDGE
-        cholesky = cho_factor(kernel.T, lower=True, overwrite_a=True, check_finite=False)
-        self.coefficients = cho_solve(cholesky, targets, check_finite=False)  # (rows, classes)
+        padded = padded_rows((points / self.bandwidth).clip(-1e9, 1e9))
+        self.points = padded[: len(points)]
+        matrix = self.points @ (-2 * padded.T)
+        slopes = np.empty_like(matrix)
+        _laplace(matrix, np.einsum("ij,ij->i", padded, padded), slopes)
+        matrix, self._slopes = matrix[:, : len(points)], slopes[:, : len(points)]
+        np.fill_diagonal(matrix, 1 + _RIDGE)
+        np.fill_diagonal(self._slopes, 0)
+        upper = _cholesky(frozen(matrix, np.float32)).T, False
+        self.coefficients = cho_solve(upper, targets, check_finite=False)  # (rows, classes)
         # The ridge objective at its minimum, as a share of its value with no fit at all.
         self.residual = float(
             _RIDGE * np.sum(self.coefficients * targets) / (np.sum(targets**2) or 1)
@@ -98,3 +97,20 @@ class KernelMachine:
         if diagonal:
             return total * factor**2
         return stretch(stretch(total, factor.T).T, factor.T)
+
+
+@kernel
+def _laplace(pairs: Singles, norms: Singles, slopes: Singles) -> None:
+    """Turn each pair's −2 x·y into exp(−distance). `slopes` gets that over the distance, fading to
+    0 for twins, which sit on the kernel's cusp."""
+    for i, row in enumerate(pairs):
+        for at in range(len(norms) // WIDTH):
+            square = maximum(load(row, at) + load(norms, at) + splat(norms[i]), splat(0))
+            store(row, at, decay(root(square)))
+            store(slopes[i], at, load(row, at) * root(square) / (square + splat(_CUSP**2)))
+
+
+@kernel
+def _cholesky(matrix: Singles) -> Singles:
+    """scipy's holds the GIL, and numpy's works in float64."""
+    return np.linalg.cholesky(matrix)

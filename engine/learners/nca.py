@@ -1,13 +1,26 @@
 """Neighbourhood components analysis, on samples, with no n × n matrix."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from engine.arrays import Bools, Floats, Ints
+from engine.arrays import Floats, Ints, Singles
+from engine.lanes import (
+    WIDTH,
+    Lanes,
+    decay,
+    load,
+    magnitude,
+    maximum,
+    minimum,
+    padded_rows,
+    splat,
+    store,
+)
 from engine.learners.base import Components, Examples, Iterations, MetricLearner, Report, Step
 from engine.learners.rca import fisher_directions
+from engine.parallel import inner, kernel
 
 _BATCH = 256
 _CANDIDATES = 4000
@@ -42,15 +55,9 @@ class NCA(MetricLearner):
             return "no_constraints"
         rows = (examples.rows - examples.rows.mean(axis=0)).astype(np.float32)
 
-        def sample() -> tuple[Floats, Floats, Bools, Bools]:
-            batch, others = _draw(rng, eligible, _BATCH), _draw(rng, examples.count, _CANDIDATES)
-            same = examples.labels[batch, None] == examples.labels[others]
-            return (
-                rows[batch],
-                rows[others],
-                same,
-                examples.groups[batch, None] == examples.groups[others],
-            )
+        def sample() -> list[Sample]:
+            drawn = _draw(rng, eligible, _BATCH), _draw(rng, examples.count, _CANDIDATES)
+            return [Sample.of(rows[at], examples.labels[at], examples.groups[at]) for at in drawn]
 
         # The softmax's sharpness is L's norm. Start from the best of a range of them.
         first, spread = sample(), np.linalg.norm(rows @ start.T) / np.sqrt(len(rows)) or 1.0
@@ -91,24 +98,67 @@ class _Adam:
         return self._mean / (1 - 0.9**self._steps) / (size + 1e-12)
 
 
-def loss(
-    factor: Floats, batch: Floats, others: Floats, same: Bools, barred: Bools
-) -> tuple[float, Floats]:
+class Sample(NamedTuple):
+    """All float32. Slots past the last row, up to a whole vector, have a group of NaN."""
+
+    rows: Singles
+    labels: Singles
+    groups: Singles
+    size: int
+
+    @classmethod
+    def of(cls, rows: Floats, labels: Ints, groups: Ints) -> "Sample":
+        padded = padded_rows(rows), padded_rows(labels), padded_rows(groups, np.nan)
+        return cls(*padded, len(rows))
+
+
+def loss(factor: Floats, batch: Sample, others: Sample) -> tuple[float, Floats]:
     """The mean of −log(the chance of drawing the row's own class), and its gradient in L."""
-    factor = factor.astype(batch.dtype)
-    points, candidates = batch @ factor.T, others @ factor.T  # (batch, r), (others, r)
-    chances = 2 * points @ candidates.T  # −‖p − c‖², less a term that the softmax ignores
-    chances -= np.einsum("ij,ij->i", candidates, candidates)
-    chances[barred] = -1e30
-    chances -= chances.max(axis=1, keepdims=True)
-    np.exp(np.maximum(chances, -40, out=chances), out=chances)  # denormal numbers are slow
-    chances /= chances.sum(axis=1, keepdims=True)
-    own = np.einsum("ij,ij->i", chances, same)[:, None]
-    # ∂loss/∂‖p − c‖² for each pair. Each row sums to 0, which saves a term below.
-    chances *= (same - own) / (own + _FLOOR)
-    gradient = (candidates.T * chances.sum(axis=0) - points.T @ chances) @ others
-    gradient -= (chances @ candidates).T @ batch
-    return float(-np.log(own + _FLOOR).mean()), 2 * gradient.astype(np.float64) / len(batch)
+    single, rows = factor.astype(np.float32), batch.rows[: batch.size]
+    points, candidates = rows @ single.T, others.rows @ single.T  # (batch, r), (others, r)
+    slopes, norms = 2 * points @ candidates.T, np.einsum("ij,ij->i", candidates, candidates)
+    own, totals = np.empty(batch.size), np.zeros_like(norms)
+    _soften(slopes, norms, batch, others, own, totals)
+    # Σ slope · (p − c)(x − x')ᵀ over the pairs. Each row's slopes sum to 0, which saves a term.
+    pulls = slopes @ others.rows  # (batch, d)
+    gradient = (candidates.T * totals) @ others.rows - points.T @ pulls
+    gradient -= (pulls @ single.T).T @ rows
+    return float(-np.log(own + _FLOOR).mean()), 2 * gradient.astype(np.float64) / batch.size
+
+
+@kernel
+def _soften(
+    pairs: Singles, norms: Singles, batch: Sample, others: Sample, own: Floats, totals: Singles
+) -> None:
+    """Turn each pair's 2 p·c into ∂loss/∂‖p − c‖², one row at a time while it is in cache. `own`
+    gets each row's chance of drawing its class, and `totals` the sums of the columns."""
+    vectors, scratch = range(len(norms) // WIDTH), np.empty((2, WIDTH), np.float32)
+    for i, row in enumerate(pairs):
+        label, group, top = splat(batch.labels[i]), splat(batch.groups[i]), splat(-np.inf)
+        for at in vectors:  # −‖p − c‖², less a term that the softmax ignores
+            barred = splat(1) - _differs(load(others.groups, at), group)
+            store(row, at, load(row, at) - load(norms, at) - barred * splat(1e30))
+            top = maximum(load(row, at), top)
+        store(scratch, 0, top)
+        top, total, misses = splat(scratch[0].max()), splat(0), splat(0)
+        for at in vectors:
+            store(row, at, decay(top - load(row, at)))
+            total = total + load(row, at)
+            misses = misses + load(row, at) * _differs(load(others.labels, at), label)
+        store(scratch, 0, total)
+        store(scratch, 1, total - misses)
+        own[i] = scratch[1].sum() / scratch[0].sum()
+        unit = splat(1 / (scratch[0].sum() * (own[i] + _FLOOR)))
+        for at in vectors:
+            excess = splat(1 - own[i]) - _differs(load(others.labels, at), label)
+            store(row, at, load(row, at) * excess * unit)
+            store(totals, at, load(totals, at) + load(row, at))
+
+
+@inner
+def _differs(codes: Lanes, code: Lanes) -> Lanes:
+    """1 where whole numbers differ, and 0 where they are equal or NaN."""
+    return minimum(maximum(magnitude(codes - code), splat(0)), splat(1))
 
 
 def _draw(rng: np.random.Generator, population: Ints | int, most: int) -> Ints:

@@ -67,16 +67,17 @@ def test_rbwnn_equals_a_slow_reading_of_its_definition(rounded, iterations):
 
 
 def slow_kriging(points, query, kernel, ridge):
-    unit = np.mean(distances([query], points) ** 2)
-    power = 0.5 if kernel == "rough" else 1
-    K = 1 / (1 + (distances([*points, query], points) ** 2 / unit) ** power / 4)
+    gaps = distances([*points, query], points) ** 2
+    if kernel == "manhattan":
+        gaps = np.abs(np.array([*points, query])[:, None] - points).sum(axis=2)
+    K = 1 / (1 + (gaps / gaps[-1].mean()) ** (0.5 if kernel == "rough" else 1) / 4)
     ones = np.ones((len(points), 1))
     system = np.block([[K[:-1] + ridge * np.eye(len(points)), ones], [ones.T, 0]])
     return np.linalg.solve(system, [*K[-1], 1])[:-1]
 
 
 @pytest.mark.parametrize(("k", "width"), [(96, 5), (33, 2), (2, 7), (130, 40)])
-@pytest.mark.parametrize("kernels", [["rough"], ["smooth"], ["rough", "smooth"]])
+@pytest.mark.parametrize("kernels", [["rough"], ["smooth"], ["manhattan"], ["manhattan", "smooth"]])
 def test_local_ridge_is_ordinary_kriging(k, width, kernels):
     X, y = blobs(220, width=width, spread=9)
     points, queries, ridges = X[:200], X[195:], [0.003, 0.5][: len(kernels)]

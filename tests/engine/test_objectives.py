@@ -96,13 +96,16 @@ def test_boostmetrics_gradient():
 
 @pytest.mark.parametrize("factor", [FACTOR, FACTOR[:2]])
 def test_ncas_loss_and_gradients(factor):
-    same, barred = y[:10, None] == y, np.eye(24, dtype=bool)[:10]
-    chances = softmax(
-        np.where(barred, -np.inf, -(distances(X[:10] @ factor.T, X @ factor.T) ** 2)), 1
-    )
-    expected = -np.log(np.sum(chances * same, axis=1) + nca._FLOOR).mean()
-    assert nca.loss(factor, X[:10], X, same, barred)[0] == pytest.approx(expected)
-    assert_gradient(lambda L: nca.loss(L, X[:10], X, same, barred), factor)
+    def slow_loss(flat):
+        Z = X @ flat.reshape(factor.shape).T
+        chances = softmax(np.where(np.eye(10, 24), -np.inf, -(distances(Z[:10], Z) ** 2)), 1)
+        return -np.log(np.sum(chances * (y[:10, None] == y), axis=1) + nca._FLOOR).mean()
+
+    batch, others = (nca.Sample.of(X[:n], y[:n], np.arange(n)) for n in (10, 24))
+    value, gradient = nca.loss(factor, batch, others)
+    assert value == pytest.approx(slow_loss(factor), rel=1e-4)
+    numeric = approx_fprime(factor.ravel(), slow_loss, 1e-7)
+    np.testing.assert_allclose(gradient.ravel(), numeric, rtol=1e-3, atol=1e-5)
 
 
 @pytest.mark.parametrize("push_weight", [0.5, 0.8])
@@ -195,7 +198,7 @@ def test_agop_is_the_outer_product_of_a_kernel_machines_gradients(diagonal):
     )
     L = np.diag(factor) if diagonal else factor
     apart = distances(X @ L.T, X @ L.T)
-    bandwidth = 3 * np.median(apart[apart > 0])
+    bandwidth = 3 * np.median(apart[:20][apart[:20] > 0])  # judged from the first rows
     coefficients = np.linalg.solve(np.exp(-apart / bandwidth) + 0.01 * np.eye(24), targets)
 
     def without_own_term(x, row):
