@@ -82,6 +82,7 @@ def learn(
         space, *unseen = side_by_side(lambda fit: fit(), fits)
     progress.part(0.95, 1, "calibrating")
     calibration = calibrate(choice.rule, data, space, unseen)
+    progress.advance(1)
     rule = Rule(choice.classifier, choice.rule.settings(), calibration)
     return Predictor(data, Fit(space, rule, weights, unseen)), choice
 

@@ -2,19 +2,22 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.analysis import history
-from engine.arrays import Floats
+from engine.arrays import Floats, Ints
+from engine.classifiers import Reference
 from engine.measurements import Measurements
 from engine.metric import Metric
+from engine.neighbors import Layout
 from engine.options import RuleOptions
 from engine.outcome import Outcome
 from engine.predictor import Predictor, Rule
 from engine.splits import sample
+from engine.tables import Dataset
 from engine.tables.readers.python import from_python
 from engine.trust import Trial, Trust
 
@@ -24,6 +27,38 @@ class Model(Predictor):
     outcome: Outcome
     trials: list[Trial]
     measured: Measurements
+    revised: bool  # its rows have changed since it was scored
+    points: Floats  # stored with their layout, so that loading builds nothing
+    layout: Layout
+
+    @classmethod
+    def of(
+        cls,
+        served: Predictor,
+        outcome: Outcome,
+        trials: list[Trial],
+        measured: Measurements,
+        *,
+        revised: bool = False,
+    ) -> Self:
+        index = served.reference.index
+        parts = outcome, trials, measured, revised, index.points, index.layout
+        return cls(served.data, served.fit, *parts)
+
+    @cached_property
+    def reference(self) -> Reference:
+        data = self.data
+        return Reference(self.points, data.labels, len(data.classes), data.groups, self.layout)
+
+    @property
+    def rows(self) -> Dataset:
+        """Every row that it holds: those that vote, and those that `refit: false` keeps aside."""
+        return self.data.merged(self.trials[0].held) if len(self.numbers_aside) else self.data
+
+    @property
+    def numbers_aside(self) -> Ints:
+        aside = (trial.held.numbers for trial in self.trials if trial.fit is None)
+        return next(aside, np.empty(0, np.int64))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The label of each row of a matrix, a data frame or a list of records."""
@@ -35,7 +70,7 @@ class Model(Predictor):
 
     @cached_property
     def trust(self) -> Trust:
-        return Trust(self, self.trials)
+        return Trust(self, self.trials, revised=self.revised)
 
     @property
     def traced(self) -> Predictor:

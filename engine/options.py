@@ -10,7 +10,7 @@ from engine.errors import InvalidOption
 from engine.learners import LEARNERS
 from engine.parameters import Estimator, Options, parse
 from engine.scaling import ScalingName
-from engine.tables import FileOptions, LabelOptions, TableOptions
+from engine.tables import FileOptions, Label, LabelOptions, TableOptions
 
 
 def _one_of(estimators: Iterable[type[Estimator]]) -> WithJsonSchema:
@@ -127,3 +127,31 @@ class PredictOptions(RuleOptions, FileOptions):
 class EvaluateOptions(RuleOptions, LabelOptions):
     delta: float = Field(0.05, gt=0, lt=1)
     """The chance that `upper` is wrong."""
+
+
+RowNumber = Annotated[int, Field(ge=0, lt=2**62)]
+
+
+class Relabelling(Options):
+    """A new label for the row with this number, or for each row with this id."""
+
+    row: RowNumber | None = None
+    id: Label | None = None
+    label: Label
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if (self.row is None) == (self.id is None) or self.label == "":
+            raise InvalidOption("Each of `relabel` needs a `label`, and either `row` or `id`.")
+        return self
+
+
+class RevisionOptions(LabelOptions):
+    remove_rows: list[RowNumber] = Field(default_factory=list)
+    """The numbers of rows to remove."""
+    remove_ids: list[Label] = Field(default_factory=list)
+    """The ids of rows to remove."""
+    relabel: list[Relabelling] = Field(default_factory=list)
+    """New labels for some rows."""
+    relearn: bool = False
+    """Train again, with the parent's options. With false, the metric and the rule are kept."""

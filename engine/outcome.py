@@ -1,5 +1,6 @@
 """What training found and chose, in the form in which the service reports it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from engine.analysis.evaluation import Evaluation
 from engine.auto import Candidate
+from engine.options import MethodOptions
 from engine.tables import Dataset, Label, Notice
 from engine.tables.schema import Ignored
 from engine.tables.table import Format
@@ -64,3 +66,14 @@ class Outcome:
     evaluation: Evaluation | None
     warnings: list[Notice]
     fit_seconds: float
+
+
+def small_classes(data: Dataset, options: MethodOptions) -> Iterator[Notice]:
+    asked = vars(options), options.classifier_params, options.params
+    few = max(3, *(given.get("k") or 0 for given in asked))
+    sizes = zip(data.classes, data.class_sizes, strict=True)
+    if small := [f"{label!r} ({rows})" for label, rows in sizes if rows <= few]:
+        listed = ", ".join(small[:10]) + (f" and {len(small) - 10} more" if small[10:] else "")
+        yield Notice(
+            "small_class", f"These classes have few rows, so their scores say little: {listed}."
+        )

@@ -51,7 +51,8 @@ def predict(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -
         if "neighbors" in include:
             answer["neighbors"] += _neighbors(model, decision)
         if "margins" in include:
-            answer["margins"] += model.reference.index.margins(points[at], winners).tolist()
+            hits, misses = model.reference.index.sides(points[at], winners)
+            answer["margins"] += ((misses - hits) / 2).tolist()  # Zou et al., Eq. 2
         if "weights" in include and vote.axis_weights is not None:
             answer["weights"] += list(vote.axis_weights)
 

@@ -11,6 +11,7 @@ from engine.analysis.margins import Cdf, Distribution, Summary
 from engine.model import Model
 from engine.splits import one_per_group
 from engine.tables import Label
+from engine.tables.labels import find_labels
 
 WIDEST_M = 1024
 
@@ -83,14 +84,14 @@ class MarginReport:
 
     @classmethod
     def of(cls, model: Model, suspects: int = 20) -> Self:
-        known, baseline = model.measured.margins.known, model.measured.baseline_margins
+        known = model.measured.margins.known
         return cls(
             rows=len(known),
             summary=Summary.of(known),
             cdf=Cdf.of(known),
             per_class=_per_class(model),
             suspects=_suspects(model, suspects),
-            baseline=Distribution.of(baseline[~np.isnan(baseline)]),
+            baseline=Distribution.of(model.measured.baseline.known),
         )
 
 
@@ -118,7 +119,8 @@ def _suspects(model: Model, limit: int) -> list[Suspect]:
     margins, data = model.measured.margins, model.data
     # A twin with another label is certain evidence against one of the two, even a row that is
     # alone in its class.
-    twinned, doubts = margins.miss_distances == 0, np.nan_to_num(model.measured.doubts, nan=1)
+    twinned = margins.miss_distances == 0
+    doubts = np.nan_to_num(model.measured.doubts[margins.rows], nan=1)
     conflicts = twinned & ((margins.hit_distances > 0) | (doubts > 0))
     order = np.lexsort((margins.rows, margins.values, -(doubts + 2 * conflicts)))
     worst = order[(twinned | ~np.isnan(margins.values))[order]][:limit]
@@ -137,6 +139,38 @@ def _suspects(model: Model, limit: int) -> list[Suspect]:
         )
 
     return list(map(suspect, worst))
+
+
+@dataclass(frozen=True)
+class RowSummary:
+    row: int
+    id: Label | None
+    label: Label
+    group: Label | None
+
+
+@dataclass(frozen=True)
+class RowPage:
+    """Rows in the order of their numbers. `next` is the cursor of the page that follows."""
+
+    rows: list[RowSummary]
+    next: str | None
+
+    @classmethod
+    def of(cls, model: Model, first: int, limit: int, label: str | None, name: str | None) -> Self:
+        data = model.rows
+        wanted = data.numbers >= first
+        if label is not None:
+            wanted &= data.labels == find_labels([label], data.classes)[0]
+        if name is not None:
+            wanted &= data.ids is not None and data.ids.matching([name])[data.numbers] >= 0
+        found, groups = np.flatnonzero(wanted)[: limit + 1], data.group_names
+        columns = data.numbers[found].tolist(), data.labels[found]
+        rows = [
+            RowSummary(row, data.id_of(row), data.classes[code], groups[row] if groups else None)
+            for row, code in zip(*columns, strict=True)
+        ]
+        return cls(rows[:limit], str(rows[limit].row) if rows[limit:] else None)
 
 
 @dataclass(frozen=True)
@@ -172,7 +206,8 @@ class BoundReport:
     @classmethod
     def of(cls, model: Model, delta: float = 0.05, gamma: float | None = None) -> Self:
         holdout = None
-        if len(model.trials) == 1:  # the folds of `cv` are not independent, so they give no bound
+        # The folds of `cv` are not independent, so they give no bound.
+        if len(model.trials) == 1 and not model.revised:
             (trial,) = model.trials
             wrong = trial.wrong[one_per_group(trial.held.groups)]
             rows, errors = len(wrong), int(wrong.sum())
@@ -191,7 +226,8 @@ class BoundReport:
 def _holdout_notes(holdout: HoldoutBound | None, delta: float) -> list[str]:
     if holdout is None:
         return [
-            "There is no hold-out. Train with `holdout` above 0 and no `cv` for a bound to act on."
+            "These rows were not scored on a hold-out. For a bound to act on, train or `relearn` "
+            "with `holdout` above 0 and no `cv`, or send rows of your own to `/evaluate`."
         ]
     claim = (
         f"Act on the hold-out bound: with {100 * (1 - delta):.6g}% confidence, the error is at "

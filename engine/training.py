@@ -15,7 +15,7 @@ from engine.limits import Limits
 from engine.measurements import MOST_MARGINS, Measurements
 from engine.model import Model
 from engine.options import TrainingOptions
-from engine.outcome import DataSummary, Outcome
+from engine.outcome import DataSummary, Outcome, small_classes
 from engine.parameters import parse
 from engine.predictor import Fit, Fold, Predictor
 from engine.progress import Progress
@@ -62,6 +62,10 @@ def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
         unseen = [*scoring.fit.folds, Fold(judge.metric, scoring.held.numbers)]
     measured = Measurements.of(served, judge, unseen, progress.part(0.8, 1, "measuring margins"))
 
+    warnings = [*data.warnings, *choice.warnings, *_warnings(data, served, measured, options)]
+    if options.holdout and data.grouped and not splits:
+        detail = "No group could be held out without taking a class's last rows."
+        warnings.append(Notice("no_holdout", detail))
     space, rule = served.fit.space, served.fit.rule
     outcome = Outcome(
         algorithm=space.recipe.algorithm,
@@ -72,7 +76,7 @@ def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
         selection=choice.selection,
         data=DataSummary.of(data),
         evaluation=_evaluation(scorings),
-        warnings=[*data.warnings, *choice.warnings, *_warnings(data, served, measured, options)],
+        warnings=warnings,
         fit_seconds=space.fit_seconds,
     )
     trials = [
@@ -83,7 +87,7 @@ def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
         )
         for each in scorings
     ]
-    return Model(served.data, served.fit, outcome, trials, measured)
+    return Model.of(served, outcome, trials, measured)
 
 
 class _Scoring(NamedTuple):
@@ -147,21 +151,7 @@ def _evaluation(scorings: list[_Scoring]) -> Evaluation | None:
 def _warnings(
     data: Dataset, served: Predictor, measured: Measurements, options: TrainingOptions
 ) -> Iterator[Notice]:
-    if options.holdout and data.grouped and not _splits(data, options):
-        yield Notice("no_holdout", "No group could be held out without taking a class's last rows.")
-    few = max(
-        3,
-        *(
-            given.get("k") or 0
-            for given in (vars(options), options.classifier_params, options.params)
-        ),
-    )
-    sizes = zip(data.classes, data.class_sizes, strict=True)
-    if small := [f"{label!r} ({rows})" for label, rows in sizes if rows <= few]:
-        listed = ", ".join(small[:10]) + (f" and {len(small) - 10} more" if small[10:] else "")
-        yield Notice(
-            "small_class", f"These classes have few rows, so their scores say little: {listed}."
-        )
+    yield from small_classes(data, options)
     if (stopped := served.fit.space.stopped) in (
         "stalled",
         "diverged",

@@ -26,14 +26,14 @@ class Trial:
     """Held-out rows, and what was learned without them. `cv` makes one for each fold."""
 
     held: Dataset
-    wrong: Bools
+    wrong: Bools  # empty once the rows have been revised
     fit: Fit | None  # None where that is the served model's own
 
 
 class Trust:
-    def __init__(self, served: Predictor, trials: list[Trial]) -> None:
+    def __init__(self, served: Predictor, trials: list[Trial], *, revised: bool) -> None:
         self._served, self._trials = served, trials
-        self.guaranteed = any(trial.fit is None for trial in trials)
+        self.guaranteed = not revised and any(trial.fit is None for trial in trials)
         self._turn = threading.RLock()  # of many first requests, one does the work
         remember = functools.lru_cache(_RULES_REMEMBERED)
         self._calibrated, self._chances = remember(self._calibrate), remember(self._assess)
@@ -93,9 +93,8 @@ class Trust:
         served, (trial, *others) = self._served, self._trials
         space = served.fit.space if others or trial.fit is None else trial.fit.space
         metric = space.baseline if others else space.metric
-        index = (
-            served.reference if self.guaranteed else space.reference(served.data, metric)
-        ).index
+        own = metric is served.fit.space.metric
+        index = (served.reference if own else space.reference(served.data, metric)).index
         distances = [
             index.nearest(space.embed(held.values, metric), leave_out=held.groups).distances[:, 0]
             for held in self.held

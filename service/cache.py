@@ -83,7 +83,8 @@ class ModelCache:
 
     def _load(self, path: Path, checksum: str | None) -> _Entry:
         try:
-            model = artifact.read(Model, path, checksum)
+            with path.open("rb") as file:
+                model = artifact.read(Model, file, checksum)
             # Beside the file: the rows in the learned space, and the indexes built on them.
             size = path.stat().st_size + 4 * model.reference.index.points.nbytes
         except FileNotFoundError:

@@ -22,13 +22,15 @@ from service.processes import tell
 
 
 def model(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
-    data = artifact.read(Dataset, upload)
+    with upload.open("rb") as file:
+        data = artifact.read(Dataset, file)
     trained = training.fit(data, parse(TrainingOptions, options), Progress(tell))
     return orjson.dumps(trained.outcome), artifact.save(trained, draft)
 
 
 def comparison(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
-    contest = artifact.read(Contest, upload)
+    with upload.open("rb") as file:
+        contest = artifact.read(Contest, file)
     return orjson.dumps(compare(contest, parse(ComparisonOptions, options), Progress(tell))), None
 
 

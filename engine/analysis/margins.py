@@ -1,12 +1,12 @@
 """Leave-one-out hypothesis margins (Zou et al., Eq. 2) and their distribution."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from engine.arrays import Floats, Ints, slices
+from engine.arrays import Bools, Floats, Ints, slices
 from engine.neighbors import Index
 
 _QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
@@ -27,6 +27,27 @@ class Margins:
     def join(cls, parts: list[Self]) -> Self:
         columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
         return cls(*map(np.concatenate, columns))
+
+    def take(self, which: Bools) -> Self:
+        return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def renumbered(self, places: Ints) -> Self:
+        """For a table in which each row has moved to its place, or has gone if that is -1."""
+        places = np.append(places, -1)
+        moved = {key: places[getattr(self, key)] for key in ("rows", "nearhits", "nearmisses")}
+        return replace(self, **moved).take(moved["rows"] >= 0)
+
+    def updated(self, index: Index, new: Ints) -> tuple["Margins", Ints]:
+        """With the `new` rows of the index taken in. Also gives the rows that it measured: those,
+        and each that has lost a neighbour or may have gained one."""
+        stale = (self.nearhits < 0) | (self.nearmisses < 0)
+        if len(new):
+            newcomers = Index(index.points[new], index.labels[new])
+            hits, misses = newcomers.sides(index.points[self.rows], index.labels[self.rows])
+            stale |= (hits <= self.hit_distances) | (misses <= self.miss_distances)
+        if not len(rows := np.concatenate([self.rows[stale], new])):
+            return self, rows
+        return Margins.join([self.take(~stale), leave_one_out(index, rows)]), rows
 
     @cached_property
     def values(self) -> Floats:

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from engine.arrays import Floats, Ints, slices
 from engine.errors import InvalidOption
-from engine.neighbors import Index
+from engine.neighbors import Index, Layout
 from engine.parameters import Estimator
 
 _TIE = 1e-6  # scores this close differ only by rounding
@@ -26,14 +26,20 @@ class Reference:
     labels: Ints
     class_count: int
     groups: Ints | None = None
+    layout: Layout | None = None  # of `index`, where it is already known
 
     @cached_property
     def index(self) -> Index:
-        return Index(self.points, self.labels, self.groups)
+        return Index(self.points, self.labels, self.groups, self.layout)
 
     @cached_property
     def weighted_index(self) -> Index:
-        return Index(self.points, self.labels, self.groups, keep_axes=True)
+        return Index(
+            self.points,
+            self.labels,
+            self.groups,
+            Layout.of(self.points, self.labels, keep_axes=True),
+        )
 
     @cached_property
     def class_sizes(self) -> Ints:

@@ -1,5 +1,6 @@
 """The only place that computes neighbours."""
 
 from engine.neighbors.index import Index, Neighbors
+from engine.neighbors.layout import Layout
 
-__all__ = ["Index", "Neighbors"]
+__all__ = ["Index", "Layout", "Neighbors"]

@@ -4,15 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import LARGEST_VALUE, Floats, Ints, Singles, frozen, slices
-from engine.errors import InvalidData
+from engine.arrays import Floats, Ints, frozen
 from engine.neighbors import scan
-from engine.neighbors.tree import build_tree
+from engine.neighbors.layout import Layout
 from engine.parallel import CORES, in_parallel
 
 _TILE = 128  # queries that share one pass over the tree
-_SAMPLE = 2048  # rows that place the centre and the principal axes
-_WIDEST_ROTATED = 1024  # past this many axes, finding the principal ones costs more than it saves
 
 
 class Neighbors(NamedTuple):
@@ -26,7 +23,7 @@ class Index:
     """Rows laid out for search. Answers equal a float64 brute force, with ties to the lowest row.
 
     `labels` serve `nearhits` and `nearmisses`. Rows that share one of `groups` are left out
-    together; by default each row is its own group. Only an index with `keep_axes` can weight them.
+    together; by default each row is its own group.
     """
 
     def __init__(
@@ -34,24 +31,12 @@ class Index:
         points: Floats,
         labels: Ints | None = None,
         groups: Ints | None = None,
-        *,
-        keep_axes: bool = False,
+        layout: Layout | None = None,
     ) -> None:
-        self.points = frozen(points)
-        count, width = self.points.shape
+        self.points, count = frozen(points), len(points)
         self.labels = frozen(np.zeros(count) if labels is None else labels, np.int64)
         self.groups = frozen(np.arange(count) if groups is None else groups, np.int64)
-
-        sample = self.points[:: count // _SAMPLE + 1]
-        self._centre = sample.mean(axis=0)
-        extent = np.ptp(self.points, axis=0).max()
-        self._scale = float(2.0 ** -np.clip(np.frexp(extent)[1], -500, 500))
-        self._rotation = None
-        if not keep_axes and scan.STRIDE < width <= min(_WIDEST_ROTATED, count // 4):
-            # Principal axes put most of each distance in the first terms of its sum.
-            centred = (sample - self._centre) * self._scale
-            self._rotation = np.linalg.eigh(centred.T @ centred)[1][:, ::-1].copy()
-        self._tree = build_tree(self._coarsen(self.points)[0], self.labels)
+        self.layout = layout or Layout.of(self.points, self.labels)
 
     def nearest(
         self,
@@ -79,12 +64,12 @@ class Index:
         labels, groups = self.labels[rows], self.groups[rows]
         return self._search(self.points[rows], k, scan.OTHER_CLASS, labels, groups)
 
-    def margins(self, queries: Floats, labels: Ints) -> Floats:
-        """Zou et al., Eq. 2, for new rows that are taken to have these labels."""
+    def sides(self, queries: Floats, labels: Ints) -> tuple[Floats, Floats]:
+        """How far the nearhit and the nearmiss are from new rows that have these labels."""
         nothing = np.full(len(queries), -1)
         hits = self._search(queries, 1, scan.SAME_CLASS, labels, nothing)
         misses = self._search(queries, 1, scan.OTHER_CLASS, labels, nothing)
-        return (misses.distances[:, 0] - hits.distances[:, 0]) / 2
+        return hits.distances[:, 0], misses.distances[:, 0]
 
     def _search(
         self,
@@ -95,8 +80,8 @@ class Index:
         groups: Ints,
         axis_weights: Floats | None = None,
     ) -> Neighbors:
-        count, tree = len(points), self._tree
-        coarse, norms = self._coarsen(points)
+        count, frame, tree = len(points), self.layout.frame, self.layout.tree
+        coarse, norms = frame.coarsen(points)
         queries = scan.Queries(
             frozen(points),
             frozen(coarse, np.float32),
@@ -107,11 +92,11 @@ class Index:
         )
         weights = None
         if axis_weights is not None:
-            assert self._rotation is None, "weights need an index that keeps its axes"
+            assert frame.rotation is None, "weights need an index that keeps its axes"
             coarse_weights = np.zeros_like(coarse)
             coarse_weights[:, : points.shape[1]] = axis_weights
             weights = scan.Weights(frozen(axis_weights), coarse_weights)
-        rows = scan.Rows(self.points, self.groups, self._scale)
+        rows = scan.Rows(self.points, self.groups, frame.scale)
         found = scan.Found(
             np.full((count, k), np.inf), np.full((count, k), -1), np.full(count, np.inf, np.float32)
         )
@@ -126,23 +111,4 @@ class Index:
             count,
             min(_TILE, max(16, -(-count // CORES))),
         )
-        return Neighbors(found.rows, np.sqrt(found.squares) / self._scale)
-
-    def _coarsen(self, points: Floats) -> tuple[Singles, Floats]:
-        """Points in the tree's coordinates, padded to whole strides, and their norms there."""
-        count, width = points.shape
-        coarse = np.zeros((count, width + -width % scan.STRIDE), np.float32)
-        norms = np.empty(count)
-        for at in slices(count, 2**18 // width + 1):
-            with np.errstate(over="ignore"):
-                centred = (points[at] - self._centre) * self._scale
-                norms[at] = np.sqrt(np.einsum("ij,ij->i", centred, centred))
-            if not norms[at].max() < LARGEST_VALUE:
-                row = at.start + np.argmax(norms[at])
-                raise InvalidData(
-                    f"Row {row} is so far from the others that its distance overflows."
-                )
-            rotated = centred if self._rotation is None else centred @ self._rotation
-            # Clipping only shortens a distance, so it never rules a row out by mistake.
-            coarse[at, :width] = rotated.clip(-1e15, 1e15)
-        return coarse, norms
+        return Neighbors(found.rows, np.sqrt(found.squares) / frame.scale)

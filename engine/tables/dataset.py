@@ -13,6 +13,8 @@ from engine.tables.labels import Label
 from engine.tables.schema import Schema
 from engine.tables.table import Notice
 
+_BY_ROW = ("values", "labels", "groups", "numbers")
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -21,14 +23,18 @@ class Dataset:
     labels: Ints  # each row's place in `classes`
     classes: list[Label]
     groups: Ints  # with none given, each row is its own
-    grouped: bool
     numbers: Ints  # each row's number in the table as sent
     rows_sent: int
     ids: Ids | None  # by row number
+    group_names: Ids | None  # likewise
     warnings: list[Notice]
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def grouped(self) -> bool:
+        return self.group_names is not None
 
     @property
     def class_sizes(self) -> Ints:
@@ -46,7 +52,12 @@ class Dataset:
         """Some of the rows, which must be given in their own order."""
         if len(rows) == len(self):
             return self
-        by_row = {
-            key: getattr(self, key)[rows] for key in ("values", "labels", "groups", "numbers")
+        return replace(self, **{key: getattr(self, key)[rows] for key in _BY_ROW})
+
+    def merged(self, other: Self) -> Self:
+        """With other rows of the same table, all in their own order."""
+        order = np.argsort(np.concatenate([self.numbers, other.numbers]), kind="stable")
+        parts: Any = {
+            key: np.concatenate([getattr(self, key), getattr(other, key)])[order] for key in _BY_ROW
         }
-        return replace(self, **by_row)
+        return replace(self, **parts)

@@ -58,6 +58,11 @@ class Encoder:
             encoded[:, rest] = 1 - encoded[:, self.sources == self.sources[rest]].sum(axis=1)
         return encoded
 
+    def codes_of(self, feature: int) -> list[Floats]:
+        """Views of every category code that this holds for a feature."""
+        columns = slice(*np.searchsorted(self.sources, [feature, feature + 1]))
+        return [self.fills[feature : feature + 1], self.categories[columns]]
+
     def names(self, schema: Schema) -> list[str]:
         def name(feature: Feature, code: float) -> str:
             if np.isnan(code):

@@ -1,30 +1,74 @@
-"""The caller's own name for each row."""
+"""The caller's own name for each row, or for its group."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from engine.arrays import Ints
+from engine.arrays import Bools, Ints
 from engine.tables.labels import Label, to_labels
 from engine.tables.table import Column
 
 
 @dataclass(frozen=True, eq=False)
 class Ids:
-    """Each id as JSON text, end to end, so that millions of them are stored as two arrays."""
+    """Each name as JSON text, end to end, so that millions of them are stored as two arrays. A row
+    with no name has no text."""
 
     text: NDArray[np.uint8]
     starts: Ints  # by row number, and then the end
 
     @classmethod
-    def of(cls, column: Column) -> Self:
-        distinct, places = to_labels(column, "id", missing=[])
-        spelled = [*map(orjson.dumps, distinct), b"null"]
+    def of(cls, column: Column, what: str = "id") -> Self:
+        distinct, places = to_labels(column, what, missing=[])
+        spelled = [*map(orjson.dumps, distinct), b""]
         parts = [spelled[place] for place in places.tolist()]
         return cls(np.frombuffer(b"".join(parts), np.uint8), np.cumsum([0, *map(len, parts)]))
 
+    @classmethod
+    def blank(cls, rows: int) -> Self:
+        return cls(np.empty(0, np.uint8), np.zeros(rows + 1, np.int64))
+
     def __getitem__(self, number: int) -> Label | None:
-        return orjson.loads(self.text[self.starts[number] : self.starts[number + 1]].tobytes())
+        text = self.text[self.starts[number] : self.starts[number + 1]].tobytes()
+        return orjson.loads(text) if text else None
+
+    def followed_by(self, more: Self) -> Self:
+        starts = np.concatenate([self.starts[:-1], more.starts + len(self.text)])
+        return type(self)(np.concatenate([self.text, more.text]), starts)
+
+    def only(self, numbers: Ints) -> Self:
+        """With the name of every other row forgotten."""
+        lengths, kept = np.diff(self.starts), np.zeros(len(self.starts) - 1, bool)
+        kept[numbers] = True
+        return type(self)(self.text[kept.repeat(lengths)], np.append(0, np.cumsum(lengths * kept)))
+
+    def matching(self, names: Iterable[Label]) -> Ints:
+        """For each row, its name's first place among `names`, or -1."""
+        wanted = pa.array(list(map(spelling, names)), pa.large_string())
+        places = pc.index_in(self._spellings(), wanted).fill_null(-1).to_numpy()
+        return np.where(self.named, places, -1)
+
+    def codes(self) -> Ints:
+        """One number for rows that share a name. A row with none has a number of its own."""
+        codes = self._spellings().dictionary_encode().indices.to_numpy()
+        return np.where(self.named, codes, len(codes) + np.arange(len(codes)))
+
+    @property
+    def named(self) -> Bools:
+        return np.diff(self.starts) > 0
+
+    def _spellings(self) -> pa.Array:
+        buffers = pa.py_buffer(self.starts), pa.py_buffer(self.text)
+        names = pa.LargeStringArray.from_buffers(len(self.starts) - 1, *buffers)
+        return pc.ascii_trim(names, '"')
+
+
+def spelling(name: Label) -> str:
+    """The same for 17 and "17", which a file or a query cannot tell apart."""
+    return orjson.dumps(name).decode().strip('"')

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from engine.arrays import Ints, codes_by_first_appearance
+from engine.arrays import Ints
 from engine.errors import InvalidData, InvalidOption
 from engine.limits import Limits
 from engine.tables.cells import Kind, as_text, cleaned
@@ -62,26 +62,39 @@ def interpret(
 
 
 def interpret_as(
-    table: Table, options: LabelOptions, limits: Limits, schema: Schema, known: list[Label]
+    table: Table,
+    options: LabelOptions,
+    limits: Limits,
+    schema: Schema,
+    known: list[Label],
+    *,
+    to_keep: bool = False,
 ) -> Dataset:
-    """Labelled rows for a model that is already trained. New labels follow the `known` ones."""
+    """Labelled rows for a model that is already trained. New labels follow the `known` ones. In
+    rows `to_keep`, new categories do likewise, and neither is cause for a warning."""
     if not table.rows:
         raise InvalidData("There are no rows to score.")
+    trained = schema.group_column
+    if options.group_column is None and trained and table.names and table.find([trained]) != [None]:
+        options = options.model_copy(update={"group_column": trained})
     cells, missing, position = table.beside.get("y"), [], None
     if cells is None:
         cells = table.columns[position := schema.find_label(table, options.label)]
         missing = [
             word for word in Conventions(table, options, schema.format).missing if word not in known
         ]
-    found, labels = to_labels(cells, schema.label, missing, as_written=True)
+    textual = any(isinstance(label, str) for label in known)
+    found, labels = to_labels(cells, schema.label, missing, as_written=textual)
     limits.enforce("max_classes", len(found))
     codes = find_labels(found, known)
     new = [label for label, code in zip(found, codes, strict=True) if code is None]
     following = iter(range(len(known), len(known) + len(new)))
     recoded = np.array([*(next(following) if code is None else code for code in codes), -1])
     # Left in, the label could be taken for a feature of rows that are matched by position.
-    rows = schema.read(table if position is None else table.without(position), options)
-    if new:
+    features = table if position is None else table.without(position)
+    schema = schema.grown(features, options) if to_keep else schema
+    rows = schema.read(features, options)
+    if new and not to_keep:
         detail = f"The model has never seen {len(new)} of these labels, such as {new[0]!r}."
         rows.warnings.append(Notice("unknown_label", detail))
     if not len(data := _labelled(table, options, schema, rows, [*known, *new], recoded[labels])):
@@ -118,7 +131,7 @@ def _schema(
     limits.enforce("max_features", encoded_width(features))
 
     likely = (at for wanted in ("id", "index") for at in excuses if excuses[at] == wanted)
-    named = options.id_column
+    named, grouping = options.id_column, options.group_column
     ids = next(likely, None) if named is None else table.position(named, "id_column")
     return Schema(
         features=features,
@@ -128,6 +141,7 @@ def _schema(
         label=str(options.label or "y") if label is None else table.name(label),
         label_position=label,
         id_column=None if ids is None else table.name(ids),
+        group_column=None if grouping is None else table.name(table.position(grouping, "")),
         format=table.format,
     ), ids
 
@@ -167,7 +181,7 @@ def _labelled(
     classes: list[Label],
     labels: Ints,
 ) -> Dataset:
-    numbers, groups = np.arange(table.rows), _groups(table, options)
+    numbers, names = np.arange(table.rows), _group_names(table, options)
     if left_out := np.sum(labels < 0):
         detail = (
             f"Rows with no label were left out: {left_out:,}, from row {labels.argmin()} on. If "
@@ -179,25 +193,25 @@ def _labelled(
         values=rows.values,
         labels=labels,
         classes=classes,
-        groups=numbers if groups is None else groups,
-        grouped=groups is not None,
+        groups=numbers if names is None else names.codes(),
         numbers=numbers,
         rows_sent=table.rows,
         ids=rows.ids,
+        group_names=names,
         warnings=rows.warnings,
     ).take(np.flatnonzero(labels >= 0))
 
 
-def _groups(table: Table, options: LabelOptions) -> Ints | None:
+def _group_names(table: Table, options: LabelOptions) -> Ids | None:
     cells = table.beside.get("groups")
     if options.group_column is not None:
         cells = table.columns[table.position(options.group_column, "group_column")]
     if cells is None:
         return None
-    groups = to_labels(cells, "groups", missing=[], as_written=True)[1]
-    if groups.min() < 0:
-        raise InvalidData(f"Row {groups.argmin()} has no group. Give every row one.")
-    return codes_by_first_appearance(groups)
+    names = Ids.of(cells, "groups")
+    if not names.named.all():
+        raise InvalidData(f"Row {names.named.argmin()} has no group. Give every row one.")
+    return names
 
 
 def _words_taken_as_missing(

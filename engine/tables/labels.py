@@ -56,6 +56,10 @@ def to_labels(
     return [label for _, label in ordered], recoded[places]
 
 
+def sort_order(classes: Sequence[Label]) -> list[int]:
+    return sorted(range(len(classes)), key=lambda code: _key(classes[code]))
+
+
 def find_labels(labels: Sequence[Label], classes: Sequence[Label]) -> list[int | None]:
     """Each label's place among the classes, even if a file or a JSON key has changed its type."""
     codes = {_key(known): code for code, known in enumerate(classes)}

@@ -1,8 +1,8 @@
 """The columns that a model was trained on, and how to find and read them in new rows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -56,6 +56,7 @@ class Schema:
     label: str
     label_position: int | None  # None where the labels came beside the rows
     id_column: str | None
+    group_column: str | None
     format: Format
 
     def read(self, table: Table, options: FileOptions | None = None) -> Rows:
@@ -70,6 +71,17 @@ class Schema:
             ids = None if at is None else table.columns[at]
         warnings = [*table.warnings, *self._unseen(values)]
         return Rows(values, None if ids is None else Ids.of(ids), warnings)
+
+    def grown(self, table: Table, options: FileOptions) -> Self:
+        """Knowing the categories of new rows too. The old ones keep their codes."""
+        conventions, features = Conventions(table, options, self.format), []
+        for feature, position in zip(self.features, self._locate(table), strict=True):
+            if feature.type == "category":
+                met = sorted(conventions.categories(position).dictionary.to_pylist())
+                new = [each for each in met if feature.codes([each]) == [UNSEEN]]
+                feature = replace(feature, categories=[*feature.categories, *new])
+            features.append(feature)
+        return replace(self, features=features)
 
     def convert(self, conventions: Conventions, positions: list[int]) -> Floats:
         table = conventions.table

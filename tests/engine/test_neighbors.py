@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine import InvalidData
-from engine.neighbors import Index
+from engine.neighbors import Index, Layout
 
 SHAPES = {
     "normal": lambda rng, shape: rng.normal(size=shape),
@@ -59,7 +59,8 @@ def test_nearest_rows_equal_a_float64_brute_force_alone_and_in_a_batch(table):
 def test_weighted_search_equals_a_brute_force(table):
     points, queries, k, rng = table
     weights = rng.dirichlet(np.full(points.shape[1], 0.1), len(queries))
-    found = Index(points, keep_axes=True).nearest(queries, k, weights=weights)
+    layout = Layout.of(points, np.zeros(len(points), int), keep_axes=True)
+    found = Index(points, layout=layout).nearest(queries, k, weights=weights)
     assert_same(found, brute_force(points, queries, k, weights=weights))
 
 

@@ -158,9 +158,7 @@ def test_every_learner_reports_its_progress_and_leaves_a_history(algorithm):
     model = training.fit(data, options, Progress(lambda fraction, _: seen.append(fraction)))
     assert np.all(np.diff(seen) > -1e-12)
     assert 0 <= seen[0] < seen[-1] <= 1
-    assert model.history[0].mean_margin == pytest.approx(
-        model.measured.baseline_margins.mean(), rel=1e-5
-    )
+    assert model.history[0].mean_margin == pytest.approx(model.measured.baseline.mean, rel=1e-5)
     assert model.history[-1].mean_margin == pytest.approx(model.measured.margins.mean, rel=1e-5)
     assert model.history[-1].holdout_error is None
 

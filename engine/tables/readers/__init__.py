@@ -42,11 +42,16 @@ def may_expand(start: bytes) -> bool:
 
 
 def read(
-    source: bytes | Path, options: FileOptions, limits: Limits, trained: Schema | None = None
+    source: bytes | Path,
+    options: FileOptions,
+    limits: Limits,
+    trained: Schema | None = None,
+    *,
+    rows_optional: bool = False,
 ) -> tuple[Table, dict[str, Any]]:
     """The table, and any options that a JSON body held beside it. Rows for a `trained` model are
     read as its own were, wherever the file leaves that open."""
-    request = Request(options, limits, trained)
+    request = Request(options, limits, trained, rows_optional)
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
         if not _starts(file).startswith(_GZIP):
             return _read_plain(file, request)
@@ -89,6 +94,8 @@ def _read_plain(file: IO[bytes], request: Request) -> tuple[Table, dict[str, Any
     head = text[:65_536]
     beside: dict[str, Any] = {}
     if not text or text.isspace():
+        if request.rows_optional:
+            return Table([], 0), {}
         raise Unreadable("The body is empty. Send the rows as JSON, or as a file.")
     if "\0" in head:
         raise Unreadable(

@@ -12,7 +12,7 @@ from engine.errors import InvalidData, InvalidOption, Unreadable
 from engine.limits import Limits
 from engine.tables.readers.python import from_records, from_rows
 from engine.tables.readers.request import Request
-from engine.tables.table import Format, Table
+from engine.tables.table import Format, Table, fold
 
 _START = re.compile(r'\s*(\{|\[\s*([-\[\]{"0-9]|$))')
 _LINES = re.compile(r"\s*(\{[^\r\n]*\}|\[[^\r\n]*\])[ \t]*[\r\n]\s*[{\[]")
@@ -45,10 +45,17 @@ def read(text: str, request: Request) -> tuple[Table, dict[str, Any]]:
         document = parse_json(data, limits)
     if isinstance(document, list):
         document = {"X" if document and isinstance(document[0], list) else "records": document}
+    elif request.rows_optional and _holds_no_rows(document, request):
+        return Table([], 0), document
     elif document and not any(isinstance(document.get(key), list) for key in ("X", "records", "y")):
         document = {"records": [document]}  # JSON Lines with a single line
     table = _table(document)
     return replace(table, format=Format("jsonl")) if lines else table, document
+
+
+def _holds_no_rows(document: dict[str, Any], request: Request) -> bool:
+    columns = request.trained.names if request.trained else []
+    return {*map(fold, ("X", "records", *columns))}.isdisjoint(map(fold, document))
 
 
 def parse_json(data: bytes, limits: Limits) -> Any:

@@ -16,6 +16,7 @@ class Request:
     options: FileOptions
     limits: Limits
     trained: Schema | None
+    rows_optional: bool = False
 
     def check_shape(self, rows: int, columns: int) -> None:
         """Refuse a table by its declared size, before any of it is expanded."""

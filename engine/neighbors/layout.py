@@ -1,0 +1,60 @@
+"""Rows as a search first sees them: centred, rotated to their principal axes, in float32."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from engine.arrays import LARGEST_VALUE, Floats, Ints, Singles, slices
+from engine.errors import InvalidData
+from engine.neighbors.scan import STRIDE
+from engine.neighbors.tree import Tree, build_tree
+
+_SAMPLE = 2048  # rows that place the centre and the principal axes
+_WIDEST_ROTATED = 1024  # past this many axes, finding the principal ones costs more than it saves
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    centre: Floats
+    scale: float  # a power of two that brings the points near 1, so that no square underflows
+    rotation: Floats | None
+
+    def coarsen(self, points: Floats) -> tuple[Singles, Floats]:
+        """Points in these coordinates, padded to whole strides, and their norms there."""
+        count, width = points.shape
+        coarse = np.zeros((count, width + -width % STRIDE), np.float32)
+        norms = np.empty(count)
+        for at in slices(count, 2**18 // width + 1):
+            with np.errstate(over="ignore"):
+                centred = (points[at] - self.centre) * self.scale
+                norms[at] = np.sqrt(np.einsum("ij,ij->i", centred, centred))
+            if not norms[at].max() < LARGEST_VALUE:
+                row = at.start + np.argmax(norms[at])
+                raise InvalidData(
+                    f"Row {row} is so far from the others that its distance overflows."
+                )
+            rotated = centred if self.rotation is None else centred @ self.rotation
+            # Clipping only shortens a distance, so it never rules a row out by mistake.
+            coarse[at, :width] = rotated.clip(-1e15, 1e15)
+        return coarse, norms
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    frame: Frame
+    tree: Tree
+
+    @classmethod
+    def of(cls, points: Floats, labels: Ints, *, keep_axes: bool = False) -> Self:
+        """Only a layout with `keep_axes` lets a search weight them."""
+        count, width = points.shape
+        sample = points[:: count // _SAMPLE + 1]
+        centre, extent = sample.mean(axis=0), np.ptp(points, axis=0).max()
+        scale, rotation = float(2.0 ** -np.clip(np.frexp(extent)[1], -500, 500)), None
+        if not keep_axes and STRIDE < width <= min(_WIDEST_ROTATED, count // 4):
+            # Principal axes put most of each distance in the first terms of its sum.
+            centred = (sample - centre) * scale
+            rotation = np.linalg.eigh(centred.T @ centred)[1][:, ::-1].copy()
+        frame = Frame(centre, scale, rotation)
+        return cls(frame, build_tree(frame.coarsen(points)[0], labels))
