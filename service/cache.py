@@ -1,96 +1,165 @@
-"""Ready models in memory, the least recently used making way for others."""
+"""Ready models in memory, the least recently used making way for others.
 
+A request for a cached model touches neither the database nor the store, so it is answered in an
+outage too. `refresh` finds out what other processes have deleted or moved.
+"""
+
+import os
+import shutil
 import threading
-import time
 from collections import OrderedDict
 from dataclasses import dataclass
-from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from engine import artifact
 from engine.errors import ArtifactDamaged
 from engine.model import Model
-from service.errors import NotReady
-from service.registry import Registry
-from service.storage import Storage
+from service import metrics
+from service.registry import Aliases, Registry
+from service.registry.registry import State
+from service.settings import Settings
+from service.storage import Store
 
-_TRUST_SECONDS = 1.0  # how long a model is served before its record is read again
+_LEAST_MAPPED = 2**22  # bytes. A mapping holds descriptors, too many for thousands of small models
+_OVERHEAD = 2**17  # bytes of Python objects in a model
+
+
+class Served(NamedTuple):
+    id: str
+    model: Model
 
 
 @dataclass
 class _Entry:
-    model: Model
+    served: Served
+    key: str
     size: int
-    checked: float
+    mapped: IO[bytes] | None
+    written: int
+
+    @property
+    def is_intact(self) -> bool:
+        """A mapped file that someone alters would alter the answers."""
+        return not self.mapped or os.fstat(self.mapped.fileno()).st_mtime_ns == self.written
 
 
 class ModelCache:
-    def __init__(self, registry: Registry, storage: Storage, capacity: int) -> None:
-        self._registry, self._storage, self._capacity = registry, storage, capacity
+    def __init__(
+        self, settings: Settings, registry: Registry, aliases: Aliases, store: Store
+    ) -> None:
+        self._registry, self._aliases, self._store = registry, aliases, store
+        self._capacity, self._copies = settings.max_cache_bytes, settings.copies_dir
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
-        self._lock = threading.Lock()
+        self._targets: dict[str, str] = {}  # the model's id, by alias
+        self._size = self._forgotten = 0
+        self._lock = threading.RLock()
         # Many first requests for one model load it once, and seldom hold up another model.
         self._loading = [threading.Lock() for _ in range(64)]
+        shutil.rmtree(self._copies, ignore_errors=True)  # whoever has one open keeps it
 
-    def peek(self, model_id: str) -> Model | None:
-        """The model if it can be had without blocking."""
+    def peek(self, name: str) -> Served | None:
+        """The model with this id or alias, if it can be had without blocking."""
         with self._lock:
-            entry = self._entries.get(model_id)
-            if entry is None or time.monotonic() - entry.checked > _TRUST_SECONDS:
+            entry = self._entries.get(self._targets.get(name, name))
+            if entry is None or not entry.is_intact:
                 return None
-            self._entries.move_to_end(model_id)
-            return entry.model
+            self._entries.move_to_end(entry.served.id)
+        metrics.cache_hits.inc()
+        return entry.served
 
-    def get(self, model_id: str) -> Model:
-        with self._loading_lock(model_id):
-            path, checksum = self._locate(model_id)
-            entry = self._entries.get(model_id) or self._load(path, checksum)
-            entry.checked = time.monotonic()
-            with self._lock:
-                self._entries[model_id] = entry
-                self._entries.move_to_end(model_id)
-                excess = sum(kept.size for kept in self._entries.values()) - self._capacity
-                while excess > 0 and len(self._entries) > 1:
-                    excess -= self._entries.popitem(last=False)[1].size
-            return entry.model
+    def get(self, name: str) -> Served:
+        while (served := self.peek(name)) is None:
+            forgotten, state = self._forgotten, self._registry.ready("model", name)
+            if (served := self._load(state)) is not None:
+                with self._lock:
+                    if name != state.id and forgotten == self._forgotten:  # else it may have moved
+                        self._targets[name] = state.id
+                break
+        return served
 
-    def open_artifact(self, model_id: str) -> IO[bytes]:
-        """The model's file, checked. It stays readable even if the model is deleted meanwhile."""
-        path, checksum = self._locate(model_id)
+    def open_artifact(self, name: str) -> tuple[str, IO[bytes]]:
+        """The model's id and its file, checked. The file outlasts a delete."""
+        while (file := self._open(state := self._registry.ready("model", name))) is None:
+            pass
         try:
-            file = path.open("rb")
-        except FileNotFoundError:
-            raise _missing() from None
-        try:
-            artifact.verify(file, checksum)
+            artifact.verify(file, state.checksum)
         except ArtifactDamaged:
             file.close()
             raise
-        return file
+        finally:
+            (self._copies / str(state.artifact)).unlink(missing_ok=True)
+        return state.id, file
 
-    def forget(self, model_id: str) -> None:
-        with self._loading_lock(model_id), self._lock:
-            self._entries.pop(model_id, None)
+    def forget(self, name: str) -> None:
+        with self._lock:
+            self._forgotten += 1
+            self._targets.pop(name, None)
+            self._evict(name)
 
-    def _loading_lock(self, model_id: str) -> threading.Lock:
-        return self._loading[hash(model_id) % len(self._loading)]
+    def refresh(self) -> None:
+        with self._lock:
+            ids, targets = {*self._entries}, dict(self._targets)
+        current = {alias.name: alias.model_id for alias in self._aliases.all()} if targets else {}
+        moved = [name for name, model_id in targets.items() if current.get(name) != model_id]
+        for name in (*moved, *ids - self._registry.states(ids).keys()):
+            self.forget(name)
 
-    def _locate(self, model_id: str) -> tuple[Path, str | None]:
-        status, checksum = self._registry.state("model", model_id)
-        if status != "ready":
-            raise NotReady.for_job("model", model_id, status)
-        return self._storage.artifact(model_id), checksum
+    def _load(self, state: State) -> Served | None:
+        """None if the model has been deleted meanwhile."""
+        with self._loading[hash(state.id) % len(self._loading)]:
+            if (served := self.peek(state.id)) is not None:
+                return served
+            forgotten = self._forgotten
+            self._evict(state.id)  # if it is there, it has been altered
+            if (file := self._open(state)) is None:
+                return None
+            self._admit(entry := self._read(state, file))
+        if forgotten != self._forgotten and not self._registry.states([state.id]):
+            self._evict(state.id)
+        return entry.served
 
-    def _load(self, path: Path, checksum: str | None) -> _Entry:
+    def _open(self, state: State) -> IO[bytes] | None:
+        self._copies.mkdir(exist_ok=True)
         try:
-            with path.open("rb") as file:
-                model = artifact.read(Model, file, checksum)
-            # Beside the file: the rows in the learned space, and the indexes built on them.
-            size = path.stat().st_size + 4 * model.reference.index.points.nbytes
+            return self._store.open(str(state.artifact), self._copies / str(state.artifact))
         except FileNotFoundError:
-            raise _missing() from None
-        return _Entry(model, size, time.monotonic())
+            if self._registry.states([state.id]):
+                raise ArtifactDamaged(
+                    "The model's artifact is missing. Restore it, or train the model again."
+                ) from None
+            return None
 
+    def _read(self, state: State, file: IO[bytes]) -> _Entry:
+        stat, key, kept = os.fstat(file.fileno()), str(state.artifact), None
+        try:
+            mapped = stat.st_size >= _LEAST_MAPPED
+            model = artifact.read(Model, file, state.checksum, mapped=mapped)
+            kept = file if mapped else None
+        finally:
+            if kept is None:
+                file.close()
+                (self._copies / key).unlink(missing_ok=True)
+        # Beside the file: the indexes that some requests build, and one for each trial.
+        size = (2 + len(model.trials)) * stat.st_size + _OVERHEAD
+        return _Entry(Served(state.id, model), key, size, kept, stat.st_mtime_ns)
 
-def _missing() -> ArtifactDamaged:
-    return ArtifactDamaged("The model's artifact is missing. Restore it, or train the model again.")
+    def _admit(self, entry: _Entry) -> None:
+        metrics.cache_loads.inc()
+        with self._lock:
+            while self._entries and self._size + entry.size > self._capacity:
+                self._evict(next(iter(self._entries)))
+            self._entries[entry.served.id] = entry
+            self._grow(entry.size)
+
+    def _evict(self, model_id: str) -> None:
+        with self._lock:
+            if (entry := self._entries.pop(model_id, None)) is not None:
+                self._grow(-entry.size)
+                if entry.mapped:
+                    entry.mapped.close()
+                    (self._copies / entry.key).unlink(missing_ok=True)
+
+    def _grow(self, size: int) -> None:
+        self._size += size
+        metrics.cache_bytes.set(self._size)
+        metrics.cache_models.set(len(self._entries))

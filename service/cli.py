@@ -5,19 +5,27 @@ import json
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from pydantic import ValidationError
 
 from service import logs
+from service.errors import Unavailable
+from service.scratch import Scratch
 from service.settings import Settings
 
-_FLAGS = {"serve": ("host", "port", "data_dir", "workers"), "openapi": ()}
+_FLAGS = {
+    "serve": ("host", "port", "data_dir", "workers", "processes"),
+    "worker": ("data_dir", "workers"),
+    "openapi": (),
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="nearmargin")
     commands = parser.add_subparsers(dest="command", required=True)
-    for run in (serve, openapi):
+    for run in (serve, worker, openapi):
         command = commands.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
         command.set_defaults(run=run)
         for name in _FLAGS[run.__name__]:
@@ -25,9 +33,11 @@ def main() -> None:
             about = f"{field.description} (NEARMARGIN_{name.upper()}, default {field.default})"
             command.add_argument(f"--{name.replace('_', '-')}", help=about)
     arguments = parser.parse_args()
-    flags = {name: getattr(arguments, name) for name in _FLAGS[arguments.command]}
+    for name in _FLAGS[arguments.command]:  # as variables, they reach every child process
+        if (value := getattr(arguments, name)) is not None:
+            os.environ[f"NEARMARGIN_{name.upper()}"] = value
     try:
-        settings = Settings(**{name: value for name, value in flags.items() if value is not None})
+        settings = Settings()
     except ValidationError as error:
         parser.error("; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors()))
     arguments.run(settings)
@@ -37,44 +47,71 @@ def serve(settings: Settings) -> None:
     """Run the API and its training workers."""
     import uvicorn
 
-    from service.jobs import worker_process
-
-    logs.configure()
-    os.environ["PYTHONSAFEPATH"] = "1"  # a user's own engine.py must not shadow ours in a child
-    _prepare(settings)
-    # uvicorn raises the signal again once it has drained, and the worker has yet to be stopped.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with worker_process(settings):
-        from service.app import create_app  # while the worker does its own importing
-
+    if settings.is_exposed and not settings.allow_open_access:
+        sys.exit(
+            f"nearmargin: anyone who can reach {settings.host} could read and delete every model. "
+            "Set NEARMARGIN_API_KEYS, or NEARMARGIN_ALLOW_OPEN_ACCESS=true."
+        )
+    with _running(settings):
+        if settings.processes > 1:
+            counts = Scratch(settings.scratch_dir, "metrics").path
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(counts)
         uvicorn.run(
-            create_app(settings),
+            "service.app:for_uvicorn",
+            factory=True,
             host=settings.host,
             port=settings.port,
+            workers=settings.processes,
             log_config=None,
             access_log=False,
-            timeout_graceful_shutdown=10,
+            timeout_graceful_shutdown=25,
+            timeout_worker_healthcheck=60,
         )
+
+
+def worker(settings: Settings) -> None:
+    """Run training workers alone."""
+    if not settings.workers:
+        sys.exit("nearmargin: `worker` needs --workers to be 1 or more.")
+    with suppress(KeyboardInterrupt), _running(settings):
+        signal.pause()
 
 
 def openapi(settings: Settings) -> None:
     """Print the OpenAPI file."""
     from service.app import create_app
 
-    print(json.dumps(create_app(settings).openapi(), indent=2))
+    print(json.dumps(create_app().openapi(), indent=2))
+
+
+@contextmanager
+def _running(settings: Settings) -> Iterator[None]:
+    """With the database and the store ready, and the workers at work."""
+    from service.jobs import worker_processes
+
+    logs.configure()
+    os.environ["PYTHONSAFEPATH"] = "1"  # a user's own engine.py must not shadow ours in a child
+    _prepare(settings)
+    # uvicorn raises the signal again once it has drained, and the workers have yet to be stopped.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with worker_processes(settings):
+        yield
 
 
 def _prepare(settings: Settings) -> None:
-    from sqlalchemy.exc import DatabaseError
+    from sqlalchemy.exc import DBAPIError
 
     from service.jobs import migrate_queue
-    from service.registry import connect, migrate
+    from service.registry import Registry, connect, migrate
+    from service.storage import open_store
 
     try:
-        for folder in (settings.scratch_dir, settings.artifact_dir):
-            folder.mkdir(parents=True, exist_ok=True)
+        settings.data_dir.mkdir(parents=True, exist_ok=True)
         migrate(database := connect(settings.database))
-        database.dispose()
         migrate_queue(settings.database)
-    except (OSError, DatabaseError) as error:
-        sys.exit(f"nearmargin: cannot use the data in {settings.data_dir}: {error}")
+        open_store(settings, Registry(database).deployment()).create()
+        database.dispose()
+    except DBAPIError as error:
+        sys.exit(f"nearmargin: cannot use the database: {error.orig}")
+    except (OSError, Unavailable) as error:
+        sys.exit(f"nearmargin: cannot use the data folder or the store: {error}")

@@ -5,6 +5,14 @@ from typing import Self
 from engine.errors import NearmarginError
 
 
+class Unauthorized(NearmarginError):
+    code = "unauthorized"
+
+
+class Forbidden(NearmarginError):
+    code = "forbidden"
+
+
 class NotFound(NearmarginError):
     code = "not_found"
 
@@ -18,6 +26,18 @@ class NotReady(NearmarginError):
             f"The {kind} is {status}, and only a ready one answers. "
             f"`GET /{kind}s/{job_id}?wait=60` waits for its job and says how it ended."
         )
+
+
+class InUse(NearmarginError):
+    code = "in_use"
+
+
+class IdempotencyConflict(NearmarginError):
+    code = "idempotency_conflict"
+
+
+class PreconditionFailed(NearmarginError):
+    code = "precondition_failed"
 
 
 class QueueFull(NearmarginError):

@@ -13,6 +13,7 @@ from typing import Any, Generic, Self, TypeVar
 import psutil
 
 from engine.errors import NearmarginError
+from service import logs
 
 Result = TypeVar("Result")
 
@@ -91,8 +92,8 @@ def tell(*news: Any) -> None:
 
 def when_orphaned(action: Callable[[], object]) -> None:
     """A parent that is killed with SIGKILL cannot stop its children, so they watch it."""
-    parent = multiprocessing.parent_process()
-    assert parent is not None
+    if (parent := multiprocessing.parent_process()) is None:
+        return
 
     def watch() -> None:
         parent.join()
@@ -107,6 +108,7 @@ def _run(pipe: Connection, function: Callable[..., Any], args: tuple[Any, ...]) 
     for signal_number in (signal.SIGINT, signal.SIGTERM):  # sent to a whole group; the parent acts
         signal.signal(signal_number, signal.SIG_IGN)
     when_orphaned(lambda: os._exit(1))
+    logs.configure()
     os.nice(10)  # predictions come first
     try:
         pipe.send(("returned", function(*args)))
@@ -116,5 +118,5 @@ def _run(pipe: Connection, function: Callable[..., Any], args: tuple[Any, ...]) 
         pipe.send(("raised", MemoryError()))
     except Exception as error:  # it may not survive pickling, and its traceback would not
         failure = RuntimeError(f"{type(error).__name__}: {error}")
-        failure.add_note(traceback.format_exc())
+        vars(failure)["frames"] = traceback.format_tb(error.__traceback__)  # for the log
         pipe.send(("raised", failure))

@@ -1,16 +1,18 @@
 """Every setting, each of which is also the variable NEARMARGIN_<NAME>."""
 
+import re
 from contextlib import suppress
+from ipaddress import ip_address
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 import psutil
-from pydantic import Field, field_validator
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from engine.limits import Limits
+from service.keys import Keys
 
+_POSTGRESQL = re.compile(r"^postgres(ql)?://")
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -25,15 +27,23 @@ def _memory() -> int:
 
 class Settings(Limits, BaseSettings):
     model_config = SettingsConfigDict(
-        env_prefix="NEARMARGIN_", env_ignore_empty=True, allow_inf_nan=False
+        env_prefix="NEARMARGIN_",
+        env_ignore_empty=True,
+        allow_inf_nan=False,
+        hide_input_in_errors=True,
     )
 
     host: str = Field("127.0.0.1", description="the address to listen on")
     port: int = Field(8000, ge=0, le=65535, description="the port to listen on")
     data_dir: Path = Field(Path("nearmargin-data"), description="where records and models are kept")
     workers: int = Field(1, ge=0, description="jobs that train at once; 0 gives the API alone")
-    database_url: str | None = Field(None, pattern="^sqlite:///")
-    artifact_url: str | None = Field(None, pattern="^file:///")
+    processes: int = Field(1, ge=1, description="processes that answer HTTP requests")
+    database_url: SecretStr = SecretStr("")
+    artifact_url: str | None = Field(None, pattern="^(file:///|s3://[^/])")
+    api_keys: SecretStr = SecretStr("")
+    allow_open_access: bool = False
+    patience_seconds: float = Field(4, gt=0)
+    sweep_seconds: float = Field(600, gt=0)
 
     max_queued_jobs: int = Field(1000, ge=1)
     max_job_seconds: float = Field(3600, gt=0)
@@ -45,17 +55,38 @@ class Settings(Limits, BaseSettings):
     def _absolute(cls, folder: Path) -> Path:
         return folder.expanduser().absolute()
 
-    @property
-    def database(self) -> str:
-        return self.database_url or f"sqlite:///{self.data_dir / 'nearmargin.db'}"
+    @field_validator("database_url")
+    @classmethod
+    def _known_database(cls, url: SecretStr) -> SecretStr:
+        text = _POSTGRESQL.sub("postgresql+psycopg://", url.get_secret_value())
+        if text and not text.startswith(("sqlite:///", "postgresql+psycopg://")):
+            raise ValueError("it must start with sqlite:/// or postgresql://")
+        return SecretStr(text)
+
+    @field_validator("api_keys")
+    @classmethod
+    def _well_formed(cls, keys: SecretStr) -> SecretStr:
+        Keys(keys.get_secret_value())
+        return keys
 
     @property
-    def artifact_dir(self) -> Path:
-        if self.artifact_url is None:
-            return self.data_dir / "artifacts"
-        return Path(url2pathname(urlsplit(self.artifact_url).path))
+    def database(self) -> str:
+        default = f"sqlite:///{self.data_dir / 'nearmargin.db'}"
+        return self.database_url.get_secret_value() or default
+
+    @property
+    def is_exposed(self) -> bool:
+        """Whether other machines could connect, with no key."""
+        with suppress(ValueError):
+            if ip_address(self.host).is_loopback:
+                return False
+        return self.host != "localhost" and not self.api_keys.get_secret_value()
 
     @property
     def scratch_dir(self) -> Path:
-        """Request bodies in flight."""
         return self.data_dir / "scratch"
+
+    @property
+    def copies_dir(self) -> Path:
+        """The artifacts of cached models, where the store is remote."""
+        return self.data_dir / "copies"

@@ -1,11 +1,11 @@
-"""The work of each kind of job, named after it. It runs in a child and touches no database.
+"""The work of each kind of job, as its record names it. It runs in a child and touches no database.
 
 A task returns its outcome as JSON text, and the checksum of any artifact that it wrote to `draft`.
 The server that forks the children imports this module once, so each of them starts warm.
 """
 
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 from threadpoolctl import threadpool_limits
@@ -16,22 +16,32 @@ from engine.options import TrainingOptions
 from engine.parallel import CORES
 from engine.parameters import parse
 from engine.progress import Progress
+from engine.revision import Revision
 from engine.tables import Dataset
 from engine.warmup import warm_up
 from service.processes import tell
 
+Stored = TypeVar("Stored")
+
 
 def model(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
-    with upload.open("rb") as file:
-        data = artifact.read(Dataset, file)
-    trained = training.fit(data, parse(TrainingOptions, options), Progress(tell))
+    trained = training.fit(_open(Dataset, upload), parse(TrainingOptions, options), Progress(tell))
     return orjson.dumps(trained.outcome), artifact.save(trained, draft)
 
 
+def revision(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
+    revised = _open(Revision, upload).finished()
+    return orjson.dumps(revised.outcome), artifact.save(revised, draft)
+
+
 def comparison(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
-    with upload.open("rb") as file:
-        contest = artifact.read(Contest, file)
+    contest = _open(Contest, upload)
     return orjson.dumps(compare(contest, parse(ComparisonOptions, options), Progress(tell))), None
+
+
+def _open(kind: type[Stored], upload: Path) -> Stored:
+    with upload.open("rb") as file:
+        return artifact.read(kind, file)
 
 
 threadpool_limits(max(1, CORES // 2), "blas")

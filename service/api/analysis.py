@@ -1,34 +1,37 @@
 """What a model learned, and how far to trust it."""
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 
 from engine.reports import BoundReport, HistoryReport, MarginReport, MetricReport, margin_values
 from service.api import intake
 from service.api.answers import answer, drawing
 from service.api.context import context_of
 from service.api.operations import SVG, operation
+from service.api.routing import new_router
 from service.api.schemas import BoundOptions, MarginOptions, Margins
 from service.web import plots
 
-router = APIRouter(prefix="/models/{id}", tags=["analysis"])
+router = new_router("analysis", "/models/{id}")
 
 _ERRORS = (404, 409, 500)
 
 
-@router.get("/metric", response_model=MetricReport, **operation("getMetric", errors=_ERRORS))
+@router.get(
+    "/metric", response_model=MetricReport, **operation("getMetric", "read", errors=_ERRORS)
+)
 def get_metric(id: str, request: Request) -> Response:
     """The learned matrices, and each column's importance."""
-    return answer(vars(MetricReport.of(context_of(request).cache.get(id))))
+    return answer(vars(MetricReport.of(context_of(request).cache.get(id).model)))
 
 
 @router.get(
     "/margins",
     response_model=Margins,
-    **operation("getMargins", options=MarginOptions, errors=_ERRORS),
+    **operation("getMargins", "read", options=MarginOptions, errors=_ERRORS),
 )
 def get_margins(id: str, request: Request) -> Response:
     """The margin distribution beside the Euclidean one, and the rows that look mislabelled."""
-    model, options = context_of(request).cache.get(id), intake.query(request, MarginOptions)
+    model, options = context_of(request).cache.get(id).model, intake.query(request, MarginOptions)
     values = {"values": margin_values(model)} if "values" in options.include else {}
     return answer(vars(MarginReport.of(model, options.limit)) | values)
 
@@ -36,37 +39,39 @@ def get_margins(id: str, request: Request) -> Response:
 @router.get(
     "/margins/plot",
     response_class=Response,
-    **operation("plotMargins", content=SVG, errors=_ERRORS),
+    **operation("plotMargins", "read", content=SVG, errors=_ERRORS),
 )
 def plot_margins(id: str, request: Request) -> Response:
     """Both cumulative distributions, as in Zou et al.'s Fig. 1."""
-    model = context_of(request).cache.get(id)
+    model = context_of(request).cache.get(id).model
     return drawing(plots.margins(MarginReport.of(model, suspects=0), model.outcome.algorithm))
 
 
 @router.get(
     "/bound",
     response_model=BoundReport,
-    **operation("getBound", options=BoundOptions, errors=_ERRORS),
+    **operation("getBound", "read", options=BoundOptions, errors=_ERRORS),
 )
 def get_bound(id: str, request: Request) -> Response:
     """Bounds on the error on unseen rows."""
-    model, options = context_of(request).cache.get(id), intake.query(request, BoundOptions)
+    model, options = context_of(request).cache.get(id).model, intake.query(request, BoundOptions)
     return answer(vars(BoundReport.of(model, options.delta, options.gamma)))
 
 
-@router.get("/history", response_model=HistoryReport, **operation("getHistory", errors=_ERRORS))
+@router.get(
+    "/history", response_model=HistoryReport, **operation("getHistory", "read", errors=_ERRORS)
+)
 def get_history(id: str, request: Request) -> Response:
     """Mean margin and errors, step by step."""
-    return answer(vars(HistoryReport.of(context_of(request).cache.get(id))))
+    return answer(vars(HistoryReport.of(context_of(request).cache.get(id).model)))
 
 
 @router.get(
     "/history/plot",
     response_class=Response,
-    **operation("plotHistory", content=SVG, errors=_ERRORS),
+    **operation("plotHistory", "read", content=SVG, errors=_ERRORS),
 )
 def plot_history(id: str, request: Request) -> Response:
     """As in Zou et al.'s Fig. 3."""
-    model = context_of(request).cache.get(id)
+    model = context_of(request).cache.get(id).model
     return drawing(plots.history(HistoryReport.of(model), model.outcome.algorithm))

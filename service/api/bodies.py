@@ -1,5 +1,6 @@
 """Receiving a request's rows: streamed, within limits, and to disk when large."""
 
+import io
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from engine.errors import Unreadable
 from engine.tables.readers import may_expand
 from engine.tables.readers.json_rows import is_one_document
+from service.api.context import Context
 from service.settings import Settings
 
 _HELD_IN_MEMORY = 2**22
@@ -25,6 +27,10 @@ class Body:
     content: bytes | Path
     fields: list[tuple[str, str]]  # the options in the query and in a form
 
+    def open(self) -> io.BufferedReader | io.BytesIO:
+        content = self.content
+        return io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")
+
     @property
     def is_large(self) -> bool:
         return isinstance(self.content, Path) or may_expand(self.content)
@@ -35,9 +41,9 @@ class Body:
 
 
 @asynccontextmanager
-async def receive(request: Request, settings: Settings) -> AsyncIterator[Body]:
+async def receive(request: Request, context: Context) -> AsyncIterator[Body]:
     """A large body's file lasts as long as the `with` block."""
-    fields = request.query_params.multi_items()
+    settings, fields = context.settings, request.query_params.multi_items()
     declared = int(request.headers.get("content-length", 0))
     async with AsyncExitStack() as cleanup:
         chunks = request.stream()
@@ -55,7 +61,7 @@ async def receive(request: Request, settings: Settings) -> AsyncIterator[Body]:
             settings.enforce(limit or "max_file_bytes", max(size, declared) if limit else size)
             if len(held) > _HELD_IN_MEMORY:
                 if file is None:
-                    file = cleanup.enter_context(NamedTemporaryFile(dir=settings.scratch_dir))  # noqa: SIM115
+                    file = cleanup.enter_context(NamedTemporaryFile(dir=context.scratch.path))  # noqa: SIM115
                 await to_thread.run_sync(file.write, held)
                 held.clear()
         if file is not None:

@@ -1,43 +1,70 @@
 """The long-lived parts that routes use."""
 
+import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Request
 
-from engine.model import Model
 from engine.parallel import CORES
-from service.cache import ModelCache
+from service.cache import ModelCache, Served
 from service.jobs import JobQueue
-from service.registry import Registry, connect
+from service.keys import Keys
+from service.registry import OUTAGES, Aliases, Registry, Workers, connect
+from service.scratch import Scratch
 from service.settings import Settings
-from service.storage import Storage
+from service.storage import open_store
 
 Result = TypeVar("Result")
+
+_REFRESH_SECONDS = 0.5
+
+logger = logging.getLogger(__name__)
 
 
 class Context:
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.database = connect(settings.database)
-        self.registry = Registry(self.database)
-        self.storage = Storage(settings.artifact_dir)
+        self.settings, self.keys = settings, Keys(settings.api_keys.get_secret_value())
+        self.database = connect(settings.database, settings.patience_seconds)
+        self.registry, self.aliases = Registry(self.database), Aliases(self.database)
+        self.workers = Workers(self.database)
+        self.store = open_store(settings, self.registry.deployment())
+        self.scratch = Scratch(settings.scratch_dir, "api")
         self.queue = JobQueue(self.database, self.registry, settings.max_queued_jobs)
-        self.cache = ModelCache(self.registry, self.storage, settings.max_cache_bytes)
-        self.warm = threading.Event()
-        self._heavy = CapacityLimiter(max(2, CORES))
+        self.cache = ModelCache(settings, self.registry, self.aliases, self.store)
+        self.warm, self.stopping = threading.Event(), threading.Event()
+        self._light, self._heavy = CapacityLimiter(16), CapacityLimiter(max(2, CORES))
 
     async def compute(
         self, function: Callable[..., Result], *args: Any, heavy: bool = False
     ) -> Result:
-        """Run off the event loop. Heavy work takes turns on threads of its own, so that it never
-        holds up light work."""
-        return await to_thread.run_sync(function, *args, limiter=self._heavy if heavy else None)
+        """Run off the event loop. Light work, heavy work and waits each have threads of their own,
+        so that neither a large request nor an outage holds up a small prediction."""
+        limiter = self._heavy if heavy else self._light
+        return await to_thread.run_sync(function, *args, limiter=limiter)
 
-    async def model(self, model_id: str) -> Model:
-        return self.cache.peek(model_id) or await self.compute(self.cache.get, model_id)
+    async def wait_for(self, function: Callable[..., Result], *args: Any) -> Result:
+        """Run something that needs the database or the store."""
+        return await to_thread.run_sync(function, *args)
+
+    async def model(self, name: str) -> Served:
+        return self.cache.peek(name) or await self.wait_for(self.cache.get, name)
+
+    def keep_fresh(self) -> None:
+        while not self.stopping.wait(_REFRESH_SECONDS):
+            try:
+                with suppress(*OUTAGES):
+                    self.cache.refresh()
+            except Exception:
+                logger.exception("The cache could not be refreshed")
+
+    def close(self) -> None:
+        self.stopping.set()
+        self.database.dispose()
+        self.scratch.remove()
 
 
 def context_of(request: Request) -> Context:

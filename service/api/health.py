@@ -1,27 +1,75 @@
-"""For load balancers and orchestrators."""
+"""For load balancers, orchestrators and Prometheus."""
 
-from fastapi import APIRouter, Request, Response
+import os
+from collections.abc import Iterator
+from itertools import product
+from typing import get_args
 
+from fastapi import Request, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+
+from service import metrics
 from service.api.answers import answer
-from service.api.context import context_of
-from service.api.operations import operation
+from service.api.context import Context, context_of
+from service.api.operations import TEXT, operation
+from service.api.routing import new_router
 from service.api.schemas import Health
 from service.errors import Unavailable
+from service.registry import OUTAGES, Kind, Status
 
-router = APIRouter(tags=["health"])
+router = new_router("health")
 
 
-@router.get("/healthz", response_model=Health, operation_id="live")
-async def live() -> Response:
+@router.get("/healthz", response_model=Health, **operation("live", "public"))
+async def live(request: Request) -> Response:
     """The process is alive."""
     return answer({"status": "ok"})
 
 
-@router.get("/readyz", response_model=Health, **operation("ready"))
+@router.get("/readyz", response_model=Health, **operation("ready", "public"))
 def ready(request: Request) -> Response:
-    """The kernels are compiled and the database answers."""
+    """The kernels are compiled, and the database and the store answer."""
     context = context_of(request)
     if not context.warm.is_set():
         raise Unavailable("The search kernels are still compiling. Try again shortly.")
-    context.registry.ping()
+    context.registry.deployment()
+    context.store.ping()
     return answer({"status": "ok"})
+
+
+@router.get("/metrics", response_class=Response, **operation("getMetrics", "read", content=TEXT))
+def get_metrics(request: Request) -> Response:
+    """In Prometheus's text format."""
+    everything = CollectorRegistry()
+    everything.register(_Shared(context_of(request)))
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+        MultiProcessCollector(everything)
+    else:
+        everything.register(metrics.OWN)
+    return Response(generate_latest(everything), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+class _Shared(Collector):
+    """The figures that come from the database, and so are the same on every replica."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            counts, workers = self._context.registry.counts(), self._context.workers.beats()
+        except OUTAGES:
+            counts = None
+        yield GaugeMetricFamily("nearmargin_database_up", "It answers.", int(counts is not None))
+        if counts is None:
+            return
+        jobs = GaugeMetricFamily("nearmargin_jobs", "Jobs on record.", labels=["kind", "status"])
+        for labels in product(get_args(Kind), get_args(Status)):
+            jobs.add_metric(labels, counts.get(labels, 0))
+        queued = sum(count for (_, status), count in counts.items() if status == "queued")
+        yield jobs
+        yield GaugeMetricFamily("nearmargin_queue_depth", "Jobs that wait for a worker.", queued)
+        yield GaugeMetricFamily("nearmargin_workers", "Workers not known to be dead.", len(workers))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar, get_origin
+from typing import Any, NamedTuple, TypeVar, get_origin
 
 from fastapi import Request
 
@@ -16,17 +16,45 @@ from engine.parameters import Options, parse
 from engine.tables.readers.json_rows import parse_json
 from service.api.bodies import Body
 from service.api.context import Context, context_of
-from service.api.schemas import NewComparison, NewModel
+from service.api.schemas import NewComparison, NewExamples, NewJob, NewModel
 from service.processes import ChildDied, call_in_child
 
 Chosen = TypeVar("Chosen", bound=Options)
 ForRows = TypeVar("ForRows", bound=tables.FileOptions)
 Result = TypeVar("Result")
 
+_DOCUMENT_BYTES = 2**16
+
+
+class Order(NamedTuple):
+    """A checked request for a job."""
+
+    asked: NewJob
+    task: str
+    options: dict[str, Any]
+    data: DataSummary
+    parent: str | None = None
+
+    @classmethod
+    def of(cls, asked: NewJob, task: str, data: tables.Dataset) -> "Order":
+        options = asked.model_dump(exclude=set(NewJob.model_fields))
+        return cls(asked, task, options, DataSummary.of(data))
+
 
 def query(request: Request, schema: type[Chosen]) -> Chosen:
     fields = request.query_params.multi_items()
     return parse(schema, _from_text(schema, fields, context_of(request).settings))
+
+
+async def document(request: Request, schema: type[Chosen]) -> Chosen:
+    """A small JSON object, for a route that takes no rows."""
+    text = b""
+    async for chunk in request.stream():
+        if len(text := text + chunk) > _DOCUMENT_BYTES:
+            raise TooLarge(f"This route takes at most {_DOCUMENT_BYTES:,} bytes.")
+    if not isinstance(given := parse_json(text, context_of(request).settings), dict):
+        raise InvalidOption(f"The body must be an object with {', '.join(schema.model_fields)}.")
+    return parse(schema, given)
 
 
 async def digest(context: Context, reader: Callable[..., Result], body: Body, *args: Any) -> Result:
@@ -40,20 +68,29 @@ async def digest(context: Context, reader: Callable[..., Result], body: Body, *a
         raise TooLarge("The server ran out of memory reading this body. Send less.") from None
 
 
-def read_training_rows(body: Body, limits: Limits, upload: Path) -> tuple[NewModel, DataSummary]:
+def read_training_rows(body: Body, limits: Limits, upload: Path) -> Order:
     """Check a request to train, and only then store its rows."""
     table, options = _read(body, limits, NewModel)
     data = tables.interpret(table, options, limits)
     training.check(data, options)
     artifact.write(data, upload)
-    return options, DataSummary.of(data)
+    return Order.of(options, "model", data)
 
 
-def read_contest(body: Body, limits: Limits, upload: Path) -> tuple[NewComparison, DataSummary]:
+def read_contest(body: Body, limits: Limits, upload: Path) -> Order:
     table, options = _read(body, limits, NewComparison)
     contest = Contest.of(table, options, limits)
     artifact.write(contest, upload)
-    return options, DataSummary.of(contest.data)
+    return Order.of(options, "comparison", contest.data)
+
+
+def read_examples(
+    body: Body, limits: Limits, columns: tables.Schema, classes: list[tables.Label]
+) -> tuple[NewExamples, tables.Dataset | None]:
+    table, options = _read(body, limits, NewExamples, columns)
+    if not table.rows:
+        return options, None
+    return options, tables.interpret_as(table, options, limits, columns, classes, to_keep=True)
 
 
 def read_new_rows(
@@ -75,9 +112,8 @@ def _read(
 ) -> tuple[tables.Table, Chosen]:
     given = _from_text(schema, body.fields, limits)
     of_the_file = {name: given[name] for name in given.keys() & tables.FileOptions.model_fields}
-    table, beside = tables.read(
-        body.content, parse(tables.FileOptions, of_the_file), limits, trained
-    )
+    layout, optional = parse(tables.FileOptions, of_the_file), schema is NewExamples
+    table, beside = tables.read(body.content, layout, limits, trained, rows_optional=optional)
     given |= {name: value for name, value in beside.items() if value is not None}
     if "label" not in schema.model_fields:  # a training body may be sent again to predict
         given.pop("label", None)

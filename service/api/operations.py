@@ -1,11 +1,16 @@
 """Describing routes in the OpenAPI file. They read their own bodies, so FastAPI cannot."""
 
+from collections.abc import Sequence
 from typing import Any
+
+from pydantic import BaseModel
 
 from engine.parameters import Options
 from service.api import problems
+from service.keys import Scope
 
 SVG = {"image/svg+xml": {"schema": {"type": "string"}}}
+TEXT = {"text/plain": {"schema": {"type": "string"}}}
 CSV = {"text/csv": {"schema": {"type": "string"}}}
 BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
@@ -31,25 +36,50 @@ _FILE = {"type": "string", "format": "binary"}
 
 def operation(
     name: str,
+    scope: Scope,
     *,
     options: type[Options] | None = None,
     rows: dict[str, Any] | None = None,
+    body: type[Options] | None = None,
+    headers: Sequence[dict[str, Any]] = (),
     content: dict[str, Any] | None = None,
     errors: tuple[int, ...] = (),
-    also: dict[int | str, dict[str, Any]] | None = None,
 ) -> dict[str, Any]:
-    """A route decorator's arguments. `rows` is an example body, for a route that takes rows, and
-    `content` describes an answer that is not JSON."""
+    """A route decorator's arguments. `scope` is what its key must have. `rows` is an example body,
+    for a route that takes rows, and `content` describes an answer that is not JSON."""
     properties = _properties(options) if options else {}
-    extra: dict[str, Any] = {"parameters": [_parameter(*item) for item in properties.items()]}
-    statuses = {*errors, 503, *([422] if options else [])}
-    if rows is not None:
+    parameters = [*(_parameter(*item) for item in properties.items()), *headers]
+    extra: dict[str, Any] = {"parameters": parameters, "x-scope": scope}
+    statuses = {*errors, 503, *([422] if options or body else [])}
+    if scope != "public":
+        statuses |= {401, 403}
+        extra["security"] = [{"key": []}, {}]  # none is needed where none is set
+    if rows is not None or body is not None:
         statuses |= {400, 413}
-        extra["requestBody"] = _request_body(properties, rows)
-    responses = (also or {}) | {status: _problem(status) for status in sorted(statuses)}
+        extra["requestBody"] = _document(body) if body else _request_body(properties, rows or {})
+    responses = {status: _problem(status) for status in sorted(statuses)}
     if content is not None:
         responses[200] = {"content": content}
     return {"operation_id": name, "responses": responses, "openapi_extra": extra}
+
+
+def job_operation(
+    name: str, view: type[BaseModel], options: type[Options], rows: dict[str, Any]
+) -> dict[str, Any]:
+    """For a route that starts a job."""
+    once = header("Idempotency-Key", "A repeated request with the same key gets the first's job.")
+    errors = (404, 409, 429)
+    described = operation(name, "write", options=options, rows=rows, headers=[once], errors=errors)
+    described["responses"][201] = {"model": view, "description": "Ready within `wait`."}
+    return described | {"status_code": 202, "response_model": view}
+
+
+def header(name: str, description: str) -> dict[str, Any]:
+    return {"name": name, "in": "header", "description": description, "schema": {"type": "string"}}
+
+
+def _document(body: type[Options]) -> dict[str, Any]:
+    return {"required": True, "content": {"application/json": {"schema": body.model_json_schema()}}}
 
 
 def _properties(options: type[Options]) -> dict[str, Any]:

@@ -7,18 +7,23 @@ from typing import Any
 
 import orjson
 from fastapi import FastAPI, Request, Response
-from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from engine.errors import NearmarginError
+from service.registry import OUTAGES
 
 MEDIA_TYPE = "application/problem+json"
 STATUSES = {
     "unreadable_body": 400,
+    "unauthorized": 401,
+    "forbidden": 403,
     "not_found": 404,
     "method_not_allowed": 405,
     "not_ready": 409,
+    "in_use": 409,
+    "idempotency_conflict": 409,
+    "precondition_failed": 412,
     "too_large": 413,
     "invalid_option": 422,
     "invalid_data": 422,
@@ -45,11 +50,13 @@ def problem(code: str, detail: str, **extra: Any) -> dict[str, Any]:
 def refusal(document: dict[str, Any], headers: Mapping[str, str] | None = None) -> Response:
     if document["status"] in (429, 503):
         headers = {"Retry-After": "2"}
+    if document["status"] == 401:
+        headers = {"WWW-Authenticate": "Bearer"}
     return Response(orjson.dumps(document), document["status"], headers, MEDIA_TYPE)
 
 
 def handle_errors(app: FastAPI) -> None:
-    expected = NearmarginError, HTTPException, ClientDisconnect, OperationalError, OSError
+    expected = NearmarginError, HTTPException, ClientDisconnect, OSError, *OUTAGES
     for kind in (*expected, Exception):  # Starlette answers the last, then logs it as a bug
         app.add_exception_handler(kind, _respond)
 
@@ -65,8 +72,8 @@ async def _respond(request: Request, error: Exception) -> Response:
             return refusal(problem("not_found", "There is no such route. `/docs` lists them."))
         case ClientDisconnect():
             return refusal(problem("unreadable_body", "The connection closed inside the body."))
-        case OperationalError() | OSError():
-            logger.error("The database or the store failed", exc_info=error)
+        case _ if isinstance(error, (OSError, *OUTAGES)):
+            logger.error("The database or the store failed: %s", getattr(error, "orig", error))
             detail = "The database or the store is down or full. Try again shortly."
             return refusal(problem("unavailable", detail))
     return refusal(problem("internal_error", "This is a bug in nearmargin. The log has the cause."))

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, field_validator
 from engine.analysis.evaluation import Evaluation
 from engine.auto import Candidate
 from engine.comparison import ComparisonOptions, Pair, Result
-from engine.options import TrainingOptions
+from engine.options import RevisionOptions, TrainingOptions
 from engine.outcome import DataSummary
 from engine.parameters import Options
 from engine.reports import MarginReport
@@ -46,6 +46,25 @@ class NewModel(TrainingOptions, NewJob):
 
 class NewComparison(ComparisonOptions, NewJob):
     pass
+
+
+class NewExamples(RevisionOptions, NewJob):
+    """`name` and `metadata` are the parent's unless given."""
+
+
+class NewAlias(Options):
+    model_id: str
+    """A ready model."""
+
+
+class RowListing(Options):
+    limit: int = Field(1000, ge=1, le=100_000)
+    cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}$")] = "0"
+    """The `next` of the page before."""
+    label: str | None = None
+    """Only the rows with this label."""
+    id: str | None = None
+    """Only the rows with this id."""
 
 
 class Listing(Options):
@@ -133,6 +152,19 @@ class ComparisonView(Job):
 class ComparisonPage(BaseModel):
     comparisons: list[ComparisonView]
     next: str | None
+
+
+class AliasView(BaseModel):
+    """`previous` is the model that it pointed at before, which may have been deleted since."""
+
+    alias: str
+    model_id: str
+    previous: str | None
+    updated_at: datetime
+
+
+class AliasList(BaseModel):
+    aliases: list[AliasView]
 
 
 class Neighbor(BaseModel):

@@ -1,6 +1,6 @@
-"""Accepting jobs."""
+"""The queue. It only hands jobs to workers: their records say how they stand."""
 
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
+from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from sqlalchemy import Engine
 
 from service.errors import QueueFull
@@ -36,13 +36,32 @@ class JobQueue:
                 raise QueueFull(
                     f"{self._capacity:,} jobs are already queued. Try again when some have ended."
                 )
-            self._client.enqueue_in_transaction(
-                session,
-                {
-                    "queue_name": QUEUE,
-                    "workflow_name": WORKFLOW,
-                    "workflow_id": record.id,
-                    "app_version": VERSION,
-                },
-                record.id,
-            )
+            self._client.enqueue_in_transaction(session, _entry(record.id), record.id)
+
+    def holders(self) -> dict[str, str]:
+        """The worker that has taken each job."""
+        taken = self._client.list_workflows(status="PENDING", load_input=False, load_output=False)
+        return {entry.workflow_id: str(entry.executor_id) for entry in taken}
+
+    def drop(self, job_ids: list[str]) -> None:
+        if job_ids:
+            self._client.delete_workflows(job_ids)
+
+    def reconcile(self) -> None:
+        """Drop the entries that have ended, and queue again each active job that has none."""
+        active = self._registry.active()  # first, so that a newer job is not taken for a lost one
+        entries = self._client.list_workflows(load_input=False, load_output=False)
+        live = {entry.workflow_id for entry in entries if entry.status in ("ENQUEUED", "PENDING")}
+        self.drop([entry.workflow_id for entry in entries if entry.workflow_id not in live])
+        for job_id in active:
+            if job_id not in live:
+                self._client.enqueue(_entry(job_id), job_id)
+
+
+def _entry(job_id: str) -> EnqueueOptions:
+    return {
+        "queue_name": QUEUE,
+        "workflow_name": WORKFLOW,
+        "workflow_id": job_id,
+        "app_version": VERSION,
+    }

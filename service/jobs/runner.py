@@ -8,100 +8,144 @@ import logging
 import secrets
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
 
 import orjson
 
 from engine.errors import NearmarginError
-from service.errors import MemoryLimit, NotFound, TimeLimit, TrainingFailed, WorkerLost
+from service.errors import MemoryLimit, TimeLimit, TrainingFailed, Unavailable, WorkerLost
 from service.processes import Child, ChildDied, call_by_name
-from service.registry import ACTIVE, Record, Registry
+from service.registry import ACTIVE, OUTAGES, Record, Registry
+from service.scratch import Scratch
 from service.settings import Settings
-from service.storage import Storage
+from service.storage import Store, artifact_key, upload_key
 
 _MOST_RUNS = 3
 _LOOK_SECONDS = 0.02  # between two looks at a child's memory
 _REPORT_SECONDS = 0.2
+_RETRY_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
 
 TASKS = "service.tasks"
 Product = tuple[bytes, str | None]
+Result = TypeVar("Result")
+
+
+class _Superseded(Exception):
+    """The job is no longer this run's to do."""
 
 
 class Runner:
-    def __init__(self, settings: Settings, registry: Registry, storage: Storage) -> None:
-        self._settings, self._registry, self._storage = settings, registry, storage
-        self._name = secrets.token_hex(8)
+    def __init__(
+        self, settings: Settings, registry: Registry, store: Store, scratch: Scratch
+    ) -> None:
+        self._settings, self._registry, self._store = settings, registry, store
+        self._folder, self.name = scratch.path, scratch.name
+        self.jobs: set[str] = set()  # in progress
         self._open = threading.Lock()
 
     def run(self, job_id: str) -> None:
         """Safe to call again after a crash at any point."""
-        while (run := self._claim(job_id)) is not None:
-            with suppress(ChildDied):
-                self._attempt(run)
-                break
-        with self._open:
-            if not self._is_active(run):
-                self._storage.clear_job(job_id)
+        self.jobs.add(job_id)
+        try:
+            while (run := self._claim(job_id)) is not None:
+                with suppress(ChildDied):
+                    self._attempt(run)
+                    self._tidy(run)
+                    break
+        finally:
+            self.jobs.discard(job_id)
 
     def close(self) -> None:
-        """Hand back the jobs in progress. Their `run` calls never return, so that DBOS still has
-        them pending when the next worker starts."""
+        """Hand back the job in progress, and take no other."""
         self._open.acquire()
-        self._registry.release(self._name)
+        self._registry.release(self.name)
 
     def _claim(self, job_id: str) -> Record | None:
+        claim = f"{self.name}-{secrets.token_hex(4)}"
         with self._open:
-            return self._registry.claim(job_id, f"{self._name}-{secrets.token_hex(4)}")
-
-    def _is_active(self, run: Record | None) -> bool:
-        with suppress(NotFound):
-            return run is not None and self._registry.state(run.kind, run.id)[0] in ACTIVE
-        return False
+            return _patiently(self._registry.claim, job_id, claim)
 
     def _attempt(self, run: Record) -> None:
+        logger.info("Job started", extra={"job_id": run.id})
         try:
-            product = self._watch(run)
+            outcome, key, checksum = self._produce(run)
+        except _Superseded:
+            return
         except NearmarginError as error:
-            self._registry.fail(run, error)
-            return
-        if product is None:
-            return
-        outcome, checksum = run.outcome | orjson.loads(product[0]), product[1]
-        draft = self._storage.draft(run.id, str(run.claim))
-        publish = partial(self._storage.publish, draft, run.id) if checksum else None
-        self._registry.finish(run, outcome, checksum, publish)
+            _patiently(self._registry.fail, run, error)
+        else:
+            _patiently(self._registry.finish, run, run.outcome | outcome, key, checksum)
 
-    def _watch(self, run: Record) -> Product | None:
-        """The job's product, or None if the job stopped being this run's."""
+    def _produce(self, run: Record) -> tuple[dict[str, Any], str | None, str | None]:
+        """The job's outcome, and its stored artifact's key and checksum."""
         if run.crashes >= _MOST_RUNS:
             raise WorkerLost(
                 f"The job's process died {_MOST_RUNS} times. The machine may be out of memory."
             )
-        upload, draft = self._storage.upload(run.id), self._storage.draft(run.id, str(run.claim))
-        with Child[Product](
-            call_by_name, f"{TASKS}:{run.kind}", upload, run.options, draft
-        ) as child:
+        try:
+            with TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as name:
+                copy, draft = Path(name, "rows"), Path(name, "draft")
+                with self._with_store(run, self._store.open, upload_key(run.id), copy) as upload:
+                    outcome, checksum = self._watch(run, Path(upload.name), draft)
+                if key := checksum and artifact_key(run.id, str(run.claim)):
+                    self._with_store(run, self._store.put, key, draft)
+            return orjson.loads(outcome), key, checksum
+        except MemoryError:
+            raise MemoryLimit("The job asked for more memory than the machine has.") from None
+        except OSError as error:
+            raise TrainingFailed(
+                f"The job's files failed: {error.strerror or 'not found'}."
+            ) from None
+
+    def _with_store(self, run: Record, action: Callable[..., Result], *args: Any) -> Result:
+        """Wait out an outage of the store, for as long as a job may take."""
+        deadline = time.monotonic() + self._settings.max_job_seconds
+        while time.monotonic() < deadline:
+            with suppress(Unavailable):
+                return action(*args)
+            self._report(run, 0.0, "waiting for the store")
+            time.sleep(_RETRY_SECONDS)
+        raise TrainingFailed("The store was down or full for as long as a job may take.")
+
+    def _watch(self, run: Record, upload: Path, draft: Path) -> Product:
+        task = f"{TASKS}:{run.task}"
+        with Child[Product](call_by_name, task, upload, run.options, draft) as child:
             started = reported = time.monotonic()
             while not self._has_finished(child, run):
                 self._enforce_limits(child, time.monotonic() - started)
                 if time.monotonic() - reported > _REPORT_SECONDS:
-                    if not self._registry.report(run, *child.news or (0.0, "starting")):
-                        return None
+                    self._report(run, *child.news or (0.0, "starting"))
                     reported = time.monotonic()
             return child.result
+
+    def _report(self, run: Record, fraction: float, stage: str) -> None:
+        with suppress(*OUTAGES):  # the work goes on without the database
+            if not self._registry.report(run, fraction, stage):
+                raise _Superseded
 
     def _has_finished(self, child: Child[Product], run: Record) -> bool:
         try:
             return child.wait(_LOOK_SECONDS)
-        except MemoryError:
-            raise MemoryLimit("The job asked for more memory than the machine has.") from None
-        except (NearmarginError, OSError, RuntimeError) as error:
-            if self._is_active(run):  # a cancelled job loses its files, which is no news
-                logger.exception("Job %s failed", run.id)
+        except (NearmarginError, RuntimeError) as error:
+            logger.exception("Job failed", extra={"job_id": run.id})
             raise TrainingFailed(f"Training failed. {error}") from error
+
+    def _tidy(self, run: Record) -> None:
+        """Remove this run's artifact unless it was published, and an ended job's rows."""
+        state = _patiently(self._registry.states, [run.id]).get(run.id)
+        if state is None or state.status not in ACTIVE:
+            self._store.discard(upload_key(run.id))
+        key = artifact_key(run.id, str(run.claim))
+        if state is None or state.artifact != key:
+            self._store.discard(key)
+        status = "deleted" if state is None else state.status
+        logger.info("Job left", extra={"job_id": run.id, "status": status})
 
     def _enforce_limits(self, child: Child[Product], seconds: float) -> None:
         if seconds > (limit := self._settings.max_job_seconds):
@@ -114,3 +158,11 @@ class Runner:
                 f"The job passed its memory limit of {limit:,} bytes. Send fewer rows or features, "
                 "or raise NEARMARGIN_MAX_JOB_BYTES."
             )
+
+
+def _patiently(action: Callable[..., Result], *args: Any) -> Result:
+    """Wait out an outage of the database. The action must be safe to repeat."""
+    while True:
+        with suppress(*OUTAGES):
+            return action(*args)
+        time.sleep(_RETRY_SECONDS)

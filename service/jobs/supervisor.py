@@ -1,4 +1,4 @@
-"""Keeping a worker process alive beside the API."""
+"""Keeping worker processes alive."""
 
 import logging
 import multiprocessing
@@ -13,26 +13,28 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def worker_process(settings: Settings) -> Iterator[None]:
-    """Run a worker, and start another whenever it dies."""
+def worker_processes(settings: Settings) -> Iterator[None]:
+    """Run the workers, and start another whenever one dies."""
     stopping = threading.Event()
 
     def supervise() -> None:
-        while settings.workers and not stopping.is_set():
+        while not stopping.is_set():
             worker = multiprocessing.get_context("spawn").Process(target=work, args=(settings,))
             worker.start()
             while not stopping.wait(0.5) and worker.is_alive():
                 pass
             if not stopping.is_set():
-                logger.error("The worker ended with code %s. Starting another.", worker.exitcode)
+                logger.error("A worker ended with code %s. Starting another.", worker.exitcode)
             worker.terminate()
             worker.join(10)
             worker.kill()
 
-    thread = threading.Thread(target=supervise, name="supervisor")
-    thread.start()
+    threads = [threading.Thread(target=supervise) for _ in range(settings.workers)]
+    for thread in threads:
+        thread.start()
     try:
         yield
     finally:
         stopping.set()
-        thread.join()
+        for thread in threads:
+            thread.join()

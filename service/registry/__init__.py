@@ -1,7 +1,22 @@
-"""The records of models: what was asked, how far each job has come, and how it ended."""
+"""The database: the record of each job and of what it made, the aliases, and the live workers."""
 
-from service.registry.database import connect, migrate
-from service.registry.records import ACTIVE, Record, Status, new_id
+from service.registry.aliases import Aliases
+from service.registry.database import OUTAGES, connect, migrate
+from service.registry.records import ACTIVE, Alias, Kind, Record, Status, new_id
 from service.registry.registry import Registry
+from service.registry.workers import Workers
 
-__all__ = ["ACTIVE", "Record", "Registry", "Status", "connect", "migrate", "new_id"]
+__all__ = [
+    "ACTIVE",
+    "OUTAGES",
+    "Alias",
+    "Aliases",
+    "Kind",
+    "Record",
+    "Registry",
+    "Status",
+    "Workers",
+    "connect",
+    "migrate",
+    "new_id",
+]

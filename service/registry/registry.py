@@ -1,35 +1,80 @@
 """Every change of a record's state. Each is one conditional statement, so races have one winner."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Engine, case, delete, func, select, update
+from sqlalchemy import ColumnElement, Engine, case, delete, false, func, select, update
+from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, sessionmaker
 
+from engine.arrays import slices
 from engine.errors import NearmarginError
-from service.errors import NotFound
-from service.registry.records import ACTIVE, Kind, Record, Status, now
+from service.errors import InUse, NotFound, NotReady
+from service.registry.records import ACTIVE, ALIAS, ID, Alias, Deployment, Kind, Record, Status, now
+
+
+class State(NamedTuple):
+    """A record, without the cost of its outcome."""
+
+    id: str
+    status: Status
+    artifact: str | None
+    checksum: str | None
+
+
+_STATES = select(Record.id, Record.status, Record.artifact, Record.checksum)
 
 
 class Registry:
+    """Where a method takes a `name`, that is an id or a model's alias."""
+
     def __init__(self, database: Engine) -> None:
         self._sessions = sessionmaker(database, expire_on_commit=False)
 
-    def get(self, kind: Kind, record_id: str) -> Record:
+    def deployment(self) -> str:
         with self._sessions() as session:
-            record = session.get(Record, record_id)
-        if record is None or record.kind != kind:
-            raise _not_found(kind, record_id)
+            return session.scalars(select(Deployment.id)).one()
+
+    def get(self, kind: Kind, name: str) -> Record:
+        with self._sessions() as session:
+            if (record := session.scalar(select(Record).where(_named(kind, name)))) is None:
+                raise _not_found(kind, name)
         return record
 
-    def state(self, kind: Kind, record_id: str) -> tuple[Status, str | None]:
-        """A record's status and checksum, without the cost of its outcome."""
-        query = select(Record.status, Record.checksum).filter_by(kind=kind, id=record_id)
+    def state(self, kind: Kind, name: str) -> State:
         with self._sessions() as session:
-            if (row := session.execute(query).first()) is None:
-                raise _not_found(kind, record_id)
-        return row.status, row.checksum
+            if (row := session.execute(_STATES.where(_named(kind, name))).first()) is None:
+                raise _not_found(kind, name)
+        return State(*row)
+
+    def ready(self, kind: Kind, name: str) -> State:
+        if (state := self.state(kind, name)).status != "ready":
+            raise NotReady.for_job(kind, state.id, state.status)
+        return state
+
+    def states(self, ids: Collection[str]) -> dict[str, State]:
+        """Of those that have a record."""
+        listed = list(ids)
+        queries = (_STATES.where(Record.id.in_(listed[at])) for at in slices(len(listed), 5000))
+        with self._sessions() as session:
+            return {row.id: State(*row) for query in queries for row in session.execute(query)}
+
+    def active(self) -> list[str]:
+        """The jobs that have not ended, oldest first."""
+        query = select(Record.id).where(Record.status.in_(ACTIVE)).order_by(Record.id)
+        with self._sessions() as session:
+            return list(session.scalars(query))
+
+    def counts(self) -> dict[tuple[Kind, Status], int]:
+        groups = Record.kind, Record.status
+        with self._sessions() as session:
+            rows = session.execute(select(*groups, func.count()).group_by(*groups))
+            return {(kind, status): count for kind, status, count in rows}
+
+    def requested(self, request_key: str) -> Record | None:
+        with self._sessions() as session:
+            return session.scalar(select(Record).filter_by(request_key=request_key))
 
     def page(self, kind: Kind, limit: int, before: str | None, **filters: Any) -> list[Record]:
         """Newest first. A filter of None matches every record."""
@@ -40,10 +85,6 @@ class Registry:
         with self._sessions() as session:
             return list(session.scalars(query.limit(limit)))
 
-    def ping(self) -> None:
-        with self._sessions() as session:
-            session.execute(select(Record.id).limit(1))
-
     @contextmanager
     def adding(self, record: Record) -> Iterator[tuple[Session, int]]:
         """The transaction that adds a record, and the number of queued jobs with it counted."""
@@ -53,23 +94,29 @@ class Registry:
             yield session, session.execute(count).scalar_one()
 
     def delete(self, kind: Kind, record_id: str) -> None:
-        statement = delete(Record).filter_by(kind=kind, id=record_id).returning(Record.id)
-        with self._sessions.begin() as session:
-            if session.scalar(statement) is None:
-                raise _not_found(kind, record_id)
+        if not ID.fullmatch(record_id):
+            raise NotFound(f"No {kind} has the id {record_id[:100]!r}. An alias cannot stand here.")
+        try:
+            with self._sessions.begin() as session:
+                removal = delete(Record).filter_by(kind=kind, id=record_id).returning(Record.id)
+                if session.scalar(removal) is None:
+                    raise _not_found(kind, record_id)
+        except IntegrityError:
+            with self._sessions() as session:
+                alias = session.scalar(select(Alias.name).filter_by(model_id=record_id))
+            raise InUse(f"The alias {alias!r} points at this model. Move or delete it.") from None
 
-    def cancel(self, kind: Kind, record_id: str) -> Record:
-        active = (Record.id == record_id) & (Record.kind == kind) & Record.status.in_(ACTIVE)
-        self._change(active, **_ended("cancelled"))
-        return self.get(kind, record_id)
+    def cancel(self, kind: Kind, name: str) -> Record:
+        self._change(_named(kind, name) & Record.status.in_(ACTIVE), **_ended("cancelled"))
+        return self.get(kind, name)
 
     def claim(self, record_id: str, claim: str) -> Record | None:
-        """Start a run, unless the job has ended. If one was still on record, it crashed."""
+        """Start a run, unless the job has ended. If another was still on record, it crashed."""
         statement = (
             update(Record)
             .where(Record.id == record_id, Record.status.in_(ACTIVE))
             .values(status="running", stage="starting", fraction=0.0, claim=claim, started_at=now())
-            .values(crashes=Record.crashes + case((Record.status == "running", 1), else_=0))
+            .values(crashes=Record.crashes + case((Record.claim != claim, 1), else_=0))
             .returning(Record)
         )
         with self._sessions.begin() as session:
@@ -82,30 +129,28 @@ class Registry:
 
     def report(self, run: Record, fraction: float, stage: str) -> bool:
         """Note a run's progress. False means that the job is no longer this run's to do."""
-        return self._change(_held_by(run), fraction=fraction, stage=stage)
+        return self._change(_held_by(run), fraction=fraction, stage=stage.replace("\0", ""))
 
     def fail(self, run: Record, error: NearmarginError) -> None:
         problem = {"code": error.code, "detail": str(error)}
         self._change(_held_by(run), **_ended("failed"), error=problem)
 
-    def finish(
-        self, run: Record, outcome: Any, checksum: str | None, publish: Callable[[], None] | None
-    ) -> None:
-        """Make a job ready. `publish` runs only if this run still holds the job, and before any
-        reader can see the change."""
+    def finish(self, run: Record, outcome: Any, artifact: str | None, checksum: str | None) -> None:
+        """Make a job ready, if this run still holds it. Its artifact must already be stored."""
         ready = _ended("ready") | {"stage": "done", "fraction": 1.0}
-        self._change(_held_by(run), publish, **ready, outcome=outcome, checksum=checksum)
+        self._change(_held_by(run), **ready, outcome=outcome, artifact=artifact, checksum=checksum)
 
-    def _change(
-        self, where: ColumnElement[bool], then: Callable[[], None] | None = None, **values: Any
-    ) -> bool:
+    def _change(self, where: ColumnElement[bool], **values: Any) -> bool:
+        statement = update(Record).where(where).values(values).returning(Record.id)
         with self._sessions.begin() as session:
-            changed = session.scalars(
-                update(Record).where(where).values(values).returning(Record.id)
-            )
-            if (any_changed := bool(changed.all())) and then is not None:
-                then()
-        return any_changed
+            return bool(session.scalars(statement).all())
+
+
+def _named(kind: Kind, name: str) -> ColumnElement[bool]:
+    if ALIAS.fullmatch(name):
+        target = select(Alias.model_id).filter_by(name=name).scalar_subquery()
+        return (Record.kind == kind) & (Record.id == target)
+    return (Record.kind == kind) & (Record.id == name) if ID.fullmatch(name) else false()
 
 
 def _held_by(run: Record) -> ColumnElement[bool]:

@@ -1,0 +1,82 @@
+"""One URL for callers, while the model behind it changes."""
+
+from functools import partial
+from typing import Any
+
+from fastapi import Request, Response
+
+from service.api import intake
+from service.api.answers import answer
+from service.api.context import context_of
+from service.api.operations import header, operation
+from service.api.routing import new_router
+from service.api.schemas import AliasList, AliasView, NewAlias
+from service.errors import PreconditionFailed
+from service.registry import Alias
+
+router = new_router("aliases", "/aliases")
+
+_IF_MATCH = header("If-Match", "Act only if the alias still has this `ETag`.")
+_IF_ABSENT = header("If-None-Match", "`*`: act only if there is no such alias.")
+
+
+@router.get("", response_model=AliasList, **operation("listAliases", "read"))
+def list_aliases(request: Request) -> Response:
+    """All of them, by name."""
+    return answer({"aliases": list(map(_view, context_of(request).aliases.all()))})
+
+
+@router.put(
+    "/{alias}",
+    response_model=AliasView,
+    **operation(
+        "putAlias", "write", body=NewAlias, headers=[_IF_MATCH, _IF_ABSENT], errors=(404, 409, 412)
+    ),
+)
+async def put_alias(alias: str, request: Request) -> Response:
+    """Point an alias at a ready model. To roll back, put `previous`."""
+    context, asked = context_of(request), await intake.document(request, NewAlias)
+    try:
+        check = partial(_check, request)
+        return _answer(await context.wait_for(context.aliases.put, alias, asked.model_id, check))
+    finally:
+        context.cache.forget(alias)
+
+
+@router.get("/{alias}", response_model=AliasView, **operation("getAlias", "read", errors=(404,)))
+def get_alias(alias: str, request: Request) -> Response:
+    """Where it points, with its `ETag`."""
+    return _answer(context_of(request).aliases.get(alias))
+
+
+@router.delete(
+    "/{alias}",
+    status_code=204,
+    **operation("deleteAlias", "write", headers=[_IF_MATCH], errors=(404, 412)),
+)
+def delete_alias(alias: str, request: Request) -> Response:
+    """The model stays."""
+    context = context_of(request)
+    context.aliases.delete(alias, partial(_check, request))
+    context.cache.forget(alias)
+    return Response(status_code=204)
+
+
+def _check(request: Request, alias: Alias | None) -> None:
+    def matches(header: str) -> bool:
+        tags = {tag.strip() for tag in request.headers.get(header, "").split(",")}
+        return alias is not None and not tags.isdisjoint(("*", alias.etag))
+
+    if "if-match" in request.headers and not matches("if-match"):
+        raise PreconditionFailed("The alias is not as `If-Match` has it. `GET` it for its `ETag`.")
+    if matches("if-none-match"):
+        raise PreconditionFailed("The alias exists, and `If-None-Match` asks that it does not.")
+
+
+def _answer(alias: Alias) -> Response:
+    return answer(_view(alias), headers={"ETag": alias.etag})
+
+
+def _view(alias: Alias) -> dict[str, Any]:
+    fields = ("model_id", "previous", "updated_at")
+    return {"alias": alias.name} | {field: getattr(alias, field) for field in fields}

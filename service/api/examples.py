@@ -1,0 +1,75 @@
+"""A model's rows: listing them, and making a new model with some changed."""
+
+from functools import partial
+from pathlib import Path
+
+from fastapi import Request, Response
+
+from engine import artifact, revision, training
+from engine.limits import Limits
+from engine.model import Model
+from engine.options import TrainingOptions
+from engine.outcome import DataSummary
+from engine.parameters import parse
+from engine.reports import RowPage
+from engine.tables import Dataset, editing
+from service.api import intake, submission
+from service.api.answers import answer
+from service.api.bodies import Body
+from service.api.context import Context, context_of
+from service.api.models import EXAMPLE_ROWS, model_view
+from service.api.operations import job_operation, operation
+from service.api.routing import new_router
+from service.api.schemas import ModelView, NewExamples, NewJob, RowListing
+from service.registry import Record
+
+router = new_router("examples", "/models/{id}")
+
+
+@router.get(
+    "/rows",
+    response_model=RowPage,
+    **operation("listRows", "read", options=RowListing, errors=(404, 409, 500)),
+)
+def list_rows(id: str, request: Request) -> Response:
+    """Each row's number, id, label and group."""
+    model, asked = context_of(request).cache.get(id).model, intake.query(request, RowListing)
+    return answer(vars(RowPage.of(model, int(asked.cursor), asked.limit, asked.label, asked.id)))
+
+
+@router.post("/examples", **job_operation("addExamples", ModelView, NewExamples, EXAMPLE_ROWS))
+async def add_examples(id: str, request: Request) -> Response:
+    """Queue a new model with rows added, removed or relabelled. This one stays as it is."""
+    prepare = partial(_prepare, context_of(request), id)
+    return await submission.start(request, "model", prepare, model_view)
+
+
+async def _prepare(context: Context, name: str, body: Body, upload: Path) -> intake.Order:
+    parent_id, model = await context.model(name)
+    parent = await context.wait_for(context.registry.get, "model", parent_id)
+    known = model.data.schema, model.data.classes
+    asked, added = await intake.digest(context, intake.read_examples, body, *known)
+    change = parent, model, added, asked, context.settings, upload
+    return await context.compute(_order, *change, heavy=True)
+
+
+def _order(
+    parent: Record,
+    model: Model,
+    added: Dataset | None,
+    asked: NewExamples,
+    limits: Limits,
+    upload: Path,
+) -> intake.Order:
+    """Check the changes and store all that the job needs, so that it can outlive the parent."""
+    rows, options = revision.edited(model, added, asked), parse(TrainingOptions, parent.options)
+    data, _ = editing.tidied(rows, [])
+    revision.check(data, limits)
+    options = revision.inherited(options, data)
+    if asked.relearn:
+        training.check(data, options)
+    artifact.write(data if asked.relearn else revision.Revision.of(model, rows, options), upload)
+    given = asked.model_dump(include=asked.model_fields_set & NewJob.model_fields.keys())
+    job = NewJob(**{"name": parent.name, "metadata": parent.caller_metadata} | given)
+    task = "model" if asked.relearn else "revision"
+    return intake.Order(job, task, options.model_dump(), DataSummary.of(data), parent.id)

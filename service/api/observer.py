@@ -1,0 +1,51 @@
+"""Around every request: an id, a count, and a line in the log."""
+
+import logging
+import re
+import secrets
+import time
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from service import logs, metrics
+
+_HEADER = b"x-request-id"
+_USABLE = re.compile(rb"[\w.:=-]{1,128}")
+_PROBES = ("live", "ready", "getMetrics")  # logged only when they fail
+
+logger = logging.getLogger("service.requests")
+
+
+class Observer:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started, status = time.perf_counter(), 500
+        given = dict(scope["headers"]).get(_HEADER, b"")
+        request_id = given if _USABLE.fullmatch(given) else secrets.token_hex(8).encode()
+        logs.request_id.set(request_id.decode())
+
+        async def marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message.get("headers", ()), (_HEADER, request_id)]
+            await send(message)
+
+        try:
+            return await self._app(scope, receive, marked)
+        finally:
+            _record(scope, status, time.perf_counter() - started)
+
+
+def _record(scope: Scope, status: int, seconds: float) -> None:
+    operation = getattr(scope.get("route"), "operation_id", None) or "other"
+    metrics.requests.labels(operation, status).inc()
+    metrics.latency.labels(operation).observe(seconds)
+    if status != 200 or operation not in _PROBES:
+        # No query: it may hold ids and labels.
+        request = {"method": scope["method"], "path": scope["path"][:200], "operation": operation}
+        logger.info("Request", extra=request | {"status": status, "seconds": round(seconds, 6)})

@@ -1,0 +1,112 @@
+"""Accepting a job: once, however often its request is repeated."""
+
+import hashlib
+import logging
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+from fastapi import Request, Response
+from sqlalchemy.exc import IntegrityError
+
+from engine.errors import InvalidOption
+from engine.parameters import parse
+from service.api.answers import answer
+from service.api.bodies import Body, receive
+from service.api.context import Context, context_of
+from service.api.intake import Order
+from service.api.jobs import View, settled
+from service.api.problems import problem, refusal
+from service.api.schemas import Waiting
+from service.errors import IdempotencyConflict, QueueFull
+from service.registry import Kind, Record, new_id
+from service.storage import upload_key
+
+Prepare = Callable[[Body, Path], Awaitable[Order]]  # checks a body, and writes its rows to the path
+
+logger = logging.getLogger(__name__)
+
+
+class _Identity(NamedTuple):
+    """Digests of an `Idempotency-Key`, and of the request that bears it."""
+
+    key: str
+    request: str
+
+
+async def start(request: Request, kind: Kind, prepare: Prepare, view: View) -> Response:
+    context = context_of(request)
+    async with receive(request, context) as body:
+        identity = await context.compute(_identify, request, body, heavy=body.is_large)
+        if identity and (record := await context.wait_for(_first, context, identity)):
+            wait = parse(Waiting, dict(field for field in body.fields if field[0] == "wait")).wait
+        else:
+            upload = context.scratch.path / new_id(kind)
+            try:
+                order = await prepare(body, upload)
+                record = await context.wait_for(_submit, context, kind, order, upload, identity)
+            finally:
+                upload.unlink(missing_ok=True)
+            wait = order.asked.wait
+    return _accepted(await settled(context, record, wait), view)
+
+
+def _identify(request: Request, body: Body) -> _Identity | None:
+    if (key := request.headers.get("idempotency-key")) is None:
+        return None
+    if not key:
+        raise InvalidOption("`Idempotency-Key` is empty. Send a unique text, or leave it out.")
+    options = sorted(field for field in body.fields if field[0] != "wait")
+    digest = hashlib.sha256(orjson.dumps([request.scope["path"], options]))
+    with body.open() as file:
+        hashlib.file_digest(file, lambda: digest)
+    return _Identity(hashlib.sha256(key.encode()).hexdigest(), digest.hexdigest())
+
+
+def _first(context: Context, identity: _Identity) -> Record | None:
+    record = context.registry.requested(identity.key)
+    if record is not None and record.request_digest != identity.request:
+        raise IdempotencyConflict(
+            f"This `Idempotency-Key` made {record.id} from another request. Use a new key."
+        )
+    return record
+
+
+def _submit(
+    context: Context, kind: Kind, order: Order, upload: Path, identity: _Identity | None
+) -> Record:
+    """The rows go first. If the database then fails, the record may or may not have been written,
+    so they are left for the sweep to judge."""
+    record = Record(
+        id=new_id(kind),
+        kind=kind,
+        task=order.task,
+        parent=order.parent,
+        request_key=identity and identity.key,
+        request_digest=identity and identity.request,
+        name=order.asked.name,
+        options=order.options,
+        caller_metadata=order.asked.metadata,
+        outcome={"data": order.data},
+    )
+    try:
+        context.store.put(upload_key(record.id), upload)
+        context.queue.submit(record)
+    except (IntegrityError, QueueFull, OSError):
+        context.store.discard(record.id)
+        if identity and (first := _first(context, identity)):  # the same request won a race
+            return first
+        raise
+    logger.info("Job accepted", extra={"job_id": record.id})
+    return record
+
+
+def _accepted(record: Record, view: View) -> Response:
+    which = {f"{record.kind}_id": record.id}
+    if record.error is not None:
+        return refusal(problem(**record.error, **which))
+    if record.status == "cancelled":
+        return refusal(problem("not_ready", "The job was cancelled before it ended.", **which))
+    location = {"Location": f"/{record.kind}s/{record.id}"}
+    return answer(view(record), 201 if record.status == "ready" else 202, location)

@@ -1,0 +1,21 @@
+"""What this process counts for Prometheus. No label takes a value that a caller chose."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+OWN = CollectorRegistry()
+_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 120)
+
+requests = Counter(
+    "nearmargin_requests", "Requests answered.", ["operation", "status"], registry=OWN
+)
+latency = Histogram(
+    "nearmargin_request_seconds", "Time to answer.", ["operation"], registry=OWN, buckets=_BUCKETS
+)
+cache_hits = Counter("nearmargin_cache_hits", "Uses of a model in memory.", registry=OWN)
+cache_loads = Counter("nearmargin_cache_loads", "Models loaded from the store.", registry=OWN)
+cache_models = Gauge(
+    "nearmargin_cache_models", "Models in memory.", registry=OWN, multiprocess_mode="livesum"
+)
+cache_bytes = Gauge(
+    "nearmargin_cache_bytes", "Their estimated size.", registry=OWN, multiprocess_mode="livesum"
+)

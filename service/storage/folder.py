@@ -1,0 +1,51 @@
+"""A store in a folder."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from service.errors import Unavailable
+from service.storage.store import Store
+
+
+class Folder(Store):
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def create(self) -> None:
+        self._root.mkdir(parents=True, exist_ok=True)
+        _sync(self._root.parent)
+
+    def ping(self) -> None:
+        if not self._root.is_dir():
+            raise Unavailable("The store's folder is not there. It may not be mounted.")
+
+    def put(self, key: str, source: Path) -> None:
+        self.ping()
+        shutil.move(source, self._root / key)  # no record names the key until this has returned
+        _sync(self._root / key)
+        _sync(self._root)
+
+    def open(self, key: str, copy: Path) -> IO[bytes]:
+        self.ping()
+        return (self._root / key).open("rb")
+
+    def list(self, prefix: str = "") -> Iterator[tuple[str, float]]:
+        for path in self._root.glob(f"{prefix}*"):
+            with suppress(FileNotFoundError):
+                yield path.name, path.stat().st_mtime
+
+    def delete(self, key: str) -> None:
+        (self._root / key).unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    """Make a file, or a folder's names, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
