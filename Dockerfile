@@ -13,4 +13,5 @@ VOLUME /data
 EXPOSE 8000
 
 HEALTHCHECK --interval=10s --start-period=90s CMD ["python", "-c", "import os, urllib.request as r; r.urlopen('http://127.0.0.1:%s/readyz' % os.environ['NEARMARGIN_PORT'])"]
+# It listens beyond loopback, so it needs NEARMARGIN_API_KEYS or NEARMARGIN_ALLOW_OPEN_ACCESS=true.
 CMD ["nearmargin", "serve"]

@@ -2,13 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: run test check openapi
+.PHONY: run test test-production check openapi
 
 run: $(READY)
 	$(BIN)/nearmargin serve
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
+
+# The service's tests on PostgreSQL and S3, and the slow ones. Needs `postgresql` and `weed`.
+test-production: $(READY)
+	NEARMARGIN_TEST_BACKEND=postgresql $(BIN)/pytest --numprocesses 2 --dist loadfile tests/service tests/test_project.py
 
 check: $(READY)
 	$(BIN)/ruff check

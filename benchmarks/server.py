@@ -1,12 +1,13 @@
-"""A real `nearmargin serve` on a free loopback port, for benchmarks and tests."""
+"""Real `nearmargin` processes on free loopback ports, for benchmarks and tests."""
 
 import os
+import secrets
 import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self, TypeVar
@@ -15,6 +16,9 @@ import httpx
 import psutil
 
 Value = TypeVar("Value")
+
+PROGRAM = Path(sys.executable).with_name("nearmargin")
+_READY = "Ready for jobs"
 
 
 def until(condition: Callable[[], Value], seconds: float = 60) -> Value:
@@ -27,17 +31,30 @@ def until(condition: Callable[[], Value], seconds: float = 60) -> Value:
     return value
 
 
-class Server:
-    """Keeps its data and its log in `folder`. Each of `settings` becomes a variable."""
+def free_port() -> int:
+    """Below those that the system lends to clients, so that it is still free after a restart."""
+    while True:
+        port = 10_000 + secrets.randbelow(22_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+
+
+def is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class Process:
+    """A program in a process group of its own, with its log in `folder`."""
+
+    stop_signal = signal.SIGTERM
+    user: str | None = None
 
     def __init__(
-        self, folder: str | Path, command: Sequence[str | Path] = (), **settings: object
+        self, folder: str | Path, command: Sequence[str | Path], variables: Mapping[str, str]
     ) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self.folder, self.url = Path(folder), f"http://127.0.0.1:{self.port}"
-        self.command = command or [Path(sys.executable).with_name("nearmargin"), "serve"]
-        self.settings = {"data_dir": self.folder / "data", "port": self.port} | settings
+        self.folder, self.command, self.variables = Path(folder), command, dict(variables)
 
     def __enter__(self) -> Self:
         return self.start()
@@ -45,7 +62,9 @@ class Server:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def start(self) -> Self:
+    def launch(self) -> Self:
+        """Start, and do not wait."""
+        self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(
                 self.command,
@@ -54,20 +73,47 @@ class Server:
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
+                user=self.user,
             )
-        self.http = httpx.Client(base_url=self.url, timeout=660, trust_env=False)
-        until(self._is_ready, 120)
         return self
 
-    def stop(self, signal_number: int = signal.SIGTERM, *, whole_group: bool = False) -> None:
-        self.http.close()
-        if self.process.poll() is None:
-            (os.killpg if whole_group else os.kill)(self.process.pid, signal_number)
-        self.process.wait(30)
+    def wait_until_ready(self) -> Self:
+        try:
+            until(lambda: not self.is_running or self.is_ready(), 120)
+        except BaseException:
+            self.kill()
+            raise
+        if not self.is_running:
+            raise RuntimeError(self.log)
+        return self
+
+    def start(self) -> Self:
+        return self.launch().wait_until_ready()
+
+    def stop(self, signal_number: int | None = None, *, whole_group: bool = False) -> None:
+        if self.is_running:
+            send = os.killpg if whole_group else os.kill
+            send(self.process.pid, signal_number or self.stop_signal)
+        try:
+            self.process.wait(60)
+        finally:
+            self.kill()
+
+    def kill(self) -> None:
+        if self.is_running:
+            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+
+    def is_ready(self) -> bool:
+        raise NotImplementedError
+
+    @property
+    def is_running(self) -> bool:
+        return self.process.poll() is None
 
     @property
     def environment(self) -> dict[str, str]:
-        return os.environ | {f"NEARMARGIN_{k.upper()}": str(v) for k, v in self.settings.items()}
+        return os.environ | self.variables
 
     @property
     def log(self) -> str:
@@ -75,6 +121,29 @@ class Server:
 
     def family(self) -> list[psutil.Process]:
         return psutil.Process(self.process.pid).children(recursive=True)
+
+
+class Node(Process):
+    """A `nearmargin` command with its data in `folder`. Each of `settings` becomes a variable."""
+
+    def __init__(
+        self,
+        folder: str | Path,
+        command: Sequence[str | Path],
+        variables: Mapping[str, str] | None,
+        **settings: object,
+    ) -> None:
+        super().__init__(folder, command, variables or {})
+        self.settings = {"data_dir": self.folder / "data"} | settings
+
+    @property
+    def environment(self) -> dict[str, str]:
+        own = {f"NEARMARGIN_{name.upper()}": str(value) for name, value in self.settings.items()}
+        return super().environment | own
+
+    @property
+    def data_dir(self) -> Path:
+        return Path(str(self.settings["data_dir"]))
 
     def fits(self) -> list[psutil.Process]:
         """The processes that run a job or read a large body. Only they lower their priority."""
@@ -85,9 +154,47 @@ class Server:
                     found.append(process)
         return found
 
-    def _is_ready(self) -> bool:
-        if self.process.poll() is not None:
-            raise RuntimeError(self.log)
+
+class Server(Node):
+    def __init__(
+        self,
+        folder: str | Path,
+        command: Sequence[str | Path] = (),
+        variables: Mapping[str, str] | None = None,
+        **settings: object,
+    ) -> None:
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        super().__init__(folder, command or [PROGRAM, "serve"], variables, **settings)
+        self.settings.setdefault("port", self.port)
+
+    def launch(self) -> Self:
+        self.http = httpx.Client(base_url=self.url, timeout=660, trust_env=False)
+        return super().launch()
+
+    def kill(self) -> None:
+        super().kill()
+        self.http.close()
+
+    def is_ready(self) -> bool:
         with suppress(httpx.TransportError):
             return self.http.get("/readyz").is_success
         return False
+
+
+class Worker(Node):
+    def __init__(
+        self, folder: str | Path, variables: Mapping[str, str] | None = None, **settings: object
+    ) -> None:
+        super().__init__(folder, [PROGRAM, "worker"], variables, **settings)
+
+    def launch(self) -> Self:
+        self._earlier = self.log.count(_READY) if (self.folder / "log").exists() else 0
+        return super().launch()
+
+    def is_ready(self) -> bool:
+        return self.log.count(_READY) > self._earlier
+
+    def names(self) -> list[str]:
+        """Those that its worker processes go by in the database."""
+        return [path.name for path in self.data_dir.glob("scratch/worker-*")]

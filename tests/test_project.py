@@ -12,10 +12,19 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.server import Worker
 from tests.samples import ROOT, blobs
 from tests.server import Server
 
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
+SECRETS = {
+    "NEARMARGIN_API_KEYS": "first:write",
+    "POSTGRES_PASSWORD": "second",
+    "S3_SECRET_KEY": "third",
+}
+needs_compose = pytest.mark.skipif(
+    not shutil.which("docker-compose"), reason="needs docker-compose"
+)
 
 
 def run(*command, **options):
@@ -47,10 +56,11 @@ def image(tmp_path_factory):
         str(site)
     )
     program, *arguments = json.loads(instructions("CMD")[0])
-    with Server(folder, [python.with_name(program), *arguments]) as server:
+    with Server(folder, [python.with_name(program), *arguments], variables={}) as server:
         yield server
 
 
+@pytest.mark.slow
 def test_the_installed_package_serves_trains_and_passes_the_images_health_check(image):
     X, y = blobs()
     assert image.predict(image.train(X, y), X[:3])["predictions"] == [0, 1, 2]
@@ -60,6 +70,7 @@ def test_the_installed_package_serves_trains_and_passes_the_images_health_check(
     assert subprocess.run([sys.executable, *check], env=elsewhere, capture_output=True).returncode
 
 
+@pytest.mark.slow
 def test_the_readmes_first_commands_reach_a_prediction(image):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
     script = next(block for block in blocks if "curl" in block)
@@ -77,7 +88,42 @@ def test_the_image_does_not_run_as_root_and_keeps_its_data_in_a_volume():
     assert f"NEARMARGIN_DATA_DIR={instructions('VOLUME')[0]} " in instructions("ENV")[0]
 
 
-@pytest.mark.skipif(not shutil.which("docker-compose"), reason="needs docker-compose")
-def test_the_compose_file_is_valid():
-    config = json.loads(run("docker-compose", "config", "--format", "json", cwd=ROOT))
-    assert config["services"]["nearmargin"]["volumes"][0]["target"] == instructions("VOLUME")[0]
+def compose(secrets):
+    command = "docker-compose", "--env-file", os.devnull, "config", "--format", "json"
+    environment = {"PATH": os.environ["PATH"]} | secrets
+    return json.loads(run(*command, cwd=ROOT, env=environment))["services"]
+
+
+@needs_compose
+def test_the_compose_file_shares_only_a_database_and_a_store():
+    services = compose(SECRETS)
+    api, worker = services["api"], services["worker"]
+    assert set(services) == {"api", "worker", "database", "store"}
+    assert all("healthcheck" in services[name] for name in ("worker", "database", "store"))
+    assert [name for name, service in services.items() if "ports" in service] == ["api"]
+    for service in (api, worker):
+        assert "volumes" not in service
+        assert ":second@database/" in service["environment"]["NEARMARGIN_DATABASE_URL"]
+        assert service["environment"]["AWS_SECRET_ACCESS_KEY"] == "third"
+        assert {need["condition"] for need in service["depends_on"].values()} == {"service_healthy"}
+    assert api["environment"]["NEARMARGIN_API_KEYS"] == "first:write"
+    assert "NEARMARGIN_API_KEYS" not in worker["environment"]
+
+
+@needs_compose
+@pytest.mark.parametrize("missing", SECRETS)
+def test_the_compose_file_has_no_secret_of_its_own(missing):
+    with pytest.raises(AssertionError, match=missing):
+        compose({name: value for name, value in SECRETS.items() if name != missing})
+
+
+@needs_compose
+@pytest.mark.slow
+def test_a_worker_passes_its_health_check_only_while_it_beats(tmp_path):
+    _, script = compose(SECRETS)["worker"]["healthcheck"]["test"]
+    check = "sh", "-c", script.replace("$$", "$")
+    with Worker(tmp_path) as worker:
+        run(*check, env=worker.environment)
+    (stale := worker.data_dir / "scratch/worker-stale").mkdir()
+    os.utime(stale, (0, 0))
+    assert subprocess.run(check, env=worker.environment).returncode

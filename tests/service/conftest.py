@@ -1,7 +1,32 @@
+"""The tests here run on SQLite and a folder, or with NEARMARGIN_TEST_BACKEND=postgresql on
+PostgreSQL and S3."""
+
+import os
+from functools import cache
+
 import pytest
 
+from benchmarks import backends
 from tests.samples import blobs
 from tests.server import Server
+
+
+@pytest.fixture(scope="session")
+def production():
+    if missing := backends.missing_programs():
+        pytest.skip(f"needs {' and '.join(missing)}")
+    with backends.production() as programs:
+        yield programs
+
+
+@pytest.fixture(scope="session", autouse=True)
+def backend(request):
+    name = os.environ.get("NEARMARGIN_TEST_BACKEND", "sqlite")
+    assert name in ("sqlite", "postgresql")
+    if name == "postgresql":
+        programs = request.getfixturevalue("production")
+        Server.deployment_for = cache(lambda _: programs.new_deployment())
+    return name
 
 
 @pytest.fixture(scope="session")

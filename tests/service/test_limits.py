@@ -8,6 +8,10 @@ from tests.server import Server, assert_problem, until
 X, y = blobs(30)
 
 
+def uploads(server):
+    return [path for path in server.files() if path.suffix != ".joblib"]
+
+
 @pytest.fixture(scope="module")
 def tight(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tight")
@@ -45,7 +49,7 @@ def test_input_past_a_limit_is_refused(tight, request_, words):
     assert_problem(
         tight.http.post("/models", **request_), 413, "too_large", words, "NEARMARGIN_MAX_"
     )
-    assert not list((tight.folder / "a store/jobs").iterdir())
+    assert not uploads(tight)
 
 
 def test_a_prediction_past_a_limit_is_refused(tight):
@@ -71,7 +75,7 @@ def test_a_job_past_its_time_fails_and_a_full_queue_says_when_to_retry(tight):
     assert int(refused.headers["retry-after"]) > 0
     assert tight.get(endless, wait=60)["error"]["code"] == "time_limit"
     assert tight.get(queued, wait=60)["status"] == "ready"
-    until(lambda: not list((tight.folder / "a store/jobs").iterdir()))
+    until(lambda: not uploads(tight))
 
 
 def test_a_job_past_its_memory_fails(tight):

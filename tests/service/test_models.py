@@ -110,7 +110,7 @@ def test_a_downloaded_artifact_gives_the_services_labels(server, model, tmp_path
 @pytest.mark.parametrize("damage", ["missing", "altered", "another model's"])
 def test_a_damaged_artifact_fails_only_its_own_model(server, model, damage):
     victim = server.train(X, y)
-    path, other = (server.folder / f"data/artifacts/{m['id']}.joblib" for m in (victim, model))
+    path, other = map(server.artifact, (victim, model))
     if damage == "missing":
         path.unlink()
     else:

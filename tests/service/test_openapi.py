@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.samples import ROOT, blobs
 from tests.server import Server
 
@@ -18,6 +20,7 @@ def test_the_committed_schema_is_current(server):
     assert server.http.get("/openapi.json").json() == committed
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(tmp_path):
     with Server(tmp_path, max_job_seconds=2) as server:
         model = server.train(*blobs(width=2))

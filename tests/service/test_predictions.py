@@ -182,4 +182,4 @@ def test_small_requests_are_answered_while_a_large_body_is_in_flight(server, mod
     answer = server.http.post(f"/models/{model['id']}/predict", content=body()).json()
     assert answered == [200, ["y"]] * 4
     assert answer["predictions"] == ["x"] * 100_001
-    assert not list((server.folder / "data/scratch").iterdir())
+    assert not list(server.data_dir.glob("scratch/api-*/*"))

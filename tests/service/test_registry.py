@@ -2,13 +2,19 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from service.registry import Record, Registry, connect, migrate
+from service.registry import Record, Registry, connect, migrate, new_id
 from service.registry.records import Base
+from service.settings import Settings
+
+JOB = new_id("model")
 
 
 @pytest.fixture
-def database(tmp_path):
-    database = connect(f"sqlite:///{tmp_path / 'db'}")
+def database(tmp_path, backend, request):
+    url = f"sqlite:///{tmp_path / 'db'}"
+    if backend == "postgresql":
+        url = request.getfixturevalue("production").database.new_database()
+    database = connect(Settings(database_url=url).database)
     migrate(database)
     yield database
     database.dispose()
@@ -17,7 +23,8 @@ def database(tmp_path):
 @pytest.fixture
 def registry(database):
     registry = Registry(database)
-    with registry.adding(Record(id="m", kind="model", options={}, caller_metadata={}, outcome={})):
+    fields = {"kind": "model", "task": "model", "options": {}, "caller_metadata": {}, "outcome": {}}
+    with registry.adding(Record(id=JOB, **fields)):
         pass
     return registry
 
@@ -29,18 +36,18 @@ def test_the_migrations_build_the_tables_that_the_code_expects(database):
 
 
 def test_a_crash_counts_against_a_job_and_a_clean_stop_does_not(registry):
-    assert registry.claim("m", "first-1").crashes == 0
+    assert registry.claim(JOB, "first-1").crashes == 0
     registry.release("first")
-    assert registry.claim("m", "second-1").crashes == 0
-    assert registry.claim("m", "third-1").crashes == 1
+    assert registry.claim(JOB, "second-1").crashes == 0
+    assert registry.claim(JOB, "third-1").crashes == 1
 
 
 @pytest.mark.parametrize(
-    "interrupt", [lambda r: r.claim("m", "later"), lambda r: r.cancel("model", "m")]
+    "interrupt", [lambda r: r.claim(JOB, "later"), lambda r: r.cancel("model", JOB)]
 )
 def test_a_run_that_lost_its_job_cannot_publish(registry, interrupt):
-    late = registry.claim("m", "late")
+    late = registry.claim(JOB, "late")
     interrupt(registry)
-    registry.finish(late, {}, "checksum", publish=pytest.fail)
-    assert registry.get("model", "m").checksum is None
+    registry.finish(late, {}, "artifact", "checksum")
+    assert registry.get("model", JOB).checksum is None
     assert not registry.report(late, 0.5, "learning")
