@@ -47,11 +47,17 @@ def edited(model: Model, added: Dataset | None, asked: RevisionOptions) -> Datas
 
 
 def check(data: Dataset, limits: Limits) -> None:
-    if np.count_nonzero(data.class_sizes) < 2:
-        raise InvalidData("These changes would leave fewer than two classes.")
+    _check_voters(data)
     limits.enforce("max_training_rows", len(data))
     limits.enforce("max_classes", len(data.classes))
     limits.enforce("max_features", encoded_width(data.schema.features))
+
+
+def _check_voters(data: Dataset) -> None:
+    if np.count_nonzero(data.class_sizes) < 2:
+        raise InvalidData("These changes would leave fewer than two classes among the voting rows.")
+    if np.ptp(data.groups) == 0:
+        raise InvalidData("These changes would leave all the voting rows in one group.")
 
 
 def inherited(options: TrainingOptions, data: Dataset) -> TrainingOptions:
@@ -80,6 +86,7 @@ class Revision(Predictor):
         rows, encoders = editing.tidied(rows, [fit.space.encoder for fit in fits])
         options = inherited(options, rows)
         data = rows.take(np.flatnonzero(~np.isin(rows.numbers, parent.numbers_aside)))
+        _check_voters(data)
         for rule in options.rules().values():
             rule.check_fits(len(data))
 
@@ -88,15 +95,18 @@ class Revision(Predictor):
             folds = [Fold(f.metric, f.numbers[np.isin(f.numbers, rows.numbers)]) for f in fit.folds]
             return Fit(space, fit.rule, class_weights(data, options), folds)
 
-        trials = [
-            Trial(held, trial.wrong[:0], trial.fit and carried(trial.fit))
-            for trial in parent.trials
-            if len(held := rows.take(np.flatnonzero(np.isin(rows.numbers, trial.held.numbers))))
-        ]
+        trials = []
+        for trial in parent.trials:
+            held = rows.take(np.flatnonzero(np.isin(rows.numbers, trial.held.numbers)))
+            if 0 < len(held) < len(rows):  # it needs rows to score, and others to vote on them
+                trials.append(Trial(held, trial.wrong[:0], trial.fit and carried(trial.fit)))
         places = np.where(places < 0, -1, np.searchsorted(data.numbers, places))
         fit, changed = carried(parent.fit), np.setdiff1d(np.arange(len(data)), places)
         fit.space.embed(data.values[data.numbers >= parent.data.rows_sent])  # refuses an overflow
         warnings = [*rows.warnings, *_new_categories(parent, rows), *small_classes(rows, options)]
+        if len(parent.measured.margins.rows) < len(parent.data):
+            detail = "Margins cover the parent's sample of rows, and the rows that have changed."
+            warnings.append(Notice("sampled_margins", detail))
         outcome = replace(
             parent.outcome, data=DataSummary.of(rows), evaluation=None, warnings=warnings
         )

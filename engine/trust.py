@@ -55,8 +55,8 @@ class Trust:
             return rule
         # A refitted model keeps no folds of its own, and borrows those of its trial.
         with self._turn:
-            folded = self._served if self._served.fit.folds else self.scored[0]
-            return self._calibrated(_key(rule), folded)
+            borrows = self._trials and not self._served.fit.folds
+            return self._calibrated(_key(rule), self.scored[0] if borrows else self._served)
 
     def least_probability(self, rule: Rule, alpha: float) -> float | None:
         own = rule is self._served.fit.rule

@@ -11,7 +11,7 @@ from engine.errors import InvalidOption
 from engine.tables.dataset import Dataset
 from engine.tables.encoder import Encoder
 from engine.tables.ids import Ids, spelling
-from engine.tables.labels import Label, find_labels, sort_order
+from engine.tables.labels import Label, merge_labels, sort_order, to_labels
 
 
 def rows_numbered(data: Dataset, numbers: Sequence[int], option: str) -> Ints:
@@ -58,13 +58,10 @@ def extended(data: Dataset, added: Dataset) -> Dataset:
 
 def relabelled(data: Dataset, rows: Ints, labels: Sequence[Label]) -> Dataset:
     """A label may be a new class."""
-    classes, codes = list(data.classes), data.labels.copy()
-    distinct = {repr(label): label for label in labels}
-    known = dict(zip(distinct, find_labels(list(distinct.values()), classes), strict=True))
-    for key in [key for key, code in known.items() if code is None]:
-        known[key] = len(classes)
-        classes.append(distinct[key])
-    codes[rows] = np.array([known[repr(label)] for label in labels])
+    distinct, places = to_labels(list(labels), "relabel", missing=[])
+    classes, recoded = merge_labels(distinct, data.classes)
+    codes = data.labels.copy()
+    codes[rows] = np.array(recoded, np.int64)[places]
     return replace(data, labels=codes, classes=classes)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Floats, Ints
 from engine.tables.dataset import Dataset
-from engine.tables.schema import Feature, Schema
+from engine.tables.schema import UNSEEN, Feature, Schema
 
 _MOST_CATEGORIES = 50  # with a column each; the rarer ones share one
 _REST = -2  # stands for those
@@ -33,9 +33,13 @@ class Encoder:
         for at, feature in enumerate(data.schema.features):
             values = data.values[:, at]
             values = values[~np.isnan(values)]
-            if feature.type != "category" or not len(values):
+            if feature.type != "category":
                 fills.append(np.median(values) if len(values) else 0.0)
-                columns.append((at, np.nan) if feature.type != "category" else (at, _REST))
+                columns.append((at, np.nan))
+                continue
+            if not len(values):
+                fills.append(UNSEEN)
+                columns.append((at, _REST))
                 continue
             codes, counts = np.unique(values, return_counts=True)
             common = codes[np.argsort(-counts, kind="stable")]
@@ -43,7 +47,7 @@ class Encoder:
             columns += [(at, code) for code in np.sort(common[:_MOST_CATEGORIES])]
             columns += [(at, _REST)] * (len(codes) > _MOST_CATEGORIES)
         sources, categories = zip(*columns, strict=True)
-        return cls(np.array(fills), np.array(sources), np.array(categories, np.float64))
+        return cls(np.array(fills, np.float64), np.array(sources), np.array(categories, np.float64))
 
     def encode(self, values: Floats) -> Floats:
         missing = np.isnan(values)

@@ -20,7 +20,7 @@ from engine.tables.labels import (
     Label,
     check_classes,
     default_label,
-    find_labels,
+    merge_labels,
     to_labels,
 )
 from engine.tables.options import LabelOptions, TableOptions
@@ -86,10 +86,8 @@ def interpret_as(
     textual = any(isinstance(label, str) for label in known)
     found, labels = to_labels(cells, schema.label, missing, as_written=textual)
     limits.enforce("max_classes", len(found))
-    codes = find_labels(found, known)
-    new = [label for label, code in zip(found, codes, strict=True) if code is None]
-    following = iter(range(len(known), len(known) + len(new)))
-    recoded = np.array([*(next(following) if code is None else code for code in codes), -1])
+    classes, codes = merge_labels(found, known)
+    new, recoded = classes[len(known) :], np.array([*codes, -1])
     # Left in, the label could be taken for a feature of rows that are matched by position.
     features = table if position is None else table.without(position)
     schema = schema.grown(features, options) if to_keep else schema
@@ -97,7 +95,7 @@ def interpret_as(
     if new and not to_keep:
         detail = f"The model has never seen {len(new)} of these labels, such as {new[0]!r}."
         rows.warnings.append(Notice("unknown_label", detail))
-    if not len(data := _labelled(table, options, schema, rows, [*known, *new], recoded[labels])):
+    if not len(data := _labelled(table, options, schema, rows, classes, recoded[labels])):
         raise InvalidData(f"No row has a value for the label {schema.label!r}.")
     return data
 

@@ -1,5 +1,6 @@
 """Reading a column as class labels, each of which keeps its JSON type."""
 
+import itertools
 import math
 import re
 import reprlib
@@ -69,6 +70,14 @@ def find_labels(labels: Sequence[Label], classes: Sequence[Label]) -> list[int |
         return next((codes[_key(each)] for each in readings if _key(each) in codes), None)
 
     return list(map(find, labels))
+
+
+def merge_labels(labels: Sequence[Label], known: Sequence[Label]) -> tuple[list[Label], list[int]]:
+    """The `known` classes followed by the new ones, and the place of each distinct label."""
+    codes = find_labels(labels, known)
+    new = [label for label, code in zip(labels, codes, strict=True) if code is None]
+    following = itertools.count(len(known))
+    return [*known, *new], [next(following) if code is None else code for code in codes]
 
 
 def check_classes(classes: Sequence[Label], rows: int, name: str, *, guessed: bool) -> None:

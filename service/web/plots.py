@@ -90,7 +90,7 @@ def history_curves(margin: "Axes", error: "Axes", steps: list[HistoryStep]) -> N
         (error, "train_error", "leave-one-out"),
         (error, "holdout_error", "held out"),
     ]:
-        if getattr(steps[0], key) is not None:
+        if steps and getattr(steps[0], key) is not None:
             axes.plot(numbers, [getattr(step, key) for step in steps], ".-", label=label)
         axes.locator_params("x", integer=True)
     margin.set(xlabel="step", ylabel="mean margin")
