@@ -1,0 +1,6 @@
+"""What a release wrote and promised. Every later one must still honour it."""
+
+from pathlib import Path
+
+HERE = Path(__file__).parent
+DATA, EXPECTED, SCHEMA = HERE / "data", HERE / "expected.json.gz", HERE / "openapi.json.gz"

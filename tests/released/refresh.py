@@ -1,0 +1,113 @@
+"""Rewrite this folder from the present code: `python -m tests.released.refresh`.
+
+Run it for a release, and never to make a failing compatibility test pass.
+"""
+
+import gzip
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tests.released import DATA, EXPECTED, SCHEMA
+from tests.samples import blobs, csv_of
+from tests.server import Server
+
+X, y = blobs(45, 3, spread=1.5)
+ROWS = {"X": X.round(3).tolist(), "y": y.tolist()}
+NEW_ROWS = {"X": blobs(6, 3, spread=2, seed=1)[0].round(3).tolist()}
+CENTRES = {"X": [[3, 0, 0], [-1.5, 2.6, 0], [-1.5, -2.6, 0]]}
+KINDS = {
+    "auto": {},
+    "guaranteed": {"algorithm": "simba", "classifier": "rbwnn", "refit": False},
+    "folded": {"algorithm": "lmnn", "classifier": "knn", "cv": 2, "scaling": "rank", "pca": 2},
+    "unscored": {"algorithm": "agop", "classifier": "local_ridge", "holdout": 0},
+}
+MIXED = csv_of(
+    [
+        [f"p{at}", f"s{at // 3}", a if at % 7 else "", "red" if b > 0 else "blue", f"2020-01-{day}"]
+        for at, (a, b, _) in enumerate(ROWS["X"])
+        for day in [10 + at % 15]
+    ],
+    ["abc"[label] for label in y],
+    ["key", "site", "size", "colour", "day", "label"],
+)
+NEW_MIXED = {
+    "records": [
+        {"key": "n0", "size": 2.5, "colour": "red", "day": "2020-01-12"},
+        {"key": "n1", "size": None, "colour": "green", "day": "2020-02-01"},
+    ]
+}
+
+
+def start(server, path, wait=100, params=None, **request):
+    response = server.http.post(path, params={"wait": wait} | (params or {}), **request)
+    assert response.status_code == (201 if wait else 202), response.text
+    return response.headers["location"]
+
+
+def write_ready_jobs(server):
+    """Gives the requests whose answers must last."""
+    models = {
+        start(server, "/models", json=ROWS | options | {"name": name}): NEW_ROWS
+        for name, options in KINDS.items()
+    }
+    roles = {"id_column": "key", "group_column": "site", "class_weight": "balanced"}
+    mixed = start(server, "/models", content=MIXED, params=roles | {"algorithm": "nca"})
+    changes = {"records": [NEW_MIXED["records"][1] | {"label": "d"}], "remove_ids": ["p4"]}
+    once = {"json": changes, "headers": {"Idempotency-Key": "released"}}
+    revised = start(server, f"{mixed}/examples", **once)
+    for model in (mixed, revised):
+        server.http.put("/aliases/live", json={"model_id": model.removeprefix("/models/")})
+    comparison = start(server, "/comparisons", json=ROWS | {"methods": ["euclidean", "rca"]})
+
+    requests = [{"method": "POST", "url": f"{mixed}/examples"} | once]
+    requests += [{"method": "GET", "url": url} for url in (comparison, "/aliases")]
+    for model, rows in (models | {mixed: NEW_MIXED, "/models/live": NEW_MIXED}).items():
+        scored = server.http.get(model).json()["name"] != "unscored"
+        include = "probabilities,neighbors,margins" + ",sets,novelty" * scored
+        reads = ("", "/metric", "/margins?include=values", "/bound", "/history", "/rows")
+        sends = (f"/predict?include={include}&alpha=0.3", "/predict?classifier=1nn", "/transform")
+        requests += [{"method": "GET", "url": model + part} for part in reads]
+        requests += [{"method": "POST", "url": model + part, "json": rows} for part in sends]
+    return requests
+
+
+def queue_jobs(server):
+    """One of each task. The models must come to call the classes' centres 0, 1 and 2."""
+    (parent,) = server.http.get("/models", params={"name": "guaranteed"}).json()["models"]
+    return [
+        start(server, "/models", 0, json=ROWS | {"algorithm": "rca"}),
+        start(server, f"/models/{parent['id']}/examples", 0, json=CENTRES | {"y": [0, 1, 2]}),
+        start(server, "/comparisons", 0, json=ROWS | {"methods": ["euclidean"], "repeats": 2}),
+    ]
+
+
+def keep(data):
+    shutil.rmtree(DATA, ignore_errors=True)
+    shutil.copytree(data / "artifacts", DATA / "artifacts")
+    with closing(sqlite3.connect(data / "nearmargin.db")) as database:
+        database.execute("VACUUM INTO ?", [str(DATA / "nearmargin.db")])
+
+
+def write(path, document):
+    path.write_bytes(gzip.compress(json.dumps(document, indent=1).encode(), mtime=0))
+
+
+def main():
+    with TemporaryDirectory() as folder:
+        with Server(folder) as server:
+            answers = [
+                {"request": each, "answer": server.http.request(**each).raise_for_status().json()}
+                for each in write_ready_jobs(server)
+            ]
+            write(SCHEMA, server.http.get("/openapi.json").json())
+        with Server(folder, workers=0) as server:
+            write(EXPECTED, {"answers": answers, "queued": queue_jobs(server)})
+        keep(Path(folder, "data"))
+
+
+if __name__ == "__main__":
+    main()
