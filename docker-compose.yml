@@ -61,7 +61,7 @@ services:
     restart: unless-stopped
     # Only its S3 port asks for credentials, so the others stay on the container's own loopback.
     command: >-
-      server -s3 -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3.ip.bind=0.0.0.0 -s3.port.iceberg=0
+      server -s3 -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -s3.ip.bind=0.0.0.0 -s3.port.iceberg=0
       -master.peers=none -master.telemetry=false -master.volumeSizeLimitMB=1024 -volume.max=0
     environment: *credentials
     stop_grace_period: 60s
