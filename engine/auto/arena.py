@@ -61,6 +61,11 @@ class Entry:
     def classifier(self) -> str:
         return next(name for name, kind in CLASSIFIERS.items() if type(self.rule) is kind)
 
+    def ties(self, best: "Entry") -> bool:
+        """Whether it is within one standard error of the best, on the same rows."""
+        noise = np.std(self.losses - best.losses) / np.sqrt(len(self.losses))
+        return bool(self.score - best.score <= noise)
+
     def candidate(self, *, chosen: bool) -> Candidate:
         recipe, rule = self.recipe, (self.classifier, self.rule.settings())
         figures = self.score, self.error

@@ -24,7 +24,8 @@ _WIDEST_FULL_MATRIX = 1024
 _SMALL_TABLE = 1000  # rows, below which candidates are judged in the larger region
 _PROBE: dict[str, Any] = {"kernel": ["manhattan", "smooth"], "ridge": [0.05, 0.5]}
 _KERNELS, _RIDGES, _REGIONS = get_args(Kernel), [0.003, 0.05, 0.5, 4.0], [96, 256]
-_PAIRS_KEPT = 2
+_MOST_BLENDED = 4
+_KERNELS_KEPT = 2
 
 
 @dataclass(frozen=True)
@@ -90,12 +91,11 @@ class _Search:
             leading = _ranked(entries)[0].recipe.scaling
             entries += self.enter([arena.recipe(leading, learner) for learner in _SLOW])
         best, *others = _ranked(entries)
-        for other in [each for each in others if each.recipe.scaling == best.recipe.scaling][:3]:
-            mean = arena.recipe(
-                best.recipe.scaling, *best.recipe.ingredients, *other.recipe.ingredients
-            )
-            best = _ranked([best, *self._score(mean, self._probe)])[0]
-        return best
+        # Which of several near equals leads is mostly chance, and their mean is the safer bet.
+        equals = [e for e in others if e.recipe.scaling == best.recipe.scaling and e.ties(best)]
+        parts = [entry.recipe.ingredients[0] for entry in [best, *equals][:_MOST_BLENDED]]
+        mean = arena.recipe(best.recipe.scaling, *parts)
+        return next(iter(self._score(mean, self._probe)), best) if equals else best
 
     def best_rule(self, probed: Entry) -> Entry:
         self._progress.advance(0.9)
@@ -114,10 +114,13 @@ class _Search:
             yield Notice("time_budget", detail)
 
     def _tuned(self, recipe: Recipe) -> Iterator[Entry]:
-        """The mean of the best pairs of a kernel and a ridge, in each size of region."""
+        """The mean of the best two kernels, each at its best ridge, in each size of region."""
         kernels, ridges = np.repeat(_KERNELS, len(_RIDGES)).tolist(), _RIDGES * len(_KERNELS)
         grid = LocalRidgeClassifier(k=self._probe.settings()["k"], kernel=kernels, ridge=ridges)
-        if best := _ranked(self._score(recipe, grid, apart=True))[:_PAIRS_KEPT]:
+        by_kernel: dict[str, Entry] = {}
+        for entry in _ranked(self._score(recipe, grid, apart=True)):
+            by_kernel.setdefault(entry.rule.settings()["kernel"], entry)
+        if best := [*by_kernel.values()][:_KERNELS_KEPT]:
             pairs: Any = {key: [getattr(entry.rule, key) for entry in best] for key in _PROBE}
             fixed, rows = self._fixed_k, len(self._arena.data)
             for k in [fixed] if fixed else sorted({min(k, rows) for k in _REGIONS}):
