@@ -1,5 +1,6 @@
 """Names for the kinds of array that the engine passes around."""
 
+import mmap
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,7 +29,21 @@ def slices(count: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
+def chunks(rows: NDArray[Any]) -> Iterator[slice]:
+    """Slices of a matrix's rows that are small enough to copy freely."""
+    return slices(len(rows), 2**20 // rows.shape[1] + 1)
+
+
 def codes_by_first_appearance(values: ArrayLike) -> Ints:
     """Number distinct values in the order met, so that renaming them changes nothing."""
     _, first, codes = np.unique(values, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[codes]
+
+
+def release(array: NDArray[Any]) -> None:
+    """If an array is part of a mapped file, give its pages back until they are next read."""
+    owner: Any = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, memoryview) and owner.readonly and isinstance(owner.obj, mmap.mmap):
+        owner.obj.madvise(mmap.MADV_DONTNEED)

@@ -87,6 +87,12 @@ def verify(file: IO[bytes], checksum: str | None = None) -> None:
     file.seek(0)
 
 
+def prepare(*kinds: type) -> None:
+    """Work out how these are stored now, rather than on first use."""
+    for kind in kinds:
+        _adapter(kind)
+
+
 def _sha256(file: IO[bytes], size: int) -> str:
     digest = hashlib.sha256()
     file.seek(0)

@@ -89,7 +89,7 @@ def learn(
 
 def _fold(blank: Space, data: Dataset, split: Split, progress: Progress) -> Fold:
     try:
-        metric = blank.learned(data.take(split[0]), progress).metric
+        metric = blank.learned(data, progress, split[0]).metric
     except InvalidOption:  # none of the caller's own triplets lies within this half
         metric = blank.metric
     return Fold(metric, data.numbers[split[1]])

@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 
 from engine.analysis.margins import Margins, leave_one_out
-from engine.arrays import Floats, Ints
+from engine.arrays import Floats, Ints, chunks
 from engine.classifiers import LocalRidgeClassifier, Reference
 from engine.neighbors import Index
 from engine.predictor import Fold, Predictor, out_of_fold
 from engine.progress import Progress
+from engine.scaling import moments
 from engine.space import EUCLIDEAN, Space
 from engine.tables import Dataset
 
@@ -89,7 +90,5 @@ def _doubts(reference: Reference, rows: Ints, groups: Ints) -> Floats:
 
 def _spread(data: Dataset, space: Space) -> tuple[float, Floats]:
     """The radius and the variances."""
-    scaled = space.scaled(data.values)
-    radius = float(np.sqrt(np.einsum("ij,ij->i", scaled, scaled).max()))
-    scaled -= scaled.mean(axis=0)
-    return radius, np.einsum("ij,ij->j", scaled, scaled) / len(scaled)
+    norms = (np.linalg.norm(space.scaled(data.values[at]), axis=1) for at in chunks(data.values))
+    return float(max(map(np.max, norms))), moments(data.values, space.scaled)[1]

@@ -7,8 +7,9 @@ GIL and run here instead.
 import functools
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import joblib
@@ -56,6 +57,16 @@ def _map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     one. So does work that is already on the pool, which would otherwise wait for itself."""
     inline = len(items) < 2 or hasattr(_thread, "pooled")
     return list(map(work, items) if inline else _pool().map(work, items))
+
+
+@contextmanager
+def on_this_thread() -> Iterator[None]:
+    """For work that must never queue for the pool."""
+    _thread.pooled = True
+    try:
+        yield
+    finally:
+        del _thread.pooled
 
 
 def in_parallel(work: Callable[[slice], object], count: int, size: int) -> None:

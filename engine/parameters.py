@@ -73,7 +73,9 @@ class Estimator(BaseEstimator):
             if field.name != "random_state"
         }
         summary = (cls.__doc__ or "").partition("\n")[0]
-        return create_model(f"{cls.__name__}Params", __base__=Options, __doc__=summary, **fields)
+        unwritten = ConfigDict(use_attribute_docstrings=False)  # a search for its source is slow
+        name = f"{cls.__name__}Params"
+        return create_model(name, __base__=Options, __config__=unwritten, __doc__=summary, **fields)
 
     def settings(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.schema().model_fields}

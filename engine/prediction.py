@@ -52,7 +52,7 @@ def predict(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -
             answer["neighbors"] += _neighbors(model, decision)
         if "margins" in include:
             hits, misses = model.reference.index.sides(points[at], winners)
-            answer["margins"] += ((misses - hits) / 2).tolist()  # Zou et al., Eq. 2
+            answer["margins"] += ((misses.distances - hits.distances) / 2).tolist()  # Zou, Eq. 2
         if "weights" in include and vote.axis_weights is not None:
             answer["weights"] += list(vote.axis_weights)
 
@@ -62,11 +62,7 @@ def predict(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -
         answer["guaranteed"] = model.trust.guaranteed
     if "sets" in include and least is None:
         warnings.append(_too_few_rows(model, "alpha", options.alpha, "every set holds every class"))
-    if rows.ids is not None:
-        answer["ids"] = [rows.ids[row] for row in range(len(values))]
-    if warnings:
-        answer["warnings"] = warnings
-    return answer
+    return answer | rows._replace(warnings=warnings).remarks()
 
 
 def _check(model: Model, rule: Rule, options: PredictOptions) -> None:

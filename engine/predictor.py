@@ -119,7 +119,8 @@ def calibrate(
     parts, truth = [], []
     for reference, rows in out_of_fold(data, space, folds, eligible[sample(len(eligible), most)]):
         for at in voter.batches(reference, len(rows)):
-            asked = reference, reference.points[rows[at]], data.groups[rows[at]]
-            parts.append(Evidence.of(voter.vote(*asked), *asked))
+            asked = reference.points[rows[at]], data.groups[rows[at]]
+            parts.append(Evidence.of(voter.vote(reference, *asked), reference, *asked))
             truth.append(data.labels[rows[at]])
+        del reference  # before the next is built
     return Calibration.fit(Evidence.join(parts), np.concatenate(truth)) if parts else Calibration()

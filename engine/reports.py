@@ -12,6 +12,7 @@ from engine.model import Model
 from engine.splits import one_per_group
 from engine.tables import Label
 from engine.tables.labels import find_labels
+from engine.trust import scored_rows
 
 WIDEST_M = 1024
 
@@ -209,7 +210,7 @@ class BoundReport:
         # The folds of `cv` are not independent, so they give no bound.
         if len(model.trials) == 1 and not model.revised:
             (trial,) = model.trials
-            wrong = trial.wrong[one_per_group(trial.held.groups)]
+            wrong = trial.wrong[one_per_group(trial.held.groups[scored_rows(trial.held)])]
             rows, errors = len(wrong), int(wrong.sum())
             upper = clopper_pearson(errors, rows, delta)
             holdout = HoldoutBound(rows, errors, errors / rows, upper, model.trust.guaranteed)

@@ -1,11 +1,12 @@
 """Bring features to comparable units before a metric is learned."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, chunks
 from engine.warp import Warp
 
 ScalingName = Literal["range", "standard", "uniform", "none", "rank"]
@@ -32,10 +33,11 @@ class Scaling:
             return cls(name, middle, reach)
         if name == "rank":
             return cls(name, zeros, ones, Warp.fit(rows, middle, reach, constant))
-        ranged = (rows - middle) / reach  # moments in these units neither overflow nor cancel
-        mean = middle + reach * ranged.mean(axis=0)
+        # Moments in the units of `range` neither overflow nor cancel.
+        shift, variance = moments(rows, cls("range", middle, reach).apply)
+        mean = middle + reach * shift
         if name == "standard":
-            return cls(name, mean, np.where(constant, unit, reach * ranged.std(axis=0)))
+            return cls(name, mean, np.where(constant, unit, reach * np.sqrt(variance)))
         largest = np.maximum(high - mean, mean - low).max(where=~constant, initial=0)
         return cls(name, mean, np.full_like(mean, largest or unit.max()))
 
@@ -43,6 +45,13 @@ class Scaling:
         scaled = (rows if self.warp is None else self.warp.apply(rows)) - self.offset
         scaled /= self.scale
         return scaled
+
+
+def moments(rows: Floats, scaled: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
+    """The mean and the variance of each column of `scaled(rows)`, which is never held whole."""
+    mean = np.sum([scaled(rows[at]).sum(axis=0) for at in chunks(rows)], axis=0) / len(rows)
+    squares = [np.sum((scaled(rows[at]) - mean) ** 2, axis=0) for at in chunks(rows)]
+    return mean, np.sum(squares, axis=0) / len(rows)
 
 
 def principal_axes(rows: Floats, count: int) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from engine.analysis.history import Recorder, Snapshot
-from engine.arrays import LARGEST_VALUE, Floats, slices
+from engine.arrays import LARGEST_VALUE, Floats, Ints, slices
 from engine.classifiers import Reference
 from engine.errors import InvalidData
 from engine.learners import LEARNERS, MetricLearner
@@ -16,7 +16,10 @@ from engine.learners.blend import Blend
 from engine.metric import Metric
 from engine.progress import Progress
 from engine.scaling import Scaling, ScalingName, principal_axes
+from engine.splits import sample
 from engine.tables import Dataset, Encoder
+
+MOST_LEARNED = 100_000  # rows; more would cost time and memory, and hardly move a metric
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ class Recipe:
     scaling: ScalingName
     pca: int | None
     seed: int
+
+    def samples(self, rows: int) -> bool:
+        """Whether it learns from only some of that many rows. Given triplets name their own."""
+        given = any(isinstance(part.params.get("triplets"), list) for part in self.ingredients)
+        return rows > MOST_LEARNED and not given
 
     @property
     def algorithm(self) -> str:
@@ -71,14 +79,20 @@ class Space:
         encoder = Encoder.fit(data)
         rows = encoder.encode(data.values)
         scaling = Scaling.fit(recipe.scaling, rows)
-        axes = None if recipe.pca is None else principal_axes(scaling.apply(rows), recipe.pca)
+        axes = None
+        if recipe.pca is not None:
+            axes = principal_axes(scaling.apply(rows[sample(len(rows), MOST_LEARNED)]), recipe.pca)
         metric = Metric.euclidean(recipe.pca or rows.shape[1]).after(axes)
         return cls(recipe, encoder, scaling, axes, metric)
 
-    def learned(self, data: Dataset, progress: Progress) -> Self:
-        """This space with its recipe's metric, learned from `data`."""
-        started, rows = time.perf_counter(), self.features(data.values)
-        recorder = Recorder(*rows.shape)
+    def learned(self, data: Dataset, progress: Progress, among: Ints | None = None) -> Self:
+        """This space with its recipe's metric, learned from `data`, or from some of its rows."""
+        started, among = time.perf_counter(), np.arange(len(data)) if among is None else among
+        recorder = Recorder(len(among), self.recipe.pca or len(self.scaling.scale))
+        if self.recipe.samples(len(among)):
+            among = among[sample(len(among), MOST_LEARNED, self.recipe.seed)]
+        data = data.take(among)
+        rows = self.features(data.values)
 
         def on_step(step: Step) -> None:
             recorder.record(step)

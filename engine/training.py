@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.analysis.evaluation import Evaluation
-from engine.arrays import Ints
+from engine.arrays import Ints, release
 from engine.auto import Choice
 from engine.errors import InvalidOption
 from engine.learning import check_method, class_weights, learn, time_budget
@@ -19,11 +19,11 @@ from engine.outcome import DataSummary, Outcome, small_classes
 from engine.parameters import parse
 from engine.predictor import Fit, Fold, Predictor
 from engine.progress import Progress
-from engine.space import Space
+from engine.space import EUCLIDEAN, MOST_LEARNED, Space
 from engine.splits import Split, folds, hold_out
 from engine.tables import Dataset, Notice, interpret
 from engine.tables.readers.python import from_python
-from engine.trust import Trial
+from engine.trust import Trial, scored_rows
 
 
 def train(X: Any, y: Any = None, *, groups: Any = None, **options: Any) -> Model:
@@ -49,7 +49,7 @@ def check(data: Dataset, options: TrainingOptions) -> None:
 
 def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
     progress = progress.within(time_budget(data, options, fits=1 + (options.cv or 0)))
-    splits = _splits(data, options)
+    splits, summary = _splits(data, options), DataSummary.of(data)
     if options.cv is None and splits:
         served, choice, scorings = _by_holdout(data, splits[0], options, progress.part(0, 0.8))
     else:
@@ -63,6 +63,9 @@ def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
     measured = Measurements.of(served, judge, unseen, progress.part(0.8, 1, "measuring margins"))
 
     warnings = [*data.warnings, *choice.warnings, *_warnings(data, served, measured, options)]
+    if (count := sum(len(each.truth) for each in scorings)) < sum(len(e.held) for e in scorings):
+        detail = f"A sample of {count:,} held-out rows was scored, since the table is large."
+        warnings.append(Notice("sampled_evaluation", detail))
     if options.holdout and data.grouped and not splits:
         detail = "No group could be held out without taking a class's last rows."
         warnings.append(Notice("no_holdout", detail))
@@ -74,17 +77,13 @@ def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
         classifier=rule.classifier,
         classifier_params=rule.params,
         selection=choice.selection,
-        data=DataSummary.of(data),
+        data=summary,
         evaluation=_evaluation(scorings),
         warnings=warnings,
         fit_seconds=space.fit_seconds,
     )
     trials = [
-        Trial(
-            each.held,
-            each.predicted != each.held.labels,
-            None if each.fit is served.fit else each.fit,
-        )
+        Trial(each.held, each.predicted != each.truth, None if each.fit is served.fit else each.fit)
         for each in scorings
     ]
     return Model.of(served, outcome, trials, measured)
@@ -93,13 +92,15 @@ def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
 class _Scoring(NamedTuple):
     fit: Fit
     held: Dataset
+    truth: Ints  # of its `scored_rows`
     predicted: Ints
     baseline: Ints
 
     @classmethod
     def of(cls, predictor: Predictor, held: Dataset) -> "_Scoring":
-        values = held.values
-        return cls(predictor.fit, held, predictor.classify(values), predictor.baseline(values))
+        scored = held.take(scored_rows(held))
+        baseline = predictor.baseline(scored.values)  # first, since its index does not stay
+        return cls(predictor.fit, held, scored.labels, predictor.classify(scored.values), baseline)
 
 
 def _splits(data: Dataset, options: TrainingOptions) -> list[Split]:
@@ -113,15 +114,17 @@ def _by_holdout(
     data: Dataset, split: Split, options: TrainingOptions, progress: Progress
 ) -> tuple[Predictor, Choice, list[_Scoring]]:
     kept, held = map(data.take, split)
+    release(data.values)
     served, choice = learn(kept, options, progress.part(0, 0.75))
     scoring = _Scoring.of(served, held)
     if options.refit:
+        del served, kept
         blank = Space.unlearned(choice.recipe, data)
         space = blank.learned(data, progress.part(0.8, 1, "refitting"))
         if space.stopped == "time_budget":  # half a fit is not the metric that was scored
-            space = replace(served.fit.space, stopped=space.stopped)
+            space = replace(scoring.fit.space, stopped=space.stopped)
         space = replace(space, snapshots=[])  # the history is the scored fit's
-        served = Predictor(data, Fit(space, served.fit.rule, class_weights(data, options), []))
+        served = Predictor(data, Fit(space, scoring.fit.rule, class_weights(data, options), []))
     return served, choice, [scoring]
 
 
@@ -141,9 +144,7 @@ def _by_folds(
 def _evaluation(scorings: list[_Scoring]) -> Evaluation | None:
     if not scorings:
         return None
-    columns = zip(
-        *((each.held.labels, each.predicted, each.baseline) for each in scorings), strict=True
-    )
+    columns = zip(*((each.truth, each.predicted, each.baseline) for each in scorings), strict=True)
     truth, predicted, baseline = map(np.concatenate, columns)
     return Evaluation.of(truth, predicted, baseline, scorings[0].held.classes)
 
@@ -162,6 +163,10 @@ def _warnings(
             "stopped_early",
             f"Learning ended early ({stopped}). The model has the best metric found.",
         )
+    recipe = served.fit.space.recipe
+    if recipe.samples(len(served.data)) and recipe.ingredients != [EUCLIDEAN]:
+        detail = f"The metric was learned from a sample of {MOST_LEARNED:,} rows. All rows vote."
+        yield Notice("sampled_learning", detail)
     if (count := len(measured.margins.rows)) < len(served.data):
         cause = "to keep to `time_budget`" if count < MOST_MARGINS else "since the table is large"
         yield Notice(

@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 
 from engine.analysis import conformal
-from engine.arrays import Bools, Floats
+from engine.arrays import Bools, Floats, Ints
 from engine.metric import Metric
 from engine.neighbors import Index
 from engine.predictor import Fit, Predictor, Rule, calibrate
@@ -17,6 +17,7 @@ from engine.space import Space
 from engine.splits import one_per_group, sample
 from engine.tables import Dataset
 
+_MOST_SCORED = 50_000
 _MOST_HELD = 20_000
 _RULES_REMEMBERED = 16
 
@@ -26,8 +27,13 @@ class Trial:
     """Held-out rows, and what was learned without them. `cv` makes one for each fold."""
 
     held: Dataset
-    wrong: Bools  # empty once the rows have been revised
+    wrong: Bools  # for each of its `scored_rows`; empty once the rows have been revised
     fit: Fit | None  # None where that is the served model's own
+
+
+def scored_rows(held: Dataset) -> Ints:
+    """Exact scoring grows with the square of a table's size, so a large hold-out is sampled."""
+    return sample(len(held), _MOST_SCORED)
 
 
 class Trust:

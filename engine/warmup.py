@@ -5,6 +5,8 @@ import numpy as np
 from engine.classifiers import CLASSIFIERS, Reference
 from engine.learners import LEARNERS
 from engine.metric import Metric
+from engine.neighbors import Index
+from engine.neighbors.tree import BRANCH
 from engine.scaling import Scaling
 
 
@@ -12,6 +14,7 @@ def warm_up(*, learners: bool = True) -> None:
     rows = np.arange(8.0).reshape(4, 2)
     points = Metric(np.eye(2)).embed(Scaling.fit("rank", rows).apply(rows))
     reference = Reference(points, np.array([0, 0, 1, 1]), 2)
+    Index(points.repeat(BRANCH, axis=0)).nearest(points)
     for kind in CLASSIFIERS.values():
         kind().classify(reference, points)
     for learner in LEARNERS.values() if learners else ():

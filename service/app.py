@@ -13,6 +13,9 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
+from engine import artifact
+from engine.model import Model
+from engine.tables import Dataset
 from engine.warmup import warm_up
 from service import logs
 from service.api import (
@@ -28,7 +31,7 @@ from service.api import (
 from service.api.context import Context
 from service.api.observer import Observer
 from service.api.problems import MEDIA_TYPE, handle_errors
-from service.processes import preload, when_orphaned
+from service.processes import preload, start_collecting, when_orphaned
 from service.settings import Settings
 
 
@@ -46,11 +49,12 @@ def create_app() -> FastAPI:
         description="Learn a distance metric from a labelled table, and classify by neighbours.",
         lifespan=_lifespan,
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # `Observer` does these
         redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None},  # the badge would come from another host
     )
     for routes in (predictions, models, analysis, examples, aliases, comparisons, health):
-        app.include_router(routes.router)
+        app.router.routes += routes.router.routes  # `include_router` would match each path twice
     handle_errors(app)
     generate = app.openapi
     app.openapi = lambda: _finished(generate())  # type: ignore[method-assign]
@@ -65,6 +69,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
     def warm() -> None:
         warm_up(learners=False)
+        artifact.prepare(Dataset, Model)
+        start_collecting()
         context.warm.set()
 
     for chore in (warm, context.keep_fresh):

@@ -1,6 +1,7 @@
 """The `nearmargin` command. Every child process imports it again, so it imports little itself."""
 
 import argparse
+import gc
 import json
 import os
 import signal
@@ -14,6 +15,8 @@ from service import logs
 from service.errors import Unavailable
 from service.scratch import Scratch
 from service.settings import Settings
+
+gc.disable()  # until `start_collecting`
 
 _FLAGS = {
     "serve": ("host", "port", "data_dir", "workers", "processes"),

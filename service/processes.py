@@ -1,10 +1,12 @@
 """Running a function in a child process, which can be watched, stopped, or left to crash."""
 
+import gc
 import multiprocessing
 import os
 import pkgutil
 import signal
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -19,6 +21,14 @@ Result = TypeVar("Result")
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _parent: Connection | None = None
+_told = 0.0, ""  # when, and at what stage
+
+
+def start_collecting() -> None:
+    """`service.cli` turns the collector off, since it would scan each import again and again. What
+    exists by now is never scanned, which also keeps its pauses short."""
+    gc.freeze()
+    gc.enable()
 
 
 def preload(module: str) -> None:
@@ -84,10 +94,13 @@ def call_by_name(name: str, *args: Any) -> Any:
     return pkgutil.resolve_name(name)(*args)
 
 
-def tell(*news: Any) -> None:
-    """From a child, set its `Child.news`."""
+def tell(fraction: float, stage: str) -> None:
+    """From a child, set its `Child.news`. Each message wakes the parent, so most are dropped."""
+    global _told
     assert _parent is not None
-    _parent.send(("news", news))
+    if stage != _told[1] or time.monotonic() - _told[0] > 0.1:
+        _told = time.monotonic(), stage
+        _parent.send(("news", (fraction, stage)))
 
 
 def when_orphaned(action: Callable[[], object]) -> None:
@@ -105,6 +118,7 @@ def when_orphaned(action: Callable[[], object]) -> None:
 def _run(pipe: Connection, function: Callable[..., Any], args: tuple[Any, ...]) -> None:
     global _parent
     _parent = pipe
+    start_collecting()
     for signal_number in (signal.SIGINT, signal.SIGTERM):  # sent to a whole group; the parent acts
         signal.signal(signal_number, signal.SIG_IGN)
     when_orphaned(lambda: os._exit(1))

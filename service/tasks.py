@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from engine import artifact, training
 from engine.comparison import ComparisonOptions, Contest, compare
+from engine.model import Model
 from engine.options import TrainingOptions
 from engine.parallel import CORES
 from engine.parameters import parse
@@ -41,8 +42,9 @@ def comparison(upload: Path, options: dict[str, Any], draft: Path) -> tuple[byte
 
 def _open(kind: type[Stored], upload: Path) -> Stored:
     with upload.open("rb") as file:
-        return artifact.read(kind, file)
+        return artifact.read(kind, file, mapped=True)
 
 
 threadpool_limits(max(1, CORES // 2), "blas")
 warm_up()
+artifact.prepare(Dataset, Revision, Contest, Model)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -44,7 +44,8 @@ class Margins:
         if len(new):
             newcomers = Index(index.points[new], index.labels[new])
             hits, misses = newcomers.sides(index.points[self.rows], index.labels[self.rows])
-            stale |= (hits <= self.hit_distances) | (misses <= self.miss_distances)
+            stale |= hits.distances <= self.hit_distances
+            stale |= misses.distances <= self.miss_distances
         if not len(rows := np.concatenate([self.rows[stale], new])):
             return self, rows
         return Margins.join([self.take(~stale), leave_one_out(index, rows)]), rows
@@ -77,10 +78,10 @@ def rows_with_margins(labels: Ints, groups: Ints) -> Ints:
 def leave_one_out(index: Index, rows: Ints) -> Margins:
     """The margins of some of an index's rows, each against all the others."""
     parts = []
-    for at in slices(len(rows), 50_000):  # a search copies its queries
-        hits, misses = index.nearhits(rows[at]), index.nearmisses(rows[at])
-        columns: Any = hits.rows, misses.rows, hits.distances, misses.distances
-        parts.append(Margins(rows[at], *(column[:, 0] for column in columns)))
+    for at in slices(len(rows), 25_000):  # a search copies its queries
+        some = rows[at]
+        hits, misses = index.sides(index.points[some], index.labels[some], index.groups[some])
+        parts.append(Margins(some, hits.rows, misses.rows, hits.distances, misses.distances))
     return Margins.join(parts)
 
 

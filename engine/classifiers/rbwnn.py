@@ -44,21 +44,32 @@ class RBWNNClassifier(NeighborClassifier):
     def vote(self, reference: Reference, queries: Floats, leave_out: Ints | None = None) -> Vote:
         count = reference.available(leave_out)
         k, size = self.size("k", count), self.size("region", count)
-        region = reference.index.nearest(queries, size, leave_out=leave_out).rows
-        risks = np.zeros(queries.shape)
+        region, distances = reference.index.nearest(queries, max(k, size), leave_out=leave_out)
+        # In a region of one class no feature has any risk, so all weigh the same.
+        even = np.full(queries.shape, 1 / queries.shape[1])
+        rows, distances = region[:, :k].copy(), distances[:, :k] * np.sqrt(even[:, :1])
+        labels = reference.labels[region[:, :size]]
+        if len(mixed := np.flatnonzero((labels != labels[:, :1]).any(axis=1))):
+            groups = None if leave_out is None else leave_out[mixed]
+            found = self._adapt(reference, queries[mixed], groups, region[mixed, :size], k)
+            rows[mixed], distances[mixed], even[mixed] = found
+        return Vote(rows, distances, np.full(rows.shape, 1 / k), even)
+
+    def _adapt(
+        self, reference: Reference, queries: Floats, leave_out: Ints | None, region: Ints, k: int
+    ) -> tuple[Ints, Floats, Floats]:
+        """Each query's k voters, their distances, and its weights."""
+        risks, size = np.zeros(queries.shape), region.shape[1]
         for done in range(1, self.iterations + 1):
             # Risks are averaged over the iterations. Good weights make the next region one class,
             # where every feature looks perfect, and its risks alone would undo them.
             risks += self._risks(reference, region)
             kernel_values = np.exp(-self.sharpness * risks / done)
-            axis_weights = kernel_values / kernel_values.sum(axis=1, keepdims=True)  # Eq. 6
+            weights = kernel_values / kernel_values.sum(axis=1, keepdims=True)  # Eq. 6
             region, distances = reference.weighted_index.nearest(  # Eq. 5
-                queries,
-                size if done < self.iterations else k,
-                leave_out=leave_out,
-                weights=axis_weights,
+                queries, size if done < self.iterations else k, leave_out=leave_out, weights=weights
             )
-        return Vote(region, distances, np.full(region.shape, 1 / k), axis_weights)
+        return region, distances, weights
 
     def _risks(self, reference: Reference, regions: Ints) -> Floats:
         points, labels = frozen(reference.points), frozen(reference.labels, np.int64)
@@ -85,8 +96,16 @@ def local_risks(points: Floats, labels: Ints, regions: Ints, k: int, risks: Floa
             for member, row in enumerate(region):
                 values[member] = points[row, axis]
             _sort(values, classes, ordered, ordered_classes)
-            for member in range(size):
-                risks[query, axis] += _wrong_share(ordered, ordered_classes, member, k) / size
+            first, total = 0, 0.0  # a row and its k nearest are a run of values, which moves on
+            for member, centre in enumerate(ordered):
+                while (
+                    first + k + 1 < size
+                    and ordered[first + k + 1] - centre < centre - ordered[first]
+                ):
+                    first += 1
+                first = max(first, member - k)
+                total += _wrong_share(ordered, ordered_classes, member, first, k)
+            risks[query, axis] = total / size
 
 
 @inner
@@ -103,14 +122,18 @@ def _sort(values: Floats, classes: Ints, ordered: Floats, ordered_classes: Ints)
 
 
 @inner
-def _wrong_share(values: Floats, classes: Ints, left_out: int, k: int) -> float:
+def _wrong_share(values: Floats, classes: Ints, left_out: int, first: int, k: int) -> float:
     """Among sorted `values`, the share of one row's k votes that go to other classes: 1 − Eq. 2.
-    Rows tied for the last places share those votes."""
-    centre, tie = values[left_out], _TIE * (values[-1] - values[0])
-    radius = np.inf  # the k nearest and the row itself are k + 1 values in a run
-    for first in range(max(0, left_out - k), min(left_out + 1, len(values) - k)):
-        radius = min(radius, max(centre - values[first], values[first + k] - centre))
+    Its run starts at `first`. Rows tied for the last places share those votes."""
+    centre, tie, last = values[left_out], _TIE * (values[-1] - values[0]), first + k
+    radius = max(centre - values[first], values[last] - centre)
+    tied_below = first > 0 and centre - values[first - 1] <= radius + tie
+    tied_above = last + 1 < len(values) and values[last + 1] - centre <= radius + tie
     inside, reached, wrong_inside, wrong_reached = 0, -1, 0, 0
+    if not (tied_below or tied_above):
+        for other in range(first, last + 1):
+            wrong_reached += classes[np.uint64(other)] != classes[left_out]
+        return wrong_reached / k
     for other in range(len(values)):
         gap, wrong = abs(values[other] - centre), classes[other] != classes[left_out]
         closer, within = (gap < radius - tie) & (other != left_out), gap <= radius + tie

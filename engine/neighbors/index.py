@@ -5,11 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Floats, Ints, frozen
-from engine.neighbors import scan
 from engine.neighbors.layout import Layout
+from engine.neighbors.problem import ANY_CLASS, OTHER_CLASS, SAME_CLASS, Problem, Weights
+from engine.neighbors.scan import nearest_branches, scan
+from engine.neighbors.shortlist import ROUNDING
+from engine.neighbors.tree import BRANCH
 from engine.parallel import CORES, in_parallel
 
 _TILE = 128  # queries that share one pass over the tree
+_LEAST_WORK = 2**21  # queries × rows × axes
 
 
 class Neighbors(NamedTuple):
@@ -52,63 +56,65 @@ class Index:
         """
         nothing = np.full(len(queries), -1)
         groups = nothing if leave_out is None else leave_out
-        return self._search(queries, k, scan.ANY_CLASS, nothing, groups, weights)
+        return self._search(queries, k, ANY_CLASS, nothing, groups, weights)
 
     def nearhits(self, rows: Ints, k: int = 1) -> Neighbors:
         """For each of the index's own `rows`, the nearest others of its class."""
         labels, groups = self.labels[rows], self.groups[rows]
-        return self._search(self.points[rows], k, scan.SAME_CLASS, labels, groups)
+        return self._search(self.points[rows], k, SAME_CLASS, labels, groups)
 
     def nearmisses(self, rows: Ints, k: int = 1) -> Neighbors:
         """For each of the index's own `rows`, the nearest of another class."""
         labels, groups = self.labels[rows], self.groups[rows]
-        return self._search(self.points[rows], k, scan.OTHER_CLASS, labels, groups)
+        return self._search(self.points[rows], k, OTHER_CLASS, labels, groups)
 
-    def sides(self, queries: Floats, labels: Ints) -> tuple[Floats, Floats]:
-        """How far the nearhit and the nearmiss are from new rows that have these labels."""
-        nothing = np.full(len(queries), -1)
-        hits = self._search(queries, 1, scan.SAME_CLASS, labels, nothing)
-        misses = self._search(queries, 1, scan.OTHER_CLASS, labels, nothing)
-        return hits.distances[:, 0], misses.distances[:, 0]
+    def sides(
+        self, queries: Floats, labels: Ints, leave_out: Ints | None = None
+    ) -> tuple[Neighbors, Neighbors]:
+        """The nearhit and the nearmiss of points that have these labels, in one search."""
+        groups = np.full(len(queries), -1) if leave_out is None else leave_out
+        wanted = np.tile([SAME_CLASS, OTHER_CLASS], len(queries))
+        twice = queries.repeat(2, axis=0), 1, wanted, labels.repeat(2), groups.repeat(2)
+        rows, distances = self._search(*twice)
+        return Neighbors(rows[::2, 0], distances[::2, 0]), Neighbors(
+            rows[1::2, 0], distances[1::2, 0]
+        )
 
     def _search(
         self,
         points: Floats,
         k: int,
-        wanted: int,
+        wanted: int | Ints,
         labels: Ints,
         groups: Ints,
         axis_weights: Floats | None = None,
     ) -> Neighbors:
         count, frame, tree = len(points), self.layout.frame, self.layout.tree
-        coarse, norms = frame.coarsen(points)
-        queries = scan.Queries(
-            frozen(points),
-            frozen(coarse, np.float32),
-            2 * scan.ROUNDING * norms + 1e-18,  # the floor covers squares that underflow float32
-            frozen(labels, np.int64),
-            frozen(groups, np.int64),
-            wanted,
+        norms = frame.coarsen(points, coarse := np.zeros((count, frame.axes), np.float32))
+        coarse, weights = frozen(coarse, np.float32), None
+        problem = Problem(
+            points=self.points,
+            groups=self.groups,
+            scale=frame.scale,
+            queries=frozen(points),
+            coarse=coarse,
+            slack=2 * ROUNDING * norms + 1e-18,  # the floor covers squares that underflow float32
+            query_labels=frozen(labels, np.int64),
+            query_groups=frozen(groups, np.int64),
+            wanted=np.full(count, wanted),
+            best_squares=np.full((count, k), np.inf),
+            best_rows=np.full((count, k), -1),
         )
-        weights = None
         if axis_weights is not None:
             assert frame.rotation is None, "weights need an index that keeps its axes"
-            coarse_weights = np.zeros_like(coarse)
-            coarse_weights[:, : points.shape[1]] = axis_weights
-            weights = scan.Weights(frozen(axis_weights), coarse_weights)
-        rows = scan.Rows(self.points, self.groups, frame.scale)
-        found = scan.Found(
-            np.full((count, k), np.inf), np.full((count, k), -1), np.full(count, np.inf, np.float32)
-        )
+            weights = Weights(frozen(axis_weights), np.zeros_like(coarse))
+            weights.coarse[:, : points.shape[1]] = axis_weights
 
-        homes = np.empty(count, np.int64)
-        in_parallel(
-            lambda at: scan.nearest_branches(tree, queries, at.start, homes[at]), count, 4096
-        )
+        homes = np.zeros(count, np.int64)
+        if len(self.points) > BRANCH:
+            in_parallel(lambda at: nearest_branches(tree, coarse[at], homes[at]), count, 4096)
         order = np.argsort(homes, kind="stable")
-        in_parallel(
-            lambda at: scan.scan(tree, rows, queries, weights, order[at], homes, found),
-            count,
-            min(_TILE, max(16, -(-count // CORES))),
-        )
-        return Neighbors(found.rows, np.sqrt(found.squares) / frame.scale)
+        # Handing a tile to another core pays only if it is work enough.
+        size = max(min(_TILE, max(16, -(-count // CORES))), _LEAST_WORK // self.points.size)
+        in_parallel(lambda at: scan(tree, problem, weights, order[at], homes), count, size)
+        return Neighbors(problem.best_rows, np.sqrt(problem.best_squares) / frame.scale)

@@ -8,10 +8,11 @@ import numpy as np
 from engine.arrays import LARGEST_VALUE, Floats, Ints, Singles, slices
 from engine.errors import InvalidData
 from engine.neighbors.scan import STRIDE
-from engine.neighbors.tree import Tree, build_tree
+from engine.neighbors.tree import Tree, blank_slots, build_tree
 
 _SAMPLE = 2048  # rows that place the centre and the principal axes
-_WIDEST_ROTATED = 1024  # past this many axes, finding the principal ones costs more than it saves
+_FEW = 512  # rows, which are scanned sooner than their axes are found
+_WIDEST_ROTATED = 2048  # past this many axes, finding the principal ones costs more than it saves
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +21,14 @@ class Frame:
     scale: float  # a power of two that brings the points near 1, so that no square underflows
     rotation: Floats | None
 
-    def coarsen(self, points: Floats) -> tuple[Singles, Floats]:
-        """Points in these coordinates, padded to whole strides, and their norms there."""
+    @property
+    def axes(self) -> int:
+        """Padded to whole strides."""
+        return len(self.centre) + -len(self.centre) % STRIDE
+
+    def coarsen(self, points: Floats, coarse: Singles) -> Floats:
+        """Write the points in these coordinates over zeros, and return their norms there."""
         count, width = points.shape
-        coarse = np.zeros((count, width + -width % STRIDE), np.float32)
         norms = np.empty(count)
         for at in slices(count, 2**18 // width + 1):
             with np.errstate(over="ignore"):
@@ -37,7 +42,7 @@ class Frame:
             rotated = centred if self.rotation is None else centred @ self.rotation
             # Clipping only shortens a distance, so it never rules a row out by mistake.
             coarse[at, :width] = rotated.clip(-1e15, 1e15)
-        return coarse, norms
+        return norms
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +57,10 @@ class Layout:
         sample = points[:: count // _SAMPLE + 1]
         centre, extent = sample.mean(axis=0), np.ptp(points, axis=0).max()
         scale, rotation = float(2.0 ** -np.clip(np.frexp(extent)[1], -500, 500)), None
-        if not keep_axes and STRIDE < width <= min(_WIDEST_ROTATED, count // 4):
+        if not keep_axes and count > _FEW and STRIDE < width <= min(_WIDEST_ROTATED, count // 4):
             # Principal axes put most of each distance in the first terms of its sum.
             centred = (sample - centre) * scale
             rotation = np.linalg.eigh(centred.T @ centred)[1][:, ::-1].copy()
         frame = Frame(centre, scale, rotation)
-        return cls(frame, build_tree(frame.coarsen(points)[0], labels))
+        frame.coarsen(points, slots := blank_slots(count, frame.axes))
+        return cls(frame, build_tree(slots, labels))

@@ -1,14 +1,14 @@
-"""The search kernel: float32 rules rows out, and float64 decides among the rest.
+"""The search kernel. It skips each branch, block and partial sum that is past a query's limit.
 
-Each query has a `limit`: the float32 squared distance past which a row cannot beat the query's
-k-th best, whatever rounding did. Branches, blocks and partial sums past the limit are skipped.
+A tile of nearby queries goes through the tree together. Where boxes rule out much, this is a tree
+search. Where they rule out nothing, it is a blocked matrix product that can stop early.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats, Ints, Singles
+from engine.arrays import Ints, Singles
 from engine.lanes import (
     WIDTH,
     Lanes,
@@ -21,192 +21,147 @@ from engine.lanes import (
     splat,
     store,
 )
-from engine.neighbors import heap
+from engine.neighbors import heap, shortlist
+from engine.neighbors.problem import ANY_CLASS, SAME_CLASS, Problem, Weights
+from engine.neighbors.shortlist import Shortlists
 from engine.neighbors.tree import Boxes, Tree
 from engine.parallel import inner, kernel
 
 STRIDE = 8  # axes summed between two looks at the limit
-ROUNDING = 2.0**-23  # twice float32's relative error
-ANY_CLASS, SAME_CLASS, OTHER_CLASS = range(3)
+_ALL_LANES = (1 << WIDTH) - 1
 
 
-class Rows(NamedTuple):
-    points: Floats
-    groups: Ints
-    scale: float  # a power of two that brings the points near 1, so that no square underflows
+class _Visit(NamedTuple):
+    """The state of a tile's visit to one block, by each query's place in the tile."""
 
-
-class Queries(NamedTuple):
-    points: Floats
-    coarse: Singles  # in the tree's coordinates
-    slack: Floats  # how far the rounding of coordinates can move a distance from each query
-    labels: Ints
-    groups: Ints  # a row of the query's own group is never its neighbour
-    wanted: int
-
-
-class Weights(NamedTuple):
-    """Each query's own weight for each axis, at most 1."""
-
-    exact: Floats
-    coarse: Singles
-
-
-class Found(NamedTuple):
-    squares: Floats  # (queries, k), of distances times `Rows.scale`
-    rows: Ints
-    limits: Singles
+    squares: Singles  # (tile, 32), summed so far
+    alive: Ints  # the mask of the rows still within the limit
 
 
 @kernel
-def nearest_branches(tree: Tree, queries: Queries, start: int, homes: Ints) -> None:
+def nearest_branches(tree: Tree, coarse: Singles, homes: Ints) -> None:
     """Where each query's search starts."""
     bounds = np.empty(len(tree.branch_boxes.low) * WIDTH, np.float32)
-    for offset in range(len(homes)):
-        _bound_branches(tree, queries, None, start + offset, bounds)
-        homes[offset] = _smallest(bounds)
+    for query in range(len(homes)):
+        _bound_branches(tree, coarse, None, query, bounds)
+        homes[query] = _smallest(bounds)
 
 
 @kernel
-def scan(
-    tree: Tree,
-    rows: Rows,
-    queries: Queries,
-    weights: Weights | None,
-    tile: Ints,
-    homes: Ints,
-    found: Found,
-) -> None:
-    """Answer a tile of nearby queries. They visit each branch together, while it is in cache."""
-    bounds = np.empty((len(tile), len(tree.branch_boxes.low) * WIDTH), np.float32)
-    remoteness = np.zeros(len(tree.block_boxes.low), np.float32)
-    scratch = np.empty(WIDTH, np.float32)
-    for at, query in enumerate(tile):
-        _scan_branch(tree, rows, queries, weights, query, homes[query], scratch, found)
-        _bound_branches(tree, queries, weights, query, bounds[at])
+def scan(tree: Tree, problem: Problem, weights: Weights | None, tile: Ints, homes: Ints) -> None:
+    """Answer a tile of queries."""
+    count, k = len(tile), problem.best_rows.shape[1]
+    lists, seen = shortlist.blank(tile, k), np.zeros(count, np.int64)
+    visit = _Visit(np.empty((count, WIDTH), np.float32), np.empty(count, np.int64))
+    visitors, crowds = np.empty((WIDTH, count), np.int64), np.empty(WIDTH, np.int64)
+    bounds = np.empty((count, len(tree.branch_boxes.low) * WIDTH), np.float32)
+    remoteness, gaps = np.zeros(len(tree.block_boxes.low), np.float32), np.empty(WIDTH, np.float32)
+
+    for at, query in enumerate(tile):  # the nearest blocks first, for a tight limit from the start
+        boxes = _box_distances(tree.block_boxes, homes[query], problem.coarse, weights, query)
+        store(gaps, 0, boxes)
+        for _ in range(4 + k // 8):
+            pending = at_most(boxes, splat(lists.limits[at])) & ~seen[at]
+            if pending:
+                lane, visitors[0, 0] = _smallest_of(gaps, pending), at
+                seen[at] |= 1 << lane
+                block = homes[query] * WIDTH + lane
+                _visit(tree, block, visitors[0, :1], visit, lists, problem, weights)
+        _bound_branches(tree, problem.coarse, weights, query, bounds[at])
         for branch in range(len(remoteness)):
             remoteness[branch] += bounds[at, branch]
+
     for branch in np.argsort(remoteness):
+        crowds[:] = 0
         for at, query in enumerate(tile):
-            if bounds[at, branch] <= found.limits[query] and branch != homes[query]:
-                _scan_branch(tree, rows, queries, weights, query, branch, scratch, found)
-    for query in tile:
-        heap.sort(found.squares[query], found.rows[query])
+            if bounds[at, branch] <= lists.limits[at]:
+                boxes = _box_distances(tree.block_boxes, branch, problem.coarse, weights, query)
+                pending = at_most(boxes, splat(lists.limits[at]))
+                pending &= ~seen[at] if branch == homes[query] else _ALL_LANES
+                while pending:
+                    lane = lowest_bit(pending)
+                    pending &= pending - 1
+                    visitors[lane, crowds[lane]] = at
+                    crowds[lane] += 1
+        for lane, crowd in enumerate(crowds):
+            if crowd:
+                block = branch * WIDTH + lane
+                _visit(tree, block, visitors[lane, :crowd], visit, lists, problem, weights)
+
+    for at, query in enumerate(tile):
+        shortlist.prune(lists, at, problem)
+        shortlist.decide(lists, at, problem, weights)
+        heap.sort(problem.best_squares[query], problem.best_rows[query])
 
 
 @inner
-def _scan_branch(
-    tree: Tree,
-    rows: Rows,
-    queries: Queries,
-    weights: Weights | None,
-    query: int,
-    branch: int,
-    scratch: Singles,
-    found: Found,
-) -> None:
-    bounds = _box_distances(tree.block_boxes, branch, queries, weights, query)
-    pending = at_most(bounds, splat(found.limits[query]))
-    while pending:
-        lane = lowest_bit(pending)
-        if found.limits[query] == np.inf:  # with nothing to beat yet, the nearest box goes first
-            store(scratch, 0, bounds)
-            lane = _smallest_of(scratch, pending)
-        pending ^= 1 << lane
-        block = branch * WIDTH + lane
-        candidates = _shortlist(tree, block, queries, weights, query, found.limits[query], scratch)
-        if candidates:
-            _decide(tree, block, candidates, scratch, rows, queries, weights, query, found)
-            pending &= at_most(bounds, splat(found.limits[query]))
-
-
-@inner
-def _shortlist(
+def _visit(
     tree: Tree,
     block: int,
-    queries: Queries,
+    visitors: Ints,
+    visit: _Visit,
+    lists: Shortlists,
+    problem: Problem,
     weights: Weights | None,
-    query: int,
-    limit: float,
-    squares: Singles,
-) -> int:
-    """The mask of a block's rows that are within the limit. Their distances go to `squares`."""
-    alive = -1
-    if queries.wanted != ANY_CLASS:
-        same = equal(load(tree.labels, block), splat(queries.labels[query]))
-        alive = same if queries.wanted == SAME_CLASS else same ^ (1 << WIDTH) - 1
-    axes = tree.blocks.shape[1]
-    total = splat(0)
-    for start in range(0, axes, STRIDE):
-        if not alive:
-            return 0
-        for step in range(STRIDE):
-            axis: Any = np.uint64(start + step)  # unsigned, so numba adds no check for wrapping
-            gap = load(tree.blocks, block * axes + start + step) - splat(
-                queries.coarse[query, axis]
-            )
-            total = total + _weighted(gap, weights, query, axis) * gap
-        alive &= at_most(total, splat(limit))
-    store(squares, 0, total)
-    return alive
-
-
-@inner
-def _decide(
-    tree: Tree,
-    block: int,
-    candidates: int,
-    squares: Singles,
-    rows: Rows,
-    queries: Queries,
-    weights: Weights | None,
-    query: int,
-    found: Found,
 ) -> None:
-    best_squares, best_rows = found.squares[query], found.rows[query]
-    while candidates:
-        lane = _smallest_of(squares, candidates) if len(best_rows) == 1 else lowest_bit(candidates)
-        candidates ^= 1 << lane
-        row = tree.rows[block * WIDTH + lane]
-        if rows.groups[row] == queries.groups[query]:
-            continue
-        square = _exact_square(rows, row, queries, weights, query)
-        if heap.precedes(square, row, best_squares[0], best_rows[0]):
-            heap.replace_worst(best_squares, best_rows, len(best_rows), square, row)
-            reach = np.sqrt(best_squares[0]) * (1 + (tree.blocks.shape[1] + 8) * ROUNDING)
-            found.limits[query] = (reach + queries.slack[query]) ** 2
-            candidates &= at_most(load(squares, 0), splat(found.limits[query]))
+    """Every visitor takes one stride before any takes the next. So a stride stays in the nearest
+    cache, the visitors' sums overlap in the processor, and one drops out with no branch taken."""
+    crowd, axes = 0, tree.blocks.shape[1]
+    for comer in visitors:
+        store(visit.squares, comer, splat(0))
+        visit.alive[comer] = _qualifying(tree, block, problem, lists.tile[comer])
+        visitors[crowd] = comer
+        crowd += visit.alive[comer] != 0
+    start = 0
+    while crowd and start < axes:
+        staying = 0
+        for place in range(crowd):
+            at: Any = np.uint64(visitors[place])  # unsigned, so numba adds no check for wrapping
+            query: Any = np.uint64(lists.tile[at])
+            total = load(visit.squares, at)
+            for step in range(STRIDE):
+                axis: Any = np.uint64(start + step)
+                gap = splat(problem.coarse[query, axis]) - load(
+                    tree.blocks, block * axes + start + step
+                )
+                total = total + _weighted(gap, weights, query, axis) * gap
+            store(visit.squares, at, total)
+            alive = visit.alive[at] & at_most(total, splat(lists.limits[at]))
+            visit.alive[at], visitors[np.uint64(staying)] = alive, at
+            staying += alive != 0
+        crowd, start = staying, start + STRIDE
+    rows = tree.rows[block * WIDTH :]
+    for stayed in visitors[:crowd]:
+        lanes, squares = visit.alive[stayed], visit.squares[stayed]
+        shortlist.extend(lists, stayed, lanes, rows, squares, problem, weights)
 
 
 @inner
-def _exact_square(
-    rows: Rows, row: int, queries: Queries, weights: Weights | None, query: int
-) -> float:
-    """Summed in one fixed order, so a pair's distance is the same in any batch, on any machine."""
-    total = 0.0
-    for axis in range(rows.points.shape[1]):
-        gap = (rows.points[row, axis] - queries.points[query, axis]) * rows.scale
-        total += gap * gap if weights is None else gap * gap * weights.exact[query, axis]
-    return total
+def _qualifying(tree: Tree, block: int, problem: Problem, query: int) -> int:
+    """The mask of a block's rows whose class the query wants."""
+    if problem.wanted[query] == ANY_CLASS:
+        return _ALL_LANES
+    same = equal(load(tree.labels, block), splat(problem.query_labels[query]))
+    return same if problem.wanted[query] == SAME_CLASS else same ^ _ALL_LANES
 
 
 @inner
 def _bound_branches(
-    tree: Tree, queries: Queries, weights: Weights | None, query: int, bounds: Singles
+    tree: Tree, coarse: Singles, weights: Weights | None, query: int, bounds: Singles
 ) -> None:
     for vector in range(len(tree.branch_boxes.low)):
-        store(bounds, vector, _box_distances(tree.branch_boxes, vector, queries, weights, query))
+        store(bounds, vector, _box_distances(tree.branch_boxes, vector, coarse, weights, query))
 
 
 @inner
 def _box_distances(
-    boxes: Boxes, vector: int, queries: Queries, weights: Weights | None, query: int
+    boxes: Boxes, vector: int, coarse: Singles, weights: Weights | None, query: int
 ) -> Lanes:
     """The squared distances from a query to 32 boxes."""
     axes = boxes.low.shape[1]
     total = splat(0)
     for axis in range(axes):
-        point, at = splat(queries.coarse[query, axis]), vector * axes + axis
+        point, at = splat(coarse[query, axis]), vector * axes + axis
         gap = minimum(maximum(point, load(boxes.low, at)), load(boxes.high, at)) - point
         total = total + _weighted(gap, weights, query, axis) * gap
     return total

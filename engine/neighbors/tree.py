@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Ints, Singles, frozen
-from engine.lanes import WIDTH
+from engine.arrays import Ints, Singles, frozen, slices
+from engine.lanes import WIDTH, padded_rows
 from engine.parallel import inner, kernel
 
 BRANCH = WIDTH * WIDTH  # rows
@@ -26,44 +26,66 @@ class Tree(NamedTuple):
 
     rows: Ints  # the row in each slot
     blocks: Singles  # (blocks, axes, 32)
-    labels: Singles  # (blocks, 32)
+    labels: Singles  # of each slot
     block_boxes: Boxes  # one vector for each branch
     branch_boxes: Boxes
 
 
-def build_tree(points: Singles, labels: Ints) -> Tree:
-    leading = np.ascontiguousarray(points[:, :BOX_AXES])
-    rows = _median_split_order(leading)
-    blocks = _in_lanes(points, rows)
-    block_boxes = _enclose(blocks[:, :BOX_AXES], blocks[:, :BOX_AXES])
-    slot_labels = _in_lanes(labels.astype(np.float32)[:, None], rows)
+def build_tree(slots: Singles, labels: Ints) -> Tree:
+    """`slots` are `blank_slots` that start with the points. They become the blocks, in place."""
+    rows = _median_split_order(np.ascontiguousarray(slots[: len(labels), :BOX_AXES]))
+    _permute(slots, rows)
+    blocks = _in_lanes(slots)
+    block_boxes = _enclose(blocks, blocks)
+    slot_labels = frozen(padded_rows(labels[rows], np.nan), np.float32)
     return Tree(frozen(rows, np.int64), blocks, slot_labels, block_boxes, _enclose(*block_boxes))
+
+
+def blank_slots(count: int, axes: int) -> Singles:
+    """Room for that many items in whole vectors, starting on a cache line. The spare hold NaN."""
+    size = (count + -count % WIDTH) * axes
+    memory = np.zeros(size + 16, np.float32)
+    slots = memory[-memory.ctypes.data % 64 // 4 :][:size].reshape(-1, axes)
+    slots[count:] = np.nan
+    return slots
 
 
 def _enclose(low: Singles, high: Singles) -> Boxes:
     """A box around each vector's 32 lanes, with the boxes laid out in lanes in turn."""
-    order = np.arange(len(low))
-    return Boxes(
-        _in_lanes(np.fmin.reduce(low, axis=2), order),
-        _in_lanes(np.fmax.reduce(high, axis=2), order),
-    )
-
-
-def _in_lanes(items: Singles, order: Ints) -> Singles:
-    """(items, axes) → (vectors, axes, 32), starting on a cache line."""
-    shape = (-(-len(order) // WIDTH), items.shape[1], WIDTH)
-    size = shape[0] * shape[1] * WIDTH
-    memory = np.full(size + 16, np.nan, dtype=np.float32)
-    vectors = memory[-memory.ctypes.data % 64 // 4 :][:size].reshape(shape)
-    _scatter(frozen(items, np.float32), order, vectors)
-    return frozen(vectors, np.float32)
+    shape = 2, -(-len(low) // WIDTH), min(low.shape[1], BOX_AXES), WIDTH
+    _fit_boxes(low, high, corners := np.full(shape, np.nan, np.float32))
+    return Boxes(*frozen(corners, np.float32))
 
 
 @kernel
-def _scatter(items: Singles, order: Ints, vectors: Singles) -> None:
-    for slot, item in enumerate(order):
-        for axis in range(items.shape[1]):
-            vectors[slot // WIDTH, axis, slot % WIDTH] = items[item, axis]
+def _fit_boxes(low: Singles, high: Singles, corners: Singles) -> None:
+    for box in range(len(low)):
+        for axis in range(corners.shape[2]):
+            corners[0, box // WIDTH, axis, box % WIDTH] = np.nanmin(low[box, axis])
+            corners[1, box // WIDTH, axis, box % WIDTH] = np.nanmax(high[box, axis])
+
+
+def _in_lanes(slots: Singles) -> Singles:
+    """(items, axes) → (vectors, axes, 32), in the same memory."""
+    axes = slots.shape[1]
+    before, after = slots.reshape(-1, WIDTH, axes), slots.reshape(-1, axes, WIDTH)
+    for at in slices(len(before), 2**11 // axes + 1):
+        after[at] = before[at].transpose(0, 2, 1).copy()
+    return frozen(after, np.float32)
+
+
+@kernel
+def _permute(items: Singles, order: Ints) -> None:
+    """`items[:] = items[order]`, one cycle at a time, with no second copy."""
+    placed = np.zeros(len(order), np.bool_)
+    for start in range(len(order)):
+        slot = start
+        while not placed[slot] and order[slot] != start:
+            source, placed[slot] = order[slot], True
+            for axis in range(items.shape[1]):
+                items[slot, axis], items[source, axis] = items[source, axis], items[slot, axis]
+            slot = source
+        placed[slot] = True
 
 
 @kernel

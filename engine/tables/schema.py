@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -46,6 +46,11 @@ class Rows(NamedTuple):
     ids: Ids | None
     warnings: list[Notice]
 
+    def remarks(self) -> dict[str, Any]:
+        """What an answer about these rows repeats, where they have it."""
+        ids = self.ids and [self.ids[row] for row in range(len(self.values))]
+        return {key: said for key, said in (("ids", ids), ("warnings", self.warnings)) if said}
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -85,7 +90,7 @@ class Schema:
 
     def convert(self, conventions: Conventions, positions: list[int]) -> Floats:
         table = conventions.table
-        if isinstance(table.columns, np.ndarray) and self._all_numbers and not conventions.codes:
+        if isinstance(table.columns, np.ndarray) and self.all_numbers and not conventions.codes:
             values = table.columns.T.take(positions, axis=1)
         else:
             values = np.empty((table.rows, len(positions)), order="F")
@@ -126,7 +131,7 @@ class Schema:
         return [feature.name for feature in self.features]
 
     @cached_property
-    def _all_numbers(self) -> bool:
+    def all_numbers(self) -> bool:
         return all(feature.type in ("number", "boolean") for feature in self.features)
 
     def _locate(self, table: Table) -> list[int]:
@@ -150,7 +155,7 @@ class Schema:
 
     def _unseen(self, values: Floats) -> list[Notice]:
         notices = []
-        for at, feature in enumerate(() if self._all_numbers else self.features):
+        for at, feature in enumerate(() if self.all_numbers else self.features):
             if feature.type == "category" and len(rows := np.flatnonzero(values[:, at] == UNSEEN)):
                 detail = (
                     f"Column {feature.name!r} has a category that training never saw, first in "

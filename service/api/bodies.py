@@ -43,7 +43,10 @@ class Body:
 @asynccontextmanager
 async def receive(request: Request, context: Context) -> AsyncIterator[Body]:
     """A large body's file lasts as long as the `with` block."""
-    settings, fields = context.settings, request.query_params.multi_items()
+    settings, fields = (
+        context.settings,
+        request.query_params.multi_items() if request.scope["query_string"] else [],
+    )
     declared = int(request.headers.get("content-length", 0))
     async with AsyncExitStack() as cleanup:
         chunks = request.stream()

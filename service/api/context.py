@@ -5,11 +5,14 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import Request
 
+from engine.model import Model
 from engine.parallel import CORES
+from service.api.batching import Batcher
 from service.cache import ModelCache, Served
 from service.jobs import JobQueue
 from service.keys import Keys
@@ -36,6 +39,7 @@ class Context:
         self.queue = JobQueue(self.database, self.registry, settings.max_queued_jobs)
         self.cache = ModelCache(settings, self.registry, self.aliases, self.store)
         self.warm, self.stopping = threading.Event(), threading.Event()
+        self._batchers = WeakKeyDictionary[Model, Batcher]()
         self._light, self._heavy = CapacityLimiter(16), CapacityLimiter(max(2, CORES))
 
     async def compute(
@@ -52,6 +56,11 @@ class Context:
 
     async def model(self, name: str) -> Served:
         return self.cache.peek(name) or await self.wait_for(self.cache.get, name)
+
+    def batcher(self, model: Model) -> Batcher:
+        if (batcher := self._batchers.get(model)) is None:
+            batcher = self._batchers[model] = Batcher(self.compute)
+        return batcher
 
     def keep_fresh(self) -> None:
         while not self.stopping.wait(_REFRESH_SECONDS):

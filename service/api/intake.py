@@ -1,9 +1,13 @@
 """From a request's query, form and body to checked options and typed rows."""
 
+import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, get_origin
 
+import numpy as np
+import orjson
 from fastapi import Request
 
 from engine import artifact, tables, training
@@ -14,6 +18,7 @@ from engine.options import EvaluateOptions
 from engine.outcome import DataSummary
 from engine.parameters import Options, parse
 from engine.tables.readers.json_rows import parse_json
+from engine.tables.readers.python import from_rows
 from service.api.bodies import Body
 from service.api.context import Context, context_of
 from service.api.schemas import NewComparison, NewExamples, NewJob, NewModel
@@ -24,6 +29,8 @@ ForRows = TypeVar("ForRows", bound=tables.FileOptions)
 Result = TypeVar("Result")
 
 _DOCUMENT_BYTES = 2**16
+_SHORT_MATRIX = re.compile(rb'\{ ?"X": ?\[[-+.,0-9eE\[\] ]{1,32768}\}\s?')
+_NO_OPTIONS = tables.FileOptions()
 
 
 class Order(NamedTuple):
@@ -98,6 +105,20 @@ def read_new_rows(
 ) -> tuple[ForRows, tables.Rows]:
     table, options = _read(body, limits, schema, columns)
     return options, columns.read(table, options)
+
+
+def read_short_matrix(body: Body, limits: Limits, columns: tables.Schema) -> tables.Rows | None:
+    """The commonest body, a few rows of numbers and no options, for less than a thread would cost.
+    Any other, or any fault, is left to `read_new_rows`."""
+    text = body.content
+    if body.fields or isinstance(text, Path) or not columns.all_numbers:
+        return None
+    with suppress(ValueError):
+        if _SHORT_MATRIX.fullmatch(text):
+            matrix = np.array(orjson.loads(text)["X"], np.float64)
+            limits.enforce("max_predict_rows", len(matrix))
+            return columns.read(from_rows(matrix), _NO_OPTIONS) if matrix.size else None
+    return None
 
 
 def read_labelled_rows(

@@ -1,6 +1,5 @@
 """Around every request: an id, a count, and a line in the log."""
 
-import logging
 import re
 import secrets
 import time
@@ -12,8 +11,6 @@ from service import logs, metrics
 _HEADER = b"x-request-id"
 _USABLE = re.compile(rb"[\w.:=-]{1,128}")
 _PROBES = ("live", "ready", "getMetrics")  # logged only when they fail
-
-logger = logging.getLogger("service.requests")
 
 
 class Observer:
@@ -48,4 +45,4 @@ def _record(scope: Scope, status: int, seconds: float) -> None:
     if status != 200 or operation not in _PROBES:
         # No query: it may hold ids and labels.
         request = {"method": scope["method"], "path": scope["path"][:200], "operation": operation}
-        logger.info("Request", extra=request | {"status": status, "seconds": round(seconds, 6)})
+        logs.log_request(**request, status=status, seconds=round(seconds, 6))

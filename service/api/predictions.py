@@ -1,12 +1,12 @@
 """Sending new rows to a model."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fastapi import Request, Response
 
 from engine import prediction
+from engine.model import Model
 from engine.options import EvaluateOptions, PredictOptions
 from engine.tables import FileOptions, Rows
 from service.api import intake
@@ -18,7 +18,6 @@ from service.api.operations import CSV, operation
 from service.api.routing import new_router
 from service.api.schemas import Points, Predictions
 from service.api.spreadsheets import csv_answer, wants_csv
-from service.cache import Served
 
 router = new_router("predictions", "/models/{id}")
 
@@ -36,15 +35,19 @@ _ERRORS = (404, 409, 500)
 )
 async def predict(id: str, request: Request) -> Response:
     """Labels, and on request the evidence for them."""
-    limits = context_of(request).settings
+    context = context_of(request)
+    model_id, model = await context.model(id)
+    options, rows, small = await _new_rows(request, model, PredictOptions)
+    as_csv = wants_csv(request.headers.get("accept", ""))
 
-    def respond(served: Served, options: PredictOptions, rows: Rows) -> Response:
-        predicted = prediction.predict(served.model, rows, options, limits)
-        if wants_csv(request.headers.get("accept", "")):
-            return csv_answer(predicted)
-        return answer({"model_id": served.id} | predicted)
+    def respond(predicted: dict[str, Any]) -> Response:
+        return csv_answer(predicted) if as_csv else answer({"model_id": model_id} | predicted)
 
-    return await _with_rows(request, id, PredictOptions, respond)
+    if small and len(rows.values) and not options.model_fields_set:
+        labels = await context.batcher(model).predict(model, rows.values)
+        return respond({"predictions": labels} | rows.remarks())
+    work = partial(prediction.predict, model, rows, options, context.settings)
+    return await context.compute(lambda: respond(work()), heavy=not small)
 
 
 @router.post(
@@ -54,15 +57,14 @@ async def predict(id: str, request: Request) -> Response:
 )
 async def transform(id: str, request: Request) -> Response:
     """Rows in the learned space, for a vector index of your own."""
-    limits = context_of(request).settings
-
-    def respond(served: Served, _: FileOptions, rows: Rows) -> Response:
-        space = served.model.fit.space
-        limits.enforce("max_answer_values", len(rows.values) * len(space.metric.factor))
-        warnings = {"warnings": rows.warnings} if rows.warnings else {}
-        return answer({"Z": list(space.embed(rows.values))} | warnings)
-
-    return await _with_rows(request, id, FileOptions, respond)
+    context = context_of(request)
+    _, model = await context.model(id)
+    _, rows, small = await _new_rows(request, model, FileOptions)
+    space = model.fit.space
+    context.settings.enforce("max_answer_values", len(rows.values) * len(space.metric.factor))
+    return await context.compute(
+        lambda: answer({"Z": list(space.embed(rows.values))} | rows.remarks()), heavy=not small
+    )
 
 
 @router.post(
@@ -81,15 +83,13 @@ async def evaluate(id: str, request: Request) -> Response:
     return await context.compute(lambda: answer(vars(scores())), heavy=True)
 
 
-async def _with_rows(
-    request: Request,
-    name: str,
-    schema: type[Chosen],
-    respond: Callable[[Served, Chosen, Rows], Response],
-) -> Response:
-    context = context_of(request)
-    served = await context.model(name)
-    columns = served.model.data.schema
+async def _new_rows(
+    request: Request, model: Model, schema: type[Chosen]
+) -> tuple[Chosen, Rows, bool]:
+    """The options, the rows, and whether the body was small."""
+    context, columns = context_of(request), model.data.schema
     async with receive(request, context) as body:
-        read = await intake.digest(context, intake.read_new_rows, body, schema, columns)
-    return await context.compute(respond, served, *read, heavy=not body.is_tiny)
+        if (few := intake.read_short_matrix(body, context.settings, columns)) is not None:
+            return schema(), few, True
+        options, rows = await intake.digest(context, intake.read_new_rows, body, schema, columns)
+        return options, rows, body.is_tiny

@@ -194,6 +194,7 @@ class Predictions(BaseModel):
 
 class Points(BaseModel):
     Z: list[list[float]]
+    ids: list[Label | None] = []
     warnings: list[Notice] = []
 
 

@@ -15,7 +15,7 @@ from service.errors import Unavailable
 from service.jobs.janitor import Janitor, sweep
 from service.jobs.queue import APPLICATION, QUEUE, VERSION, WORKFLOW, JobQueue
 from service.jobs.runner import TASKS, Runner
-from service.processes import call_in_child, preload, when_orphaned
+from service.processes import call_in_child, preload, start_collecting, when_orphaned
 from service.registry import OUTAGES, Registry, Workers, connect
 from service.scratch import Scratch
 from service.settings import Settings
@@ -59,6 +59,7 @@ def _work(settings: Settings) -> None:
     _repeat(janitor.round, 1)
     _repeat(lambda: sweep(store, registry, settings.sweep_seconds), settings.sweep_seconds)
     logger.info("Ready for jobs as %s", scratch.name)
+    start_collecting()
     stopping.wait()
     with suppress(*OUTAGES):  # then it passes for a crash
         runner.close()
@@ -99,4 +100,4 @@ def _launch(settings: Settings, runner: Runner) -> None:
     )
     DBOS.launch()
     # DBOS keeps one such figure for all workers, so a machine that can do more runs more of them.
-    DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=0.1)
+    DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=0.05)

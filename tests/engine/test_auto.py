@@ -25,7 +25,7 @@ def test_finds_a_scaling_and_a_metric_that_see_through_skew_and_noise():
         model.outcome.algorithm,
         model.outcome.classifier,
     )
-    assert len({candidate.algorithm for candidate in model.outcome.selection}) > 4
+    assert {"euclidean", "agop", "nca", "rca"} <= {c.algorithm for c in model.outcome.selection}
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,9 @@ def test_nearhits_and_nearmisses_leave_out_the_rows_own_group(table, grouped):
     other, same = groups != groups[rows, None], labels == labels[rows, None]
     assert_same(index.nearhits(rows, k), brute_force(points, points[rows], k, other & same))
     assert_same(index.nearmisses(rows, k), brute_force(points, points[rows], k, other & ~same))
+    hits, misses = index.sides(points[rows], labels[rows], groups[rows] if grouped else rows)
+    for found, allowed in ((hits, other & same), (misses, other & ~same)):
+        assert_same(found, [each[:, 0] for each in brute_force(points, points[rows], 1, allowed)])
 
 
 def test_a_tree_of_several_vectors_of_branches_is_exact():

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.csv
-from clevercsv import Detector
 
 from engine.errors import InvalidData, Unreadable
 from engine.tables.numbers import is_number
@@ -89,6 +88,8 @@ def _detect(data: bytes, request: Request) -> str:
         best.remove(" ")
     if len(best) < 2 or best[0] == "\t" or _has_decimal_commas(sample, best[0]):
         return best[0] if best else ","
+    from clevercsv import Detector  # slow to import, and seldom needed
+
     dialect = Detector().detect(sample[:8192].rpartition("\n")[0] or sample[:8192], best)
     return dialect.delimiter if dialect and dialect.delimiter else best[0]
 

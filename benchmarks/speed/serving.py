@@ -1,0 +1,98 @@
+"""One row a request, from wrk; and how soon a server or a small job is ready."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.server import Server, until
+from benchmarks.speed.bench import Bench, Figure, npz, train
+from engine.arrays import Floats
+
+_SCRIPT = """
+local bodies, turn = {%s}, 0
+request = function()
+  turn = turn %% #bodies + 1
+  return wrk.format("POST", nil, {["Content-Type"] = "application/json"}, bodies[turn])
+end
+done = function(summary, latency)
+  local faults = summary.errors.status + summary.errors.timeout + summary.errors.read
+  print(summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000, faults)
+end
+"""
+
+
+class Load(NamedTuple):
+    rate: float
+    p99: float
+
+    def __str__(self) -> str:
+        return f"{self.rate:,.0f} a second, p99 {self.p99:.3g} ms"
+
+
+def single(bench: Bench) -> Iterator[Figure]:
+    X, y, X_test, _ = bench.split("mnist")
+    rows, server = npz(X=X, y=y), bench.server
+    _, path = train(server, rows, algorithm="simba", scaling="uniform", holdout=0)
+    url, peer = f"{server.url}{path}/predict", _plain(bench, rows)
+    theirs, empty = (_load(bench, f"{peer.url}/{to}", X_test) for to in ("predict", "readyz"))
+    peer.stop()
+    ours = _load(bench, url, X_test)
+    measure, ratio = "One row a request, mnist", f"{ours.rate / theirs.rate:.1f} times as many"
+    yield Figure(measure, str(ours), f"FastAPI and scikit-learn: {theirs}", ratio, "8 times")
+    ratio = f"{ours.rate / empty.rate:.2f} times as many"
+    yield Figure(measure, str(ours), f"an empty FastAPI route: {empty}", ratio, "")
+
+    idle = {16: ours, 1: _load(bench, url, X_test, 1)}
+    job = server.http.post("/models", content=rows).headers["location"]
+    until(lambda: server.http.get(job).json()["progress"]["stage"] == "choosing")
+    for connections, calm in idle.items():
+        busy = _load(bench, url, X_test, connections)
+        measure = f"The same beside a job, {connections} at once"
+        ratio = f"{busy.p99 / calm.p99:.1f} times the p99"
+        yield Figure(measure, str(busy), f"idle: {calm}", ratio, "3 at most")
+    if server.http.get(job).json()["status"] != "running":
+        raise RuntimeError("The job ended before the load did.")
+
+
+def readiness(bench: Bench) -> Iterator[Figure]:
+    X, y, _, _ = bench.split("segmentation")
+    rows, server = npz(X=X[:200], y=y[:200]), bench.server
+    seconds = statistics.median(train(server, rows, algorithm="simba")[0] for _ in range(9))
+    yield Figure("POST to ready, 200 rows under `simba`", f"{seconds:.2f} s", "", "", "0.5 s")
+    server.stop()
+    started = time.perf_counter()
+    server.start()
+    yield Figure("From start to `/readyz`", f"{time.perf_counter() - started:.1f} s", "", "", "5 s")
+
+
+def _plain(bench: Bench, rows: bytes) -> Server:
+    (folder := bench.folder / "plain").mkdir()
+    (folder / "rows.npz").write_bytes(rows)
+    peer = Server(folder, variables={"PYTHONPATH": str(Path(__file__).parents[2])})
+    peer.command = [
+        *(sys.executable, "-m", "uvicorn", "benchmarks.speed.plain:create_app", "--factory"),
+        *("--port", str(peer.port), "--no-access-log"),
+    ]
+    return bench.enter_context(peer)
+
+
+def _load(bench: Bench, url: str, queries: Floats, connections: int = 16) -> Load:
+    bodies = (json.dumps({"X": [row]}) for row in np.round(queries[:2000], 6).tolist())
+    (script := bench.folder / "rows.lua").write_text(_SCRIPT % ",".join(map(repr, bodies)))
+    for seconds in (1, 6):  # the first warms up
+        command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", str(script), url]
+        printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    rate, p99, faults = map(float, printed.split()[-3:])
+    if faults:
+        raise RuntimeError(printed)
+    return Load(rate, p99)
+
+
+MEASURES = single, readiness

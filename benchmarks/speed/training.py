@@ -1,0 +1,91 @@
+"""From POST to ready, beside a peer's fit."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import mlpack
+import numpy as np
+from joblib import parallel_config
+from numpy.typing import NDArray
+from scipy.stats import gmean
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.neighbors import NeighborhoodComponentsAnalysis
+from sklearn.svm import SVC
+
+from benchmarks.common import timed
+from benchmarks.datasets import PAPER_SETS, scaling_for, splits
+from benchmarks.speed.bench import Bench, Figure, npz, predict, train
+from engine import NearestNeighborClassifier
+from engine.arrays import Floats
+from engine.scaling import Scaling
+
+_OVER_2000_ROWS = PAPER_SETS[4:]
+
+
+def lmnn(bench: Bench) -> Iterator[Figure]:
+    for name in ("satellite", "letter"):
+        yield _learning(bench, name, "lmnn", "mlpack", _mlpack, 4)
+
+
+def nca(bench: Bench) -> Iterator[Figure]:
+    yield _learning(bench, "satellite", "nca", "scikit-learn", _scikit_learn, 20)
+
+
+def auto(bench: Bench) -> Iterator[Figure]:
+    ratios, bound = [], ""
+    for name in _OVER_2000_ROWS:
+        X, y, _, _ = next(splits(bench.data, name))
+        ours, _ = train(bench.server, npz(X=X, y=y), holdout=0)
+        scaling = Scaling.fit("uniform" if scaling_for(name) == "uniform" else "standard", X)
+        theirs, ended = bench.rival(_grid_search, scaling.apply(X), y)
+        ratios.append(theirs / ours)
+        bound = bound if ended else "at least "
+        peer = "an SVM's grid search" + ", stopped" * (not ended)
+        yield Figure.race(f"`auto`, {name}", ours, peer, theirs, None)
+    mean = f"{bound}{gmean(ratios):.2f} times as fast"
+    yield Figure("`auto`, geometric mean", "", "", mean, "1 times")
+
+
+def examples(bench: Bench) -> Iterator[Figure]:
+    X, y, X_test, y_test = bench.split("mnist")
+    whole, path = train(bench.server, npz(X=X, y=y))
+    rows, url = npz(X=X_test[:100], y=y_test[:100]), f"{path}/examples?wait=600"
+    ours, added = timed(lambda: bench.server.http.post(url, content=rows))
+    if added.status_code != 201:
+        raise RuntimeError(added.text)
+    yield Figure.race("Adding 100 rows to mnist", ours, "training it under `auto`", whole, 10)
+
+
+def _learning(
+    bench: Bench, name: str, algorithm: str, peer: str, fit: Callable[..., Floats], target: float
+) -> Figure:
+    X, y, X_test, y_test = bench.split(name)
+    ours, path = train(bench.server, npz(X=X, y=y), algorithm=algorithm, holdout=0)
+    error = np.mean(predict(bench.server, path, npz(X=X_test)) != y_test)
+    theirs, L = bench.rival(fit, X, y)
+    if L is None:
+        peer += ", stopped"
+    else:
+        rule = NearestNeighborClassifier().fit(X @ L.T, y)
+        peer += f", error {1 - rule.score(X_test @ L.T, y_test):.4f}"
+    return Figure.race(f"`{algorithm}`, {name}, error {error:.4f}", ours, peer, theirs, target)
+
+
+def _mlpack(X: Floats, y: NDArray[Any]) -> Floats:
+    codes = np.unique(y, return_inverse=True)[1]
+    return mlpack.lmnn(X.copy(), labels=codes, k=1, optimizer="lbfgs")["output"]
+
+
+def _scikit_learn(X: Floats, y: NDArray[Any]) -> Floats:
+    return NeighborhoodComponentsAnalysis().fit(X, y).components_
+
+
+def _grid_search(X: Floats, y: NDArray[Any]) -> bool:
+    grid = {"C": [1, 10, 100], "gamma": np.array([0.25, 1, 4]) / X.var(axis=0).sum()}
+    folds = KFold(3, shuffle=True, random_state=0)
+    with parallel_config("threading"):  # libsvm releases the GIL, and threads start at once
+        GridSearchCV(SVC(cache_size=1000), grid, cv=folds, n_jobs=-1).fit(X, y)
+    return True
+
+
+MEASURES = lmnn, nca, auto, examples
