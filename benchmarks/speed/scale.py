@@ -92,7 +92,7 @@ def _job(bench: Bench, rows: bytes, **options: Any) -> Job:
         training = pool.submit(train, server, rows, **options)
         while not training.done():
             peak = max(peak, _high_water(server))
-            time.sleep(0.05)
+            time.sleep(0.25)
         seconds, path = training.result()
         predict(server, path, queries)
         fit_seconds = server.http.get(path).json()["fit_seconds"]
