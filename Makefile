@@ -12,7 +12,7 @@ test: $(READY)
 
 # The service's tests on PostgreSQL and S3, and the slow ones. Needs `postgresql` and `weed`.
 test-production: $(READY)
-	NEARMARGIN_TEST_BACKEND=postgresql $(BIN)/pytest --numprocesses 2 --dist loadfile tests/service tests/test_project.py
+	NEARMARGIN_TEST_BACKEND=postgresql $(BIN)/pytest --numprocesses 2 --dist loadfile tests/service tests/client tests/test_project.py
 
 check: $(READY)
 	$(BIN)/ruff check
@@ -23,7 +23,7 @@ check: $(READY)
 openapi: $(READY)
 	$(BIN)/nearmargin openapi > openapi/openapi.json
 
-$(READY): pyproject.toml constraints.txt
+$(READY): pyproject.toml client/pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]' --editable ./client
 	touch $@

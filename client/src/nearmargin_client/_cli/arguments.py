@@ -1,0 +1,119 @@
+"""The command line's grammar."""
+
+from argparse import (
+    SUPPRESS,
+    Action,
+    ArgumentParser,
+    ArgumentTypeError,
+    Namespace,
+    RawDescriptionHelpFormatter,
+)
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from nearmargin_client._cli import commands
+from nearmargin_client._session import DEFAULT_URL
+from nearmargin_client._terminal import printable
+
+_EPILOG = """\
+NEARMARGIN_URL and NEARMARGIN_API_KEY point it at a service.
+
+exit codes:
+  0 done                        4 not found          8 service down or busy
+  1 a fault in the service      5 key refused        9 --timeout passed
+  2 bad usage, unreadable file  6 conflict         130 interrupted
+  3 rows or options refused     7 the job failed   141 output closed
+"""
+# Arguments of the client's own methods, which are no options of the service.
+_RESERVED = ("X", "y", "wait", "timeout", "idempotency_key")
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))
+
+
+class _Option(Action):
+    """Gathers the service's options, as text, in `options`."""
+
+    def __call__(self, _: ArgumentParser, args: Namespace, value: Any, flag: Any = None) -> None:
+        args.options = args.options | dict(
+            [value] if self.dest == "option" else [(self.dest, value)]
+        )
+
+
+def parser() -> ArgumentParser:
+    root = _Parser(
+        prog="nearmargin-cli",
+        description="Train and use models on a nearmargin service.",
+        epilog=_EPILOG,
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    _add_shared(root)
+    root.set_defaults(url=None, json=False, quiet=False, retries=5)
+    group = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(
+        name: str, run: Callable[..., Any], /, *operands: str, **options: str
+    ) -> ArgumentParser:
+        new = group.add_parser(name, help=run.__doc__, description=run.__doc__)
+        new.set_defaults(command=run, options={}, usage=new.error)
+        if "id" in operands:
+            new.add_argument("id", metavar="ID", help="an id or an alias")
+        if "file" in operands:
+            new.add_argument("file", metavar="FILE", help="a table, or - for standard input")
+            text = "any other option of the service; an object is JSON, a list comma separated"
+            new.add_argument(
+                "-o", "--option", action=_Option, type=_pair, metavar="NAME=VALUE", help=text
+            )
+        for option, text in options.items():
+            new.add_argument(f"--{option}", action=_Option, help=text)
+        _add_shared(new)
+        return new
+
+    job = {"label": "the label column's name or position", "name": "free text, to find it by"}
+    train = command("train", commands.train, "file", algorithm="auto by default", **job)
+    command("predict", commands.predict, "id", "file", include="evidence, such as probabilities")
+    listing = command("list", commands.listing, status="only with this status", name="or this name")
+    listing.add_argument("--comparisons", action="store_true", help="in place of models")
+    listing.add_argument("--limit", type=_count, help="at most this many")
+    show = command("show", commands.show, "id")
+    show.add_argument("--wait", action="store_true", help="until its job ends")
+    command("margins", commands.margins, "id", limit="how many suspects to list")
+    command("bound", commands.bound, "id", delta="the chance of being wrong", gamma="the margin")
+    methods, repeats = "algorithms, comma separated", "how many random splits"
+    compare = command("compare", commands.compare, "file", methods=methods, repeats=repeats, **job)
+    alias = command("alias", commands.alias)
+    alias.add_argument("alias", metavar="NAME", nargs="?", help="alone, prints its model's id")
+    alias.add_argument("id", metavar="ID", nargs="?", help="the model to point it at")
+    alias.add_argument("--delete", action="store_true", help="remove the alias")
+    command("delete", commands.delete).add_argument("id", metavar="ID", help="an id, not an alias")
+    for starts in (train, compare):
+        starts.add_argument("--no-wait", action="store_true", help="print the id once it is queued")
+    for waits in (train, compare, show):
+        waits.add_argument("--timeout", type=float, metavar="SECONDS", help="then stop waiting")
+    return root
+
+
+def _add_shared(to: ArgumentParser) -> None:
+    """Before the command or after it. A default here would undo what came before."""
+    add = to.add_argument_group("for every command", argument_default=SUPPRESS).add_argument
+    add("--url", help=f"the service; NEARMARGIN_URL or {DEFAULT_URL} by default")
+    add("--json", action="store_true", help="print the service's whole answer as JSON")
+    add("-q", "--quiet", action="store_true", help="no progress or warnings")
+    add("--retries", type=_count, metavar="N", help="when it is down or busy; 5 by default")
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    if (name := name.replace("-", "_")) in _RESERVED:
+        raise ArgumentTypeError(f"{name} cannot be set here")
+    return name, value
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"{text!r} is not a whole number")
+    return int(text)

@@ -1,0 +1,106 @@
+"""Each command gives its result twice: for `--json`, and as text. Its docstring is its help."""
+
+import re
+import sys
+from argparse import Namespace
+from typing import Any
+
+from nearmargin_client._cli import views
+from nearmargin_client._client import Client
+from nearmargin_client._comparison import Comparison
+from nearmargin_client._model import Model
+from nearmargin_client._terminal import logger, printable
+from nearmargin_client._values import Document
+
+Output = tuple[Any, str]
+
+_COMPARISON_ID = re.compile(r"c_[0-9a-v]{24}")  # no alias may look like this
+
+
+def train(client: Client, args: Namespace) -> Output:
+    """train a model, and print its id"""
+    model = client.train(_rows(args), wait=False, **args.options)
+    record = model.info() if args.no_wait else _wait(model, args)
+    if record["evaluation"] is not None:
+        logger.info("%s", views.score(record["evaluation"]))
+    return record, model.id
+
+
+def predict(client: Client, args: Namespace) -> Output:
+    """print a label for each row, as CSV"""
+    model = client.model(args.id)
+    if args.json:
+        return model.explain(_rows(args), **{"include": []} | args.options), ""
+    table = model.predict_csv(_rows(args), **args.options)
+    return None, table.replace("\r\n", "\n").removesuffix("\n")
+
+
+def listing(client: Client, args: Namespace) -> Output:
+    """list the models, newest first"""
+    find = client.comparisons if args.comparisons else client.models
+    records = find(limit=args.limit, **args.options)
+    return records, views.jobs(records, scored=not args.comparisons)
+
+
+def show(client: Client, args: Namespace) -> Output:
+    """describe a model or a comparison"""
+    job = _job(client, args.id)
+    record = _wait(job, args) if args.wait else job.info()
+    return record, (views.model if isinstance(job, Model) else views.comparison)(record)
+
+
+def margins(client: Client, args: Namespace) -> Output:
+    """show the margins, and the rows that look mislabelled"""
+    report = client.model(args.id).margins(**args.options)
+    return report, views.margins(report)
+
+
+def bound(client: Client, args: Namespace) -> Output:
+    """bound the error on unseen rows"""
+    report = client.model(args.id).bound(**args.options)
+    return report, views.bound(report)
+
+
+def compare(client: Client, args: Namespace) -> Output:
+    """score several methods on the same splits"""
+    comparison = client.compare(_rows(args), wait=False, **args.options)
+    if args.no_wait:
+        return comparison.info(), comparison.id
+    record = _wait(comparison, args)
+    return record, views.comparison(record)
+
+
+def alias(client: Client, args: Namespace) -> Output:
+    """list the aliases, or show, set or remove one"""
+    if args.delete:
+        if args.alias is None or args.id is not None:
+            args.usage("--delete takes a NAME alone")
+        client.delete_alias(args.alias)
+        return {"deleted": args.alias}, ""
+    if args.alias is None:
+        aliases = client.aliases()
+        return aliases, views.table(aliases, "alias", "model_id", "previous", "updated_at")
+    found = client.alias(args.alias) if args.id is None else client.set_alias(args.alias, args.id)
+    return found, found["model_id"]
+
+
+def delete(client: Client, args: Namespace) -> Output:
+    """remove a model or a comparison, and stop its job"""
+    _job(client, args.id).delete()
+    return {"deleted": args.id}, ""
+
+
+def _rows(args: Namespace) -> str | bytes:
+    return sys.stdin.buffer.read() if args.file == "-" else args.file
+
+
+def _job(client: Client, id: str) -> Model | Comparison:
+    return client.comparison(id) if _COMPARISON_ID.fullmatch(id) else client.model(id)
+
+
+def _wait(job: Model | Comparison, args: Namespace) -> Document:
+    try:
+        return job.wait(timeout=args.timeout)
+    except KeyboardInterrupt:
+        logger.error("The job goes on. `nearmargin-cli delete %s` stops it.", printable(job.id))
+        raise

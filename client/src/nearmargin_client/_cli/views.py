@@ -1,0 +1,99 @@
+"""The service's answers, as text for a person. A script should ask for `--json`."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from nearmargin_client._terminal import printable
+from nearmargin_client._values import Document
+
+
+def table(records: Iterable[Document], *keys: str) -> str:
+    return _aligned([keys, *([record.get(key) for key in keys] for record in records)])
+
+
+def jobs(records: list[Document], *, scored: bool) -> str:
+    rows = (
+        record | record["data"] | {"error": (record.get("evaluation") or {}).get("error")}
+        for record in records
+    )
+    scores = ("algorithm", "error") if scored else ()
+    return table(rows, "id", "status", "rows", *scores, "created_at", "name")
+
+
+def score(evaluation: Document) -> str:
+    return (
+        f"{evaluation['error']:.1%} wrong on {evaluation['rows']:,} held-out rows; "
+        f"Euclidean 1-NN gets {evaluation['baseline_error']:.1%} wrong."
+    )
+
+
+def model(record: Document) -> str:
+    data = record["data"]
+    counts = data["rows"], len(data["features"]), len(data["classes"])
+    facts = [
+        *((key, record[key]) for key in ("algorithm", "classifier", "parent", "train_seconds")),
+        ("data", "{:,} rows, {:,} features, {:,} classes".format(*counts)),
+        ("label", data["label"]),
+        ("score", record["evaluation"] and score(record["evaluation"])),
+        *(("ignored", f"{each['name']}: {each['reason']}") for each in data["ignored"]),
+        *(("warning", warning["detail"]) for warning in record["warnings"]),
+    ]
+    return _job(record, facts)
+
+
+def comparison(record: Document) -> str:
+    if not record["results"]:
+        return _job(record, [])
+    columns = ["name", "error", "error_std", "mean_rank", "mean_margin", "train_seconds"]
+    if any(result.get("failure") for result in record["results"]):
+        columns.append("failure")
+    pairs = table(record["pairs"], "a", "b", "difference", "p_value") if record["pairs"] else ""
+    return _paragraphs(_job(record, []), table(record["results"], *columns), pairs)
+
+
+def margins(report: Document) -> str:
+    summaries = [
+        {"metric": "learned"} | report["summary"],
+        {"metric": "euclidean"} | report["baseline"]["summary"],
+    ]
+    suspects = table(report["suspects"], "row", "id", "label", "margin", "nearmiss_label")
+    return _paragraphs(
+        table(summaries, "metric", "mean", "variance", "min", "max", "negative_fraction"),
+        f"Rows most likely to be mislabelled:\n{suspects}" if report["suspects"] else "",
+    )
+
+
+def bound(report: Document) -> str:
+    bounds = [{"bound": name} | report[name] for name in ("holdout", "theorem") if report[name]]
+    return _paragraphs(
+        table(bounds, "bound", "upper", "rows", "error", "guaranteed", "vacuous"),
+        *(textwrap.fill(printable(note), 100) for note in report["notes"]),
+    )
+
+
+def _job(record: Document, facts: list[tuple[str, Any]]) -> str:
+    progress = "{stage}, {fraction:.0%}".format(**record["progress"])
+    every = [
+        *((key, record[key]) for key in ("id", "name", "status", "created_at")),
+        ("progress", progress if record["status"] == "running" else None),
+        ("error", record["error"] and record["error"]["detail"]),
+        *facts,
+    ]
+    return _aligned([fact for fact in every if fact[1] is not None])
+
+
+def _aligned(rows: Sequence[Sequence[Any]]) -> str:
+    cells = [list(map(_cell, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float) and not value.is_integer():
+        return f"{value:.4g}"
+    return "-" if value is None else printable(str(value))
+
+
+def _paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))

@@ -1,0 +1,192 @@
+"""The two clients. All but their opening and closing is written once."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, Generic, Self, TypeVar
+
+import httpx
+
+from nearmargin_client._comparison import AsyncComparison, BaseComparison, Comparison
+from nearmargin_client._errors import Unavailable, refusal
+from nearmargin_client._flows import Awaiting, Blocking, Compute, Flow, operation
+from nearmargin_client._model import AsyncModel, BaseModel, Model
+from nearmargin_client._rows import Body, Labels, Rows, encode
+from nearmargin_client._session import Session, authorization, read, segment, service_url
+from nearmargin_client._terminal import Report
+from nearmargin_client._values import Document
+
+Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
+ItsModel = TypeVar("ItsModel", bound=BaseModel[Any])
+ItsComparison = TypeVar("ItsComparison", bound=BaseComparison)
+
+
+class BaseClient(Generic[Http, ItsModel, ItsComparison]):
+    _new_http: type[Http]
+    _model: type[ItsModel]
+    _comparison: type[ItsComparison]
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        timeout: float | None = 600,
+        retries: int = 5,
+        progress: bool | Report = True,
+        http: Http | None = None,
+    ) -> None:
+        """`url` and `api_key` default to NEARMARGIN_URL and NEARMARGIN_API_KEY. `timeout` is the
+        seconds to wait for one answer. `progress` may be a function of a job's fraction and stage.
+        An httpx client given as `http`, for its TLS or proxy settings, stays yours to close."""
+        address, headers = service_url(url), authorization(api_key)
+        self._owns_http = http is None
+        self._http: Http = self._new_http() if http is None else http
+        self._session = Session(self._http, address, headers, timeout, retries, progress)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._session.address!r})"
+
+    @operation
+    def train(
+        self,
+        /,
+        X: Rows,
+        y: Labels = None,
+        *,
+        wait: bool = True,
+        timeout: float | None = None,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> Flow[ItsModel]:
+        """Train a model, and wait until it is ready. Without `y`, the label is a column of `X`."""
+        body = partial(encode, X, options | {"y": y}, labelled=True, typed=True)
+        return self._model._start(self._session, "/models", body, wait, timeout, idempotency_key)
+
+    @operation
+    def compare(
+        self,
+        /,
+        X: Rows,
+        y: Labels = None,
+        *,
+        wait: bool = True,
+        timeout: float | None = None,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> Flow[ItsComparison]:
+        """Score several `methods` on the same splits, and wait for the results."""
+        body = partial(encode, X, options | {"y": y}, labelled=True, typed=True)
+        start = self._comparison._start
+        return start(self._session, "/comparisons", body, wait, timeout, idempotency_key)
+
+    @operation
+    def preview(self, /, X: Rows, y: Labels = None, **options: Any) -> Flow[Document]:
+        """How training would read these rows. Nothing is stored."""
+        body = yield Compute(partial(encode, X, options | {"y": y}, labelled=True, typed=True))
+        return read((yield from self._session.send("POST", "/previews", body)))
+
+    def model(self, id: str) -> ItsModel:
+        """By its id, or by an alias, which it then follows. This sends no request."""
+        return self._model(self._session, id)
+
+    def comparison(self, id: str) -> ItsComparison:
+        """This sends no request."""
+        return self._comparison(self._session, id)
+
+    @operation
+    def models(self, /, *, limit: int | None = None, **filters: Any) -> Flow[list[Document]]:
+        """Their records, newest first. The filters are `status` and `name`."""
+        return self._session.pages("/models", "models", limit, **filters)
+
+    @operation
+    def comparisons(self, /, *, limit: int | None = None, **filters: Any) -> Flow[list[Document]]:
+        """Their records, newest first. The filters are `status` and `name`."""
+        return self._session.pages("/comparisons", "comparisons", limit, **filters)
+
+    @operation
+    def aliases(self) -> Flow[list[Document]]:
+        """All of them, by name."""
+        return (yield from self._session.get("/aliases"))["aliases"]
+
+    @operation
+    def alias(self, name: str) -> Flow[Document]:
+        """Its `model_id`, the `previous` one, and its `etag`."""
+        return _alias((yield from self._session.send("GET", f"/aliases/{segment(name)}")))
+
+    @operation
+    def set_alias(
+        self, name: str, model_id: str, *, if_match: str | None = None, if_absent: bool = False
+    ) -> Flow[Document]:
+        """Point an alias at a ready model: with `if_match`, only if it still has that `etag`."""
+        path, body = f"/aliases/{segment(name)}", Body.of_json({"model_id": model_id})
+        headers = {"If-Match": if_match, "If-None-Match": "*" if if_absent else None}
+        put = yield from self._session.send("PUT", path, body, headers=headers, if_repeated=412)
+        if put.is_success:
+            return _alias(put)
+        if (alias := _alias((yield from self._session.send("GET", path))))["model_id"] != model_id:
+            raise refusal(put)
+        return alias
+
+    @operation
+    def delete_alias(self, name: str, *, if_match: str | None = None) -> Flow[None]:
+        """The model stays."""
+        path, headers = f"/aliases/{segment(name)}", {"If-Match": if_match}
+        yield from self._session.send("DELETE", path, headers=headers, if_repeated=404)
+
+    @operation
+    def is_live(self) -> Flow[bool]:
+        """Whether the service's process answers."""
+        return self._probe("/healthz")
+
+    @operation
+    def is_ready(self) -> Flow[bool]:
+        """Whether the service is able to serve."""
+        return self._probe("/readyz")
+
+    @operation
+    def metrics(self) -> Flow[str]:
+        """The service's own figures, in Prometheus's text format."""
+        return (yield from self._session.send("GET", "/metrics")).text
+
+    def _probe(self, path: str) -> Flow[bool]:
+        try:
+            yield from replace(self._session, retries=0).get(path)
+        except Unavailable:
+            return False
+        return True
+
+
+def _alias(response: httpx.Response) -> Document:
+    return read(response) | {"etag": response.headers.get("etag")}
+
+
+class Client(BaseClient[httpx.Client, Model, Comparison], Blocking):
+    """A nearmargin service. Threads may share one."""
+
+    _new_http, _model, _comparison = httpx.Client, Model, Comparison
+
+    def close(self) -> None:
+        if self._owns_http:
+            self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncClient(BaseClient[httpx.AsyncClient, AsyncModel, AsyncComparison], Awaiting):
+    """A `Client` for asyncio, whose methods are awaited."""
+
+    _new_http, _model, _comparison = httpx.AsyncClient, AsyncModel, AsyncComparison
+
+    async def aclose(self) -> None:
+        if self._owns_http:
+            await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()

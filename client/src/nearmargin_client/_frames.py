@@ -1,0 +1,57 @@
+"""pandas data frames, with their columns' names and types."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from nearmargin_client._errors import InvalidRequest
+from nearmargin_client._values import Document, as_list
+
+_SAMPLE = 1000  # rows
+
+
+def names(frame: Any) -> list[str]:
+    found = list(map(str, frame.columns))
+    for name, count in Counter(found).items():
+        if count > 1:  # a record would keep only the last
+            detail = f"{count} columns are named {name!r}. Rename all but one."
+            raise InvalidRequest("invalid_data", detail)
+    return found
+
+
+def records(frame: Any) -> list[Document]:
+    return from_columns(names(frame), [as_list(column) for _, column in frame.items()])
+
+
+def from_columns(keys: Sequence[str], columns: list[list[Any]]) -> list[Document]:
+    return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def with_types(frame: Any, y: Any, options: Document) -> Document:
+    """The options, and what JSON cannot say: which columns are categories, and the label's name."""
+    options, known = dict(options), names(frame)
+    asked, numeric = options.get("categorical", []), options.get("numeric", [])
+    kinds = zip(known, frame.dtypes, strict=True)
+    found = [name for name, kind in kinds if kind.name == "category" and name not in numeric]
+    if found and not isinstance(asked, str):
+        options["categorical"] = [*asked, *found]
+    label = getattr(y, "name", None)
+    if isinstance(label, str) and label.casefold() not in map(str.casefold, known):
+        options.setdefault("label", label)
+    return options
+
+
+def is_matrix(frame: Any) -> bool:
+    """Whether the frame means the same as an array, of which every column is a numeric feature.
+    In a table, the service also looks for ids and for empty columns."""
+    import numpy as np
+
+    if not all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in frame.dtypes):
+        return False
+    if frame.empty or "id" in map(str.casefold, names(frame)):
+        return False
+    for column in frame.head(_SAMPLE).to_numpy(float).T:
+        values = column[~np.isnan(column)]
+        if (values == values.round()).all() and len(np.unique(values)) >= len(values) / 2:
+            return False
+    return True

@@ -1,0 +1,144 @@
+"""A model on the service."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar, cast
+from uuid import uuid4
+
+import httpx
+
+from nearmargin_client._flows import Awaiting, Blocking, Compute, Flow, operation
+from nearmargin_client._jobs import Job
+from nearmargin_client._rows import Labels, Rows, encode
+from nearmargin_client._session import read, segment
+from nearmargin_client._terminal import log_warnings, logger, printable
+from nearmargin_client._values import Document, Label
+
+Same = TypeVar("Same")  # the subclass itself: `Self` does not pass through `operation`
+
+
+class BaseModel(Job, Generic[Same]):
+    _collection = "/models"
+
+    @operation
+    def predict(self, /, X: Rows, **options: Any) -> Flow[list[Label | None]]:
+        """One label per row. It is None only under `min_probability` or `max_novelty`."""
+        answer = read((yield from self._post("predict", X, options)))
+        log_warnings(answer)
+        return answer["predictions"]
+
+    @operation
+    def explain(
+        self, /, X: Rows, *, include: Sequence[str] = ("probabilities", "neighbors"), **options: Any
+    ) -> Flow[Document]:
+        """The whole answer: `predictions`, the evidence in `include`, and any `warnings`."""
+        listed = include.split(",") if isinstance(include, str) else include
+        return read((yield from self._post("predict", X, options | {"include": listed})))
+
+    @operation
+    def predict_csv(self, /, X: Rows, **options: Any) -> Flow[str]:
+        """The predictions as a table that is safe to open in a spreadsheet."""
+        response = yield from self._post("predict", X, options, accept="text/csv")
+        if codes := response.headers.get("nearmargin-warnings"):
+            logger.warning("%s (the JSON answer has the details)", printable(codes))
+        return response.text
+
+    @operation
+    def transform(self, /, X: Rows, **options: Any) -> Flow[list[list[float]]]:
+        """The rows in the learned space."""
+        answer = read((yield from self._post("transform", X, options)))
+        log_warnings(answer)
+        return answer["Z"]
+
+    @operation
+    def evaluate(self, /, X: Rows, y: Labels = None, **options: Any) -> Flow[Document]:
+        """Scores on labelled rows of your own."""
+        return read((yield from self._post("evaluate", X, options | {"y": y}, labelled=True)))
+
+    @operation
+    def revise(
+        self,
+        /,
+        X: Rows | None = None,
+        y: Labels = None,
+        *,
+        wait: bool = True,
+        timeout: float | None = None,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> Flow[Same]:
+        """A new model, with these rows added and with `remove_rows`, `remove_ids` and `relabel`
+        applied. It keeps the metric unless `relearn`. This model stays as it is."""
+        body = partial(encode, [] if X is None else X, options | {"y": y}, labelled=True)
+        path = f"{self._path}/examples"
+        model = yield from self._start(self._session, path, body, wait, timeout, idempotency_key)
+        return cast(Same, model)
+
+    @operation
+    def margins(self, /, **options: Any) -> Flow[Document]:
+        """The margin distribution, and the `suspects`: rows that look mislabelled."""
+        return self._session.get(f"{self._path}/margins", **options)
+
+    @operation
+    def bound(self, /, **options: Any) -> Flow[Document]:
+        """Bounds on the error on unseen rows. Takes `delta` and `gamma`."""
+        return self._session.get(f"{self._path}/bound", **options)
+
+    @operation
+    def metric(self) -> Flow[Document]:
+        """The learned matrices, and each column's `importance`."""
+        return self._session.get(f"{self._path}/metric")
+
+    @operation
+    def history(self) -> Flow[Document]:
+        """How the metric improved, step by step."""
+        return self._session.get(f"{self._path}/history")
+
+    @operation
+    def projection(self, /, **options: Any) -> Flow[Document]:
+        """The model's rows in two dimensions of the learned space."""
+        return self._session.get(f"{self._path}/projection", **options)
+
+    @operation
+    def rows(self, /, *, limit: int | None = None, **filters: Any) -> Flow[list[Document]]:
+        """Each row's number, id, label and group. The filters are `label` and `id`."""
+        return self._session.pages(f"{self._path}/rows", "rows", limit, **filters)
+
+    @operation
+    def plot(self, what: Literal["margins", "history"] = "margins") -> Flow[str]:
+        """As SVG."""
+        return (yield from self._session.send("GET", f"{self._path}/{segment(what)}/plot")).text
+
+    @operation
+    def download(self, path: str | os.PathLike[str]) -> Flow[Path]:
+        """Save the artifact, for `engine.load`. The file appears whole or not at all."""
+        target = Path(path)
+        part = target.parent / f".{uuid4().hex}.part"
+        try:
+            yield from self._session.send("GET", f"{self._path}/artifact", sink=part)
+            return part.replace(target)
+        finally:
+            part.unlink(missing_ok=True)
+
+    def _post(
+        self,
+        route: str,
+        X: Rows,
+        options: Document,
+        *,
+        labelled: bool = False,
+        accept: str | None = None,
+    ) -> Flow[httpx.Response]:
+        body = yield Compute(partial(encode, X, options, labelled=labelled))
+        path, headers = f"{self._path}/{route}", {"Accept": accept}
+        return (yield from self._session.send("POST", path, body, headers=headers))
+
+
+class Model(BaseModel["Model"], Blocking):
+    """From `Client.train` or `Client.model`. Options are the service's, by the same names."""
+
+
+class AsyncModel(BaseModel["AsyncModel"], Awaiting):
+    """A `Model` whose methods are awaited."""

@@ -1,0 +1,119 @@
+"""From rows, however they are held, to a request's body."""
+
+import io
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+from nearmargin_client import _frames
+from nearmargin_client._errors import InvalidRequest
+from nearmargin_client._values import Document, as_fields, as_list, given, is_pandas, to_json
+
+_BESIDE = ("y", "groups", "ids", "feature_names")  # part of the rows, and not options
+_LARGEST_FORM = 1_000_000  # bytes of fields that the service takes beside a file
+
+
+class _Array(Protocol):
+    def __array__(self) -> Any: ...
+
+
+Rows: TypeAlias = str | os.PathLike[str] | bytes | _Array | Iterable[Any]
+Labels: TypeAlias = Iterable[Any] | None
+
+
+@dataclass(frozen=True)
+class Body:
+    content: bytes | Path
+    fields: dict[str, str] = field(default_factory=dict)
+    media_type: str = "application/octet-stream"
+
+    @classmethod
+    def of_json(cls, document: Document) -> "Body":
+        return cls(to_json(document).encode(), media_type="application/json")
+
+    @contextmanager
+    def opened(self) -> Iterator[Document]:
+        """httpx's arguments for one attempt. A form streams its file, and holds long options."""
+        content = self.content
+        if isinstance(content, bytes) and not self.fields:
+            yield {"content": content, "headers": {"Content-Type": self.media_type}}
+            return
+        with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
+            yield {"data": self.fields, "files": {"file": ("rows", file, self.media_type)}}
+
+
+def encode(
+    X: Rows, options: Mapping[str, Any], *, labelled: bool = False, typed: bool = False
+) -> Body:
+    """`labelled` rows hold their own labels unless `y` is given. `typed` is for a route that
+    decides the columns' types, and so takes `categorical`."""
+    beside = {key: _beside(key, options[key]) for key in _BESIDE if options.get(key) is not None}
+    rest = given({name: value for name, value in options.items() if name not in _BESIDE})
+    if isinstance(X, str | os.PathLike | bytes):
+        return _file(X, beside, rest)
+    rows: Any = X
+    if is_pandas(rows, "DataFrame"):
+        if typed:
+            rest = _frames.with_types(rows, options.get("y"), rest)
+        names = _frames.names(rows)
+        if (labelled and "y" not in beside) or not _frames.is_matrix(rows):
+            return Body.of_json({"records": _frames.records(rows), **beside, **rest})
+        rows, beside = rows.to_numpy(), {"feature_names": names} | beside
+    if hasattr(rows, "toarray"):  # scipy's sparse matrices
+        rows = rows.toarray()
+    if hasattr(rows, "__array__") and (body := _npz(rows, beside, as_fields(rest))):
+        return body
+    return Body.of_json({**_listed(rows), **beside, **rest})
+
+
+def _beside(key: str, values: Any) -> list[Any]:
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        advice = " To name a column, use `label`." if key == "y" else ""
+        raise InvalidRequest("invalid_data", f"`{key}` must be a list of values.{advice}")
+    return as_list(values)
+
+
+def _file(source: str | os.PathLike[str] | bytes, beside: Document, options: Document) -> Body:
+    if beside:
+        detail = f"`{next(iter(beside))}` cannot go beside a file. Put it in the file."
+        raise InvalidRequest("invalid_option", detail)
+    if isinstance(source, bytes):
+        return Body(source, as_fields(options))
+    path = Path(source)
+    # A pipe can be read only once, and a retry needs it again.
+    return Body(path if path.is_file() else path.read_bytes(), as_fields(options))
+
+
+def _npz(rows: Any, beside: Document, fields: dict[str, str]) -> Body | None:
+    """None where only JSON would keep every value and its type."""
+    import numpy as np
+
+    if any(len(set(map(type, values))) > 1 for values in beside.values()):
+        return None
+    arrays: Document = {"X": np.asarray(rows)} | {k: np.asarray(v) for k, v in beside.items()}
+    if (
+        any(array.dtype.kind not in "biufU" for array in arrays.values())
+        or np.ma.is_masked(rows)
+        or sum(map(len, fields.values())) > _LARGEST_FORM
+    ):
+        return None
+    np.savez(file := io.BytesIO(), **arrays)
+    return Body(file.getvalue(), fields)
+
+
+def _listed(rows: Any) -> Document:
+    if isinstance(rows, io.IOBase | Mapping) or not isinstance(rows, Iterable):
+        raise InvalidRequest(
+            "invalid_data",
+            "Rows must be a list of lists or of records, an array, a data frame, or a file's path "
+            f"or bytes, not a {type(rows).__name__}. Send even one row in a list.",
+        )
+    table: Any = rows
+    if names := getattr(getattr(table, "dtype", None), "names", None):  # a structured array
+        columns = [as_list(table[name]) for name in names]
+        return {"records": _frames.from_columns(names, columns)}
+    listed = table if isinstance(table, list) else list(table)
+    return {"records" if listed and isinstance(listed[0], Mapping) else "X": listed}
