@@ -1,7 +1,7 @@
 """The compiled work of `local_ridge`: one small Cholesky solve for each query.
 
 Matrices are float32, with rows padded to whole vectors. Only the upper triangle is used, so row j
-starts at the vector that holds its diagonal.
+starts at the vector that holds its diagonal. Rows are made two at a time, to share each load.
 """
 
 import numpy as np
@@ -27,7 +27,8 @@ def krige(
     """Fill `weights` (queries, pairs, k) with the w that solve (K + ridge) w = k* + λ, Σ w = 1."""
     k, width = regions.shape[1], points.shape[1]
     padded = k + -k % WIDTH
-    offsets = np.zeros((width + width % 2, padded), np.float32)  # from the query, axis by axis
+    # From the query, in blocks as in a search. The query itself is member k, at 0.
+    offsets = np.zeros((k // WIDTH + 1, width, WIDTH), np.float32)
     # Between the region's rows, and in a last row from the query.
     squares, walks = np.zeros((k + 1, padded), np.float32), np.zeros((k + 1, padded), np.float32)
     factor = np.zeros((k, padded), np.float32)
@@ -43,8 +44,9 @@ def krige(
             continue
         inverse_unit = 1 / (farthest * np.sqrt(mean_square))
         for member, row in enumerate(region):
+            lane = offsets[member // WIDTH, :, member % WIDTH]
             for axis in range(width):
-                offsets[axis, member] = (points[row, axis] - queries[query, axis]) * inverse_unit
+                lane[axis] = (points[row, axis] - queries[query, axis]) * inverse_unit
         if not walked.all():
             _pairwise(offsets, False, squares)
         if walked.any():
@@ -68,41 +70,55 @@ def _similarity(gaps: Lanes, rooted: bool) -> Lanes:
 @inner
 def _pairwise(offsets: Singles, walked: bool, gaps: Singles) -> None:
     """Squared Euclidean distances or, if `walked`, Manhattan ones."""
-    vectors, k = offsets.shape[1] // WIDTH, len(gaps) - 1
-    for j in range(k + 1):
-        at, keep = j % k, np.float32(j < k)  # the query's own offsets are 0
-        for vector in range(at // WIDTH, vectors):
-            even = odd = splat(0)  # two sums, so that neither waits on the other
-            for axis in range(0, len(offsets), 2):
-                here = axis * vectors + vector
-                first = load(offsets, here) - splat(keep * offsets[axis, at])
-                second = load(offsets, here + vectors) - splat(keep * offsets[axis + 1, at])
+    vectors, width, k = gaps.shape[1] // WIDTH, offsets.shape[1], len(gaps) - 1
+    for vector in range(vectors):
+        for j in range(0, k + 1, 2):
+            following = min(j + 1, k)
+            if j // WIDTH > vector and following < k:
+                continue
+            block, lane, next_lane = offsets[j // WIDTH], j % WIDTH, following % WIDTH
+            first = second = splat(0)
+            for axis in range(width):
+                others = load(offsets, vector * width + axis)
+                a = others - splat(block[axis, np.uint64(lane)])
+                b = others - splat(block[axis, np.uint64(next_lane)])
                 if walked:
-                    even, odd = even + magnitude(first), odd + magnitude(second)
+                    first, second = first + magnitude(a), second + magnitude(b)
                 else:
-                    even, odd = even + first * first, odd + second * second
-            store(gaps, j * vectors + vector, even + odd)
+                    first, second = first + a * a, second + b * b
+            store(gaps, j * vectors + vector, first)
+            store(gaps, following * vectors + vector, second)
 
 
 @inner
 def _cholesky(gaps: Singles, rooted: bool, noise: Singles, factor: Singles) -> None:
     """UᵀU = K + diag(noise)."""
-    vectors = factor.shape[1] // WIDTH
-    for j in range(len(factor)):
+    vectors, k = factor.shape[1] // WIDTH, len(factor)
+    for j in range(0, k, 2):
+        following = min(j + 1, k - 1)
         for vector in range(j // WIDTH, vectors):
-            even, odd = _similarity(load(gaps, j * vectors + vector), rooted), splat(0)
-            for i in range(1, j, 2):
-                even = even - load(factor, (i - 1) * vectors + vector) * splat(factor[i - 1, j])
-                odd = odd - load(factor, i * vectors + vector) * splat(factor[i, j])
-            if j % 2:
-                even = even - load(factor, (j - 1) * vectors + vector) * splat(factor[j - 1, j])
-            store(factor, j * vectors + vector, even + odd)
-        pivot = np.sqrt(max(factor[j, j], np.float32(0)) + noise[j])
-        for vector in range(j // WIDTH, vectors):
-            store(
-                factor, j * vectors + vector, load(factor, j * vectors + vector) * splat(1 / pivot)
-            )
-        factor[j, j] = pivot
+            first = _similarity(load(gaps, j * vectors + vector), rooted)
+            second = _similarity(load(gaps, following * vectors + vector), rooted)
+            for i in range(j):
+                above = load(factor, i * vectors + vector)
+                first = first - above * splat(factor[i, np.uint64(j)])
+                second = second - above * splat(factor[i, np.uint64(following)])
+            store(factor, following * vectors + vector, second)
+            store(factor, j * vectors + vector, first)
+        _pivot(factor, j, noise[j], 0)
+        if following > j:
+            _pivot(factor, following, noise[following], factor[j, following])
+
+
+@inner
+def _pivot(factor: Singles, j: int, noise: float, shared: float) -> None:
+    """Finish row j, from which the row above, times `shared`, has yet to be taken."""
+    vectors, above = factor.shape[1] // WIDTH, j - j % 2
+    pivot = np.sqrt(max(factor[j, j] - np.float32(shared) ** 2, np.float32(0)) + noise)
+    for vector in range(j // WIDTH, vectors):
+        here, taken = j * vectors + vector, load(factor, above * vectors + vector) * splat(shared)
+        store(factor, here, (load(factor, here) - taken) * splat(1 / pivot))
+    factor[j, j] = pivot
 
 
 @inner
