@@ -17,6 +17,7 @@ from engine.limits import Limits
 from engine.options import EvaluateOptions
 from engine.outcome import DataSummary
 from engine.parameters import Options, parse
+from engine.preview import Preview
 from engine.tables.readers.json_rows import parse_json
 from engine.tables.readers.python import from_rows
 from service.api.bodies import Body
@@ -82,6 +83,10 @@ def read_training_rows(body: Body, limits: Limits, upload: Path) -> Order:
     training.check(data, options)
     artifact.write(data, upload)
     return Order.of(options, "model", data)
+
+
+def read_preview(body: Body, limits: Limits) -> Preview:
+    return Preview.of(*_read(body, limits, tables.TableOptions), limits)
 
 
 def read_contest(body: Body, limits: Limits, upload: Path) -> Order:

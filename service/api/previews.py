@@ -1,0 +1,43 @@
+"""Looking at a table before training on it."""
+
+from fastapi import Request, Response
+from pydantic import BaseModel
+
+from engine.outcome import DataSummary
+from engine.tables import Notice, TableOptions
+from service.api import intake
+from service.api.answers import answer
+from service.api.bodies import receive
+from service.api.context import context_of
+from service.api.models import EXAMPLE_ROWS
+from service.api.operations import operation
+from service.api.problems import problem
+from service.api.routing import new_router
+from service.api.schemas import Problem
+
+router = new_router("models", "/previews")
+
+
+class TablePreview(BaseModel):
+    """`first_rows` are text, in the order of `columns`. Where training would refuse the table,
+    `data` is null and `error` says why."""
+
+    columns: list[str]
+    first_rows: list[list[str | None]]
+    data: DataSummary | None
+    warnings: list[Notice]
+    error: Problem | None
+
+
+@router.post(
+    "",
+    response_model=TablePreview,
+    **operation("previewTable", "write", options=TableOptions, rows=EXAMPLE_ROWS),
+)
+async def preview_table(request: Request) -> Response:
+    """Read rows as `POST /models` would. Nothing is trained or stored."""
+    context = context_of(request)
+    async with receive(request, context) as body:
+        view = dict(vars(await intake.digest(context, intake.read_preview, body)))
+    refusal = view.pop("refusal")
+    return answer(view | {"error": refusal and problem(refusal.code, refusal.detail)})

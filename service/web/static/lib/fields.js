@@ -1,0 +1,30 @@
+// Form controls, each with its label.
+
+import { h, newId } from "./dom.js";
+
+export function field(label, control, hint) {
+  control.id = newId();
+  if (hint) control.setAttribute("aria-describedby", `${control.id}-hint`);
+  const help = hint && h("small", { id: `${control.id}-hint` }, hint);
+  return h("div.field", h("label", { for: control.id }, label), control, help);
+}
+
+/** `choices` are [value, text] pairs. */
+export const options = (choices) => choices.map(([value, text]) => h("option", { value }, text));
+
+/** `choices` maps each value to its text. The empty value, which leaves it to the service, is first. */
+export function select(name, unset, choices) {
+  return h("select", { name }, options([["", unset], ...Object.entries(choices)]));
+}
+
+export const numberInput = (name, placeholder, limits) => h("input", { name, placeholder, type: "number", ...limits });
+
+export const checkbox = (label, attributes) => h("label.check", h("input", { type: "checkbox", ...attributes }), label);
+
+export const folded = (summary, ...content) => h("details", h("summary", summary), content);
+
+/** What was filled in under an element, by name. */
+export function valuesIn(element) {
+  const controls = [...element.querySelectorAll("[name]")].filter(({ value }) => value !== "");
+  return Object.fromEntries(controls.map(({ name, value }) => [name, value]));
+}

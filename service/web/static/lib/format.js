@@ -1,0 +1,43 @@
+// Figures and names as people read them. A figure that is null shows as a dash.
+
+const orDash = (format) => (value) => (value === null || value === undefined ? "–" : format(value));
+const styled = (style) => orDash(new Intl.NumberFormat("en", style).format);
+
+export const count = styled({});
+export const figure = styled({ maximumSignificantDigits: 3, signDisplay: "negative" });
+export const fixed = styled({ minimumFractionDigits: 3, maximumFractionDigits: 3, signDisplay: "negative" });
+export const percent = styled({ style: "percent", minimumFractionDigits: 1 });
+export const wholePercent = styled({ style: "percent" });
+export const seconds = orDash((value) => (value < 1 ? `${figure(1000 * value)} ms` : `${figure(value)} s`));
+export const moment = (text) => new Date(text).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
+export const counted = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
+export const capital = (text) => text[0].toUpperCase() + text.slice(1);
+export const rowName = ({ row, id }) => (id === null ? `${row}` : `${row} (${id})`);
+
+export const sizeOf = ({ rows, features, classes }) =>
+  [counted(rows, "row"), counted(features.length, "feature"), counted(classes.length, "class", "classes")].join(" · ");
+
+export const ALGORITHMS = {
+  auto: "Auto",
+  euclidean: "Euclidean",
+  simba: "Simba",
+  lmnn: "LMNN",
+  frobmetric: "FrobMetric",
+  nca: "NCA",
+  itml: "ITML",
+  boostmetric: "BoostMetric",
+  rca: "RCA",
+  agop: "AGOP",
+};
+
+export const CLASSIFIERS = {
+  auto: "Auto",
+  "1nn": "1-NN",
+  knn: "k-NN",
+  rbwnn: "RBWNN",
+  local_ridge: "Local ridge",
+};
+
+const named = (names, name) => (Object.hasOwn(names, name) ? names[name] : name);
+export const classifierName = (name) => named(CLASSIFIERS, name);
+export const algorithmName = (name) => name.split("+").map((part) => named(ALGORITHMS, part)).join(" + ");

@@ -1,0 +1,42 @@
+// The API key. It lasts as long as the tab, and travels only in the Authorization header.
+
+import { ask } from "./dialog.js";
+import { go, h } from "./dom.js";
+import { field } from "./fields.js";
+
+const ITEM = "nearmargin-key";
+let button, asking;
+
+export const storedKey = () => sessionStorage.getItem(ITEM);
+
+/** Whether a key was given. Requests that are refused together share one dialog. */
+export function askForKey({ refused }) {
+  asking ??= prompt(refused).finally(() => (asking = null));
+  return asking;
+}
+
+/** Make this the button that forgets the key, after which the service asks for another. */
+export function offerKey(element) {
+  button = element;
+  button.hidden = !storedKey();
+  button.addEventListener("click", () => {
+    store(null);
+    go();
+  });
+}
+
+async function prompt(refused) {
+  const input = h("input", { type: "password", required: true, pattern: " *[!-~]+ *", autocomplete: "off" });
+  const given = await ask("This service needs a key", "Continue", [
+    refused && h("p.notice.problem", { role: "alert" }, "That key was not accepted."),
+    field("API key", input, "It is kept in this tab until you close it."),
+  ]);
+  store(given ? input.value.trim() : null);
+  return given;
+}
+
+function store(key) {
+  if (key) sessionStorage.setItem(ITEM, key);
+  else sessionStorage.removeItem(ITEM);
+  button.hidden = !key;
+}

@@ -1,0 +1,48 @@
+// Shows the page that the address names. A page is an async function that gives its elements.
+
+import { leavePage } from "./lib/api.js";
+import { fill, h } from "./lib/dom.js";
+import { offerKey } from "./lib/key.js";
+import { heading, problem } from "./lib/widgets.js";
+import { comparisonPage } from "./pages/comparison.js";
+import { comparisonsPage, modelsPage } from "./pages/lists.js";
+import { modelPage } from "./pages/model.js";
+import { newComparisonPage, newModelPage } from "./pages/new.js";
+
+const ROUTES = [
+  [/^(?:#\/?|#\/models)?$/, modelsPage],
+  [/^#\/new\/model$/, newModelPage],
+  [/^#\/models\/(\w[\w.-]*)(?:\/(predict|training|aliases))?$/, modelPage],
+  [/^#\/comparisons$/, comparisonsPage],
+  [/^#\/new\/comparison$/, newComparisonPage],
+  [/^#\/comparisons\/(\w+)$/, comparisonPage],
+  [/^/, () => [heading("No such page"), h("a", { href: "#/models" }, "See the models")]],
+];
+
+const main = document.querySelector("main");
+
+async function show() {
+  leavePage();
+  const [pattern, page] = ROUTES.find(([each]) => each.test(location.hash));
+  const section = /^#\/(new\/)?comparison/.test(location.hash) ? "#/comparisons" : "#/models";
+  for (const link of document.querySelectorAll(".masthead nav a")) {
+    link.ariaCurrent = link.hash === section ? "true" : null;
+  }
+  main.ariaBusy = "true";
+  try {
+    fill(main, await page(...location.hash.match(pattern).slice(1)));
+  } catch (error) {
+    if (error.name === "AbortError") return;
+    const again = h("button", { onclick: show }, "Try again");
+    fill(main, heading("This page could not be shown"), problem(error), h("p", again));
+  }
+  main.ariaBusy = null;
+  const title = main.querySelector("h1");
+  document.title = `${title.textContent} · nearmargin`;
+  scrollTo(0, 0);
+  (main.querySelector("[data-focus]") ?? title).focus({ preventScroll: true });
+}
+
+addEventListener("hashchange", show);
+offerKey(document.querySelector("#key"));
+show();

@@ -1,0 +1,64 @@
+// One comparison: each method's error, and which differences are more than luck.
+
+import { marginChart } from "../charts/margins.js";
+import { get } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { algorithmName, counted, fixed, percent, seconds } from "../lib/format.js";
+import { bars, number, table, text } from "../lib/table.js";
+import { card, nothing, warnings } from "../lib/widgets.js";
+import { jobHeading, unfinished } from "./job.js";
+
+const SIGNIFICANT = 0.05;
+const TESTS = { corrected_t: "Nadeau and Bengio's corrected t-test", mcnemar: "McNemar's test" };
+
+export async function comparisonPage(id) {
+  const job = await get(`comparisons/${id}`);
+  if (job.status !== "ready") return [jobHeading("comparison", job), unfinished("comparison", job)];
+
+  const ranked = job.results.filter(({ failure }) => !failure).sort((a, b) => a.error - b.error);
+  const failures = job.results.filter(({ failure }) => failure);
+  const curves = ranked.filter(({ cdf }) => cdf.margin.length).map(({ name, cdf }) => ({ name: algorithmName(name), cdf }));
+  return [
+    jobHeading("comparison", job),
+    warnings(failures.map(({ name, failure }) => ({ detail: `${algorithmName(name)} failed: ${failure}` }))),
+    ranked.length > 0 && errors(ranked, job.pairs),
+    h(
+      "div.cards",
+      card("Is the difference real?", `By ${TESTS[job.test]}, adjusted for the number of pairs.`, differences(job.pairs)),
+      card("Margins", "How much nearer each row is to its own class than to another.", curves.length ? marginChart(curves) : nothing("No row has a margin.")),
+    ),
+  ];
+}
+
+function errors(ranked, pairs) {
+  const [best, worst] = [ranked[0], ranked.at(-1)];
+  const beaten = pairs.filter(({ a, b, p_value }) => [a, b].includes(best.name) && p_value < SIGNIFICANT).length;
+  const lead = beaten
+    ? ` It is clearly better than ${counted(beaten, "other method")}.`
+    : " No difference from another method is large enough to rule out luck.";
+  const columns = [
+    text("Method", ({ name }) => algorithmName(name)),
+    bars("Mean error", ({ error }) => error / (worst.error || 1), ({ error }) => percent(error)),
+    number("Deviation", ({ error_std }) => `± ${percent(error_std)}`),
+    number("Mean margin", ({ mean_margin }) => fixed(mean_margin)),
+    number("Time to train", ({ train_seconds }) => seconds(train_seconds)),
+  ];
+  return card(
+    "Errors",
+    `Over ${counted(best.errors.length, "split")}, the same for every method.`,
+    h("p.lead", h("strong", algorithmName(best.name)), ` has the lowest error, ${percent(best.error)}.`, pairs.length > 0 && lead),
+    table("Errors", columns, ranked, 20),
+  );
+}
+
+function differences(pairs) {
+  if (!pairs.length) return nothing("A difference needs two methods.");
+  const columns = [
+    text("Lower error", ({ a, b, difference }) => algorithmName(difference > 0 ? b : a)),
+    text("Than", ({ a, b, difference }) => algorithmName(difference > 0 ? a : b)),
+    number("By", ({ difference }) => percent(Math.abs(difference))),
+    number("p", ({ p_value }) => (p_value < 0.001 ? "< 0.001" : fixed(p_value))),
+    text("Verdict", ({ p_value }) => (p_value < SIGNIFICANT ? h("strong", "Likely real") : "May be luck")),
+  ];
+  return table("Differences", columns, pairs.toSorted((a, b) => a.p_value - b.p_value));
+}

@@ -1,0 +1,65 @@
+// How a model was made: what was chosen, from what, and on which table.
+
+import { h } from "../lib/dom.js";
+import { algorithmName, capital, classifierName, count, counted, fixed, percent, seconds } from "../lib/format.js";
+import { number, table, text } from "../lib/table.js";
+import { card, chip, facts } from "../lib/widgets.js";
+import { readingsOf } from "./columns.js";
+
+export function trainingTab(model) {
+  const { data, selection } = model;
+  const columns = [text("Column", ([name]) => name), text("Read as", ([, reading]) => reading)];
+  return [
+    card(selection?.length ? "What auto chose" : "What was used", null, choices(model)),
+    selection?.length > 0 && candidates(selection),
+    h(
+      "div.cards.loose",
+      card("Classes", "Precision and recall are on the held-out rows. The lowest recall comes first.", classes(model)),
+      card("Columns", "How the table was read.", table("Columns", columns, [...readingsOf(data)].sort(([a], [b]) => (b === data.label) - (a === data.label)))),
+    ),
+  ];
+}
+
+function settings(params) {
+  if (params.blend) return "the mean of these metrics";
+  const given = Object.entries(params).filter(([, value]) => value !== null);
+  return given.map(([name, value]) => `${name}: ${[value].flat().slice(0, 4).join(" / ")}`).join(" · ");
+}
+
+const described = (name, params) => [name, " ", h("small", settings(params))];
+
+function choices(model) {
+  return facts([
+    ["Metric", described(algorithmName(model.algorithm), model.params)],
+    ["Scaling", capital(model.scaling)],
+    ["Classifier", described(classifierName(model.classifier), model.classifier_params)],
+    ["Time taken", seconds(model.train_seconds)],
+    ["Model id", h("code", model.id)],
+    ...(model.parent ? [["Made from", h("a", { href: `#/models/${model.parent}` }, model.parent)]] : []),
+  ]);
+}
+
+function candidates(selection) {
+  const columns = [
+    text("Metric", (each) => [described(algorithmName(each.algorithm), each.params), " ", each.chosen && chip("chosen")]),
+    text("Scaling", ({ scaling }) => capital(scaling)),
+    text("Classifier", (each) => described(classifierName(each.classifier), each.classifier_params)),
+    number("Score", ({ score }) => fixed(score)),
+    number("Error", ({ error }) => percent(error)),
+  ];
+  const ranked = selection.toSorted((a, b) => b.chosen - a.chosen || a.score - b.score);
+  const about = `${counted(selection.length, "candidate")}, judged on the training rows alone. A lower score is better, though auto may prefer a mean of the best.`;
+  return card("What it tried", about, table("Candidates", columns, ranked, 5));
+}
+
+function classes({ data, evaluation }) {
+  const scores = new Map(evaluation?.per_class.map((each) => [each.label, each]));
+  const rows = data.classes.map((each) => ({ ...scores.get(each.label), ...each }));
+  const columns = [
+    text("Class", ({ label }) => String(label)),
+    number("Rows", (each) => count(each.rows)),
+    number("Precision", ({ precision }) => percent(precision)),
+    number("Recall", ({ recall }) => percent(recall)),
+  ];
+  return table("Classes", columns, rows.sort((a, b) => (a.recall ?? 2) - (b.recall ?? 2)));
+}

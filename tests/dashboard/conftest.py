@@ -1,0 +1,63 @@
+"""A real browser on a real server. The page is the same on every back end, so this is SQLite."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.server import Server
+
+expect.set_options(timeout=30_000)
+
+# Chromium logs a violation of the policy too, but in words that change between releases.
+_REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation",
+    (event) => console.error("Violation of", event.violatedDirective))"""
+
+
+@pytest.fixture(scope="module")  # not the session: its event loop would be in other tests' way
+def browser():
+    if not (path := shutil.which("chromium")):
+        pytest.skip("needs chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+
+
+@pytest.fixture(scope="module")
+def server(browser, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dashboard")
+    with Server(folder, variables={}, api_keys="writer:write,reader:read") as server:
+        server.http.headers["Authorization"] = "Bearer writer"
+        yield server
+    assert "Exception in ASGI application" not in server.log
+
+
+@pytest.fixture
+def refusals():
+    """The statuses, in order, of the requests that a test expects the service to refuse."""
+    return []
+
+
+@pytest.fixture
+def stranger(browser, server, refusals):
+    """A page with no key. Any fault that the browser sees fails the test."""
+    faults, refused = [], []
+
+    def on_console(message):
+        if message.type == "error" and "the server responded with a status" not in message.text:
+            faults.append(message.text)
+
+    with browser.new_context(base_url=server.url) as context:
+        context.add_init_script(_REPORT_VIOLATIONS)
+        page = context.new_page()
+        page.on("console", on_console)
+        page.on("pageerror", faults.append)
+        page.on("request", lambda r: r.url.startswith(f"{server.url}/") or faults.append(r.url))
+        page.on("response", lambda r: r.status < 400 or refused.append(r.status))
+        yield page
+    assert (faults, refused) == ([], refusals)
+
+
+@pytest.fixture
+def page(stranger):
+    stranger.add_init_script("sessionStorage.setItem('nearmargin-key', 'writer')")
+    return stranger
