@@ -41,12 +41,13 @@ def with_types(frame: Any, y: Any, options: Document) -> Document:
     return options
 
 
-def is_matrix(frame: Any) -> bool:
+def is_matrix(frame: Any, *, integers: bool) -> bool:
     """Whether the frame means the same as an array, of which every column is a numeric feature.
     In a table, the service also looks for ids and for empty columns."""
     import numpy as np
 
-    if not all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in frame.dtypes):
+    allowed = "iuf" if integers else "f"
+    if not all(isinstance(kind, np.dtype) and kind.kind in allowed for kind in frame.dtypes):
         return False
     if frame.empty or "id" in map(str.casefold, names(frame)):
         return False

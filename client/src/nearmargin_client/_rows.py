@@ -59,7 +59,9 @@ def encode(
         if typed:
             rest = _frames.with_types(rows, options.get("y"), rest)
         names = _frames.names(rows)
-        if (labelled and "y" not in beside) or not _frames.is_matrix(rows):
+        # In a matrix a group or an id of 3 becomes 3.0. A trained model may have named either.
+        keyed = (labelled and not typed) or "group_column" in rest or "id_column" in rest
+        if (labelled and "y" not in beside) or not _frames.is_matrix(rows, integers=not keyed):
             return Body.of_json({"records": _frames.records(rows), **beside, **rest})
         rows, beside = rows.to_numpy(), {"feature_names": names} | beside
     if hasattr(rows, "toarray"):  # scipy's sparse matrices
@@ -109,7 +111,7 @@ def _listed(rows: Any) -> Document:
         raise InvalidRequest(
             "invalid_data",
             "Rows must be a list of lists or of records, an array, a data frame, or a file's path "
-            f"or bytes, not a {type(rows).__name__}. Send even one row in a list.",
+            f"or bytes, not {type(rows).__name__}. Send even one row in a list.",
         )
     table: Any = rows
     if names := getattr(getattr(table, "dtype", None), "names", None):  # a structured array

@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             return _run(argv)
         finally:
-            sys.stdout.flush()
+            print(end="", flush=True)  # which, unlike `flush`, allows that there is no output
     except KeyboardInterrupt:
         return _INTERRUPTED
     except OSError as error:

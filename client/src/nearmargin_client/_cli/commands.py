@@ -91,7 +91,9 @@ def delete(client: Client, args: Namespace) -> Output:
 
 
 def _rows(args: Namespace) -> str | bytes:
-    return sys.stdin.buffer.read() if args.file == "-" else args.file
+    if args.file != "-":
+        return args.file
+    return sys.stdin.buffer.read() if sys.stdin else b""
 
 
 def _job(client: Client, id: str) -> Model | Comparison:

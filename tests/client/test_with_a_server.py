@@ -1,0 +1,233 @@
+"""The client and the command line against a real server. One file, so that they share it."""
+
+import asyncio
+import io
+import json
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from nearmargin_client import AsyncClient, AsyncModel, Client, Conflict, JobFailed, NotFound
+from nearmargin_client._cli import main
+
+import engine
+from tests.samples import ROOT, blobs, csv_of
+from tests.server import ENDLESS
+
+X, y = blobs()
+LABELS = ["xyz"[label] for label in y]
+WINE, NEW_WINES = ROOT / "examples/wine.csv", ROOT / "examples/new-wines.csv"
+ESCAPES = "\x1b]0;owned\x07\x9b2J"
+
+
+@pytest.fixture
+def cli(server, capsys, monkeypatch):
+    monkeypatch.setenv("NEARMARGIN_URL", server.url)
+
+    def run(*arguments, exits=0):
+        try:
+            code = main(list(map(str, arguments)))
+        except SystemExit as stop:
+            code = stop.code
+        out, err = capsys.readouterr()
+        assert code == exits, err
+        assert not (exits and out)
+        return out, err
+
+    return run
+
+
+def test_rows_get_the_same_labels_however_they_are_held(model, tmp_path):
+    frame = pd.DataFrame(X, columns=list("abcd"))[list("dcba")]
+    (path := tmp_path / "rows.csv").write_bytes(csv_of(X, names=list("abcd")))
+    for rows in (
+        X,
+        X.tolist(),
+        frame,
+        frame.to_dict("records"),
+        path,
+        str(path),
+        path.read_bytes(),
+    ):
+        assert model.predict(rows) == LABELS
+    assert model.predict([]) == []
+
+
+def test_a_frame_keeps_its_names_types_gaps_and_labels(client):
+    frame = pd.DataFrame(
+        {
+            "order_id": np.arange(90) * 7,
+            "size": np.where(np.arange(90) == 5, np.nan, X[:, 0]),
+            "count": pd.array([None, *y[1:]], "Int64"),
+            "zone": pd.Categorical(y * 10),
+            "paid": y == 1,
+            "day": pd.to_datetime([None, *range(89)], unit="D", utc=True),
+        }
+    )
+    labels = pd.Series(y, name="kind").astype(str)
+    model = client.train(frame, labels, algorithm="euclidean")
+    data = model.info()["data"]
+    assert [(each["name"], each["type"], each["missing"]) for each in data["features"]] == [
+        ("size", "number", 1),
+        ("count", "number", 1),
+        ("zone", "category", 0),
+        ("paid", "boolean", 0),
+        ("day", "date", 1),
+    ]
+    assert (data["label"], data["id_column"]) == ("kind", "order_id")
+    assert model.predict(frame[:3]) == ["0", "1", "2"]
+
+
+def test_a_model_reports_on_itself(model):
+    assert len(model.margins(include=["values"])["values"]) == 90
+    assert model.bound(delta=0.1)["delta"] == 0.1
+    assert model.evaluate(X, LABELS)["error"] == 0
+    assert model.explain(X[:1])["neighbors"][0][0]["row"] == 0
+    assert [row["row"] for row in model.rows(label="y", limit=2)] == [1, 4]
+    metric = model.metric()
+    expected = (X - metric["offset"]) / metric["scale"] @ np.transpose(metric["L"])
+    np.testing.assert_allclose(model.transform(X), expected, atol=1e-5)
+
+
+def test_a_job_whose_answer_is_lost_is_made_once(gateway):
+    gateway.faults += ["lose"]
+    with Client(gateway.url, progress=False) as client:
+        model = client.train(WINE, name="once", algorithm="euclidean", wait=False)
+        assert [record["id"] for record in client.models(name="once")] == [model.id]
+        gateway.faults += ["lose"]
+        model.delete()
+        with pytest.raises(NotFound):
+            model.delete()
+
+
+def test_an_alias_moves_only_as_asked_even_if_an_answer_is_lost(gateway, model):
+    gateway.faults += ["lose"]
+    with Client(gateway.url) as client:
+        alias = client.set_alias("guarded", model.id, if_absent=True)
+        assert client.model("guarded").predict(X[:3]) == LABELS[:3]
+        with pytest.raises(Conflict, match="precondition_failed"):
+            client.set_alias("guarded", model.id, if_match='"stale"')
+        client.delete_alias("guarded", if_match=alias["etag"])
+
+
+def test_a_download_that_is_cut_starts_again_and_leaves_no_part(gateway, model, tmp_path):
+    gateway.faults += ["cut"]
+    with Client(gateway.url) as client:
+        path = client.model(model.id).download(tmp_path / "model.joblib")
+        with pytest.raises(NotFound):
+            client.model("absent").download(path)
+    assert list(engine.load(path).predict(X)) == LABELS
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_the_async_client_does_the_same(server, model, tmp_path):
+    async def journey():
+        async with AsyncClient(server.url, progress=False) as client:
+            revised = await client.model(model.id).revise(remove_rows=np.arange(3))
+            assert isinstance(revised, AsyncModel)
+            assert len(await revised.rows()) == 87
+            (path := tmp_path / "rows.csv").write_bytes(csv_of(X[3:6], names=list("abcd")))
+            assert await revised.predict(path) == LABELS[3:6]
+            return await revised.download(tmp_path / "model.joblib")
+
+    assert list(engine.load(asyncio.run(journey())).predict(X[3:6])) == LABELS[3:6]
+
+
+def test_the_command_line_trains_and_predicts(cli):
+    out, err = cli("train", WINE, "--label", "cultivar", "--algorithm", "euclidean")
+    (model_id,) = out.splitlines()
+    assert "100% done" in err
+    assert cli("predict", model_id, NEW_WINES)[0] == "prediction\nA\nB\nC\n"
+    answer = json.loads(cli("predict", model_id, NEW_WINES, "--json", "--include", "margins")[0])
+    assert (answer["predictions"], len(answer["margins"])) == (["A", "B", "C"], 3)
+    assert cli("alias", "wine", model_id)[0] == cli("alias", "wine")[0] == out
+    assert model_id in cli("alias")[0] and model_id in cli("list")[0]
+    assert "175 rows, 13 features, 3 classes" in cli("show", "wine")[0]
+    assert "euclidean" in cli("margins", "wine")[0] and "holdout" in cli("bound", "wine")[0]
+    assert json.loads(cli("--json", "bound", "wine", "--delta", "0.2")[0])["delta"] == 0.2
+    assert "in_use" in cli("delete", model_id, exits=6)[1]
+    assert cli("alias", "wine", "--delete") == cli("delete", model_id) == ("", "")
+
+
+def test_users_text_cannot_command_a_terminal(cli, monkeypatch):
+    def piped(*arguments, **options):
+        rows = csv_of(X, [label + ESCAPES for label in LABELS], [*"abcd", f"kind{ESCAPES}"])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(rows)))
+        return "".join(cli(*arguments, **options))
+
+    model_id = piped("train", "-", "-q", "--name", ESCAPES, "-o", "algorithm=euclidean").strip()
+    for printed in (
+        piped("list"),
+        piped("show", model_id),
+        piped("margins", model_id),
+        piped("predict", model_id, "-"),
+        piped("predict", model_id, "-", "--json"),
+        piped("train", "-", "-o", f"{ESCAPES}=1", exits=3),
+        piped("train", ESCAPES, exits=2),
+        piped("list", ESCAPES, exits=2),
+    ):
+        assert "owned" in printed and printed.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "exits", "words"),
+    [
+        ([], 2, "required"),
+        (["train", ROOT / "absent.csv"], 2, "No such file"),
+        (["train", WINE, "-o", "wait=1"], 2, "cannot be set"),
+        (["train", WINE, "--name", "\udcff"], 2, "cannot be sent"),
+        (["alias", "--delete"], 2, "NAME alone"),
+        (["train", WINE, "--label", "cultivr"], 3, "Did you mean 'cultivar'"),
+        (["show", "absent", "--json"], 4, '"code": "not_found"'),
+    ],
+)
+def test_a_mistake_has_its_own_exit_code_and_a_message(cli, arguments, exits, words):
+    assert words in cli(*arguments, exits=exits)[1]
+
+
+def test_a_server_that_is_down_is_one_line(cli, gateway):
+    gateway.faults += ["lose"]
+    _, err = cli("list", "--url", gateway.url, "--retries", 0, exits=8)
+    assert err.count("\n") == 1 and gateway.url in err
+
+
+@pytest.mark.slow
+def test_a_job_outlives_a_timeout_and_can_be_cancelled(cli, client):
+    model = client.train(X, y, wait=False, **ENDLESS)
+    try:
+        assert model.id in cli("show", model.id, "--wait", "--timeout", 0.2, exits=9)[1]
+    finally:
+        assert model.cancel()["status"] == "cancelled"
+    with pytest.raises(JobFailed, match="cancelled"):
+        model.wait()
+    cli("show", model.id, "--wait", exits=7)
+
+
+@pytest.mark.slow
+def test_methods_are_compared(cli, client):
+    out, _ = cli("compare", WINE, "--methods", "euclidean,simba", "--repeats", 2)
+    assert "p_value" in out
+    comparison = client.comparison(client.comparisons(limit=1)[0]["id"])
+    assert [result["name"] for result in comparison.info()["results"]] == ["euclidean", "simba"]
+    assert "<svg" in comparison.plot()
+    assert cli("show", comparison.id)[0] == out
+    assert comparison.id in cli("list", "--comparisons")[0]
+    cli("delete", comparison.id)
+    cli("show", comparison.id, exits=4)
+
+
+@pytest.mark.slow
+def test_the_remaining_routes_answer(client, model):
+    assert client.is_live() and client.is_ready()
+    assert "nearmargin_jobs" in client.metrics()
+    assert model.history()["steps"] and model.projection()
+    assert "<svg" in model.plot() and "<svg" in model.plot("history")
+    assert "cultivar" in json.dumps(client.preview(pd.read_csv(WINE)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("repeats", [10_000, 200_000])  # too long for a URL; and for a form
+def test_a_long_option_arrives(model, repeats):
+    revised = model.revise(X[:1] + 1, ["new"], remove_rows=[10, 20, 30] * repeats)
+    assert revised.info()["data"]["rows"] == 88
