@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, StrictInt, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, StrictInt, model_validator
 
 from engine.analysis.margins import Cdf, leave_one_out
 from engine.analysis.significance import corrected_t_test, holm, mcnemar, mean_ranks
@@ -15,7 +15,7 @@ from engine.arrays import Bools, Floats
 from engine.errors import InvalidData, InvalidOption
 from engine.learning import check_method, learn, time_budget
 from engine.limits import Limits
-from engine.options import MethodOptions
+from engine.options import Algorithm, MethodOptions
 from engine.parameters import parse
 from engine.progress import Progress
 from engine.splits import Split, hold_out, one_per_group, sample, split_by
@@ -26,6 +26,9 @@ _MARGIN_SAMPLE = 5000  # rows of each split whose margins are measured
 
 
 class Method(MethodOptions):
+    # `_named` fills in the one required field.
+    model_config = ConfigDict(json_schema_extra=lambda schema: schema.pop("required"))
+
     name: Annotated[str, Field(min_length=1, max_length=200)]
 
 
@@ -47,13 +50,16 @@ def _named(methods: Any) -> Any:
     return checked
 
 
+_OR_NAMES = BeforeValidator(_named, json_schema_input_type=list[Method | Algorithm])
+
+
 class ComparisonOptions(TableOptions):
-    methods: Annotated[list[Method], BeforeValidator(_named)] = Field(
+    methods: Annotated[list[Method], _OR_NAMES] = Field(
         default_factory=lambda: _named(["euclidean", "lmnn", "frobmetric", "simba"]),
         min_length=1,
         max_length=20,
     )
-    """Training options, each with a `name`. By default euclidean, lmnn, frobmetric and simba."""
+    """Algorithms, or named training options. By default euclidean, lmnn, frobmetric and simba."""
     repeats: int = Field(10, ge=1, le=100)
     """Random splits."""
     test_size: float = Field(0.3, gt=0, lt=1)

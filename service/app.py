@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -22,17 +23,27 @@ from service.api import (
     aliases,
     analysis,
     comparisons,
+    dashboard,
     examples,
     health,
-    intake,
     models,
     predictions,
+    previews,
+    projections,
 )
 from service.api.context import Context
+from service.api.inference import routes as inference
 from service.api.observer import Observer
-from service.api.problems import MEDIA_TYPE, handle_errors
+from service.api.openapi import routes as openapi
+from service.api.openapi.document import finished
+from service.api.problems import handle_errors
 from service.processes import preload, start_collecting, when_orphaned
 from service.settings import Settings
+
+_ROUTES = (  # tried in this order, so the busiest come first
+    *(predictions, inference, models, analysis, projections, examples, aliases),
+    *(comparisons, previews, health, dashboard, openapi),
+)
 
 
 def for_uvicorn() -> ASGIApp:
@@ -53,17 +64,17 @@ def create_app() -> FastAPI:
         redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None},  # the badge would come from another host
     )
-    for routes in (predictions, models, analysis, examples, aliases, comparisons, health):
+    for routes in _ROUTES:
         app.router.routes += routes.router.routes  # `include_router` would match each path twice
     handle_errors(app)
     generate = app.openapi
-    app.openapi = lambda: _finished(generate())  # type: ignore[method-assign]
+    app.openapi = cache(lambda: finished(generate()))  # type: ignore[method-assign]
     return app
 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    preload(intake.__name__)
+    preload(inference.__name__)  # which imports every reader of bodies
     threadpool_limits(1, "blas")  # requests run side by side, and kernels have their own pool
     context = app.state.context = Context(Settings())
 
@@ -90,15 +101,3 @@ def _set_on_signal(number: signal.Signals, event: threading.Event) -> None:
         drain(*args)
 
     signal.signal(number, handle)
-
-
-def _finished(schema: dict[str, Any]) -> dict[str, Any]:
-    """With the keys, and without FastAPI's own validation error, which no route here gives."""
-    for path in schema["paths"].values():
-        for responses in (operation["responses"] for operation in path.values()):
-            if "422" in responses and MEDIA_TYPE not in responses["422"]["content"]:
-                del responses["422"]
-    for name in ("HTTPValidationError", "ValidationError"):
-        schema["components"]["schemas"].pop(name, None)
-    schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    return schema

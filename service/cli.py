@@ -35,7 +35,12 @@ def main() -> None:
             field = Settings.model_fields[name]
             about = f"{field.description} (NEARMARGIN_{name.upper()}, default {field.default})"
             command.add_argument(f"--{name.replace('_', '-')}", help=about)
+    commands.choices["openapi"].add_argument(
+        "--version", choices=("3.1", "3.0"), default="3.1", help="of OpenAPI (default 3.1)"
+    )
     arguments = parser.parse_args()
+    if arguments.run is openapi:
+        return openapi(arguments.version)
     for name in _FLAGS[arguments.command]:  # as variables, they reach every child process
         if (value := getattr(arguments, name)) is not None:
             os.environ[f"NEARMARGIN_{name.upper()}"] = value
@@ -43,7 +48,7 @@ def main() -> None:
         settings = Settings()
     except ValidationError as error:
         parser.error("; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors()))
-    arguments.run(settings)
+    return arguments.run(settings)
 
 
 def serve(settings: Settings) -> None:
@@ -80,11 +85,13 @@ def worker(settings: Settings) -> None:
         signal.pause()
 
 
-def openapi(settings: Settings) -> None:
+def openapi(version: str) -> None:
     """Print the OpenAPI file."""
+    from service.api.openapi.downgrade import as_3_0
     from service.app import create_app
 
-    print(json.dumps(create_app().openapi(), indent=2))
+    document = create_app().openapi()
+    print(json.dumps(as_3_0(document) if version == "3.0" else document, indent=2))
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from fastapi import Request, Response
 from service.api import intake
 from service.api.answers import answer
 from service.api.context import context_of
-from service.api.operations import header, operation
+from service.api.operations import header, json_body, operation
 from service.api.routing import new_router
 from service.api.schemas import AliasList, AliasView, NewAlias
 from service.errors import PreconditionFailed
@@ -16,6 +16,7 @@ from service.registry import Alias
 
 router = new_router("aliases", "/aliases")
 
+_EXAMPLE = {"model_id": "m_33q87i4d475nhse0v6mvamn0"}
 _IF_MATCH = header("If-Match", "Act only if the alias still has this `ETag`.")
 _IF_ABSENT = header("If-None-Match", "`*`: act only if there is no such alias.")
 
@@ -30,7 +31,12 @@ def list_aliases(request: Request) -> Response:
     "/{alias}",
     response_model=AliasView,
     **operation(
-        "putAlias", "write", body=NewAlias, headers=[_IF_MATCH, _IF_ABSENT], errors=(404, 409, 412)
+        "putAlias",
+        "write",
+        body=json_body(NewAlias, _EXAMPLE),
+        headers=[_IF_MATCH, _IF_ABSENT],
+        answer_headers=["ETag"],
+        errors=(404, 409, 412),
     ),
 )
 async def put_alias(alias: str, request: Request) -> Response:
@@ -43,7 +49,11 @@ async def put_alias(alias: str, request: Request) -> Response:
         context.cache.forget(alias)
 
 
-@router.get("/{alias}", response_model=AliasView, **operation("getAlias", "read", errors=(404,)))
+@router.get(
+    "/{alias}",
+    response_model=AliasView,
+    **operation("getAlias", "read", answer_headers=["ETag"], errors=(404,)),
+)
 def get_alias(alias: str, request: Request) -> Response:
     """Where it points, with its `ETag`."""
     return _answer(context_of(request).aliases.get(alias))

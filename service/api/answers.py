@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import orjson
 from fastapi import Response
 
@@ -15,7 +16,7 @@ _ITEMS_AT_ONCE = 2000
 def answer(
     content: Mapping[str, Any], status: int = 200, headers: Mapping[str, str] | None = None
 ) -> Response:
-    body = orjson.dumps({key: _in_parts(value) for key, value in content.items()}, option=_STYLE)
+    body = orjson.dumps({key: in_parts(value) for key, value in content.items()}, option=_STYLE)
     return Response(body, status, headers, "application/json")
 
 
@@ -23,9 +24,9 @@ def drawing(svg: bytes) -> Response:
     return Response(svg, media_type="image/svg+xml")
 
 
-def _in_parts(value: Any) -> Any:
+def in_parts(value: Any) -> Any:
     """orjson holds the GIL, so a long list is written in parts, with other requests in between."""
-    if not isinstance(value, list) or len(value) <= _ITEMS_AT_ONCE:
+    if not isinstance(value, list | np.ndarray) or len(value) <= _ITEMS_AT_ONCE:
         return value
     parts = [
         orjson.dumps(value[at], option=_STYLE)[1:-1] for at in slices(len(value), _ITEMS_AT_ONCE)

@@ -18,7 +18,7 @@ from engine.tables.readers.json_rows import is_one_document
 from service.api.context import Context
 from service.settings import Settings
 
-_HELD_IN_MEMORY = 2**22
+HELD_IN_MEMORY = 2**22
 _FORM_ALLOWANCE = 2**20  # for the fields and boundaries around a file
 
 
@@ -41,8 +41,10 @@ class Body:
 
 
 @asynccontextmanager
-async def receive(request: Request, context: Context) -> AsyncIterator[Body]:
-    """A large body's file lasts as long as the `with` block."""
+async def receive(
+    request: Request, context: Context, limit: str | None = None
+) -> AsyncIterator[Body]:
+    """A large body's file lasts as long as the `with` block. By default its start picks `limit`."""
     settings, fields = (
         context.settings,
         request.query_params.multi_items() if request.scope["query_string"] else [],
@@ -54,7 +56,7 @@ async def receive(request: Request, context: Context) -> AsyncIterator[Body]:
             chunks = _file_in_form(request, declared, settings, fields)
             cleanup.push_async_callback(chunks.aclose)
             declared = 0
-        held, size, file, limit = bytearray(), 0, None, None
+        held, size, file = bytearray(), 0, None
         async for chunk in chunks:
             size += len(chunk)
             held += chunk
@@ -62,7 +64,7 @@ async def receive(request: Request, context: Context) -> AsyncIterator[Body]:
                 start = chunk[:1024].decode("latin-1")
                 limit = "max_json_bytes" if is_one_document(start) else "max_file_bytes"
             settings.enforce(limit or "max_file_bytes", max(size, declared) if limit else size)
-            if len(held) > _HELD_IN_MEMORY:
+            if len(held) > HELD_IN_MEMORY:
                 if file is None:
                     file = cleanup.enter_context(NamedTemporaryFile(dir=context.scratch.path))  # noqa: SIM115
                 await to_thread.run_sync(file.write, held)

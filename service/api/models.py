@@ -65,7 +65,13 @@ def cancel_model(id: str, request: Request) -> Response:
 @router.get(
     "/{id}/artifact",
     response_class=Response,
-    **operation("getArtifact", "write", content=BINARY, errors=(404, 409, 500)),
+    **operation(
+        "getArtifact",
+        "write",
+        content=BINARY,
+        answer_headers=["Content-Disposition"],
+        errors=(404, 409, 500),
+    ),
 )
 def get_artifact(id: str, request: Request) -> Response:
     """The joblib file, for `engine.load`. It holds the training rows."""

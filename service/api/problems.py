@@ -1,12 +1,12 @@
-"""Every error leaves as an RFC 9457 problem document, from here."""
+"""Every error leaves from here: an RFC 9457 problem, or under `/v2` the protocol's own form."""
 
 import logging
-from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
 import orjson
 from fastapi import FastAPI, Request, Response
+from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -37,6 +37,11 @@ STATUSES = {
     "internal_error": 500,
     "unavailable": 503,
 }
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "2"},
+    503: {"Retry-After": "2"},
+}
 
 logger = logging.getLogger(__name__)
 
@@ -47,12 +52,17 @@ def problem(code: str, detail: str, **extra: Any) -> dict[str, Any]:
     return {"title": title, "status": status, "code": code, "detail": detail, **extra}
 
 
-def refusal(document: dict[str, Any], headers: Mapping[str, str] | None = None) -> Response:
-    if document["status"] in (429, 503):
-        headers = {"Retry-After": "2"}
-    if document["status"] == 401:
-        headers = {"WWW-Authenticate": "Bearer"}
-    return Response(orjson.dumps(document), document["status"], headers, MEDIA_TYPE)
+def refusal(document: dict[str, Any], request: Request | None = None) -> Response:
+    status, headers = document["status"], _HEADERS.get(document["status"])
+    if request is not None and status == 405:
+        headers = {"Allow": _allowed(request)}
+    if request is not None and is_protocol(request.scope["path"]):
+        return JSONResponse({"error": document["detail"]}, status, headers)
+    return Response(orjson.dumps(document), status, headers, MEDIA_TYPE)
+
+
+def is_protocol(path: str) -> bool:
+    return f"{path}/".startswith("/v2/")
 
 
 def handle_errors(app: FastAPI) -> None:
@@ -62,21 +72,25 @@ def handle_errors(app: FastAPI) -> None:
 
 
 async def _respond(request: Request, error: Exception) -> Response:
+    return refusal(_problem_of(error, request.method), request)
+
+
+def _problem_of(error: Exception, method: str) -> dict[str, Any]:
     match error:
         case NearmarginError():
-            return refusal(problem(error.code, str(error)))
+            return problem(error.code, str(error))
         case HTTPException(status_code=405):
-            detail = f"This route does not take {request.method}. `/docs` lists the routes."
-            return refusal(problem("method_not_allowed", detail), {"Allow": _allowed(request)})
+            detail = f"This route does not take {method}. `/docs` lists the routes."
+            return problem("method_not_allowed", detail)
         case HTTPException():
-            return refusal(problem("not_found", "There is no such route. `/docs` lists them."))
+            return problem("not_found", "There is no such route. `/docs` lists them.")
         case ClientDisconnect():
-            return refusal(problem("unreadable_body", "The connection closed inside the body."))
+            return problem("unreadable_body", "The connection closed inside the body.")
         case _ if isinstance(error, (OSError, *OUTAGES)):
             logger.error("The database or the store failed: %s", getattr(error, "orig", error))
             detail = "The database or the store is down or full. Try again shortly."
-            return refusal(problem("unavailable", detail))
-    return refusal(problem("internal_error", "This is a bug in nearmargin. The log has the cause."))
+            return problem("unavailable", detail)
+    return problem("internal_error", "This is a bug in nearmargin. The log has the cause.")
 
 
 def _allowed(request: Request) -> str:

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 
 import orjson
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, WithJsonSchema, field_validator
 
 from engine.analysis.evaluation import Evaluation
 from engine.auto import Candidate
@@ -15,10 +15,17 @@ from engine.outcome import DataSummary
 from engine.parameters import Options
 from engine.reports import MarginReport
 from engine.tables import Label, Notice
+from service.api.operations import inlined_schema
+from service.api.problems import STATUSES
 from service.registry import Status
 
 Name = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 _METADATA_BYTES = 16 * 1024
+
+
+def _as_asked(options: type[Options]) -> WithJsonSchema:
+    """A job's options as its record has them. Another release may have written others."""
+    return WithJsonSchema(inlined_schema(options) | {"additionalProperties": True})
 
 
 class Waiting(Options):
@@ -59,6 +66,7 @@ class NewAlias(Options):
 
 class RowListing(Options):
     limit: int = Field(1000, ge=1, le=100_000)
+    """The most rows in a page."""
     cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}$")] = "0"
     """The `next` of the page before."""
     label: str | None = None
@@ -69,10 +77,13 @@ class RowListing(Options):
 
 class Listing(Options):
     limit: int = Field(50, ge=1, le=1000)
+    """The most jobs in a page."""
     cursor: Annotated[str, Field(pattern=r"^[a-z]_[0-9a-v]{24}$")] | None = None
     """The `next` of the page before."""
     status: Status | None = None
+    """Only the jobs with this status."""
     name: Name | None = None
+    """Only the jobs with this name."""
 
 
 class MarginOptions(Options):
@@ -94,7 +105,7 @@ class Problem(BaseModel):
 
     title: str
     status: int
-    code: str
+    code: str = Field(json_schema_extra={"enum": list(STATUSES)})
     detail: str
     model_id: str | None = None
     comparison_id: str | None = None
@@ -121,18 +132,19 @@ class Job(BaseModel):
 class ModelView(Job):
     """`algorithm`, `scaling`, `classifier` and their parameters say what was used."""
 
-    algorithm: str | None = None
-    params: dict[str, Any] | None = None
-    scaling: str | None = None
-    classifier: str | None = None
-    classifier_params: dict[str, Any] | None = None
-    selection: list[Candidate] | None = None
+    options: Annotated[dict[str, Any], _as_asked(TrainingOptions)]
+    algorithm: str | None
+    params: dict[str, Any] | None
+    scaling: str | None
+    classifier: str | None
+    classifier_params: dict[str, Any] | None
+    selection: list[Candidate] | None
     data: DataSummary
-    evaluation: Evaluation | None = None
+    evaluation: Evaluation | None
     warnings: list[Notice]
-    parent: str | None = None
-    train_seconds: float | None = None
-    fit_seconds: float | None = None
+    parent: str | None
+    train_seconds: float | None
+    fit_seconds: float | None
 
 
 class ModelPage(BaseModel):
@@ -143,6 +155,7 @@ class ModelPage(BaseModel):
 class ComparisonView(Job):
     """`test` is `corrected_t` over repeated splits, or `mcnemar` on a single one."""
 
+    options: Annotated[dict[str, Any], _as_asked(ComparisonOptions)]
     data: DataSummary
     results: list[Result]
     pairs: list[Pair]

@@ -1,6 +1,8 @@
 """What a later OpenAPI file, or a later answer, takes away from an earlier one."""
 
 import math
+from functools import reduce
+from operator import getitem
 
 _FLOORS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
 _CEILINGS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
@@ -36,7 +38,7 @@ def _operations(document):
         if not isinstance(node, dict):
             return node
         if "$ref" in node:
-            return inlined(document["components"]["schemas"][node["$ref"].rpartition("/")[2]])
+            return inlined(reduce(getitem, node["$ref"].split("/")[1:], document))
         return {key: inlined(value) for key, value in node.items()}
 
     paths = inlined(document["paths"])

@@ -13,7 +13,7 @@ from tests.server import Server, assert_problem
 SCOPES = "predict", "read", "write"  # each may do all that those before it may
 KEYS = {"predict": "s3cret-one", "read": "s3cret:two", "write": "s3cret-three"}
 WRONG = "s3cret-thre"
-UNDOCUMENTED = ("/docs", "/openapi.json")
+UNDOCUMENTED = ("/", "/assets/main.js", "/docs", "/openapi.json", "/openapi-3.0.json")
 
 
 def bearer(key):
@@ -29,9 +29,11 @@ def guarded(tmp_path_factory):
 
 def allowed_scopes(method, path):
     """The interface's rule, in its own terms. None stands for a route that needs no key."""
-    if path in ("/", "/healthz", "/readyz", *UNDOCUMENTED) or path.startswith("/v2/health/"):
+    if path in ("/healthz", "/readyz", *UNDOCUMENTED) or path.startswith("/v2/health/"):
         return None
-    if path.endswith(("/predict", "/transform")):
+    if path.startswith("/v2/models/") and path.endswith("/ready"):
+        return None
+    if path.endswith(("/predict", "/transform", "/infer")):
         return SCOPES
     if path.endswith("/evaluate") or (method == "get" and not path.endswith("/artifact")):
         return SCOPES[1:]
@@ -47,13 +49,16 @@ def test_every_route_admits_exactly_the_scopes_that_it_should(guarded):
         for scope, key in {"none": None, "wrong": WRONG, **KEYS}.items():
             response = guarded.http.request(method, url, headers=bearer(key))
             if allowed is None:
-                assert response.status_code == 200, (method, path, scope)
+                assert response.status_code == (200 if url == path else 404), (method, path, scope)
             elif scope in allowed:
                 assert response.status_code in (200, 400, 404, 422), (method, path, scope)
             else:
                 refusal = (403, "forbidden") if scope in KEYS else (401, "unauthorized")
                 assert response.status_code == refusal[0], (method, path, scope)
-                assert_problem(response, *refusal)
+                if path.startswith("/v2"):
+                    assert list(response.json()) == ["error"]
+                else:
+                    assert_problem(response, *refusal)
 
 
 def test_the_api_browsers_assets_need_no_key(guarded):

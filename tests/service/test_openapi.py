@@ -1,23 +1,75 @@
 import json
 import subprocess
 import sys
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
+import openapi_spec_validator as validators
 import pytest
+from openapi_schema_validator import OAS30Validator, OAS31Validator
 
+from service.api.openapi.downgrade import as_3_0
 from tests.samples import ROOT, blobs
 from tests.server import Server
 
 BIN = Path(sys.executable).parent
+COMMITTED = json.loads((ROOT / "openapi/openapi.json").read_text())
+
+
+def resolved(node, document=COMMITTED):
+    return reduce(getitem, node["$ref"].split("/")[1:], document) if "$ref" in node else node
+
+
+def messages(document):
+    """Each request body and response, with where it is."""
+    for operation in (each for path in document["paths"].values() for each in path.values()):
+        body = {"body": operation["requestBody"]} if "requestBody" in operation else {}
+        for which, message in (body | operation["responses"]).items():
+            yield (operation["operationId"], which), resolved(message, document)
 
 
 def test_the_committed_schema_is_current(server):
     printed = subprocess.run(
         [BIN / "nearmargin", "openapi"], capture_output=True, check=True
     ).stdout
-    committed = json.loads((ROOT / "openapi/openapi.json").read_text())
-    assert json.loads(printed) == committed, "run `make openapi`"
-    assert server.http.get("/openapi.json").json() == committed
+    assert json.loads(printed) == COMMITTED, "run `make openapi`"
+    assert server.http.get("/openapi.json").json() == COMMITTED
+
+
+@pytest.mark.parametrize(
+    ("document", "validator"), [(COMMITTED, OAS31Validator), (as_3_0(COMMITTED), OAS30Validator)]
+)
+def test_every_json_message_has_a_named_type_and_an_example_that_fits_it(document, validator):
+    for where, message in messages(document):
+        for media_type, media in message.get("content", {}).items():
+            if media_type.endswith("json"):
+                assert media.keys() == {"schema", "example"} and "$ref" in media["schema"], where
+                validator(document).evolve(schema=media["schema"]).validate(media["example"])
+
+
+def test_the_headers_that_answers_have_are_documented(server, model):
+    documented, http = dict(messages(COMMITTED)), server.http
+    for name, response in {
+        "putAlias": http.put("/aliases/documented", json={"model_id": model["id"]}),
+        "getAlias": http.get("/aliases/documented"),
+        "deleteAlias": http.delete("/aliases/documented"),
+        "getArtifact": http.get(f"/models/{model['id']}/artifact"),
+        "createModel": server.post_rows("/models", *blobs(), wait=100, algorithm="euclidean"),
+        "getModel": http.get("/models/nothing"),
+    }.items():
+        usual = {"date", "server", "content-type", "content-length", "transfer-encoding"}
+        headers = documented[name, str(response.status_code)]["headers"]
+        assert set(response.headers) - usual == set(map(str.lower, headers)), name
+
+
+@pytest.mark.slow
+def test_both_versions_of_the_schema_are_valid(server):
+    command = BIN / "nearmargin", "openapi", "--version", "3.0"
+    older = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert server.http.get("/openapi-3.0.json").json() == older
+    validators.validate(older, cls=validators.OpenAPIV30SpecValidator)
+    validators.validate(COMMITTED, cls=validators.OpenAPIV31SpecValidator)
 
 
 @pytest.mark.slow
@@ -27,6 +79,8 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(tmp_path)
         # Most routes get a real model, so that the cases reach past the 404.
         (tmp_path / "schemathesis.toml").write_text(
             f'[[operations]]\nexclude-method = "DELETE"\nparameters = {{ id = "{model["id"]}" }}\n'
+            f'[[operations]]\ninclude-path-regex = "^/v2/"\n'
+            f'parameters = {{ name = "{model["id"]}", version = "1" }}\n'
         )
         checks = "not_a_server_error status_code_conformance content_type_conformance"
         run = subprocess.run(

@@ -1,0 +1,52 @@
+"""Bodies with a `Content-Encoding`, which Triton's client can be told to send."""
+
+import zlib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO
+
+from fastapi import Request
+
+from engine.errors import Unreadable
+from engine.limits import Limits
+from service.api.bodies import HELD_IN_MEMORY, Body, receive
+from service.api.context import context_of
+
+_GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+_STEP = 2**20
+
+
+@asynccontextmanager
+async def receive_plain(request: Request, limit: str) -> AsyncIterator[Body]:
+    """`limit` holds both before and after decompression."""
+    context = context_of(request)
+    encoding = request.headers.get("content-encoding", "").lower() or "identity"
+    if encoding not in ("identity", "gzip", "deflate"):
+        raise Unreadable(f"`Content-Encoding` is {encoding[:100]!r}. Send gzip, deflate or none.")
+    async with receive(request, context, limit) as body:
+        if encoding == "identity":
+            yield body
+        else:
+            with NamedTemporaryFile(dir=context.scratch.path) as file:
+                yield await context.compute(
+                    _inflated, body, file, context.settings, limit, heavy=True
+                )
+
+
+def _inflated(body: Body, target: IO[bytes], limits: Limits, limit: str) -> Body:
+    inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
+    with body.open() as source:
+        while not inflater.eof:
+            chunk = inflater.unconsumed_tail or source.read(_STEP)
+            try:
+                written = target.write(inflater.decompress(chunk, _STEP))
+            except zlib.error as error:
+                raise Unreadable(f"The compressed body is damaged. {error}.") from None
+            if not (chunk or written):
+                raise Unreadable("The compressed body is cut off.")
+            limits.enforce(limit, target.tell())
+    target.flush()
+    path = Path(target.name)
+    return Body(path if target.tell() > HELD_IN_MEMORY else path.read_bytes(), body.fields)

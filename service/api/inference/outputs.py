@@ -1,0 +1,78 @@
+"""What a model gives as tensors, and the answer that carries them."""
+
+from typing import Any
+
+import numpy as np
+import orjson
+from fastapi import Response
+
+from engine.model import Model
+from engine.tables import Label
+from engine.tables.cells import spell
+from service.api.answers import in_parts
+from service.api.inference import tensors
+from service.api.inference.inputs import JSON_LENGTH, Question
+from service.api.inference.schemas import Datatype, OutputName
+
+
+def offered(model: Model) -> list[OutputName]:
+    always: list[OutputName] = ["predictions", "probabilities", "margins"]
+    return [*always, "novelty"] if model.trials else always
+
+
+def describe(model: Model, name: OutputName, rows: int = -1) -> dict[str, Any]:
+    classes = model.data.classes
+    return {
+        "name": name,
+        "datatype": _label_type(classes) if name == "predictions" else "FP64",
+        "shape": [rows, len(classes)] if name == "probabilities" else [rows],
+    }
+
+
+def respond(
+    names: dict[str, str], model: Model, question: Question, predicted: dict[str, Any]
+) -> Response:
+    """`names` says which model answered, and `predicted` is as the engine gives it."""
+    outputs, blocks = [], []
+    for name, binary in question.outputs.items():
+        output, values = describe(model, name, len(question.rows.values)), predicted[name]
+        if output["datatype"] == "BYTES":
+            values = list(map(spell, values))
+        elements = np.array(values, tensors.DTYPES[output["datatype"]]).ravel()
+        if name == "probabilities":
+            output["parameters"] = {"classes": _text(model.data.classes)}
+        if binary:
+            blocks.append(tensors.to_bytes(elements))
+            output.setdefault("parameters", {})["binary_data_size"] = len(blocks[-1])
+        else:
+            output["data"] = in_parts(values if output["datatype"] == "BYTES" else elements)
+        outputs.append(output)
+    optional = {"id": question.id, "parameters": _remarks(predicted) or None}
+    said = {key: value for key, value in optional.items() if value is not None}
+    head = orjson.dumps(names | said | {"outputs": outputs}, option=orjson.OPT_SERIALIZE_NUMPY)
+    if not blocks:
+        return Response(head, media_type="application/json")
+    headers = {JSON_LENGTH: str(len(head))}
+    return Response(b"".join([head, *blocks]), 200, headers, "application/octet-stream")
+
+
+def _label_type(classes: list[Label]) -> Datatype:
+    """A tensor has one type, so labels that share none go as text."""
+    kinds = set(map(type, classes))
+    if kinds == {bool}:
+        return "BOOL"
+    if kinds == {int} and all(-(2**63) <= int(label) < 2**63 for label in classes):
+        return "INT64"
+    if kinds <= {int, float} and all(float(label) == label for label in classes):
+        return "FP64"
+    return "BYTES"
+
+
+def _remarks(predicted: dict[str, Any]) -> dict[str, Any]:
+    remarks = {"warnings": _text(predicted["warnings"])} if "warnings" in predicted else {}
+    return remarks | {key: predicted[key] for key in predicted.keys() & {"guaranteed"}}
+
+
+def _text(value: Any) -> str:
+    """A parameter of the protocol is a scalar."""
+    return orjson.dumps(value).decode()

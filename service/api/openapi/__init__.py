@@ -1,0 +1,1 @@
+"""The OpenAPI file, from what FastAPI makes of the routes."""

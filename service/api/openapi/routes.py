@@ -1,0 +1,15 @@
+"""FastAPI serves `/openapi.json` itself."""
+
+from fastapi import Request, Response
+
+from service.api.answers import answer
+from service.api.openapi.downgrade import as_3_0
+from service.api.operations import operation
+from service.api.routing import new_router
+
+router = new_router("schema")
+
+
+@router.get("/openapi-3.0.json", include_in_schema=False, **operation("getSchema30", "public"))
+def get_schema_3_0(request: Request) -> Response:
+    return answer(as_3_0(request.app.openapi()))
