@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar, get_origin
+from types import NoneType
+from typing import Any, NamedTuple, TypeVar, get_args, get_origin
 
 import numpy as np
 import orjson
@@ -155,7 +156,7 @@ def _from_text(
     values: dict[str, Any] = {}
     for name, text in fields:
         field = schema.model_fields.get(name)
-        kind = get_origin(field.annotation) if field else None
+        kind = _container(field.annotation) if field else None
         opening = text.lstrip()[:1]
         if (
             kind is dict
@@ -172,3 +173,9 @@ def _from_text(
         else:
             values[name] = text
     return values
+
+
+def _container(annotation: Any) -> Any:
+    """`list` or `dict`, even for an option that may also be null."""
+    choices = get_args(annotation)
+    return get_origin(choices[0] if choices[1:] == (NoneType,) else annotation)

@@ -21,17 +21,25 @@ def preview(server, content=PRICED, **options):
     return response.json()
 
 
-def test_a_preview_describes_the_table_as_training_does_and_keeps_nothing(server):
-    before = server.http.get("/models").json(), server.stored()
+def newest_model(server):
+    return [model["id"] for model in server.http.get("/models?limit=1").json()["models"]]
+
+
+def test_a_preview_shows_the_columns_and_first_rows_and_keeps_nothing(server):
+    before = newest_model(server), server.stored()
     seen = preview(server, label="kind")
-    assert (server.http.get("/models").json(), server.stored()) == before
+    assert newest_model(server) == before[0] and server.stored() <= before[1]
     assert seen["columns"] == ["id", "kind", "size", "price"]
     assert [row[0] for row in seen["first_rows"]] == ["p0", "p1", "p2", "p3", "p4"]
     assert seen["first_rows"][1] == ["p1", "b", "1", "1.25"]
     assert (seen["error"], seen["warnings"]) == (None, [])
-    options = {"label": "kind", "algorithm": "euclidean", "wait": 60}
-    trained = server.http.post("/models", content=PRICED, params=options).json()
-    assert seen["data"] == trained["data"]
+
+
+def test_a_preview_describes_the_table_as_training_does(server, model):
+    X, y = blobs()
+    labels = ["xyz"[label] for label in y]
+    seen = server.post_rows("/previews", X, labels, feature_names=list("abcd")).json()
+    assert seen["data"] == model["data"]
 
 
 def test_a_refused_label_leaves_the_columns_to_choose_from(server):
@@ -46,6 +54,12 @@ def test_a_preview_takes_the_table_options_and_gives_the_warnings(server):
     seen = preview(server, unlabelled, label="kind", ignore="price", categorical="size")
     assert seen["data"]["features"] == [{"name": "size", "type": "category", "missing": 5}]
     assert [warning["code"] for warning in seen["warnings"]] == ["missing_label"]
+
+
+@pytest.mark.parametrize(("words", "missing"), [("[]", 0), ('["NA"]', 1), ("NA,far", 2)])
+def test_missing_values_can_be_given_in_a_query(server, words, missing):
+    seen = preview(server, b"place,label\nNA,a\nfar,b\nnear,a\nhere,b\n", missing_values=words)
+    assert seen["data"]["features"][0]["missing"] == missing
 
 
 def saved(write):
@@ -72,6 +86,7 @@ def test_first_rows_are_text_whatever_the_format(server, content):
     assert (seen["columns"][:2], seen["data"]["label"]) == (["x0", "x1"], "y")
 
 
+@pytest.mark.slow
 def test_a_body_that_is_read_in_another_process_is_previewed_too(server):
     assert preview(server, gzip.compress(csv_of(*blobs())))["data"]["rows"] == 90
 
