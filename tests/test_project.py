@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.server import Worker
+from service.web.assets import ASSETS
 from tests.samples import ROOT, blobs
 from tests.server import Server
 
@@ -68,6 +69,13 @@ def test_the_installed_package_serves_trains_and_passes_the_images_health_check(
     run(sys.executable, *check, env=image.environment)
     elsewhere = image.environment | {"NEARMARGIN_PORT": "1"}
     assert subprocess.run([sys.executable, *check], env=elsewhere, capture_output=True).returncode
+
+
+@pytest.mark.slow
+def test_the_installed_package_serves_every_file_of_the_dashboard(image):
+    assert image.http.get("/").content == ASSETS["index.html"].read_bytes()
+    for name, path in ASSETS.items():
+        assert image.http.get(f"/assets/{name}").content == path.read_bytes()
 
 
 @pytest.mark.slow

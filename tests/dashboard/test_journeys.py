@@ -43,10 +43,8 @@ def assert_fits(page):
 def test_a_dropped_file_becomes_a_model_whose_results_are_the_services(page, server):
     page.goto("/")
     press(page, "New model", "link")
-    dropped = page.evaluate_handle(
-        "text => { const d = new DataTransfer(); d.items.add(new File([text], 'wine.csv')); return d }",  # noqa: E501
-        WINE.read_text(),
-    )
+    dropped = page.evaluate_handle("new DataTransfer()")
+    dropped.evaluate("(to, text) => to.items.add(new File([text], 'wine.csv'))", WINE.read_text())
     page.get_by_text("Drop a file here").dispatch_event("drop", {"dataTransfer": dropped})
     expect(page.get_by_label("Label to predict")).to_have_value("cultivar")
     page.get_by_label("Use ash as").select_option("Ignore")
@@ -81,8 +79,8 @@ def test_a_refused_label_or_option_is_explained_and_can_be_changed(page, refusal
     page.goto("/#/new/model")
     choose(page, b"%PDF-1.7")
     expect(page.get_by_role("alert")).to_contain_text("The file is a PDF document")
-    rows = [["ab"[row % 2], "1,234" if row else "NA", row + 0.25] for row in range(30)]
-    choose(page, "\n".join(["kind;size;price", *(";".join(map(str, r)) for r in rows)]).encode())
+    rows = [["ab"[row % 2], row % 7, row + 0.25] for row in range(30)]
+    choose(page, csv_of(rows, names=["kind", "size", "price"]))
     expect(page.get_by_role("alert")).to_contain_text("looks like regression")
     page.get_by_label("Label to predict").select_option("kind")
     expect(page.get_by_text("30 rows · 2 features · 2 classes")).to_be_visible()
@@ -90,6 +88,8 @@ def test_a_refused_label_or_option_is_explained_and_can_be_changed(page, refusal
     page.keyboard.press("Tab")
     expect(page.get_by_role("alert")).to_contain_text("only one class")
     page.get_by_label("Missing values").fill("")
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("alert")).to_have_count(0)
     page.get_by_text("More options").click()
     page.get_by_label("Neighbours (k)").fill("500")
     press(page, "Train")
@@ -110,6 +110,21 @@ def test_a_job_shows_its_progress_and_can_be_cancelled_then_deleted(page, server
     press(page.get_by_role("dialog"), "Delete")
     expect(page.get_by_role("heading", level=1)).to_have_text("Models")
     assert server.http.get(f"/models/{model_id}").status_code == 404
+
+
+def test_a_page_that_loses_the_service_waits_and_then_carries_on(page, server, refusals):
+    model_id = server.submit(*blobs(), **ENDLESS)
+
+    def refuse(route):
+        refusals.append(503)
+        route.fulfill(status=503, json={"code": "unavailable", "detail": "The database is down."})
+
+    page.route(re.compile("wait="), refuse)
+    page.goto(f"/#/models/{model_id}")
+    expect(page.get_by_text("Waiting for the service to answer")).to_be_visible()
+    page.unroute_all(behavior="wait")
+    server.http.post(f"/models/{model_id}/cancel")
+    expect(card(page, "The job was cancelled")).to_be_visible()
 
 
 def test_the_keyboard_alone_trains_predicts_and_sets_an_alias(page, server):
@@ -190,8 +205,8 @@ def test_a_comparison_ranks_the_methods_that_were_ticked(page, server):
 def test_a_key_is_asked_for_until_it_is_right_and_stays_in_the_tab(stranger, refusals):
     page = stranger
     page.goto("/")
-    for key in ("wrong", "reader"):
-        expect(page.get_by_text("not accepted")).to_have_count(key != "wrong")
+    for failures, key in enumerate(["wrong", "reader"]):
+        expect(page.get_by_text("not accepted")).to_have_count(failures)
         page.get_by_label("API key").fill(key)
         page.keyboard.press("Enter")
     press(page, "New model", "link")
@@ -248,7 +263,7 @@ def test_150_classes_and_384_features_stay_short_on_a_phone(page, server):
     assert_fits(page)
 
 
-def test_a_model_with_no_score_and_one_that_is_gone_both_say_so(page, server, refusals):
+def test_a_model_with_no_score_and_a_job_that_is_gone_both_say_so(page, server, refusals):
     model = server.train([[0], [1]], [False, True], "euclidean", holdout=0)
     page.goto(f"/#/models/{model['id']}")
     expect(card(page, "How far to trust it")).to_contain_text("has no bound")
@@ -256,7 +271,6 @@ def test_a_model_with_no_score_and_one_that_is_gone_both_say_so(page, server, re
     expect(card(page, "The learned space").get_by_role("listitem")).to_have_text(["false", "true"])
     expect(page.get_by_text("These classes have few rows")).to_be_visible()
     expect(page.locator("main")).not_to_contain_text(re.compile("NaN|undefined|null|Loading"))
-    server.http.delete(f"/models/{model['id']}")
     page.goto("/#/comparisons/c_gone")
     expect(page.get_by_role("alert")).to_contain_text("c_gone")
     refusals.append(404)

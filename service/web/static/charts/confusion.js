@@ -12,17 +12,29 @@ export function confusionMatrix({ classes, confusion, per_class: scores }) {
   const names = classes.map(String);
   const cell = (truth, guess) => {
     const rows = confusion[truth][guess];
-    return { truth, guess, rows, share: rows / scores[truth].rows, kind: truth === guess ? "right" : "wrong" };
+    return {
+      truth,
+      guess,
+      rows,
+      share: rows / scores[truth].rows,
+      kind: truth === guess ? "right" : "wrong",
+    };
   };
   if (names.length <= MOST_WRITTEN) return written(names, cell);
-  const cells = confusion.flatMap((row, truth) => row.flatMap((rows, guess) => (rows ? cell(truth, guess) : [])));
+  const cells = confusion.flatMap((row, truth) =>
+    row.flatMap((rows, guess) => (rows ? cell(truth, guess) : [])),
+  );
   return [mapped(names, cells), mistakes(names, cells)];
 }
 
 function written(names, cell) {
   function shaded({ rows, share, kind }) {
     if (!rows) return h("td.none", "0");
-    return h(`td.${kind}`, { style: { backgroundColor: `rgb(var(--${kind}) / ${0.14 + 0.36 * share})` } }, count(rows));
+    return h(
+      `td.${kind}`,
+      { style: { backgroundColor: `rgb(var(--${kind}) / ${0.14 + 0.36 * share})` } },
+      count(rows),
+    );
   }
   const title = (name, scope) => h("th", { scope, title: name }, h("span", name));
   const slanted = names.length > 4 && names.some((name) => name.length > 3);
@@ -32,9 +44,22 @@ function written(names, cell) {
     h(
       "thead",
       h("tr", h("td"), h("th.axis", { colspan: names.length, scope: "colgroup" }, "Predicted as")),
-      h("tr", h("th.axis", { scope: "col" }, "True class"), names.map((name) => title(name, "col"))),
+      h(
+        "tr",
+        h("th.axis", { scope: "col" }, "True class"),
+        names.map((name) => title(name, "col")),
+      ),
     ),
-    h("tbody", names.map((name, truth) => h("tr", title(name, "row"), names.map((_, guess) => shaded(cell(truth, guess)))))),
+    h(
+      "tbody",
+      names.map((name, truth) =>
+        h(
+          "tr",
+          title(name, "row"),
+          names.map((_, guess) => shaded(cell(truth, guess))),
+        ),
+      ),
+    ),
   );
   return scroller("Confusion matrix", matrix);
 }
@@ -49,14 +74,27 @@ function mapped(names, cells) {
     ),
   );
   const description = `Confusion matrix of ${count(names.length)} classes. Its commonest mistakes follow.`;
-  const map = svg("svg.map", { viewBox: `0 0 ${names.length} ${names.length}`, role: "img", "aria-label": description }, squares);
+  const map = svg(
+    "svg.map",
+    { viewBox: `0 0 ${names.length} ${names.length}`, role: "img", "aria-label": description },
+    squares,
+  );
   const key = (kind, name) => [svg(`rect.${kind}`, { x: -5, y: -5, width: 10, height: 10 }), name];
-  const guide = h("small", `${count(names.length)} classes: the true one runs down, and the predicted one across.`);
-  return h("div.mapped", map, h("div.stack", legend([key("right", "Right"), key("wrong", "Wrong")]), guide));
+  const guide = h(
+    "small",
+    `${count(names.length)} classes: the true one runs down, and the predicted one across.`,
+  );
+  return h(
+    "div.mapped",
+    map,
+    h("div.stack", legend([key("right", "Right"), key("wrong", "Wrong")]), guide),
+  );
 }
 
 function mistakes(names, cells) {
-  const wrong = cells.filter(({ kind }) => kind === "wrong").sort((a, b) => b.rows - a.rows || b.share - a.share);
+  const wrong = cells
+    .filter(({ kind }) => kind === "wrong")
+    .sort((a, b) => b.rows - a.rows || b.share - a.share);
   if (!wrong.length) return nothing("No held-out row was predicted wrongly.");
   const columns = [
     text("True class", ({ truth }) => names[truth]),

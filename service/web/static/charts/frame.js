@@ -2,6 +2,7 @@
 
 import { fill, h, svg } from "../lib/dom.js";
 
+export const COLOURS = 10; // the style sheet's series; no more could be told apart
 const INSET = { top: 10, right: 14, bottom: 42, left: 54 };
 
 /** Drawn at its real width, and again when that changes, so that text keeps its size. */
@@ -9,9 +10,15 @@ export function chart(description, height, draw) {
   const image = svg("svg.chart", { role: "img", "aria-label": description, height });
   const holder = h("div", image);
   let drawn;
-  new ResizeObserver(([{ contentRect: { width } }]) => {
-    if (width && width !== drawn) fill(image, draw((drawn = width), height));
-  }).observe(holder);
+  new ResizeObserver(
+    ([
+      {
+        contentRect: { width },
+      },
+    ]) => {
+      if (width && width !== drawn) fill(image, draw((drawn = width), height));
+    },
+  ).observe(holder);
   return holder;
 }
 
@@ -32,14 +39,25 @@ function ticks([low, high], most) {
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = [1, 2, 2.5, 5, 10].map((each) => each * power).find((each) => each >= rough);
   const first = Math.ceil(low / step);
-  return Array.from({ length: Math.floor(high / step + 1e-9) - first + 1 }, (_, at) => (first + at) * step);
+  return Array.from(
+    { length: Math.floor(high / step + 1e-9) - first + 1 },
+    (_, at) => (first + at) * step,
+  );
 }
 
-export const plotArea = (width, height) => [width - INSET.left - INSET.right, height - INSET.top - INSET.bottom];
+export const plotArea = (width, height) => [
+  width - INSET.left - INSET.right,
+  height - INSET.top - INSET.bottom,
+];
 
 /** Each axis has a `range`, a `title` and a `format`. Gives the two scales, and the marks to draw. */
 export function axes(width, height, across, up) {
-  const [left, right, top, bottom] = [INSET.left, width - INSET.right, INSET.top, height - INSET.bottom];
+  const [left, right, top, bottom] = [
+    INSET.left,
+    width - INSET.right,
+    INSET.top,
+    height - INSET.bottom,
+  ];
   const [x, y] = [scale(across.range, [left, right]), scale(up.range, [bottom, top])];
   const marks = [
     ticks(across.range, width / 80).map((tick) => [
@@ -58,6 +76,10 @@ export function axes(width, height, across, up) {
 
 /** `entries` are [mark, text] pairs, with each mark drawn around (0, 0). */
 export function legend(entries) {
-  const swatch = (mark) => svg("svg", { viewBox: "-9 -7 18 14", width: 18, height: 14, "aria-hidden": "true" }, mark);
-  return h("ul.legend", entries.map(([mark, text]) => h("li", swatch(mark), h("span", text))));
+  const swatch = (mark) =>
+    svg("svg", { viewBox: "-9 -7 18 14", width: 18, height: 14, "aria-hidden": "true" }, mark);
+  return h(
+    "ul.legend",
+    entries.map(([mark, text]) => h("li", swatch(mark), h("span", text))),
+  );
 }

@@ -14,7 +14,8 @@ function builder(create) {
     const attributes = children[0]?.constructor === Object ? children.shift() : {};
     for (const [name, value] of Object.entries(attributes)) {
       if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-      else if (name === "style") Object.assign(element.style, value); // the policy bars the attribute
+      else if (name === "style")
+        Object.assign(element.style, value); // the policy bars the attribute
       else if (isShown(value)) element.setAttribute(name, value === true ? "" : value);
     }
     return fill(element, children);

@@ -17,9 +17,11 @@ export function select(name, unset, choices) {
   return h("select", { name }, options([["", unset], ...Object.entries(choices)]));
 }
 
-export const numberInput = (name, placeholder, limits) => h("input", { name, placeholder, type: "number", ...limits });
+export const numberInput = (name, placeholder, limits) =>
+  h("input", { name, placeholder, type: "number", ...limits });
 
-export const checkbox = (label, attributes) => h("label.check", h("input", { type: "checkbox", ...attributes }), label);
+export const checkbox = (label, attributes) =>
+  h("label.check", h("input", { type: "checkbox", ...attributes }), label);
 
 export const folded = (summary, ...content) => h("details", h("summary", summary), content);
 

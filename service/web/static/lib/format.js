@@ -5,17 +5,29 @@ const styled = (style) => orDash(new Intl.NumberFormat("en", style).format);
 
 export const count = styled({});
 export const figure = styled({ maximumSignificantDigits: 3, signDisplay: "negative" });
-export const fixed = styled({ minimumFractionDigits: 3, maximumFractionDigits: 3, signDisplay: "negative" });
+export const fixed = styled({
+  minimumFractionDigits: 3,
+  maximumFractionDigits: 3,
+  signDisplay: "negative",
+});
 export const percent = styled({ style: "percent", minimumFractionDigits: 1 });
 export const wholePercent = styled({ style: "percent" });
-export const seconds = orDash((value) => (value < 1 ? `${figure(1000 * value)} ms` : `${figure(value)} s`));
-export const moment = (text) => new Date(text).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
-export const counted = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
+export const seconds = orDash((value) =>
+  value < 1 ? `${figure(1000 * value)} ms` : `${figure(value)} s`,
+);
+export const moment = (text) =>
+  new Date(text).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
+export const counted = (number, one, many = `${one}s`) =>
+  `${count(number)} ${number === 1 ? one : many}`;
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const rowName = ({ row, id }) => (id === null ? `${row}` : `${row} (${id})`);
 
 export const sizeOf = ({ rows, features, classes }) =>
-  [counted(rows, "row"), counted(features.length, "feature"), counted(classes.length, "class", "classes")].join(" · ");
+  [
+    counted(rows, "row"),
+    counted(features.length, "feature"),
+    counted(classes.length, "class", "classes"),
+  ].join(" · ");
 
 export const ALGORITHMS = {
   auto: "Auto",
@@ -40,4 +52,8 @@ export const CLASSIFIERS = {
 
 const named = (names, name) => (Object.hasOwn(names, name) ? names[name] : name);
 export const classifierName = (name) => named(CLASSIFIERS, name);
-export const algorithmName = (name) => name.split("+").map((part) => named(ALGORITHMS, part)).join(" + ");
+export const algorithmName = (name) =>
+  name
+    .split("+")
+    .map((part) => named(ALGORITHMS, part))
+    .join(" + ");

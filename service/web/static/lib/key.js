@@ -26,7 +26,12 @@ export function offerKey(element) {
 }
 
 async function prompt(refused) {
-  const input = h("input", { type: "password", required: true, pattern: " *[!-~]+ *", autocomplete: "off" });
+  const input = h("input", {
+    type: "password",
+    required: true,
+    pattern: " *[!-~]+ *",
+    autocomplete: "off",
+  });
   const given = await ask("This service needs a key", "Continue", [
     refused && h("p.notice.problem", { role: "alert" }, "That key was not accepted."),
     field("API key", input, "It is kept in this tab until you close it."),

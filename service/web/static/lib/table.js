@@ -15,17 +15,23 @@ export function bars(title, share, written) {
 }
 
 /** An element that the keyboard can scroll. */
-export const scroller = (name, content) => h("div.scroller", { tabindex: 0, role: "group", "aria-label": name }, content);
+export const scroller = (name, content) =>
+  h("div.scroller", { tabindex: 0, role: "group", "aria-label": name }, content);
 
 /** The first column names each row. Rows past `limit` are built only when they are asked for. */
 export function table(name, columns, items, limit = 8) {
   const body = h("tbody");
   const more = h("button.link", { type: "button", onclick: () => extend(MORE_AT_ONCE) });
   const titles = columns.map(({ title, kind }) => h(`th.${kind}`, { scope: "col" }, title));
-  const frame = scroller(name, h("table", { "aria-label": name }, h("thead", h("tr", titles)), body));
+  const frame = scroller(
+    name,
+    h("table", { "aria-label": name }, h("thead", h("tr", titles)), body),
+  );
 
   function row(item) {
-    const cells = columns.map(({ cell, kind }, at) => h(`${at ? "td" : "th"}.${kind}`, at ? {} : { scope: "row" }, cell(item)));
+    const cells = columns.map(({ cell, kind }, at) =>
+      h(`${at ? "td" : "th"}.${kind}`, at ? {} : { scope: "row" }, cell(item)),
+    );
     return h("tr", cells);
   }
 
@@ -35,7 +41,10 @@ export function table(name, columns, items, limit = 8) {
     if (!left && document.activeElement === more) frame.focus();
     frame.classList.toggle("long", body.rows.length > limit + 2);
     more.hidden = !left;
-    fill(more, left > MORE_AT_ONCE ? `Show more (${count(left)} left)` : `Show all ${count(items.length)}`);
+    fill(
+      more,
+      left > MORE_AT_ONCE ? `Show more (${count(left)} left)` : `Show all ${count(items.length)}`,
+    );
   }
 
   extend(items.length <= limit + 2 ? items.length : limit); // a button to show two rows is no saving

@@ -21,7 +21,12 @@ export function columnChooser({ columns, first_rows: rows }, onChange) {
   const roles = new Map(); // a column's select, once its row is shown
   const readings = new Map(columns.map((name) => [name, h("span")]));
   const unset = h("option", { value: "", disabled: true, selected: true }, "Choose a column");
-  const label = h("select", { onchange: chooseLabel }, unset, options(columns.map((name) => [name, name])));
+  const label = h(
+    "select",
+    { onchange: chooseLabel },
+    unset,
+    options(columns.map((name) => [name, name])),
+  );
   const classes = h("div.about");
   let chosen;
 
@@ -51,8 +56,14 @@ export function columnChooser({ columns, first_rows: rows }, onChange) {
     fill(unset, label.disabled ? data.label : "Choose a column");
     label.value = label.disabled ? "" : (data?.label ?? chosen ?? "");
     const all = data?.classes ?? [];
-    const shown = all.slice(0, CLASSES_SHOWN).map((each) => chip([String(each.label), " ", h("small", count(each.rows))]));
-    fill(classes, shown, all.length > shown.length && h("small", `and ${count(all.length - shown.length)} more`));
+    const shown = all
+      .slice(0, CLASSES_SHOWN)
+      .map((each) => chip([String(each.label), " ", h("small", count(each.rows))]));
+    fill(
+      classes,
+      shown,
+      all.length > shown.length && h("small", `and ${count(all.length - shown.length)} more`),
+    );
   }
 
   function chosenOptions() {
@@ -67,9 +78,17 @@ export function columnChooser({ columns, first_rows: rows }, onChange) {
     text("Column", (at) => columns[at]),
     text("Use as", (at) => roleOf(columns[at])),
     text("Read as", (at) => readings.get(columns[at])),
-    text("First values", (at) => h("span.values", rows.map((row) => h("span", row[at] || "–")))),
+    text("First values", (at) =>
+      h(
+        "span.values",
+        rows.map((row) => h("span", row[at] || "–")),
+      ),
+    ),
   ];
-  const elements = [h("div.inline", field("Label to predict", label), classes), table("Columns", headings, [...columns.keys()], 12)];
+  const elements = [
+    h("div.inline", field("Label to predict", label), classes),
+    table("Columns", headings, [...columns.keys()], 12),
+  ];
   return { elements, update, options: chosenOptions };
 }
 

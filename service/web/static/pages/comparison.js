@@ -17,28 +17,48 @@ export async function comparisonPage(id) {
 
   const ranked = job.results.filter(({ failure }) => !failure).sort((a, b) => a.error - b.error);
   const failures = job.results.filter(({ failure }) => failure);
-  const curves = ranked.filter(({ cdf }) => cdf.margin.length).map(({ name, cdf }) => ({ name: algorithmName(name), cdf }));
+  const curves = ranked
+    .filter(({ cdf }) => cdf.margin.length)
+    .map(({ name, cdf }) => ({ name: algorithmName(name), cdf }));
   return [
     jobHeading("comparison", job),
-    warnings(failures.map(({ name, failure }) => ({ detail: `${algorithmName(name)} failed: ${failure}` }))),
+    warnings(
+      failures.map(({ name, failure }) => ({
+        detail: `${algorithmName(name)} failed: ${failure}`,
+      })),
+    ),
     ranked.length > 0 && errors(ranked, job.pairs),
     h(
       "div.cards",
-      card("Is the difference real?", `By ${TESTS[job.test]}, adjusted for the number of pairs.`, differences(job.pairs)),
-      card("Margins", "How much nearer each row is to its own class than to another.", curves.length ? marginChart(curves) : nothing("No row has a margin.")),
+      card(
+        "Is the difference real?",
+        `By ${TESTS[job.test]}, adjusted for the number of pairs.`,
+        differences(job.pairs),
+      ),
+      card(
+        "Margins",
+        "How much nearer each row is to its own class than to another.",
+        curves.length ? marginChart(curves) : nothing("No row has a margin."),
+      ),
     ),
   ];
 }
 
 function errors(ranked, pairs) {
   const [best, worst] = [ranked[0], ranked.at(-1)];
-  const beaten = pairs.filter(({ a, b, p_value }) => [a, b].includes(best.name) && p_value < SIGNIFICANT).length;
+  const beaten = pairs.filter(
+    ({ a, b, p_value }) => [a, b].includes(best.name) && p_value < SIGNIFICANT,
+  ).length;
   const lead = beaten
     ? ` It is clearly better than ${counted(beaten, "other method")}.`
     : " No difference from another method is large enough to rule out luck.";
   const columns = [
     text("Method", ({ name }) => algorithmName(name)),
-    bars("Mean error", ({ error }) => error / (worst.error || 1), ({ error }) => percent(error)),
+    bars(
+      "Mean error",
+      ({ error }) => error / (worst.error || 1),
+      ({ error }) => percent(error),
+    ),
     number("Deviation", ({ error_std }) => `± ${percent(error_std)}`),
     number("Mean margin", ({ mean_margin }) => fixed(mean_margin)),
     number("Time to train", ({ train_seconds }) => seconds(train_seconds)),
@@ -46,7 +66,12 @@ function errors(ranked, pairs) {
   return card(
     "Errors",
     `Over ${counted(best.errors.length, "split")}, the same for every method.`,
-    h("p.lead", h("strong", algorithmName(best.name)), ` has the lowest error, ${percent(best.error)}.`, pairs.length > 0 && lead),
+    h(
+      "p.lead",
+      h("strong", algorithmName(best.name)),
+      ` has the lowest error, ${percent(best.error)}.`,
+      pairs.length > 0 && lead,
+    ),
     table("Errors", columns, ranked, 20),
   );
 }
@@ -58,7 +83,13 @@ function differences(pairs) {
     text("Than", ({ a, b, difference }) => algorithmName(difference > 0 ? a : b)),
     number("By", ({ difference }) => percent(Math.abs(difference))),
     number("p", ({ p_value }) => (p_value < 0.001 ? "< 0.001" : fixed(p_value))),
-    text("Verdict", ({ p_value }) => (p_value < SIGNIFICANT ? h("strong", "Likely real") : "May be luck")),
+    text("Verdict", ({ p_value }) =>
+      p_value < SIGNIFICANT ? h("strong", "Likely real") : "May be luck",
+    ),
   ];
-  return table("Differences", columns, pairs.toSorted((a, b) => a.p_value - b.p_value));
+  return table(
+    "Differences",
+    columns,
+    pairs.toSorted((a, b) => a.p_value - b.p_value),
+  );
 }

@@ -13,14 +13,26 @@ export const titleOf = ({ name, id }) => name || id;
 export function jobHeading(kind, job, tags = []) {
   const slot = h("div");
   async function remove() {
-    const question = h("p", `“${titleOf(job)}” and its rows will be removed. This cannot be undone.`);
+    const question = h(
+      "p",
+      `“${titleOf(job)}” and its rows will be removed. This cannot be undone.`,
+    );
     if (!(await ask(`Delete this ${kind}?`, "Delete", question, { dangerous: true }))) return;
     await request("DELETE", `${kind}s/${job.id}`);
     announce(`The ${kind} was deleted.`);
     go(`#/${kind}s`);
   }
-  const about = h("span.about", !isActive(job) && badge(job.status), tags, h("span", sizeOf(job.data)), h("small", moment(job.created_at)));
-  return [heading(titleOf(job), about, h("button.danger", { onclick: action(slot, remove) }, "Delete")), slot];
+  const about = h(
+    "span.about",
+    !isActive(job) && badge(job.status),
+    tags,
+    h("span", sizeOf(job.data)),
+    h("small", moment(job.created_at)),
+  );
+  return [
+    heading(titleOf(job), about, h("button.danger", { onclick: action(slot, remove) }, "Delete")),
+    slot,
+  ];
 }
 
 /** What to show of a job that has no results. */
@@ -39,7 +51,11 @@ function progress(kind, job) {
 
   attempt(slot, async () => {
     let now = job;
-    for (; isActive(now); now = await poll(path, 0.5, () => say("Waiting for the service to answer"))) {
+    for (
+      ;
+      isActive(now);
+      now = await poll(path, 0.5, () => say("Waiting for the service to answer"))
+    ) {
       say(now.status === "queued" ? "Waiting for a worker" : capital(now.progress.stage));
       fill(share, wholePercent((bar.value = now.progress.fraction)));
     }
@@ -47,7 +63,18 @@ function progress(kind, job) {
     go();
   });
 
-  const cancel = h("button", { onclick: action(slot, () => request("POST", `${path}/cancel`)) }, "Cancel the job");
+  const cancel = h(
+    "button",
+    { onclick: action(slot, () => request("POST", `${path}/cancel`)) },
+    "Cancel the job",
+  );
   const title = kind === "model" ? "Training" : "Comparing";
-  return card(title, "You can leave this page. The job goes on.", h("div.spread", stage, share), bar, slot, h("p", cancel));
+  return card(
+    title,
+    "You can leave this page. The job goes on.",
+    h("div.spread", stage, share),
+    bar,
+    slot,
+    h("p", cancel),
+  );
 }

@@ -11,7 +11,8 @@ const PAGE = 25;
 
 export async function modelsPage() {
   const { aliases } = await get("aliases");
-  const chips = ({ id }) => aliases.filter(({ model_id }) => model_id === id).map(({ alias }) => chip(alias));
+  const chips = ({ id }) =>
+    aliases.filter(({ model_id }) => model_id === id).map(({ alias }) => chip(alias));
   return listing("model", "Models", "Each has learned a distance from a labelled table.", chips, [
     number("Error", ({ evaluation }) => percent(evaluation?.error)),
     number("Baseline", ({ evaluation }) => percent(evaluation?.baseline_error)),
@@ -20,17 +21,28 @@ export async function modelsPage() {
 }
 
 export function comparisonsPage() {
-  const best = ({ results }) => results.filter(({ failure }) => !failure).sort((a, b) => a.error - b.error)[0];
-  return listing("comparison", "Comparisons", "Each tries several methods on the same splits of one table.", () => [], [
-    number("Lowest error", (job) => percent(best(job)?.error)),
-    text("By", (job) => algorithmName(best(job)?.name ?? "–")),
-  ]);
+  const best = ({ results }) =>
+    results.filter(({ failure }) => !failure).sort((a, b) => a.error - b.error)[0];
+  return listing(
+    "comparison",
+    "Comparisons",
+    "Each tries several methods on the same splits of one table.",
+    () => [],
+    [
+      number("Lowest error", (job) => percent(best(job)?.error)),
+      text("By", (job) => algorithmName(best(job)?.name ?? "–")),
+    ],
+  );
 }
 
 async function listing(kind, title, subtitle, tags, figures) {
   const path = `${kind}s`;
   const [jobs, holder, slot] = [[], h("div"), h("div")];
-  const more = h("button.link", { onclick: action(slot, () => load().then(focusOn)) }, "Show older ones");
+  const more = h(
+    "button.link",
+    { onclick: action(slot, () => load().then(focusOn)) },
+    "Show older ones",
+  );
   const redraws = new Map(); // for each job's id, what brings its cells up to date
   let cursor, watching;
 
@@ -43,7 +55,9 @@ async function listing(kind, title, subtitle, tags, figures) {
     },
   });
   const columns = [
-    text("Name", (job) => h("span.about", h("a", { href: `#/${path}/${job.id}` }, titleOf(job)), tags(job))),
+    text("Name", (job) =>
+      h("span.about", h("a", { href: `#/${path}/${job.id}` }, titleOf(job)), tags(job)),
+    ),
     ...[text("Status", ({ status }) => badge(status)), ...figures].map(live),
     number("Rows", ({ data }) => count(data.rows)),
     number("Classes", ({ data }) => count(data.classes.length)),
@@ -63,7 +77,7 @@ async function listing(kind, title, subtitle, tags, figures) {
   }
 
   async function watch() {
-    for (let active; (active = jobs.filter(isActive).reverse()).length; ) {
+    for (let active; (active = jobs.filter(isActive).reverse()).length;) {
       for (const job of active) {
         Object.assign(job, await poll(`${path}/${job.id}`, 2 / active.length));
         for (const redraw of redraws.get(job.id)) redraw();
@@ -75,5 +89,8 @@ async function listing(kind, title, subtitle, tags, figures) {
   const create = h("a.button.primary", { href: `#/new/${kind}` }, `New ${kind}`);
   if (jobs.length) return [heading(title, subtitle, create), slot, h("div.card", holder, more)];
   const advice = "Start from a table with one row per example and a column of labels.";
-  return [heading(title, subtitle), h("div.card.empty", h("h2", `No ${path} yet`), h("p.muted", advice), create)];
+  return [
+    heading(title, subtitle),
+    h("div.card.empty", h("h2", `No ${path} yet`), h("p.muted", advice), create),
+  ];
 }

@@ -19,7 +19,11 @@ const TABS = {
 export async function modelPage(name, tab = "") {
   const [model, { aliases }] = await Promise.all([get(`models/${name}`), get("aliases")]);
   const own = aliases.filter(({ model_id }) => model_id === model.id);
-  const top = jobHeading("model", model, own.map(({ alias }) => chip(alias)));
+  const top = jobHeading(
+    "model",
+    model,
+    own.map(({ alias }) => chip(alias)),
+  );
   if (model.status !== "ready") return [top, unfinished("model", model)];
 
   const cameByTab = Boolean(document.activeElement.closest(".tabs"));

@@ -11,7 +11,11 @@ const RESHAPING = ["header", "skip_rows", "delimiter", "encoding", "sheet"]; // 
 
 /** `onFile` hears of each file that is chosen. */
 export function source(onFile) {
-  const [status, notes, holder] = [h("p.summary", { role: "status" }), h("div.stack"), h("div.stack")];
+  const [status, notes, holder] = [
+    h("p.summary", { role: "status" }),
+    h("div.stack"),
+    h("div.stack"),
+  ];
   const reading = readingOptions();
   const check = card("2. Check the label and the columns", null, status, notes, holder, reading);
   let file, chooser, latest;
@@ -33,16 +37,21 @@ export function source(onFile) {
   }
 
   function show(preview) {
-    fill(status, preview.data && sizeOf(preview.data));
-    reading.open ||= preview.code === "unreadable_body" || (preview.error ?? preview).code === "ambiguous_file";
+    // Never empty: a line that came and went would move the page under a click.
+    fill(status, preview.data ? sizeOf(preview.data) : "This table cannot be used yet.");
+    reading.open ||=
+      preview.code === "unreadable_body" || (preview.error ?? preview).code === "ambiguous_file";
     if (preview instanceof Error) throw preview;
     fill(notes, preview.error && problem(new Problem(preview.error)), warnings(preview.warnings));
-    if (!chooser) fill(holder, (chooser = columnChooser(preview, () => read({ afresh: false }))).elements);
+    if (!chooser)
+      fill(holder, (chooser = columnChooser(preview, () => read({ afresh: false }))).elements);
     chooser.update(preview.data);
   }
 
   check.hidden = true;
-  reading.addEventListener("change", ({ target }) => read({ afresh: RESHAPING.includes(target.name) }));
+  reading.addEventListener("change", ({ target }) =>
+    read({ afresh: RESHAPING.includes(target.name) }),
+  );
   const picker = dropZone((chosen) => {
     onFile((file = chosen));
     check.hidden = false;
@@ -55,10 +64,20 @@ export function source(onFile) {
 }
 
 function dropZone(onFile) {
-  const input = h("input.unseen", { type: "file", "aria-label": "Choose a file", onchange: () => take(input.files) });
+  const input = h("input.unseen", {
+    type: "file",
+    "aria-label": "Choose a file",
+    onchange: () => take(input.files),
+  });
   const name = h("strong", "Drop a file here, or choose one");
   const hint = h("small", "CSV, Excel, Parquet, Arrow, JSON, npz, ARFF or LIBSVM");
-  const zone = h("label.drop", { ondragover: hover, ondragleave: hover, ondrop: hover }, input, name, hint);
+  const zone = h(
+    "label.drop",
+    { ondragover: hover, ondragleave: hover, ondrop: hover },
+    input,
+    name,
+    hint,
+  );
 
   function hover(event) {
     event.preventDefault();
@@ -79,13 +98,25 @@ function dropZone(onFile) {
 
 function readingOptions() {
   const typed = (name) => h("input", { name, placeholder: "Detected" });
-  const delimiters = { comma: "Comma", semicolon: "Semicolon", tab: "Tab", "|": "Pipe", space: "Spaces" };
+  const delimiters = {
+    comma: "Comma",
+    semicolon: "Semicolon",
+    tab: "Tab",
+    "|": "Pipe",
+    space: "Spaces",
+  };
   const fields = [
     field("Header row", select("header", "Detected", { true: "Yes", false: "No" })),
     field("Rows to skip", numberInput("skip_rows", "Detected", { min: 0 })),
     field("Delimiter", select("delimiter", "Detected", delimiters)),
-    field("Decimal mark", select("decimal", "Detected", { ".": "Point: 1,234.5", ",": "Comma: 1.234,5" })),
-    field("Date format", select("date_format", "Detected", { dmy: "Day first", mdy: "Month first" })),
+    field(
+      "Decimal mark",
+      select("decimal", "Detected", { ".": "Point: 1,234.5", ",": "Comma: 1.234,5" }),
+    ),
+    field(
+      "Date format",
+      select("date_format", "Detected", { dmy: "Day first", mdy: "Month first" }),
+    ),
     field("Missing values", typed("missing_values"), "Words, separated by commas."),
     field("Encoding", typed("encoding")),
     field("Sheet", typed("sheet")),

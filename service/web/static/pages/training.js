@@ -1,7 +1,16 @@
 // How a model was made: what was chosen, from what, and on which table.
 
 import { h } from "../lib/dom.js";
-import { algorithmName, capital, classifierName, count, counted, fixed, percent, seconds } from "../lib/format.js";
+import {
+  algorithmName,
+  capital,
+  classifierName,
+  count,
+  counted,
+  fixed,
+  percent,
+  seconds,
+} from "../lib/format.js";
 import { number, table, text } from "../lib/table.js";
 import { card, chip, facts } from "../lib/widgets.js";
 import { readingsOf } from "./columns.js";
@@ -14,8 +23,20 @@ export function trainingTab(model) {
     selection?.length > 0 && candidates(selection),
     h(
       "div.cards.loose",
-      card("Classes", "Precision and recall are on the held-out rows. The lowest recall comes first.", classes(model)),
-      card("Columns", "How the table was read.", table("Columns", columns, [...readingsOf(data)].sort(([a], [b]) => (b === data.label) - (a === data.label)))),
+      card(
+        "Classes",
+        "Precision and recall are on the held-out rows. The lowest recall comes first.",
+        classes(model),
+      ),
+      card(
+        "Columns",
+        "How the table was read.",
+        table(
+          "Columns",
+          columns,
+          [...readingsOf(data)].sort(([a], [b]) => (b === data.label) - (a === data.label)),
+        ),
+      ),
     ),
   ];
 }
@@ -23,7 +44,9 @@ export function trainingTab(model) {
 function settings(params) {
   if (params.blend) return "the mean of these metrics";
   const given = Object.entries(params).filter(([, value]) => value !== null);
-  return given.map(([name, value]) => `${name}: ${[value].flat().slice(0, 4).join(" / ")}`).join(" · ");
+  return given
+    .map(([name, value]) => `${name}: ${[value].flat().slice(0, 4).join(" / ")}`)
+    .join(" · ");
 }
 
 const described = (name, params) => [name, " ", h("small", settings(params))];
@@ -35,15 +58,23 @@ function choices(model) {
     ["Classifier", described(classifierName(model.classifier), model.classifier_params)],
     ["Time taken", seconds(model.train_seconds)],
     ["Model id", h("code", model.id)],
-    ...(model.parent ? [["Made from", h("a", { href: `#/models/${model.parent}` }, model.parent)]] : []),
+    ...(model.parent
+      ? [["Made from", h("a", { href: `#/models/${model.parent}` }, model.parent)]]
+      : []),
   ]);
 }
 
 function candidates(selection) {
   const columns = [
-    text("Metric", (each) => [described(algorithmName(each.algorithm), each.params), " ", each.chosen && chip("chosen")]),
+    text("Metric", (each) => [
+      described(algorithmName(each.algorithm), each.params),
+      " ",
+      each.chosen && chip("chosen"),
+    ]),
     text("Scaling", ({ scaling }) => capital(scaling)),
-    text("Classifier", (each) => described(classifierName(each.classifier), each.classifier_params)),
+    text("Classifier", (each) =>
+      described(classifierName(each.classifier), each.classifier_params),
+    ),
     number("Score", ({ score }) => fixed(score)),
     number("Error", ({ error }) => percent(error)),
   ];
@@ -61,5 +92,9 @@ function classes({ data, evaluation }) {
     number("Precision", ({ precision }) => percent(precision)),
     number("Recall", ({ recall }) => percent(recall)),
   ];
-  return table("Classes", columns, rows.sort((a, b) => (a.recall ?? 2) - (b.recall ?? 2)));
+  return table(
+    "Classes",
+    columns,
+    rows.sort((a, b) => (a.recall ?? 2) - (b.recall ?? 2)),
+  );
 }
