@@ -70,7 +70,10 @@ class Model(Predictor):
 
     @cached_property
     def trust(self) -> Trust:
-        return Trust(self, self.trials, revised=self.revised)
+        # Not given the model itself: in a cycle, its memory would wait for the collector.
+        served = Predictor(self.data, self.fit)
+        vars(served)["reference"] = self.reference
+        return Trust(served, self.trials, revised=self.revised)
 
     @property
     def traced(self) -> Predictor:

@@ -2,6 +2,7 @@
 
 import functools
 import threading
+import weakref
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -41,8 +42,9 @@ class Trust:
         self._served, self._trials = served, trials
         self.guaranteed = not revised and any(trial.fit is None for trial in trials)
         self._turn = threading.RLock()  # of many first requests, one does the work
-        remember = functools.lru_cache(_RULES_REMEMBERED)
-        self._calibrated, self._chances = remember(self._calibrate), remember(self._assess)
+        remember, this = functools.lru_cache(_RULES_REMEMBERED), weakref.proxy(self)  # no cycle
+        self._calibrated = remember(_calibrate)
+        self._chances = remember(functools.partial(Trust._assess, this))
 
     @cached_property
     def scored(self) -> list[Predictor]:
@@ -107,18 +109,17 @@ class Trust:
         ]
         return space, metric, index, np.sort(np.concatenate(distances))
 
-    def _calibrate(self, key: bytes, predictor: Predictor) -> Rule:
-        rule, fit = Rule(*orjson.loads(key)), predictor.fit
-        return replace(
-            rule, calibration=calibrate(rule.voter, predictor.data, fit.space, fit.folds)
-        )
-
     def _assess(self, key: bytes | None) -> Floats:
         chances = []
         for predictor, held in zip(self.scored, self.held, strict=True):
             rule = predictor.fit.rule if key is None else self._calibrated(key, predictor)
             chances.append(predictor.assess(held, rule)[1])
         return np.concatenate(chances)
+
+
+def _calibrate(key: bytes, predictor: Predictor) -> Rule:
+    rule, fit = Rule(*orjson.loads(key)), predictor.fit
+    return replace(rule, calibration=calibrate(rule.voter, predictor.data, fit.space, fit.folds))
 
 
 def _key(rule: Rule) -> bytes:

@@ -26,7 +26,7 @@ class Ids:
     @classmethod
     def of(cls, column: Column, what: str = "id") -> Self:
         distinct, places = to_labels(column, what, missing=[])
-        spelled = [*map(orjson.dumps, distinct), b""]
+        spelled = [*map(_json, distinct), b""]
         parts = [spelled[place] for place in places.tolist()]
         return cls(np.frombuffer(b"".join(parts), np.uint8), np.cumsum([0, *map(len, parts)]))
 
@@ -71,4 +71,10 @@ class Ids:
 
 def spelling(name: Label) -> str:
     """The same for 17 and "17", which a file or a query cannot tell apart."""
-    return orjson.dumps(name).decode().strip('"')
+    return _json(name).decode().strip('"')
+
+
+def _json(name: Label) -> bytes:
+    """A matrix has only 17.0 for the id 17."""
+    whole = isinstance(name, float) and name.is_integer() and abs(name) < 2**53
+    return orjson.dumps(int(name) if whole else name)

@@ -1,14 +1,20 @@
 """What bounds the work on a very large table, shown with the bounds made small."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
 import engine
 from engine import artifact, space, training, trust
 from engine.arrays import release
+from engine.limits import Limits
+from engine.options import PredictOptions
+from engine.prediction import predict
 from engine.reports import BoundReport
 from engine.scaling import moments
-from engine.tables import Dataset
+from engine.tables import Dataset, Rows
 from tests.samples import blobs, dataset
 
 X, y = blobs(300)
@@ -53,3 +59,16 @@ def test_moments_in_chunks_equal_those_of_the_whole():
     rows = np.random.default_rng(0).normal(5, 2, (5000, 500))
     mean, variance = moments(rows, np.square)
     np.testing.assert_allclose([mean, variance], [np.mean(rows**2, 0), np.var(rows**2, 0)])
+
+
+def test_a_model_that_is_dropped_frees_its_rows_without_the_collector():
+    model = engine.train(X, y, algorithm="rca")
+    asked = PredictOptions(include=["sets", "novelty"], classifier="knn")
+    gc.disable()
+    try:
+        predict(model, Rows(X[:2], None, []), asked, Limits())
+        held = weakref.ref(model.data), weakref.ref(model.trust.scored[0])
+        del model
+        assert [each() for each in held] == [None, None]
+    finally:
+        gc.enable()

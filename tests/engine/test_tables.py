@@ -21,6 +21,7 @@ import engine
 from engine import tables
 from engine.errors import Unreadable
 from engine.limits import Limits
+from engine.tables.ids import Ids
 
 CLEAN = "größe,weight,kind\n1.5,1200,é\n2.25,30,b\n-0.5,7,é\n4,8,b\n"
 VALUES = [[1.5, 1200], [2.25, 30], [-0.5, 7], [4, 8]]
@@ -447,3 +448,8 @@ def test_random_tables_in_random_dialects_read_back_the_same(dialect, seed, rows
     np.testing.assert_array_equal(data.values[:, :-1], np.column_stack([numbers, days]))
     assert [data.schema.features[-1].categories[int(code)] for code in data.values[:, -1]] == places
     assert data.labels.tolist() == [row % 2 for row in range(rows)]
+
+
+def test_a_whole_number_names_the_same_row_as_a_float_an_integer_or_text():
+    ids = Ids.of(np.array([7.0, 7.5, 8.0]))
+    assert [ids.matching([name]).tolist() for name in (7, 7.0, "7")] == [[0, -1, -1]] * 3
