@@ -32,7 +32,7 @@ class Measurements:
         """`folds` are metrics in the space `judge`, one of which has not seen any given row.
         One index is held at a time, and the served one, which stays, comes last."""
         data, space = served.data, served.fit.space
-        index = space.reference(data, space.baseline).index
+        index = served.baseline_index()
         margins = baseline = _margins(index, space.recipe.seed, progress.part(0, 0.2))
         del index
         doubts = np.full(len(data), np.nan)
@@ -55,7 +55,7 @@ class Measurements:
     def updated(self, served: Predictor, new: Ints) -> Self:
         """With `new` rows taken in. The served metric has not seen them, so it is their judge."""
         data, space = served.data, served.fit.space
-        baseline, _ = self.baseline.updated(space.reference(data, space.baseline).index, new)
+        baseline, _ = self.baseline.updated(served.baseline_index(), new)
         margins, measured = self.margins.updated(served.reference.index, new)
         judged = np.intersect1d(measured, margins.rows[~np.isnan(margins.values)])
         doubts = self.doubts.copy()

@@ -1,7 +1,7 @@
 """A trained model: a predictor, and what was measured about it. It never changes."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from engine.arrays import Floats, Ints
 from engine.classifiers import Reference
 from engine.measurements import Measurements
 from engine.metric import Metric
-from engine.neighbors import Layout
+from engine.neighbors import Index, Layout
 from engine.options import RuleOptions
 from engine.outcome import Outcome
 from engine.predictor import Predictor, Rule
@@ -46,6 +46,11 @@ class Model(Predictor):
         return cls(served.data, served.fit, *parts)
 
     @cached_property
+    def kept_baseline(self) -> Index:
+        """For `/evaluate`, which may be called again and again."""
+        return self.baseline_index()
+
+    @cached_property
     def reference(self) -> Reference:
         data = self.data
         return Reference(self.points, data.labels, len(data.classes), data.groups, self.layout)
@@ -54,6 +59,12 @@ class Model(Predictor):
     def rows(self) -> Dataset:
         """Every row that it holds: those that vote, and those that `refit: false` keeps aside."""
         return self.data.merged(self.trials[0].held) if len(self.numbers_aside) else self.data
+
+    @property
+    def roster(self) -> Dataset:
+        """`rows` without their features, which would have to be copied."""
+        parts = [self.data, *(trial.held for trial in self.trials if trial.fit is None)]
+        return reduce(Dataset.merged, (replace(part, values=part.values[:, :0]) for part in parts))
 
     @property
     def numbers_aside(self) -> Ints:

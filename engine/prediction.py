@@ -16,6 +16,8 @@ from engine.predictor import Decision, Rule
 from engine.splits import one_per_group
 from engine.tables import Dataset, Notice, Rows
 
+_NEIGHBOR_VALUES = 25  # the numbers that would take as much memory as one neighbour
+
 
 def predict(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -> dict[str, Any]:
     """One entry per row under `predictions` and under each key of `options.include`."""
@@ -81,7 +83,7 @@ def _values_per_row(model: Model, rule: Rule, options: PredictOptions) -> int:
     sizes = {
         "probabilities": len(model.data.classes),
         "sets": len(model.data.classes),
-        "neighbors": 5 * rule.voter.size("k", len(model.data)),
+        "neighbors": _NEIGHBOR_VALUES * rule.voter.size("k", len(model.data)),
         "weights": len(model.fit.space.metric.factor),
     }
     return 1 + sum(sizes.get(key, 1) for key in options.include)
@@ -133,7 +135,8 @@ class Scores(Evaluation):
 def evaluate(model: Model, data: Dataset, options: EvaluateOptions, limits: Limits) -> Scores:
     limits.enforce("max_answer_values", len(data.classes) ** 2)  # the confusion matrix
     predicted, chances = model.assess(data, model.trust.calibrated(model.rule_under(options)))
-    scores = Evaluation.of(data.labels, predicted, model.baseline(data.values), data.classes)
+    baseline = model.baseline(data.values, model.kept_baseline)
+    scores = Evaluation.of(data.labels, predicted, baseline, data.classes)
     wrong = (predicted != data.labels)[one_per_group(data.groups)]
     return Scores(
         **vars(scores),

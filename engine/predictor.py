@@ -13,6 +13,7 @@ from engine.arrays import Floats, Ints
 from engine.classifiers import CLASSIFIERS, NeighborClassifier, Reference
 from engine.classifiers.base import Vote
 from engine.metric import Metric
+from engine.neighbors import Index
 from engine.space import Space
 from engine.splits import sample
 from engine.tables import Dataset
@@ -84,10 +85,12 @@ class Predictor:
         decisions = self.decide(self.fit.space.embed(values), self.fit.rule, probabilities=False)
         return np.concatenate([np.empty(0, np.int64), *(each.winners for each in decisions)])
 
-    def baseline(self, values: Floats) -> Ints:
+    def baseline_index(self) -> Index:
+        return self.fit.space.reference(self.data, self.fit.space.baseline).index
+
+    def baseline(self, values: Floats, index: Index) -> Ints:
         """What Euclidean 1-NN predicts, under the same scaling and PCA."""
         space = self.fit.space
-        index = space.reference(self.data, space.baseline).index
         return self.data.labels[index.nearest(space.embed(values, space.baseline)).rows[:, 0]]
 
     def assess(self, data: Dataset, rule: Rule) -> tuple[Ints, Floats]:

@@ -159,7 +159,7 @@ class RowPage:
 
     @classmethod
     def of(cls, model: Model, first: int, limit: int, label: str | None, name: str | None) -> Self:
-        data = model.rows
+        data = model.roster
         wanted = data.numbers >= first
         if label is not None:
             wanted &= data.labels == find_labels([label], data.classes)[0]

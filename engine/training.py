@@ -99,7 +99,8 @@ class _Scoring(NamedTuple):
     @classmethod
     def of(cls, predictor: Predictor, held: Dataset) -> "_Scoring":
         scored = held.take(scored_rows(held))
-        baseline = predictor.baseline(scored.values)  # first, since its index does not stay
+        # First, since its index does not stay.
+        baseline = predictor.baseline(scored.values, predictor.baseline_index())
         return cls(predictor.fit, held, scored.labels, predictor.classify(scored.values), baseline)
 
 

@@ -12,9 +12,8 @@ y[spoiled] = (y[spoiled] + rng.integers(1, 10, len(spoiled))) % 10
 
 with Client() as client:
     model = client.train(X, y, algorithm="simba", name="digits")
-    print(
-        f"Test error, with {len(spoiled)} wrong labels: {model.evaluate(X_test, y_test)['error']:.1%}"
-    )
+    error = model.evaluate(X_test, y_test)["error"]
+    print(f"Test error, with {len(spoiled)} wrong labels: {error:.1%}")
 
     # A suspect may only be a hard row, so someone must look at each. Here `truth` stands for them.
     suspects = [suspect["row"] for suspect in model.margins(limit=80)["suspects"]]

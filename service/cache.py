@@ -5,9 +5,9 @@ outage too. `refresh` finds out what other processes have deleted or moved.
 """
 
 import os
-import shutil
 import threading
 from collections import OrderedDict
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import IO, NamedTuple
 
@@ -53,9 +53,7 @@ class ModelCache:
         self._targets: dict[str, str] = {}  # the model's id, by alias
         self._size = self._forgotten = 0
         self._lock = threading.RLock()
-        # Many first requests for one model load it once, and seldom hold up another model.
-        self._loading = [threading.Lock() for _ in range(64)]
-        shutil.rmtree(self._copies, ignore_errors=True)  # whoever has one open keeps it
+        self._loads: dict[str, Future[Served | None]] = {}
 
     def peek(self, name: str) -> Served | None:
         """The model with this id or alias, if it can be had without blocking."""
@@ -70,7 +68,7 @@ class ModelCache:
     def get(self, name: str) -> Served:
         while (served := self.peek(name)) is None:
             forgotten, state = self._forgotten, self._registry.ready("model", name)
-            if (served := self._load(state)) is not None:
+            if (served := self._load_once(state)) is not None:
                 with self._lock:
                     if name != state.id and forgotten == self._forgotten:  # else it may have moved
                         self._targets[name] = state.id
@@ -104,22 +102,30 @@ class ModelCache:
         for name in (*moved, *ids - self._registry.states(ids).keys()):
             self.forget(name)
 
+    def _load_once(self, state: State) -> Served | None:
+        """Many first requests for one model share one load, and its failure too."""
+        own: Future[Served | None] = Future()
+        if (load := self._loads.setdefault(state.id, own)) is own:
+            try:
+                own.set_result(self.peek(state.id) or self._load(state))
+            except Exception as error:
+                own.set_exception(error)
+            finally:
+                del self._loads[state.id]
+        return load.result()
+
     def _load(self, state: State) -> Served | None:
         """None if the model has been deleted meanwhile."""
-        with self._loading[hash(state.id) % len(self._loading)]:
-            if (served := self.peek(state.id)) is not None:
-                return served
-            forgotten = self._forgotten
-            self._evict(state.id)  # if it is there, it has been altered
-            if (file := self._open(state)) is None:
-                return None
-            self._admit(entry := self._read(state, file))
+        forgotten = self._forgotten
+        self._evict(state.id)  # if it is there, it has been altered
+        if (file := self._open(state)) is None:
+            return None
+        self._admit(entry := self._read(state, file))
         if forgotten != self._forgotten and not self._registry.states([state.id]):
             self._evict(state.id)
         return entry.served
 
     def _open(self, state: State) -> IO[bytes] | None:
-        self._copies.mkdir(exist_ok=True)
         try:
             return self._store.open(str(state.artifact), self._copies / str(state.artifact))
         except FileNotFoundError:
@@ -140,7 +146,7 @@ class ModelCache:
                 file.close()
                 (self._copies / key).unlink(missing_ok=True)
         # Beside the file: the indexes that some requests build, and one for each trial.
-        size = (2 + len(model.trials)) * stat.st_size + _OVERHEAD
+        size = (3 + len(model.trials)) * stat.st_size + _OVERHEAD
         return _Entry(Served(state.id, model), key, size, kept, stat.st_mtime_ns)
 
     def _admit(self, entry: _Entry) -> None:

@@ -36,11 +36,11 @@ def main() -> None:
             about = f"{field.description} (NEARMARGIN_{name.upper()}, default {field.default})"
             command.add_argument(f"--{name.replace('_', '-')}", help=about)
     commands.choices["openapi"].add_argument(
-        "--version", choices=("3.1", "3.0"), default="3.1", help="of OpenAPI (default 3.1)"
+        "--spec", choices=("3.1", "3.0"), default="3.1", help="OpenAPI's version (default 3.1)"
     )
     arguments = parser.parse_args()
     if arguments.run is openapi:
-        return openapi(arguments.version)
+        return openapi(arguments.spec)
     for name in _FLAGS[arguments.command]:  # as variables, they reach every child process
         if (value := getattr(arguments, name)) is not None:
             os.environ[f"NEARMARGIN_{name.upper()}"] = value
@@ -61,6 +61,9 @@ def serve(settings: Settings) -> None:
             "Set NEARMARGIN_API_KEYS, or NEARMARGIN_ALLOW_OPEN_ACCESS=true."
         )
     with _running(settings):
+        settings.copies_dir.mkdir(exist_ok=True)
+        for copy in settings.copies_dir.iterdir():  # whoever has one open keeps it
+            copy.unlink(missing_ok=True)
         if settings.processes > 1:
             counts = Scratch(settings.scratch_dir, "metrics").path
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(counts)

@@ -20,7 +20,10 @@ Ridge = Annotated[float, Field(ge=LEAST_RIDGE, le=1e6)]
 
 
 class LocalRidgeClassifier(NeighborClassifier):
-    """Weights the k nearest rows by ordinary kriging: weights that sum to 1, some negative."""
+    """Weights the k nearest rows by ordinary kriging: weights that sum to 1, some negative.
+
+    Kriging is G. Matheron's best linear unbiased predictor, here of each class's indicator.
+    """
 
     _usual_sizes = {"k": 96}  # noqa: RUF012
 

@@ -29,7 +29,11 @@ class RBWNNClassifier(NeighborClassifier):
     k: Voters = None
     region: Annotated[
         int | None,
-        Field(ge=2, description="Rows in which risks are measured: 40, or all of a smaller table."),
+        Field(
+            ge=2,
+            le=2048,
+            description="Rows in which risks are measured: 40, or all if fewer.",
+        ),
     ] = None
     risk_k: Annotated[
         int, Field(ge=1, le=10**6, description="Neighbours in each feature's leave-one-out vote.")
@@ -42,7 +46,8 @@ class RBWNNClassifier(NeighborClassifier):
     ] = 2
 
     def vote(self, reference: Reference, queries: Floats, leave_out: Ints | None = None) -> Vote:
-        count = reference.available(leave_out)
+        # The second index is asked for at once, so that the first query builds it, whatever it is.
+        count, _ = reference.available(leave_out), reference.weighted_index
         k, size = self.size("k", count), self.size("region", count)
         region, distances = reference.index.nearest(queries, max(k, size), leave_out=leave_out)
         # In a region of one class no feature has any risk, so all weigh the same.

@@ -47,6 +47,9 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Layout:
+    """Artifacts store this. A change to its shape, `WIDTH`, `STRIDE` or `BOX_AXES` needs a new
+    `artifact.FORMAT`, whose loader lays an older model's points out again."""
+
     frame: Frame
     tree: Tree
 

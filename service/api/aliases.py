@@ -42,11 +42,10 @@ def list_aliases(request: Request) -> Response:
 async def put_alias(alias: str, request: Request) -> Response:
     """Point an alias at a ready model. To roll back, put `previous`."""
     context, asked = context_of(request), await intake.document(request, NewAlias)
-    try:
-        check = partial(_check, request)
-        return _answer(await context.wait_for(context.aliases.put, alias, asked.model_id, check))
-    finally:
-        context.cache.forget(alias)
+    check = partial(_check, request)
+    moved = await context.wait_for(context.aliases.put, alias, asked.model_id, check)
+    context.cache.forget(alias)
+    return _answer(moved)
 
 
 @router.get(

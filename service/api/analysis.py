@@ -6,18 +6,16 @@ from engine.reports import BoundReport, HistoryReport, MarginReport, MetricRepor
 from service.api import intake
 from service.api.answers import answer, drawing
 from service.api.context import context_of
-from service.api.operations import SVG, operation
+from service.api.operations import OF_A_MODEL, SVG, operation
 from service.api.routing import new_router
 from service.api.schemas import BoundOptions, MarginOptions, Margins
 from service.web import plots
 
 router = new_router("analysis", "/models/{id}")
 
-_ERRORS = (404, 409, 500)
-
 
 @router.get(
-    "/metric", response_model=MetricReport, **operation("getMetric", "read", errors=_ERRORS)
+    "/metric", response_model=MetricReport, **operation("getMetric", "read", errors=OF_A_MODEL)
 )
 def get_metric(id: str, request: Request) -> Response:
     """The learned matrices, and each column's importance."""
@@ -27,7 +25,7 @@ def get_metric(id: str, request: Request) -> Response:
 @router.get(
     "/margins",
     response_model=Margins,
-    **operation("getMargins", "read", options=MarginOptions, errors=_ERRORS),
+    **operation("getMargins", "read", options=MarginOptions, errors=OF_A_MODEL),
 )
 def get_margins(id: str, request: Request) -> Response:
     """The margin distribution beside the Euclidean one, and the rows that look mislabelled."""
@@ -39,7 +37,7 @@ def get_margins(id: str, request: Request) -> Response:
 @router.get(
     "/margins/plot",
     response_class=Response,
-    **operation("plotMargins", "read", content=SVG, errors=_ERRORS),
+    **operation("plotMargins", "read", content=SVG, errors=OF_A_MODEL),
 )
 def plot_margins(id: str, request: Request) -> Response:
     """Both cumulative distributions, as in Zou et al.'s Fig. 1."""
@@ -50,7 +48,7 @@ def plot_margins(id: str, request: Request) -> Response:
 @router.get(
     "/bound",
     response_model=BoundReport,
-    **operation("getBound", "read", options=BoundOptions, errors=_ERRORS),
+    **operation("getBound", "read", options=BoundOptions, errors=OF_A_MODEL),
 )
 def get_bound(id: str, request: Request) -> Response:
     """Bounds on the error on unseen rows."""
@@ -59,7 +57,7 @@ def get_bound(id: str, request: Request) -> Response:
 
 
 @router.get(
-    "/history", response_model=HistoryReport, **operation("getHistory", "read", errors=_ERRORS)
+    "/history", response_model=HistoryReport, **operation("getHistory", "read", errors=OF_A_MODEL)
 )
 def get_history(id: str, request: Request) -> Response:
     """Mean margin and errors, step by step."""
@@ -69,7 +67,7 @@ def get_history(id: str, request: Request) -> Response:
 @router.get(
     "/history/plot",
     response_class=Response,
-    **operation("plotHistory", "read", content=SVG, errors=_ERRORS),
+    **operation("plotHistory", "read", content=SVG, errors=OF_A_MODEL),
 )
 def plot_history(id: str, request: Request) -> Response:
     """As in Zou et al.'s Fig. 3."""

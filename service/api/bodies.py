@@ -45,11 +45,8 @@ async def receive(
     request: Request, context: Context, limit: str | None = None
 ) -> AsyncIterator[Body]:
     """A large body's file lasts as long as the `with` block. By default its start picks `limit`."""
-    settings, fields = (
-        context.settings,
-        request.query_params.multi_items() if request.scope["query_string"] else [],
-    )
-    declared = int(request.headers.get("content-length", 0))
+    fields = request.query_params.multi_items() if request.scope["query_string"] else []
+    settings, declared = context.settings, int(request.headers.get("content-length", 0))
     async with AsyncExitStack() as cleanup:
         chunks = request.stream()
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):

@@ -18,7 +18,7 @@ from service.api.answers import answer
 from service.api.bodies import Body
 from service.api.context import Context, context_of
 from service.api.models import EXAMPLE_ROWS, model_view
-from service.api.operations import job_operation, operation
+from service.api.operations import OF_A_MODEL, job_operation, operation
 from service.api.routing import new_router
 from service.api.schemas import ModelView, NewExamples, NewJob, RowListing
 from service.registry import Record
@@ -29,7 +29,7 @@ router = new_router("examples", "/models/{id}")
 @router.get(
     "/rows",
     response_model=RowPage,
-    **operation("listRows", "read", options=RowListing, errors=(404, 409, 500)),
+    **operation("listRows", "read", options=RowListing, errors=OF_A_MODEL),
 )
 def list_rows(id: str, request: Request) -> Response:
     """Each row's number, id, label and group."""

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterator
 from itertools import product
+from pathlib import Path
 from typing import get_args
 
+import psutil
 from fastapi import Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
-from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
 from prometheus_client.registry import Collector
 
 from service import metrics
@@ -40,12 +42,15 @@ def ready(request: Request) -> Response:
     return answer({"status": "ok"})
 
 
-@router.get("/metrics", response_class=Response, **operation("getMetrics", "read", content=TEXT))
+@router.get("/metrics", response_class=Response, **operation("scrapeMetrics", "read", content=TEXT))
 def get_metrics(request: Request) -> Response:
     """In Prometheus's text format."""
     everything = CollectorRegistry()
     everything.register(_Shared(context_of(request)))
-    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+    if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
+        for gauges in Path(folder).glob("gauge_livesum_*.db"):  # a dead process holds no cache
+            if not psutil.pid_exists(pid := int(gauges.stem.rpartition("_")[2])):
+                mark_process_dead(pid)
         MultiProcessCollector(everything)
     else:
         everything.register(metrics.OWN)

@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 from service.api import intake, jobs, submission
 from service.api.answers import answer
 from service.api.context import context_of
-from service.api.operations import BINARY, job_operation, operation
+from service.api.operations import BINARY, OF_A_MODEL, job_operation, operation
 from service.api.routing import new_router
 from service.api.schemas import Listing, ModelPage, ModelView, NewModel, Waiting
 from service.registry import Record
@@ -70,7 +70,7 @@ def cancel_model(id: str, request: Request) -> Response:
         "write",
         content=BINARY,
         answer_headers=["Content-Disposition"],
-        errors=(404, 409, 500),
+        errors=OF_A_MODEL,
     ),
 )
 def get_artifact(id: str, request: Request) -> Response:

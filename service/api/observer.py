@@ -10,7 +10,7 @@ from service import logs, metrics
 
 _HEADER = b"x-request-id"
 _USABLE = re.compile(rb"[\w.:=-]{1,128}")
-_PROBES = ("live", "ready", "v2Live", "v2Ready", "getMetrics")  # logged only when they fail
+_PROBES = ("live", "ready", "v2Live", "v2Ready", "scrapeMetrics")  # logged only when they fail
 
 
 class Observer:

@@ -14,7 +14,7 @@ from service.api.answers import answer
 from service.api.bodies import receive
 from service.api.context import context_of
 from service.api.models import EXAMPLE_ROWS
-from service.api.operations import CSV, operation
+from service.api.operations import CSV, OF_A_MODEL, operation
 from service.api.routing import new_router
 from service.api.schemas import Points, Predictions
 from service.api.spreadsheets import csv_answer, wants_csv
@@ -23,14 +23,13 @@ router = new_router("predictions", "/models/{id}")
 
 Chosen = TypeVar("Chosen", bound=FileOptions)
 _EXAMPLE = {"X": [[1.6, 0.3], [4.4, 1.2]]}
-_ERRORS = (404, 409, 500)
 
 
 @router.post(
     "/predict",
     response_model=Predictions,
     **operation(
-        "predict", "predict", options=PredictOptions, rows=_EXAMPLE, content=CSV, errors=_ERRORS
+        "predict", "predict", options=PredictOptions, rows=_EXAMPLE, content=CSV, errors=OF_A_MODEL
     ),
 )
 async def predict(id: str, request: Request) -> Response:
@@ -53,7 +52,7 @@ async def predict(id: str, request: Request) -> Response:
 @router.post(
     "/transform",
     response_model=Points,
-    **operation("transform", "predict", options=FileOptions, rows=_EXAMPLE, errors=_ERRORS),
+    **operation("transform", "predict", options=FileOptions, rows=_EXAMPLE, errors=OF_A_MODEL),
 )
 async def transform(id: str, request: Request) -> Response:
     """Rows in the learned space, for a vector index of your own."""
@@ -70,7 +69,7 @@ async def transform(id: str, request: Request) -> Response:
 @router.post(
     "/evaluate",
     response_model=prediction.Scores,
-    **operation("evaluate", "read", options=EvaluateOptions, rows=EXAMPLE_ROWS, errors=_ERRORS),
+    **operation("evaluate", "read", options=EvaluateOptions, rows=EXAMPLE_ROWS, errors=OF_A_MODEL),
 )
 async def evaluate(id: str, request: Request) -> Response:
     """Scores on labelled rows of your own."""

@@ -8,7 +8,7 @@ from engine.projection import Projection
 from service.api import intake
 from service.api.answers import answer
 from service.api.context import context_of
-from service.api.operations import operation
+from service.api.operations import OF_A_MODEL, operation
 from service.api.routing import new_router
 
 router = new_router("analysis", "/models/{id}")
@@ -24,7 +24,7 @@ class ProjectionOptions(Options):
 @router.get(
     "/projection",
     response_model=Projection,
-    **operation("getProjection", "read", options=ProjectionOptions, errors=(404, 409, 500)),
+    **operation("getProjection", "read", options=ProjectionOptions, errors=OF_A_MODEL),
 )
 async def get_projection(id: str, request: Request) -> Response:
     """A sample of the rows, on the two principal axes of the learned space."""

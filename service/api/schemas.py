@@ -18,6 +18,7 @@ from engine.tables import Label, Notice
 from service.api.operations import inlined_schema
 from service.api.problems import STATUSES
 from service.registry import Status
+from service.registry.records import ID
 
 Name = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 _METADATA_BYTES = 16 * 1024
@@ -78,7 +79,7 @@ class RowListing(Options):
 class Listing(Options):
     limit: int = Field(50, ge=1, le=1000)
     """The most jobs in a page."""
-    cursor: Annotated[str, Field(pattern=r"^[a-z]_[0-9a-v]{24}$")] | None = None
+    cursor: Annotated[str, Field(pattern=f"^{ID.pattern}$")] | None = None
     """The `next` of the page before."""
     status: Status | None = None
     """Only the jobs with this status."""

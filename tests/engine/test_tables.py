@@ -453,3 +453,9 @@ def test_random_tables_in_random_dialects_read_back_the_same(dialect, seed, rows
 def test_a_whole_number_names_the_same_row_as_a_float_an_integer_or_text():
     ids = Ids.of(np.array([7.0, 7.5, 8.0]))
     assert [ids.matching([name]).tolist() for name in (7, 7.0, "7")] == [[0, -1, -1]] * 3
+
+
+def test_a_nan_elsewhere_in_a_body_does_not_round_a_long_id():
+    body = b'{"X": [[NaN], [1]], "ids": [1234567890123456789, 1234567890123456788]}'
+    table, _ = tables.read(body, tables.FileOptions(), Limits())
+    assert table.beside["ids"] == [1234567890123456789, 1234567890123456788]

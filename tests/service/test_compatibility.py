@@ -61,7 +61,7 @@ def test_the_schema_breaks_nothing_that_was_released():
 
 GONE = object()
 LIST, TRAIN = ("paths", "/models", "get"), ("paths", "/models", "post")
-BODY = (*TRAIN, "requestBody", "content", "application/json", "schema")
+BODY = ("components", "schemas", "CreateModelRequest")
 MODEL = ("components", "schemas", "ModelView")
 LIMIT = (*LIST, "parameters", 0)
 

@@ -65,7 +65,7 @@ def test_the_headers_that_answers_have_are_documented(server, model):
 
 @pytest.mark.slow
 def test_both_versions_of_the_schema_are_valid(server):
-    command = BIN / "nearmargin", "openapi", "--version", "3.0"
+    command = BIN / "nearmargin", "openapi", "--spec", "3.0"
     older = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     assert server.http.get("/openapi-3.0.json").json() == older
     validators.validate(older, cls=validators.OpenAPIV30SpecValidator)

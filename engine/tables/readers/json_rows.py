@@ -77,11 +77,17 @@ def _loads(data: bytes, what: str) -> Any:
     except orjson.JSONDecodeError:
         pass
     try:  # lets NaN, Infinity and 1e999 through, to be filled in or refused by row and column
-        document = json.loads(data, parse_int=lambda s: int(s) if len(s) < 19 else float(s))
+        document = json.loads(data, parse_int=_integer)
         json.dumps(document, ensure_ascii=False).encode()  # but not half of a surrogate pair
     except (ValueError, RecursionError) as error:
         raise Unreadable(f"{what} is not valid JSON: {error}.") from None
     return document
+
+
+def _integer(digits: str) -> int | float:
+    """As orjson reads it: exact within 64 bits."""
+    exact = len(digits) <= 20 and -(2**63) <= int(digits) < 2**64
+    return int(digits) if exact else float(digits)
 
 
 def _table(document: dict[str, Any]) -> Table:

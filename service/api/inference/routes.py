@@ -16,7 +16,7 @@ from service.api.context import context_of
 from service.api.inference import outputs, schemas
 from service.api.inference.compression import receive_plain
 from service.api.inference.inputs import JSON_LENGTH, read_question
-from service.api.operations import BINARY, header, json_body, operation
+from service.api.operations import BINARY, OF_A_MODEL, header, json_body, operation
 from service.api.routing import new_router
 from service.cache import Served
 from service.errors import NotFound
@@ -36,7 +36,7 @@ _INFERENCE: dict[str, Any] = {
     ],
     "content": BINARY,
     "answer_headers": [JSON_LENGTH],
-    "errors": (404, 409, 500),
+    "errors": OF_A_MODEL,
 }
 
 
@@ -85,7 +85,7 @@ def model_ready(request: Request, name: str, version: str = "1") -> Response:
     return answer({"name": name, "ready": True})
 
 
-@_per_model("GET", "", "Model", schemas.ModelMetadata, "read", errors=(404, 409, 500))
+@_per_model("GET", "", "Model", schemas.ModelMetadata, "read", errors=OF_A_MODEL)
 async def model_metadata(request: Request, name: str, version: str = "1") -> Response:
     """The model's input and outputs."""
     model_id, model = await _served(request, name, version)
