@@ -11,9 +11,8 @@ test: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
 
 # The service's tests on PostgreSQL and S3, and the slow ones. Needs `postgresql`, `weed` and `chromium`.
-# Much of their time is waiting, hence a third process.
 test-production: $(READY)
-	NEARMARGIN_TEST_BACKEND=postgresql $(BIN)/pytest --numprocesses 3 --dist loadfile tests/service tests/dashboard tests/client tests/test_project.py
+	NEARMARGIN_TEST_BACKEND=postgresql $(BIN)/pytest --numprocesses 2 --dist loadfile tests/service tests/dashboard tests/client tests/test_project.py
 
 check: $(READY)
 	$(BIN)/ruff check

@@ -43,6 +43,7 @@ class Settings(Limits, BaseSettings):
     api_keys: SecretStr = SecretStr("")
     allow_open_access: bool = False
     patience_seconds: float = Field(4, gt=0)
+    poll_seconds: float = Field(0.05, gt=0)
     sweep_seconds: float = Field(600, gt=0)
 
     max_queued_jobs: int = Field(1000, ge=1)

@@ -11,6 +11,7 @@ settings.load_profile("seeded")
 
 
 def pytest_sessionstart():
+    os.environ.setdefault("NEARMARGIN_POLL_SECONDS", "0.15")  # many workers sit idle here
     threadpool_limits(1, "blas")
     warm_up()  # once, so that every server that a test starts finds the kernels cached
 

@@ -57,7 +57,10 @@ def image(tmp_path_factory):
         str(site)
     )
     program, *arguments = json.loads(instructions("CMD")[0])
-    with Server(folder, [python.with_name(program), *arguments], variables={}) as server:
+    hasty = {"NUMBA_OPT": "0"}  # this copy compiles its own kernels, so do it once and quickly
+    warm = "from engine.warmup import warm_up; warm_up()"
+    run(python, "-c", warm, cwd=folder, env=os.environ | hasty)
+    with Server(folder, [python.with_name(program), *arguments], variables=hasty) as server:
         yield server
 
 

@@ -158,8 +158,8 @@ class Schema:
         for at, feature in enumerate(() if self.all_numbers else self.features):
             if feature.type == "category" and len(rows := np.flatnonzero(values[:, at] == UNSEEN)):
                 detail = (
-                    f"Column {feature.name!r} has a category that training never saw, first in "
-                    f"row {rows[0]} and {len(rows):,} times in all. It matches no known one."
+                    f"Column {feature.name!r} has a category that training never saw, and which "
+                    f"matches no known one. Rows with such: {len(rows):,}, from row {rows[0]} on."
                 )
                 notices.append(Notice("unseen_category", detail))
         return notices

@@ -13,7 +13,7 @@ from fastapi import Request
 
 from engine import artifact, tables, training
 from engine.comparison import Contest
-from engine.errors import InvalidOption, TooLarge, Unreadable
+from engine.errors import InvalidData, InvalidOption, TooLarge, Unreadable
 from engine.limits import Limits
 from engine.options import EvaluateOptions
 from engine.outcome import DataSummary
@@ -32,6 +32,7 @@ Result = TypeVar("Result")
 
 _DOCUMENT_BYTES = 2**16
 _SHORT_MATRIX = re.compile(rb'\{ ?"X": ?\[[-+.,0-9eE\[\] ]{1,32768}\}\s?')
+_RUN_TOGETHER = re.compile(rb"[^\s{\[][^\0\r\n]{200,}")
 _NO_OPTIONS = tables.FileOptions()
 
 
@@ -69,12 +70,17 @@ async def document(request: Request, schema: type[Chosen]) -> Chosen:
 async def digest(context: Context, reader: Callable[..., Result], body: Body, *args: Any) -> Result:
     """Call one of the readers below. Parsing holds the GIL, so a large body gets a process."""
     args = (body, context.settings, *args)
-    if not body.is_large:
-        return await context.compute(reader, *args, heavy=not body.is_tiny)
     try:
+        if not body.is_large:
+            return await context.compute(reader, *args, heavy=not body.is_tiny)
         return await context.compute(call_in_child, reader, *args, heavy=True)
     except (ChildDied, MemoryError):
         raise TooLarge("The server ran out of memory reading this body. Send less.") from None
+    except InvalidData as error:
+        if isinstance(body.content, bytes) and _RUN_TOGETHER.fullmatch(body.content):
+            hint = "The body is all one line: curl's -d drops line breaks, so use --data-binary."
+            raise InvalidData(f"{error} {hint}") from None
+        raise
 
 
 def read_training_rows(body: Body, limits: Limits, upload: Path) -> Order:

@@ -100,4 +100,4 @@ def _launch(settings: Settings, runner: Runner) -> None:
     )
     DBOS.launch()
     # DBOS keeps one such figure for all workers, so a machine that can do more runs more of them.
-    DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=0.05)
+    DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=settings.poll_seconds)

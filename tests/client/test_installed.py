@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from nearmargin_client import Client
@@ -105,7 +106,8 @@ def test_a_closed_pipe_ends_the_command_quietly(server):
 def test_an_interrupt_leaves_the_job_and_says_how_to_stop_it(server, client):
     endless = "--algorithm", "simba", "-o", 'params={"max_iter": 10000000}'
     command = CLI, "train", WINE, *endless, "--url", server.url
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         model_id = process.stderr.readline().split()[0]
         process.send_signal(signal.SIGINT)
         said = process.stderr.read()

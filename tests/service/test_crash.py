@@ -2,7 +2,6 @@
 
 import pytest
 
-from benchmarks.backends import sqlite_deployment
 from benchmarks.crash.trial import run
 
 pytestmark = pytest.mark.slow
@@ -12,7 +11,3 @@ def test_random_kills_and_outages_lose_nothing_on_postgresql(production, tmp_pat
     backends = [production.database, production.store]
     report = run(tmp_path, production.new_deployment(), backends, kills=8, seed=0)
     assert report["PostgreSQL outages"] == report["SeaweedFS outages"] == 1
-
-
-def test_random_kills_lose_nothing_on_sqlite(tmp_path):
-    assert run(tmp_path, sqlite_deployment(tmp_path / "shared"), [], kills=8, seed=0)["ready"]

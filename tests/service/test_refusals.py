@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.samples import blobs, csv_of
+from tests.samples import ROOT, blobs, csv_of
 from tests.server import assert_problem
 
 X, y = blobs(30)
@@ -127,3 +127,10 @@ def test_an_unreadable_body_is_refused(server, request_):
 def test_deep_json_is_refused(server, depth):
     body = '{"X": [[1], [2]], "y": [0, 1], "metadata": ' + "[" * depth + "]" * depth + "}"
     assert_problem(server.http.post("/models", content=body), 413, "too_large", "nesting")
+
+
+def test_the_usual_slips_with_curl_are_named(server, model):
+    no_at_sign = server.http.post(f"/models/{model['id']}/predict", content=b"examples/wine.csv")
+    assert_problem(no_at_sign, 400, "unreadable_body", "put @ before it")
+    with_dash_d = (ROOT / "examples/wine.csv").read_bytes().replace(b"\n", b"")
+    assert_problem(server.http.post("/models", content=with_dash_d), 422, "invalid_data", "-d")

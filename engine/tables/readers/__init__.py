@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,6 +29,7 @@ _BINARY: dict[bytes, Callable[[IO[bytes], Request], Table]] = {
         file, request
     ),
 }
+_FILE_NAME = re.compile(r"[\w./~-]{1,200}\.(csv|tsv|xlsx|parquet|arrow|jsonl?|np[yz]|arff|gz)")
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as .xlsx or CSV",
     b"%PDF-": "a PDF document. Send the table as CSV",
@@ -97,6 +99,8 @@ def _read_plain(file: IO[bytes], request: Request) -> tuple[Table, dict[str, Any
         if request.rows_optional:
             return Table([], 0), {}
         raise Unreadable("The body is empty. Send the rows as JSON, or as a file.")
+    if _FILE_NAME.fullmatch(head):
+        raise Unreadable("The body is a file's name, not its content. For curl, put @ before it.")
     if "\0" in head:
         raise Unreadable(
             "The body is neither JSON nor a table in a known format. It has NUL bytes: if it is "

@@ -21,6 +21,7 @@ def train(client: Client, args: Namespace) -> Output:
     """train a model, and print its id"""
     model = client.train(_rows(args), wait=False, **args.options)
     record = model.info() if args.no_wait else _wait(model, args)
+    logger.info("The label is %r.", record["data"]["label"])
     if record["evaluation"] is not None:
         logger.info("%s", views.score(record["evaluation"]))
     return record, model.id

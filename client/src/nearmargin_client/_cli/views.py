@@ -57,7 +57,7 @@ def margins(report: Document) -> str:
         {"metric": "learned"} | report["summary"],
         {"metric": "euclidean"} | report["baseline"]["summary"],
     ]
-    suspects = table(report["suspects"], "row", "id", "label", "margin", "nearmiss_label")
+    suspects = table(report["suspects"], "row", "id", "label", "doubt", "margin", "nearmiss_label")
     return _paragraphs(
         table(summaries, "metric", "mean", "variance", "min", "max", "negative_fraction"),
         f"Rows most likely to be mislabelled:\n{suspects}" if report["suspects"] else "",
