@@ -12,7 +12,7 @@ test: $(READY)
 
 # The service's tests on PostgreSQL and S3, and the slow ones. Needs `postgresql`, `weed` and `chromium`.
 test-production: $(READY)
-	NEARMARGIN_TEST_BACKEND=postgresql $(BIN)/pytest --numprocesses 2 --dist loadfile tests/service tests/dashboard tests/client tests/test_project.py
+	NEARMARGIN_TEST_BACKEND=postgresql $(BIN)/pytest --numprocesses 2 --dist loadfile -m 'slow or service'
 
 check: $(READY)
 	$(BIN)/ruff check

@@ -16,6 +16,18 @@ def pytest_sessionstart():
     warm_up()  # once, so that every server that a test starts finds the kernels cached
 
 
+# These start processes of their own, and would show little more on a second back end.
+_ON_SQLITE_ALONE = ("test_limits.py", "test_after_kill_9", "test_the_committed_schema_is_current")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        alone = any(name in item.nodeid for name in _ON_SQLITE_ALONE)
+        if item.nodeid.startswith("tests/service/") and not alone:
+            item.add_marker("service")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """CI installs every program that a test may need, so there a skip hides a fault."""

@@ -57,10 +57,16 @@ def image(tmp_path_factory):
         str(site)
     )
     program, *arguments = json.loads(instructions("CMD")[0])
-    hasty = {"NUMBA_OPT": "0"}  # this copy compiles its own kernels, so do it once and quickly
-    warm = "from engine.warmup import warm_up; warm_up()"
-    run(python, "-c", warm, cwd=folder, env=os.environ | hasty)
-    with Server(folder, [python.with_name(program), *arguments], variables=hasty) as server:
+    # Compiling is slow, and has been tested. numba takes a cache whose source has the same stamp.
+    for kernels in (ROOT / "engine").rglob("*.nb[ci]"):
+        source = kernels.parent.with_name(f"{kernels.name.partition('.')[0]}.py")
+        for path in (source, kernels) if source.exists() else ():
+            (copy := site / path.relative_to(ROOT)).parent.mkdir(exist_ok=True)
+            if path is kernels:
+                shutil.copy(path, copy)
+            else:
+                shutil.copystat(path, copy)
+    with Server(folder, [python.with_name(program), *arguments], variables={}) as server:
         yield server
 
 

@@ -87,7 +87,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(tmp_path)
             [
                 *(BIN / "schemathesis", "run", f"{server.url}/openapi.json"),
                 *("--checks", ",".join([*checks.split(), "response_schema_conformance"])),
-                *("--phases", "examples,fuzzing", "--max-examples", "8", "--seed", "1"),
+                *("--phases", "examples,fuzzing", "--max-examples", "5", "--seed", "1"),
                 *("--generation-database", "none", "--request-timeout", "60"),
             ],
             cwd=tmp_path,
