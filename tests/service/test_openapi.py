@@ -74,8 +74,8 @@ def test_both_versions_of_the_schema_are_valid(server):
 
 @pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(tmp_path):
-    with Server(tmp_path, max_job_seconds=2) as server:
-        model = server.train(*blobs(width=2))
+    with Server(tmp_path, max_job_seconds=4) as server:
+        model = server.train(*blobs(width=2), algorithm="rca")
         # Most routes get a real model, so that the cases reach past the 404.
         (tmp_path / "schemathesis.toml").write_text(
             f'[[operations]]\nexclude-method = "DELETE"\nparameters = {{ id = "{model["id"]}" }}\n'
@@ -87,7 +87,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(tmp_path)
             [
                 *(BIN / "schemathesis", "run", f"{server.url}/openapi.json"),
                 *("--checks", ",".join([*checks.split(), "response_schema_conformance"])),
-                *("--phases", "examples,fuzzing", "--max-examples", "5", "--seed", "1"),
+                *("--phases", "examples,fuzzing", "--max-examples", "8", "--seed", "1"),
                 *("--generation-database", "none", "--request-timeout", "60"),
             ],
             cwd=tmp_path,

@@ -64,7 +64,7 @@ def test_several_processes_map_one_file_and_count_as_one(tmp_path):
             maps = [each.path for process in server.family() for each in process.memory_maps()]
             return len(paths := [p for p in maps if model["id"] in p]) == 2 and paths
 
-        assert len(set(until(both_have_it))) == 1
+        assert len(set(until(both_have_it, 240))) == 1
         assert all(answer["predictions"] == [0, 1, 2] for answer in sent)
 
         def counted():
