@@ -58,18 +58,21 @@ class Model(Predictor):
     @property
     def rows(self) -> Dataset:
         """Every row that it holds: those that vote, and those that `refit: false` keeps aside."""
-        return self.data.merged(self.trials[0].held) if len(self.numbers_aside) else self.data
+        return reduce(Dataset.merged, self._aside, self.data)
 
     @property
     def roster(self) -> Dataset:
         """`rows` without their features, which would have to be copied."""
-        parts = [self.data, *(trial.held for trial in self.trials if trial.fit is None)]
-        return reduce(Dataset.merged, (replace(part, values=part.values[:, :0]) for part in parts))
+        parts = (replace(part, values=part.values[:, :0]) for part in (self.data, *self._aside))
+        return reduce(Dataset.merged, parts)
 
     @property
     def numbers_aside(self) -> Ints:
-        aside = (trial.held.numbers for trial in self.trials if trial.fit is None)
-        return next(aside, np.empty(0, np.int64))
+        return next((held.numbers for held in self._aside), np.empty(0, np.int64))
+
+    @property
+    def _aside(self) -> list[Dataset]:
+        return [trial.held for trial in self.trials if trial.fit is None]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The label of each row of a matrix, a data frame or a list of records."""
