@@ -5,14 +5,15 @@ from pathlib import Path
 
 from fastapi import Request, Response
 
-from engine import artifact, revision, training
+from engine import artifact, training
+from engine.edit import Edit
 from engine.limits import Limits
 from engine.model import Model
 from engine.options import TrainingOptions
-from engine.outcome import DataSummary
 from engine.parameters import parse
 from engine.reports import RowPage
-from engine.tables import Dataset, editing
+from engine.revision import Revision
+from engine.tables import Dataset
 from service.api import intake, submission
 from service.api.answers import answer
 from service.api.bodies import Body
@@ -62,14 +63,11 @@ def _order(
     upload: Path,
 ) -> intake.Order:
     """Check the changes and store all that the job needs, so that it can outlive the parent."""
-    rows, options = revision.edited(model, added, asked), parse(TrainingOptions, parent.options)
-    data, _ = editing.tidied(rows, [])
-    revision.check(data, limits)
-    options = revision.inherited(options, data)
+    edit = Edit.of(model, parse(TrainingOptions, parent.options), added, asked, limits)
     if asked.relearn:
-        training.check(data, options)
-    artifact.write(data if asked.relearn else revision.Revision.of(model, rows, options), upload)
+        training.check(edit.rows, edit.options)
+    artifact.write(edit.rows if asked.relearn else Revision.of(model, edit), upload)
     given = asked.model_dump(include=asked.model_fields_set & NewJob.model_fields.keys())
     job = NewJob(**{"name": parent.name, "metadata": parent.caller_metadata} | given)
     task = "model" if asked.relearn else "revision"
-    return intake.Order(job, task, options.model_dump(), DataSummary.of(data), parent.id)
+    return intake.Order(job, task, edit.options.model_dump(), edit.summary, parent.id)

@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 
 import engine
-from engine import artifact, prediction, revision, training
+from engine import artifact, prediction, training
+from engine.edit import Edit
 from engine.errors import InvalidData, InvalidOption
 from engine.limits import Limits
 from engine.options import PredictOptions, RevisionOptions, TrainingOptions
 from engine.progress import Progress
 from engine.reports import BoundReport, HistoryReport, MarginReport, RowPage, margin_values
-from engine.tables import editing, interpret_as
+from engine.revision import Revision
+from engine.tables import interpret_as
 from engine.tables.readers.python import from_python
 from tests.samples import blobs, distances
 
@@ -43,12 +45,10 @@ def train(rows, **options):
 def revise(model, options, added=None, **changes):
     asked, known = RevisionOptions(**changes), (model.data.schema, model.data.classes)
     new = added and interpret_as(from_python(added), asked, Limits(), *known, to_keep=True)
-    rows = revision.edited(model, new or None, asked)
-    data, _ = editing.tidied(rows, [])
-    revision.check(data, Limits())
+    edit = Edit.of(model, options, new or None, asked, Limits())
     if asked.relearn:
-        return training.fit(data, revision.inherited(options, data), Progress())
-    return revision.Revision.of(model, rows, options).finished()
+        return training.fit(edit.rows, edit.options, Progress())
+    return Revision.of(model, edit).finished()
 
 
 def listed(model):
