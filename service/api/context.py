@@ -4,14 +4,17 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
-from anyio import CapacityLimiter, to_thread
+from anyio import CapacityLimiter, Semaphore, to_thread
 from fastapi import Request
 
+from engine import prediction
 from engine.model import Model
+from engine.options import PredictOptions
 from engine.parallel import CORES
+from engine.tables import Rows
 from service.api.batching import Batcher
 from service.cache import ModelCache, Served
 from service.jobs import JobQueue
@@ -24,8 +27,16 @@ from service.storage import open_store
 Result = TypeVar("Result")
 
 _REFRESH_SECONDS = 0.5
+_LIGHT_THREADS = 16
 
 logger = logging.getLogger(__name__)
+
+
+class _Lane(NamedTuple):
+    """Where one model's small requests wait."""
+
+    batcher: Batcher
+    threads: Semaphore  # its first `sets` or `novelty` can be slow, and must not hold up others
 
 
 class Context:
@@ -39,8 +50,8 @@ class Context:
         self.queue = JobQueue(self.database, self.registry, settings.max_queued_jobs)
         self.cache = ModelCache(settings, self.registry, self.aliases, self.store)
         self.warm, self.stopping = threading.Event(), threading.Event()
-        self._batchers = WeakKeyDictionary[Model, Batcher]()
-        self._light, self._heavy = CapacityLimiter(16), CapacityLimiter(max(2, CORES))
+        self._lanes = WeakKeyDictionary[Model, _Lane]()
+        self._light, self._heavy = CapacityLimiter(_LIGHT_THREADS), CapacityLimiter(max(2, CORES))
 
     async def compute(
         self, function: Callable[..., Result], *args: Any, heavy: bool = False
@@ -57,10 +68,29 @@ class Context:
     async def model(self, name: str) -> Served:
         return self.cache.peek(name) or await self.wait_for(self.cache.get, name)
 
-    def batcher(self, model: Model) -> Batcher:
-        if (batcher := self._batchers.get(model)) is None:
-            batcher = self._batchers[model] = Batcher(self.compute)
-        return batcher
+    async def predict(
+        self,
+        model: Model,
+        rows: Rows,
+        options: PredictOptions,
+        respond: Callable[[dict[str, Any]], Result],
+        *,
+        small: bool,
+    ) -> Result:
+        """A small request for labels alone joins a batch. Any other takes a thread."""
+
+        def work() -> Result:
+            return respond(prediction.predict(model, rows, options, self.settings))
+
+        if not small:
+            return await self.compute(work, heavy=True)
+        if (lane := self._lanes.get(model)) is None:
+            lane = self._lanes[model] = _Lane(Batcher(self.compute), Semaphore(_LIGHT_THREADS // 4))
+        if len(rows.values) and not options.model_fields_set:
+            labels = await lane.batcher.predict(model, rows.values)
+            return respond({"predictions": labels} | rows.remarks())
+        async with lane.threads:
+            return await self.compute(work)
 
     def keep_fresh(self) -> None:
         while not self.stopping.wait(_REFRESH_SECONDS):

@@ -42,11 +42,7 @@ async def predict(id: str, request: Request) -> Response:
     def respond(predicted: dict[str, Any]) -> Response:
         return csv_answer(predicted) if as_csv else answer({"model_id": model_id} | predicted)
 
-    if small and len(rows.values) and not options.model_fields_set:
-        labels = await context.batcher(model).predict(model, rows.values)
-        return respond({"predictions": labels} | rows.remarks())
-    work = partial(prediction.predict, model, rows, options, context.settings)
-    return await context.compute(lambda: respond(work()), heavy=not small)
+    return await context.predict(model, rows, options, respond, small=small)
 
 
 @router.post(

@@ -7,7 +7,6 @@ from typing import Any
 from fastapi import Request, Response
 from pydantic import BaseModel
 
-from engine import prediction
 from engine.options import PredictOptions
 from engine.parameters import parse
 from service.api import health, intake
@@ -112,14 +111,10 @@ async def infer(request: Request, name: str, version: str = "1") -> Response:
     async with receive_plain(request, limit) as body:
         question = await intake.digest(context, read_question, body, *known)
     names = {"model_name": name, "model_version": model_id}
-    respond, rows = partial(outputs.respond, names, model, question), question.rows
     evidence = [output for output in question.outputs if output != "predictions"]
-    if body.is_tiny and len(rows.values) and not (evidence or question.rule):
-        labels = await context.batcher(model).predict(model, rows.values)
-        return respond({"predictions": labels} | rows.remarks())
-    options = parse(PredictOptions, question.rule | {"include": evidence})
-    work = partial(prediction.predict, model, rows, options, context.settings)
-    return await context.compute(lambda: respond(work()), heavy=not body.is_tiny)
+    options = parse(PredictOptions, question.rule | ({"include": evidence} if evidence else {}))
+    respond = partial(outputs.respond, names, model, question)
+    return await context.predict(model, question.rows, options, respond, small=body.is_tiny)
 
 
 async def _served(request: Request, name: str, version: str) -> Served:
