@@ -75,10 +75,8 @@ class Index:
         groups = np.full(len(queries), -1) if leave_out is None else leave_out
         wanted = np.tile([SAME_CLASS, OTHER_CLASS], len(queries))
         twice = queries.repeat(2, axis=0), 1, wanted, labels.repeat(2), groups.repeat(2)
-        rows, distances = self._search(*twice)
-        return Neighbors(rows[::2, 0], distances[::2, 0]), Neighbors(
-            rows[1::2, 0], distances[1::2, 0]
-        )
+        rows, distances = (both.reshape(-1, 2).T for both in self._search(*twice))
+        return Neighbors(rows[0], distances[0]), Neighbors(rows[1], distances[1])
 
     def _search(
         self,

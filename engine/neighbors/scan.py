@@ -27,7 +27,8 @@ from engine.neighbors.shortlist import Shortlists
 from engine.neighbors.tree import Boxes, Tree
 from engine.parallel import inner, kernel
 
-STRIDE = 8  # axes summed between two looks at the limit
+STRIDE = 8  # the fewest axes summed between two looks at the limit
+_LONGEST_LEG = 8  # strides
 _ALL_LANES = (1 << WIDTH) - 1
 
 
@@ -104,36 +105,47 @@ def _visit(
     problem: Problem,
     weights: Weights | None,
 ) -> None:
-    """Every visitor takes one stride before any takes the next. So a stride stays in the nearest
-    cache, the visitors' sums overlap in the processor, and one drops out with no branch taken."""
-    crowd, axes = 0, tree.blocks.shape[1]
+    """Every visitor takes one leg before any takes the next. So a leg stays in the nearest cache,
+    the visitors' sums overlap in the processor, and one drops out with no branch taken. While few
+    drop out, each leg is twice as long as the last."""
+    crowd, strides = 0, tree.blocks.shape[1] // STRIDE
     for comer in visitors:
         store(visit.squares, comer, splat(0))
         visit.alive[comer] = _qualifying(tree, block, problem, lists.tile[comer])
         visitors[crowd] = comer
         crowd += visit.alive[comer] != 0
-    start = 0
-    while crowd and start < axes:
-        staying = 0
-        for place in range(crowd):
-            at: Any = np.uint64(visitors[place])  # unsigned, so numba adds no check for wrapping
-            query: Any = np.uint64(lists.tile[at])
-            total = load(visit.squares, at)
-            for step in range(STRIDE):
-                axis: Any = np.uint64(start + step)
-                gap = splat(problem.coarse[query, axis]) - load(
-                    tree.blocks, block * axes + start + step
-                )
-                total = total + _weighted(gap, weights, query, axis) * gap
-            store(visit.squares, at, total)
-            alive = visit.alive[at] & at_most(total, splat(lists.limits[at]))
-            visit.alive[at], visitors[np.uint64(staying)] = alive, at
-            staying += alive != 0
-        crowd, start = staying, start + STRIDE
+    start, leg = 0, 1
+    while crowd and start < strides:
+        staying, stop = 0, min(start + leg, strides)
+        for place in range(0, crowd, 2):  # two share each load
+            # Unsigned, so that numba adds no check for wrapping.
+            one, other = np.uint64(visitors[place]), np.uint64(visitors[min(place + 1, crowd - 1)])
+            query, partner = np.uint64(lists.tile[one]), np.uint64(lists.tile[other])
+            first, second = load(visit.squares, one), load(visit.squares, other)
+            for stride in range(start, stop):
+                for step in range(STRIDE):
+                    axis = np.uint64(stride * STRIDE + step)
+                    values = load(tree.blocks, (block * strides + stride) * STRIDE + step)
+                    first = first + _square(values, problem.coarse, weights, query, axis)
+                    second = second + _square(values, problem.coarse, weights, partner, axis)
+            visitors[np.uint64(staying)] = one
+            staying += _stays(visit, lists, one, first)
+            if other != one:
+                visitors[np.uint64(staying)] = other
+                staying += _stays(visit, lists, other, second)
+        leg = min(2 * leg, _LONGEST_LEG) if 4 * staying > 3 * crowd else 1
+        crowd, start = staying, stop
     rows = tree.rows[block * WIDTH :]
     for stayed in visitors[:crowd]:
         lanes, squares = visit.alive[stayed], visit.squares[stayed]
         shortlist.extend(lists, stayed, lanes, rows, squares, problem, weights)
+
+
+@inner
+def _stays(visit: _Visit, lists: Shortlists, at: Any, squares: Lanes) -> bool:
+    store(visit.squares, at, squares)
+    alive = visit.alive[at] = visit.alive[at] & at_most(squares, splat(lists.limits[at]))
+    return alive != 0
 
 
 @inner
@@ -162,14 +174,18 @@ def _box_distances(
     total = splat(0)
     for axis in range(axes):
         point, at = splat(coarse[query, axis]), vector * axes + axis
-        gap = minimum(maximum(point, load(boxes.low, at)), load(boxes.high, at)) - point
-        total = total + _weighted(gap, weights, query, axis) * gap
+        nearest = minimum(maximum(point, load(boxes.low, at)), load(boxes.high, at))
+        total = total + _square(nearest, coarse, weights, query, axis)
     return total
 
 
 @inner
-def _weighted(gap: Lanes, weights: Weights | None, query: int, axis: int) -> Lanes:
-    return gap if weights is None else gap * splat(weights.coarse[query, axis])
+def _square(
+    values: Lanes, coarse: Singles, weights: Weights | None, query: Any, axis: Any
+) -> Lanes:
+    """One axis's term in the squared distances from a query."""
+    gap = values - splat(coarse[query, axis])
+    return gap * (gap if weights is None else gap * splat(weights.coarse[query, axis]))
 
 
 @inner
