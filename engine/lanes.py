@@ -131,6 +131,21 @@ magnitude = _function("fabs")
 
 
 @intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (sums,) = values
+        for half in (16, 8, 4, 2, 1):
+            picks = ir.VectorType(_INT32, half)
+            low, high = (picks(list(range(start, start + half))) for start in (0, half))
+            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, at) for at in (low, high)))
+        return builder.extract_element(sums, _INT32(0))
+
+    return types.float32(_lanes), emit
+
+
+@intrinsic
 def lowest_bit(_: Any, mask: Any) -> Any:
     """The first lane that is set in a mask."""
 

@@ -1,16 +1,19 @@
 """The compiled work of `local_ridge`: one small Cholesky solve for each query.
 
-Matrices are float32, with rows padded to whole vectors. Only the upper triangle is used, so row j
-starts at the vector that holds its diagonal. Rows are made two at a time, to share each load.
+Matrices are float32, and are stored as panels of 32 columns: (panels, rows, 32). A panel stays in
+the nearest cache while it is worked on. Only the upper triangle is used, and rows are made two at
+a time, to share each load.
 """
 
 import numpy as np
 
 from engine.arrays import Floats, Ints, Singles
-from engine.lanes import WIDTH, Lanes, load, magnitude, root, splat, store
+from engine.lanes import WIDTH, Lanes, load, magnitude, root, splat, store, total
 from engine.parallel import inner, kernel
 
 ROUGH, SMOOTH, MANHATTAN = range(3)
+Shape = tuple[np.float32, bool]  # the gap at which similarity is a half; whether gaps are rooted
+_ABOVE = np.triu(np.ones((WIDTH, WIDTH), np.float32), 1)
 
 
 @kernel
@@ -26,14 +29,14 @@ def krige(
 ) -> None:
     """Fill `weights` (queries, pairs, k) with the w that solve (K + ridge) w = k* + λ, Σ w = 1."""
     k, width = regions.shape[1], points.shape[1]
-    padded = k + -k % WIDTH
+    panels = -(-k // WIDTH)
     # From the query, in blocks as in a search. The query itself is member k, at 0.
     offsets = np.zeros((k // WIDTH + 1, width, WIDTH), np.float32)
     # Between the region's rows, and in a last row from the query.
-    squares, walks = np.zeros((k + 1, padded), np.float32), np.zeros((k + 1, padded), np.float32)
-    factor = np.zeros((k, padded), np.float32)
-    targets, noise = np.zeros((2, padded), np.float32), np.empty(k, np.float32)
-    spare, walked = np.empty(k), kernels == MANHATTAN
+    squares = np.zeros((panels, k + 1, WIDTH), np.float32)
+    walks, walked = np.zeros_like(squares), kernels == MANHATTAN
+    factor, diagonal = np.zeros((panels, k, WIDTH), np.float32), np.empty(k, np.float32)
+    sides = np.zeros((2, panels * WIDTH), np.float32)
     for query, region in enumerate(regions):
         mixed, farthest, mean_square = False, distances[query, k - 1], 0.0
         for member, row in enumerate(region):
@@ -51,95 +54,100 @@ def krige(
             _pairwise(offsets, False, squares)
         if walked.any():
             _pairwise(offsets, True, walks)
-            walks *= np.float32(1) / walks[k, :k].mean()
         for pair, kind in enumerate(kernels):
-            gaps = walks if walked[pair] else squares
-            for vector in range(padded // WIDTH):
-                store(targets, vector, _similarity(load(gaps[k], vector), kind == ROUGH))
+            # Lanes past the last row are at the query, and add nothing to the sum.
+            gaps, unit = (walks, walks[:, k].sum() / k) if walked[pair] else (squares, 1.0)
+            shape = np.float32(4 * unit), kind == ROUGH
             for member, row in enumerate(region):
-                targets[1, member], noise[member] = 1, ridges[pair, labels[row]]
-            _cholesky(gaps, kind == ROUGH, noise, factor)
-            _solve(factor, targets, spare, weights[query, pair])
+                diagonal[member] = ridges[pair, labels[row]]
+            _cholesky(gaps, shape, diagonal, factor)
+            for panel in range(panels):
+                store(sides[0], panel, _similarity(load(gaps[panel], k), shape))
+                store(sides[1], panel, splat(1))
+            _solve(factor, diagonal, sides, weights[query, pair])
 
 
 @inner
-def _similarity(gaps: Lanes, rooted: bool) -> Lanes:
-    return splat(4) / (splat(4) + (root(gaps) if rooted else gaps))
+def _similarity(gaps: Lanes, shape: Shape) -> Lanes:
+    reach, rooted = shape
+    return splat(reach) / (splat(reach) + (root(gaps) if rooted else gaps))
 
 
 @inner
 def _pairwise(offsets: Singles, walked: bool, gaps: Singles) -> None:
     """Squared Euclidean distances or, if `walked`, Manhattan ones."""
-    vectors, width, k = gaps.shape[1] // WIDTH, offsets.shape[1], len(gaps) - 1
-    for vector in range(vectors):
+    width, k = offsets.shape[1], gaps.shape[1] - 1
+    for panel in range(len(gaps)):
         for j in range(0, k + 1, 2):
             following = min(j + 1, k)
-            if j // WIDTH > vector and following < k:
+            if j // WIDTH > panel and following < k:
                 continue
             block, lane, next_lane = offsets[j // WIDTH], j % WIDTH, following % WIDTH
             first = second = splat(0)
             for axis in range(width):
-                others = load(offsets, vector * width + axis)
+                others = load(offsets, panel * width + axis)
                 a = others - splat(block[axis, np.uint64(lane)])
                 b = others - splat(block[axis, np.uint64(next_lane)])
                 if walked:
                     first, second = first + magnitude(a), second + magnitude(b)
                 else:
                     first, second = first + a * a, second + b * b
-            store(gaps, j * vectors + vector, first)
-            store(gaps, following * vectors + vector, second)
+            store(gaps[panel], j, first)
+            store(gaps[panel], following, second)
 
 
 @inner
-def _cholesky(gaps: Singles, rooted: bool, noise: Singles, factor: Singles) -> None:
-    """UᵀU = K + diag(noise)."""
-    vectors, k = factor.shape[1] // WIDTH, len(factor)
-    for j in range(0, k, 2):
-        following = min(j + 1, k - 1)
-        for vector in range(j // WIDTH, vectors):
-            first = _similarity(load(gaps, j * vectors + vector), rooted)
-            second = _similarity(load(gaps, following * vectors + vector), rooted)
+def _cholesky(gaps: Singles, shape: Shape, diagonal: Singles, factor: Singles) -> None:
+    """UᵀU = K + diag(`diagonal`). Then `diagonal` holds the reciprocals of U's, and `factor` all
+    that is above it."""
+    k = factor.shape[1]
+    for panel, columns in enumerate(factor):
+        for j in range(0, min(k, (panel + 1) * WIDTH), 2):
+            following = min(j + 1, k - 1)
+            own = factor[j // WIDTH]  # the panel with U's column j
+            lane, next_lane = np.uint64(j % WIDTH), np.uint64(following % WIDTH)
+            first = _similarity(load(gaps[panel], j), shape)
+            second = _similarity(load(gaps[panel], following), shape)
             for i in range(j):
-                above = load(factor, i * vectors + vector)
-                first = first - above * splat(factor[i, np.uint64(j)])
-                second = second - above * splat(factor[i, np.uint64(following)])
-            store(factor, following * vectors + vector, second)
-            store(factor, j * vectors + vector, first)
-        _pivot(factor, j, noise[j], 0)
-        if following > j:
-            _pivot(factor, following, noise[following], factor[j, following])
+                above = load(columns, i)
+                first = first - above * splat(own[i, lane])
+                second = second - above * splat(own[i, next_lane])
+            _finish_row(first, j, panel, diagonal, columns)
+            if following > j:
+                second = second - load(columns, j) * splat(own[j, next_lane])
+                _finish_row(second, following, panel, diagonal, columns)
 
 
 @inner
-def _pivot(factor: Singles, j: int, noise: float, shared: float) -> None:
-    """Finish row j, from which the row above, times `shared`, has yet to be taken."""
-    vectors, above = factor.shape[1] // WIDTH, j - j % 2
-    pivot = np.sqrt(max(factor[j, j] - np.float32(shared) ** 2, np.float32(0)) + noise)
-    for vector in range(j // WIDTH, vectors):
-        here, taken = j * vectors + vector, load(factor, above * vectors + vector) * splat(shared)
-        store(factor, here, (load(factor, here) - taken) * splat(1 / pivot))
-    factor[j, j] = pivot
+def _finish_row(rest: Lanes, j: int, panel: int, diagonal: Singles, columns: Singles) -> None:
+    if j // WIDTH == panel:  # the row's first, which has its pivot
+        store(columns, j, rest)
+        pivot = max(columns[j, j % WIDTH], np.float32(0)) + diagonal[j]
+        diagonal[j], rest = np.float32(1) / np.sqrt(pivot), rest * load(_ABOVE, j % WIDTH)
+    store(columns, j, rest * splat(diagonal[j]))
 
 
 @inner
-def _solve(factor: Singles, targets: Singles, spare: Floats, weights: Floats) -> None:
-    """`targets` holds k* and a row of ones, and is used up."""
-    k, vectors = len(factor), factor.shape[1] // WIDTH
-    reached = ones = total = 0.0
-    for j in range(k):  # U⁻ᵀk* goes to `weights`, and U⁻ᵀ1 to `spare`
-        weights[j], spare[j] = targets[0, j] / factor[j, j], targets[1, j] / factor[j, j]
-        reached += weights[j] * spare[j]
-        ones += spare[j] * spare[j]
-        for vector in range(j // WIDTH, vectors):
-            row, below = load(factor, j * vectors + vector), vectors + vector
-            store(targets, vector, load(targets, vector) - row * splat(weights[j]))
-            store(targets, below, load(targets, below) - row * splat(spare[j]))
+def _solve(factor: Singles, inverses: Singles, sides: Singles, weights: Floats) -> None:
+    """`sides` holds k* and a row of ones, and is used up."""
+    (panels, k, _), near, ones = factor.shape, sides[0], sides[1]
+    reached = norm = 0.0
+    for j in range(k):  # both become U⁻ᵀ of themselves
+        a, b = near[j] * inverses[j], ones[j] * inverses[j]
+        for panel in range(j // WIDTH, panels):
+            row = load(factor[panel], j)
+            store(near, panel, load(near, panel) - row * splat(a))
+            store(ones, panel, load(ones, panel) - row * splat(b))
+        reached, norm = reached + a * b, norm + b * b
+    shift = (1 - reached) / norm  # the λ that makes the weights sum to 1
     for j in range(k):
-        weights[j] += (1 - reached) / ones * spare[j]  # the λ that makes the weights sum to 1
+        near[j] = (near[j] + shift * ones[j]) * inverses[j]
+    near[k:], whole = 0, 0.0
     for j in range(k - 1, -1, -1):
-        weight = weights[j] = weights[j] / factor[j, j]
-        total += weight
-        for i in range(j):
-            weights[i] -= factor[i, j] * weight
+        known = splat(0)
+        for panel in range(panels - 1, j // WIDTH - 1, -1):
+            known = known + load(factor[panel], j) * load(near, panel)
+        near[j] = (near[j] - total(known)) * inverses[j]
+        whole += near[j]
     for j in range(k):
-        weights[j] /= total
+        weights[j] = near[j] / whole
