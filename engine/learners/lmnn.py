@@ -12,10 +12,8 @@ from engine.learners.triplets import Passes, combine, distinct, gaps
 from engine.metric import stretch
 
 _ROUNDING = 0.01  # the hinge's corner is rounded over this much of the margin, for L-BFGS's sake
-_SPELL = (
-    15  # steps before the first new search for impostors; each later spell is half as long again
-)
-_IMPOSTORS = 16  # nearest rows of other classes that one search considers
+_SPELL = 15  # steps before impostors are next sought; each later spell is half as long again
+_FIRST_IMPOSTORS, _MOST_IMPOSTORS = 2, 16  # rows of other classes that one search considers
 _WATCHED = 3  # of those, the ones kept however far: without them, a spell would let M collapse
 _NEAR_MISS = 1.5  # a triplet that holds by less than this stays in the active set
 
@@ -51,7 +49,9 @@ class LMNN(MetricLearner):
     def _solve(
         self, examples: Examples, rows: Ints, targets: Ints, factor: Floats, report: Report
     ) -> tuple[Floats, str]:
-        """Minimise over the triplets known to matter, look for more, and repeat."""
+        """Minimise over the triplets known to matter, look for more, and repeat. Only each row's
+        nearest impostors are sought until that has converged, so that a fit which ends sooner has
+        not been led by the few rows that lie deep in another class."""
         anchors = np.broadcast_to(rows[:, None], targets.shape)[targets >= 0]
         # A triplet whose far row is the row itself is the negative of its pull.
         pairs = np.column_stack([anchors, targets[targets >= 0], anchors])
@@ -65,12 +65,15 @@ class LMNN(MetricLearner):
             value = intermediate_result.fun
             report(Step(intermediate_result.x.reshape(factor.shape), value, steps / self.max_iter))
 
-        settled = False
+        settled, impostors = False, _FIRST_IMPOSTORS
         while steps < self.max_iter:
             known = len(active)
-            active = distinct(active, _intruding(examples, rows, targets, factor))
+            active = distinct(active, _intruding(examples, rows, targets, factor, impostors))
             if settled and len(active) == known:
-                return factor, "converged"
+                if impostors == _MOST_IMPOSTORS:
+                    return factor, "converged"
+                impostors = _MOST_IMPOSTORS
+                continue
             problem = (examples.rows, active, pull, self.push_weight)
             if not steps:
                 report(Step(factor, loss(factor.ravel(), *problem)[0], 0.0))
@@ -96,14 +99,14 @@ def loss(
     return value / len(rows), 2 * (factor @ in_matrix).ravel() / len(rows)
 
 
-def _intruding(examples: Examples, rows: Ints, targets: Ints, factor: Floats) -> Ints:
-    """The triplets of a row, one of its targets, and an impostor in or near its margin."""
+def _intruding(examples: Examples, rows: Ints, targets: Ints, factor: Floats, count: int) -> Ints:
+    """The triplets of a row, one of its targets, and one of `count` impostors near its margin."""
     index, found = examples.index(factor), []
-    for at in slices(len(rows), 2**18 // (targets.shape[1] * _IMPOSTORS)):
-        impostors = index.nearmisses(rows[at], _IMPOSTORS).rows
+    for at in slices(len(rows), 2**18 // (targets.shape[1] * count)):
+        impostors = index.nearmisses(rows[at], count).rows
         parts = rows[at, None, None], targets[at, :, None], impostors[:, None, :]
         triplets = np.stack(np.broadcast_arrays(*parts), axis=-1).reshape(-1, 3)
-        watched = np.arange(len(triplets)) % _IMPOSTORS < _WATCHED
+        watched = np.arange(len(triplets)) % count < _WATCHED
         near = gaps(index.points, triplets) < _NEAR_MISS
         found.append(triplets[(watched | near) & (triplets >= 0).all(axis=1)])
     return np.concatenate(found)
