@@ -1,5 +1,6 @@
 """Names for the kinds of array that the engine passes around."""
 
+import ctypes
 import mmap
 from collections.abc import Iterator
 from typing import Any
@@ -47,3 +48,10 @@ def release(array: NDArray[Any]) -> None:
         owner = owner.base
     if isinstance(owner, memoryview) and owner.readonly and isinstance(owner.obj, mmap.mmap):
         owner.obj.madvise(mmap.MADV_DONTNEED)
+
+
+def release_freed() -> None:
+    """Give back the memory that glibc keeps of freed arrays. The large ones that come next get
+    new mappings, and would never reuse it."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from engine import auto
-from engine.arrays import Floats
+from engine.arrays import Floats, release_freed
 from engine.errors import InvalidOption
 from engine.learners import LEARNERS
 from engine.options import MethodOptions
@@ -80,6 +80,7 @@ def learn(
         fits: list[Callable[[], Any]] = [partial(blank.learned, data, learning)]
         fits += [partial(_fold, blank, data, half, learning.quietly()) for half in halves]
         space, *unseen = side_by_side(lambda fit: fit(), fits)
+    release_freed()
     progress.part(0.95, 1, "calibrating")
     calibration = calibrate(choice.rule, data, space, unseen)
     progress.advance(1)

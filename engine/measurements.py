@@ -32,7 +32,7 @@ class Measurements:
         """`folds` are metrics in the space `judge`, one of which has not seen any given row.
         One index is held at a time, and the served one, which stays, comes last."""
         data, space = served.data, served.fit.space
-        index = served.baseline_index()
+        spread, index = _spread(data, space), served.baseline_index()
         margins = baseline = _margins(index, space.recipe.seed, progress.part(0, 0.2))
         del index
         doubts = np.full(len(data), np.nan)
@@ -43,7 +43,7 @@ class Measurements:
         progress.advance(0.8)
         if space.recipe.ingredients != [EUCLIDEAN]:
             margins = leave_one_out(served.reference.index, baseline.rows)
-        return cls(margins, baseline, doubts, *_spread(data, space))
+        return cls(margins, baseline, doubts, *spread)
 
     def carried(self, places: Ints, count: int) -> Self:
         """What still stands once each row has moved to its place among `count`, or gone."""

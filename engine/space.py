@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from engine.analysis.history import Recorder, Snapshot
-from engine.arrays import LARGEST_VALUE, Floats, Ints, slices
+from engine.arrays import LARGEST_VALUE, Floats, Ints, release, slices
 from engine.classifiers import Reference
 from engine.errors import InvalidData
 from engine.learners import LEARNERS, MetricLearner
@@ -143,6 +143,6 @@ class Space:
         return points
 
     def reference(self, data: Dataset, metric: Metric | None = None) -> Reference:
-        return Reference(
-            self.embed(data.values, metric), data.labels, len(data.classes), data.groups
-        )
+        points = self.embed(data.values, metric)
+        release(data.values)
+        return Reference(points, data.labels, len(data.classes), data.groups)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engine.analysis.evaluation import Evaluation
-from engine.arrays import Ints, release
+from engine.arrays import Ints, release, release_freed
 from engine.auto import Choice
 from engine.errors import InvalidOption
 from engine.learning import check_method, class_weights, learn, time_budget
@@ -60,7 +60,9 @@ def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
         (scoring,) = scorings
         judge = scoring.fit.space
         unseen = [*scoring.fit.folds, Fold(judge.metric, scoring.held.numbers)]
+    release_freed()
     measured = Measurements.of(served, judge, unseen, progress.part(0.8, 1, "measuring margins"))
+    release_freed()
 
     warnings = [*data.warnings, *choice.warnings, *_warnings(data, served, measured, options)]
     if (count := sum(len(each.truth) for each in scorings)) < sum(len(e.held) for e in scorings):
