@@ -1,6 +1,8 @@
 """From POST to ready, beside a peer's fit."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from statistics import fmean
 from typing import Any
 
 import mlpack
@@ -13,22 +15,26 @@ from sklearn.neighbors import NeighborhoodComponentsAnalysis
 from sklearn.svm import SVC
 
 from benchmarks.common import timed
-from benchmarks.datasets import PAPER_SETS, scaling_for, splits
+from benchmarks.datasets import PAPER_SETS, scaled_splits, scaling_for, splits
 from benchmarks.speed.bench import Bench, Figure, npz, predict, train
 from engine import NearestNeighborClassifier
 from engine.arrays import Floats
 from engine.scaling import Scaling
 
 _OVER_2000_ROWS = PAPER_SETS[4:]
+_REPEATS = 5  # splits; one has too few test rows to tell two good metrics apart
 
 
 def lmnn(bench: Bench) -> Iterator[Figure]:
+    """By default mlpack takes up to 100,000 steps, so it is also held to our 100."""
     for name in ("satellite", "letter"):
-        yield _learning(bench, name, "lmnn", "mlpack", _mlpack, 4)
+        yield _learning(bench, name, "lmnn", "mlpack", _mlpack, 4, repeats=1)
+        hasty = partial(_mlpack, max_iterations=100)
+        yield _learning(bench, name, "lmnn", "mlpack in 100 steps", hasty, None, _REPEATS)
 
 
 def nca(bench: Bench) -> Iterator[Figure]:
-    yield _learning(bench, "satellite", "nca", "scikit-learn", _scikit_learn, 20)
+    yield _learning(bench, "satellite", "nca", "scikit-learn", _scikit_learn, 20, _REPEATS)
 
 
 def auto(bench: Bench) -> Iterator[Figure]:
@@ -57,23 +63,37 @@ def examples(bench: Bench) -> Iterator[Figure]:
 
 
 def _learning(
-    bench: Bench, name: str, algorithm: str, peer: str, fit: Callable[..., Floats], target: float
+    bench: Bench,
+    name: str,
+    algorithm: str,
+    peer: str,
+    fit: Callable[..., Floats],
+    target: float | None,
+    repeats: int,
 ) -> Figure:
-    X, y, X_test, y_test = bench.split(name)
-    ours, path = train(bench.server, npz(X=X, y=y), algorithm=algorithm, holdout=0)
-    error = np.mean(predict(bench.server, path, npz(X=X_test)) != y_test)
-    theirs, L = bench.rival(fit, X, y)
-    if L is None:
-        peer += ", stopped"
-    else:
-        rule = NearestNeighborClassifier().fit(X @ L.T, y)
-        peer += f", error {1 - rule.score(X_test @ L.T, y_test):.4f}"
-    return Figure.race(f"`{algorithm}`, {name}, error {error:.4f}", ours, peer, theirs, target)
+    """Mean times, and 1-NN's error on each split."""
+    ours, theirs, our_errors, their_errors = [], [], [], []
+    for X, y, X_test, y_test in scaled_splits(bench.data, name, repeats):
+        seconds, path = train(bench.server, npz(X=X, y=y), algorithm=algorithm, holdout=0)
+        ours.append(seconds)
+        our_errors.append(np.mean(predict(bench.server, path, npz(X=X_test)) != y_test))
+        seconds, L = bench.rival(fit, X, y)
+        theirs.append(seconds)
+        if L is not None:
+            rule = NearestNeighborClassifier().fit(X @ L.T, y)
+            their_errors.append(1 - rule.score(X_test @ L.T, y_test))
+    peer += f", {_listed(their_errors)}" if len(their_errors) == repeats else ", stopped"
+    measure = f"`{algorithm}`, {name}, {_listed(our_errors)}"
+    return Figure.race(measure, fmean(ours), peer, fmean(theirs), target)
 
 
-def _mlpack(X: Floats, y: NDArray[Any]) -> Floats:
+def _listed(errors: list[float]) -> str:
+    return f"error {fmean(errors):.4f} ({' '.join(f'{error:.4f}' for error in errors)})"
+
+
+def _mlpack(X: Floats, y: NDArray[Any], **options: int) -> Floats:
     codes = np.unique(y, return_inverse=True)[1]
-    return mlpack.lmnn(X.copy(), labels=codes, k=1, optimizer="lbfgs")["output"]
+    return mlpack.lmnn(X.copy(), labels=codes, k=1, optimizer="lbfgs", **options)["output"]
 
 
 def _scikit_learn(X: Floats, y: NDArray[Any]) -> Floats:
