@@ -104,12 +104,14 @@ def test_a_dead_workers_job_moves_to_a_live_one(cluster, endless):
 
 
 def test_a_job_that_kills_its_worker_fails_after_three_runs(cluster, endless):
-    killed = set()
-    for _ in range(3):
-        (fit,) = until(lambda: {fit for node in cluster.workers for fit in node.fits()} - killed)
-        until(lambda: cluster.apis[0].get(endless)["progress"]["stage"] == "learning")
-        fit.parent().parent().kill()  # the fork server lies between
-        killed.add(fit)
+    def only_fit():  # a worker that is starting has a child too, for an instant
+        fits = [fit for node in cluster.workers for fit in node.fits()]
+        return len(fits) == 1 and fits[0]
+
+    for run in range(3):
+        until(lambda run=run: crashes(cluster, endless) == run)
+        cluster.apis[0].learning(endless)
+        until(only_fit).parent().parent().kill()  # the fork server lies between
     assert cluster.apis[0].get(endless, wait=100)["error"]["code"] == "worker_lost"
     cluster.apis[0].train(X, y)
 
