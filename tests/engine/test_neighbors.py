@@ -84,6 +84,13 @@ def test_a_tree_of_several_vectors_of_branches_is_exact():
     assert_same(Index(points).nearest(queries, 5), brute_force(points, queries, 5))
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_wide_rows_which_are_summed_in_long_legs_are_exact(shape):
+    points, queries = np.split(SHAPES[shape](np.random.default_rng(0), (1233, 250)), [1200])
+    for k in (1, 20):
+        assert_same(Index(points).nearest(queries, k), brute_force(points, queries, k))
+
+
 def test_twins_are_each_others_nearhit():
     index = Index(np.array([[1.0], [1.0], [5.0]]), np.array([0, 0, 1]))
     hits = index.nearhits(np.arange(3))

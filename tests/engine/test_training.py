@@ -1,6 +1,9 @@
 """Hard training tables, under every algorithm."""
 
 import tracemalloc
+from functools import partial
+from itertools import product
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -11,6 +14,7 @@ from engine.learners import LEARNERS
 from engine.options import TrainingOptions
 from engine.progress import Progress
 from engine.reports import MarginReport, margin_values
+from engine.scaling import ScalingName
 from engine.splits import hold_out
 from tests.samples import blobs, dataset, distances
 
@@ -82,13 +86,20 @@ def test_minus_one_is_an_ordinary_label_and_names_change_nothing(train):
     np.testing.assert_array_equal(np.where(signed == -1, "z", "a"), named)
 
 
-@pytest.mark.parametrize("scaling", ["range", "standard", "uniform", "none", "rank"])
-def test_units_do_not_change_the_predictions(train, scaling):
+@pytest.mark.parametrize(
+    ("algorithm", "scaling"),
+    [
+        *product(sorted({*LEARNERS} - {"boostmetric"}), get_args(ScalingName)),
+        *(("boostmetric", "none"), ("auto", "none"), ("auto", "auto")),  # the slow ones
+    ],
+)
+def test_units_do_not_change_the_predictions(algorithm, scaling):
+    train = partial(engine.train, algorithm=algorithm, scaling=scaling, holdout=0)
     X, y = blobs(60, spread=1.5)
     queries = blobs(60, spread=1.5, seed=1)[0]
-    ordinary = train(X, y, scaling=scaling, holdout=0).predict(queries)
+    ordinary = train(X, y).predict(queries)
     for factor, offset in [(1e-30, 0), (1e30, 0), (1, 1e9)]:
-        model = train(X * factor + offset, y, scaling=scaling, holdout=0)
+        model = train(X * factor + offset, y)
         np.testing.assert_array_equal(model.predict(queries * factor + offset), ordinary)
 
 

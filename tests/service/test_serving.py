@@ -1,9 +1,7 @@
 """The quick paths give the answers of the ordinary one."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -52,11 +50,11 @@ def test_several_processes_map_one_file_and_count_as_one(tmp_path):
     with Server(tmp_path, processes=2) as server:
         rows, labels = blobs(6000, width=40)
         model = server.train(rows, labels, algorithm="euclidean", holdout=0)
-        url, sent = f"{server.url}/models/{model['id']}/predict", []
+        path, sent = f"/models/{model['id']}/predict", []
 
         def ask(_):  # on a new connection, which either process may take
-            body = json.dumps({"X": rows[:3].tolist()})
-            sent.append(httpx.post(url, content=body, timeout=60, trust_env=False).json())
+            body, headers = {"X": rows[:3].tolist()}, {"Connection": "close"}
+            sent.append(server.http.post(path, json=body, headers=headers).json())
 
         def both_have_it():
             with ThreadPoolExecutor(8) as pool:
