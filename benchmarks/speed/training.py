@@ -76,7 +76,7 @@ def _learning(
     for X, y, X_test, y_test in scaled_splits(bench.data, name, repeats):
         seconds, path = train(bench.server, npz(X=X, y=y), algorithm=algorithm, holdout=0)
         ours.append(seconds)
-        our_errors.append(fmean(predict(bench.server, path, npz(X=X_test)) != y_test))
+        our_errors.append(fmean(y_test != predict(bench.server, path, npz(X=X_test))))
         seconds, L = bench.rival(fit, X, y)
         theirs.append(seconds)
         if L is not None:
