@@ -114,13 +114,15 @@ class SeaweedFS(Backend):
         super().__init__(folder, command, variables)
 
     def is_ready(self) -> bool:
-        """It listens some time before it can store a file."""
+        """It listens before it can store a file. A new one may then take a single write, and hold
+        the next until it is 15 s old."""
         s3 = s3_client(self.variables)
         with suppress(OSError, BotoCoreError, ClientError):
             socket.create_connection(("127.0.0.1", self._ports["s3.port"])).close()
             if not s3.list_buckets()["Buckets"]:
                 s3.create_bucket(Bucket=_BUCKET)
-            s3.put_object(Bucket=_BUCKET, Key="probe", Body=b"probe")
+            for _ in range(2):
+                s3.put_object(Bucket=_BUCKET, Key="probe", Body=b"probe")
             return True
         return False
 
