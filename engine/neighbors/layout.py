@@ -9,6 +9,7 @@ from engine.arrays import LARGEST_VALUE, Floats, Ints, Singles, slices
 from engine.errors import InvalidData
 from engine.neighbors.scan import STRIDE
 from engine.neighbors.tree import Tree, blank_slots, build_tree
+from engine.parallel import side_by_side
 
 _SAMPLE = 2048  # rows that place the centre and the principal axes
 _FEW = 512  # rows, which are scanned sooner than their axes are found
@@ -30,7 +31,8 @@ class Frame:
         """Write the points in these coordinates over zeros, and return their norms there."""
         count, width = points.shape
         norms = np.empty(count)
-        for at in slices(count, 2**18 // width + 1):
+
+        def write(at: slice) -> None:
             with np.errstate(over="ignore"):
                 centred = (points[at] - self.centre) * self.scale
                 norms[at] = np.sqrt(np.einsum("ij,ij->i", centred, centred))
@@ -42,6 +44,12 @@ class Frame:
             rotated = centred if self.rotation is None else centred @ self.rotation
             # Clipping only shortens a distance, so it never rules a row out by mistake.
             coarse[at, :width] = rotated.clip(-1e15, 1e15)
+
+        parts = list(slices(count, 2**15 // width + 128))
+        if len(parts) == 1:
+            write(parts[0])
+        else:  # BLAS's own threads would go on spinning, and slow the scan that follows
+            side_by_side(write, parts)
         return norms
 
 
