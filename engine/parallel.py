@@ -76,12 +76,8 @@ def in_parallel(work: Callable[[slice], object], count: int, size: int) -> None:
 
 def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Call `work`, which may use BLAS, on each item: one core apiece."""
-    if hasattr(_thread, "pooled"):
-        return _map(work, items)
-    # The limit is the whole process's. Callers take turns, or one would restore another's.
-    with _turn(), _thread_pools().limit(limits=1, user_api="blas"):
+    with _thread_pools().limit(limits=1, user_api="blas"):
         return _map(work, items)
 
 
-_thread_pools, _turn = functools.cache(ThreadpoolController), functools.cache(threading.RLock)
-os.register_at_fork(after_in_child=_turn.cache_clear)
+_thread_pools = functools.cache(ThreadpoolController)
