@@ -54,7 +54,8 @@ def read(
     """The table, and any options that a JSON body held beside it. Rows for a `trained` model are
     read as its own were, wherever the file leaves that open."""
     request = Request(options, limits, trained, rows_optional)
-    with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+    # Unbuffered, or reading all of a large file after its first bytes would copy it twice.
+    with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb", 0) as file:
         if not _starts(file).startswith(_GZIP):
             return _read_plain(file, request)
         table, beside = _read_plain(_gunzip(file, limits), request)
