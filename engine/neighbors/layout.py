@@ -46,7 +46,7 @@ class Frame:
             coarse[at, :width] = rotated.clip(-1e15, 1e15)
 
         parts = list(slices(count, 2**15 // width + 128))
-        if len(parts) == 1:
+        if len(parts) == 1:  # a small request need not pay to limit BLAS
             write(parts[0])
         else:  # BLAS's own threads would go on spinning, and slow the scan that follows
             side_by_side(write, parts)
