@@ -12,7 +12,7 @@ from benchmarks import peers
 from benchmarks.common import arguments, picture, remembered, table
 from benchmarks.datasets import ALL_SETS, EMBEDDINGS, Split, scaling_for, splits
 from benchmarks.models import auto_model
-from engine.scaling import Scaling
+from engine.spaces import Scaling
 
 REPEATS = dict.fromkeys(ALL_SETS[:4], 10) | dict.fromkeys(
     ("cardiotocography", "segmentation", "dna"), 3

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from engine.arrays import Floats
-from engine.scaling import Scaling, ScalingName
+from engine._compute.arrays import Floats
+from engine.spaces import Scaling, ScalingName
 
 PAPER_SETS = (
     "spectf", "sonar", "ilpd", "diabetes", "cardiotocography", "segmentation",

@@ -13,8 +13,7 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from engine.arrays import Floats
-from engine.splits import sample
+from engine._compute.arrays import Floats, sample
 
 Peer = Callable[[Floats, NDArray[Any]], Any]  # scaled rows and labels to a fitted classifier
 

@@ -12,7 +12,7 @@ import pyarrow.csv
 
 from benchmarks.common import table, timed
 from engine import tables
-from engine.limits import Limits
+from engine.options import Limits
 
 
 def write(path: Path, rows: int) -> None:

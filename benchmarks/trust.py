@@ -15,12 +15,11 @@ import engine
 from benchmarks.common import arguments, remembered, table
 from benchmarks.datasets import Split, arrays, read, splits
 from benchmarks.models import LARGE_SETS, auto_model
-from engine.arrays import Floats
-from engine.classifiers import CLASSIFIERS
-from engine.limits import Limits
-from engine.options import PredictOptions
-from engine.prediction import predict
-from engine.reports import MarginReport
+from engine._compute.arrays import Floats
+from engine.inference import PredictOptions, predict
+from engine.options import Limits
+from engine.reports.margins import MarginReport
+from engine.rules import CLASSIFIERS
 from engine.tables import Rows
 
 ALPHAS = (0.1, 0.01)
@@ -29,7 +28,7 @@ ALPHAS = (0.1, 0.01)
 def ask(model: engine.Model, rows: Floats, *include: Any, **options: Any) -> dict[str, Any]:
     return predict(
         model, Rows(rows, None, []), PredictOptions(include=list(include), **options), Limits()
-    )
+    ).as_dict()
 
 
 def calibration_error(model: engine.Model, split: Split, classifier: str) -> float:

@@ -1,10 +1,4 @@
-from .artifact import load, save
-from .classifiers import (
-    KNNClassifier,
-    LocalRidgeClassifier,
-    NearestNeighborClassifier,
-    RBWNNClassifier,
-)
+from .api import relearn, train
 from .errors import (
     AmbiguousFile,
     ArtifactDamaged,
@@ -16,7 +10,13 @@ from .errors import (
 from .estimator import NearMarginClassifier
 from .learners import AGOP, ITML, LMNN, NCA, RCA, BoostMetric, Euclidean, FrobMetric, SimbaMetric
 from .model import Model
-from .training import train
+from .model.stored.artifact import load, save
+from .rules import (
+    KNNClassifier,
+    LocalRidgeClassifier,
+    NearestNeighborClassifier,
+    RBWNNClassifier,
+)
 
 __all__ = [
     "AGOP",
@@ -41,6 +41,7 @@ __all__ = [
     "SimbaMetric",
     "TooLarge",
     "load",
+    "relearn",
     "save",
     "train",
 ]

@@ -1,5 +1,6 @@
 """`auto` as a scikit-learn classifier."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,13 +9,11 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
-from engine.arrays import Floats
-from engine.learning import check_method, learn, time_budget
-from engine.limits import Limits
-from engine.options import TrainingOptions
-from engine.parameters import Estimator, parse
-from engine.progress import Progress
-from engine.tables import interpret
+from engine._compute.arrays import Floats
+from engine.api import train_on
+from engine.model import TrainingOptions
+from engine.options import parse
+from engine.options.estimator import Estimator
 from engine.tables.readers.python import from_python
 
 
@@ -46,39 +45,33 @@ class NearMarginClassifier(ClassifierMixin, Estimator):
         seed = given.pop("random_state", None)
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
-        options = parse(TrainingOptions, given | {"seed": seed})
+        options = parse(TrainingOptions, given | {"seed": seed, "holdout": 0})
         y, X = validate_data(self, y=y), self._checked(X, reset=True)
         check_classification_targets(y)
-        data = interpret(from_python(X, y, groups), options, Limits())
-        check_method(data, options)
-        self._predictor, choice = learn(
-            data, options, Progress().within(time_budget(data, options))
-        )
-        self.classes_, self.selection_ = (
-            data.class_array.astype(np.asarray(y).dtype),
-            choice.selection,
-        )
+        self._model = train_on(replace(from_python(X, y, groups), features_only=True), options)
+        self.classes_ = self._model.predictor.data.target.array.astype(np.asarray(y).dtype)
+        self.selection_ = self._model.outcome.selection
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         values = self._values(X)
-        return self.classes_[self._predictor.classify(values)]
+        return self.classes_[self._model.predictor.classify(values)]
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        values, fit = self._values(X), self._predictor.fit
-        decisions = self._predictor.decide(fit.space.embed(values), fit.rule, probabilities=True)
+        values = self._values(X)
+        decisions = self._model.predictor.decide(values, probabilities=True)
         return np.concatenate([decision.probabilities for decision in decisions])
 
     @property
     def components_(self) -> Floats:
-        return self._predictor.fit.space.metric.L
+        return self._model.space.metric.L
 
     def _values(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
-        return self._predictor.data.schema.read(from_python(self._checked(X, reset=False))).values
+        return self._model.schema.read(from_python(self._checked(X, reset=False))).values
 
     def _checked(self, X: ArrayLike, *, reset: bool) -> Any:
-        """A data frame is a table, read as the service reads a file. All else must be numbers."""
+        """A data frame's cells are read as a file's are. All else must be numbers."""
         if not hasattr(X, "columns"):
             return validate_data(
                 self, X, reset=reset, ensure_all_finite="allow-nan", ensure_min_samples=1 + reset

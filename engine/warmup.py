@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from engine.classifiers import CLASSIFIERS, Reference
 from engine.learners import LEARNERS
-from engine.metric import Metric
 from engine.neighbors import Index
 from engine.neighbors.tree import BRANCH
-from engine.scaling import Scaling
+from engine.rules import CLASSIFIERS, Reference
+from engine.spaces import Metric, Scaling
 
 
 def warm_up(*, learners: bool = True) -> None:

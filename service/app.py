@@ -14,9 +14,6 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 
-from engine import artifact
-from engine.model import Model
-from engine.tables import Dataset
 from engine.warmup import warm_up
 from service import logs
 from service.api import (
@@ -80,7 +77,6 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
     def warm() -> None:
         warm_up(learners=False)
-        artifact.prepare(Dataset, Model)
         start_collecting()
         context.warm.set()
 

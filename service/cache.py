@@ -11,9 +11,9 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import IO, NamedTuple
 
-from engine import artifact
 from engine.errors import ArtifactDamaged
 from engine.model import Model
+from engine.model.stored import artifact
 from service import metrics
 from service.registry import Aliases, Registry
 from service.registry.registry import State
@@ -139,14 +139,14 @@ class ModelCache:
         stat, key, kept = os.fstat(file.fileno()), str(state.artifact), None
         try:
             mapped = stat.st_size >= _LEAST_MAPPED
-            model = artifact.read(Model, file, state.checksum, mapped=mapped)
+            model = artifact.read(file, state.checksum, mapped=mapped)["model"]
             kept = file if mapped else None
         finally:
             if kept is None:
                 file.close()
                 (self._copies / key).unlink(missing_ok=True)
         # Beside the file: the indexes that some requests build, and one for each trial.
-        size = (3 + len(model.trials)) * stat.st_size + _OVERHEAD
+        size = (3 + len(model.holdout.trials)) * stat.st_size + _OVERHEAD
         return _Entry(Served(state.id, model), key, size, kept, stat.st_mtime_ns)
 
     def _admit(self, entry: _Entry) -> None:

@@ -9,7 +9,7 @@ import psutil
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from engine.limits import Limits
+from engine.options import Limits
 from service.keys import Keys
 
 _POSTGRESQL = re.compile(r"^postgres(ql)?://")

@@ -4,47 +4,50 @@ A task returns its outcome as JSON text, and the checksum of any artifact that i
 The server that forks the children imports this module once, so each of them starts warm.
 """
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 from threadpoolctl import threadpool_limits
 
-from engine import artifact, training
-from engine.comparison import ComparisonOptions, Contest, compare
-from engine.model import Model
-from engine.options import TrainingOptions
-from engine.parallel import CORES
-from engine.parameters import parse
-from engine.progress import Progress
-from engine.revision import Revision
-from engine.tables import Dataset
+from engine import training
+from engine._compute.threads import CORES
+from engine.model import Model, TrainingOptions
+from engine.model.stored import artifact
+from engine.options import parse
+from engine.reports.checks import checked
+from engine.training import Progress
+from engine.training.comparison import ComparisonOptions, ComparisonRows, compare
+from engine.updates import Revision
 from engine.warmup import warm_up
 from service.processes import tell
 
-Stored = TypeVar("Stored")
-
 
 def model(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
-    trained = training.fit(_open(Dataset, upload), parse(TrainingOptions, options), Progress(tell))
-    return orjson.dumps(trained.outcome), artifact.save(trained, draft)
+    data = _open(upload)["data"]
+    return _saved(training.fit(data, parse(TrainingOptions, options), Progress(tell)), draft)
 
 
 def revision(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
-    revised = _open(Revision, upload).finished()
-    return orjson.dumps(revised.outcome), artifact.save(revised, draft)
+    revised = Revision(**_open(upload)).finished()
+    return _saved(replace(revised, options=parse(TrainingOptions, options)), draft)
 
 
 def comparison(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
-    contest = _open(Contest, upload)
-    return orjson.dumps(compare(contest, parse(ComparisonOptions, options), Progress(tell))), None
+    rows = ComparisonRows(**_open(upload))
+    return orjson.dumps(compare(rows, parse(ComparisonOptions, options), Progress(tell))), None
 
 
-def _open(kind: type[Stored], upload: Path) -> Stored:
+def _open(upload: Path) -> dict[str, Any]:
     with upload.open("rb") as file:
-        return artifact.read(kind, file, mapped=True)
+        return artifact.read(file, mapped=True)
+
+
+def _saved(trained: Model, draft: Path) -> tuple[bytes, str]:
+    trained = checked(trained)
+    return orjson.dumps(trained.outcome), artifact.save(trained, draft)
 
 
 threadpool_limits(max(1, CORES // 2), "blas")
 warm_up()
-artifact.prepare(Dataset, Revision, Contest, Model)

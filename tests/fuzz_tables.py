@@ -11,7 +11,8 @@ import atheris
 
 with atheris.instrument_imports(include=["engine.tables"]):
     from engine import NearmarginError, tables
-    from engine.limits import Limits
+    from engine.options import Limits
+    from engine.spaces.encoders import Encoder
 
 LIMITS, OPTIONS = Limits(max_file_bytes=2**20, max_workbook_cells=10**5), tables.TableOptions()
 
@@ -19,7 +20,7 @@ LIMITS, OPTIONS = Limits(max_file_bytes=2**20, max_workbook_cells=10**5), tables
 def train_and_predict(content):
     with suppress(NearmarginError):
         data = tables.interpret(tables.read(content, OPTIONS, LIMITS)[0], OPTIONS, LIMITS)
-        encoder = tables.Encoder.fit(data)
+        encoder = Encoder.fit(data)
         for rows in (content, content[len(content) // 2 :]):
             encoder.encode(
                 data.schema.read(tables.read(rows, OPTIONS, LIMITS, data.schema)[0]).values
@@ -27,7 +28,7 @@ def train_and_predict(content):
 
 
 if __name__ == "__main__":
-    from tests.engine.test_tables import FORMS
+    from tests.engine.tables.test_tables import FORMS
 
     (corpus := Path(sys.argv[1])).mkdir(exist_ok=True)
     for number, form in enumerate(FORMS.values()):

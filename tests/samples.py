@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.limits import Limits
+from engine.inference import PredictOptions, predict
+from engine.options import Limits
 from engine.tables import TableOptions, interpret
 from engine.tables.readers.python import from_python
 
@@ -40,3 +41,9 @@ def csv_of(X, y=None, names=None):
     names = names or [f"f{j}" for j in range(len(X[0]))] + ["label"] * (y is not None)
     rows = [[*row, *([] if y is None else [y[i]])] for i, row in enumerate(X)]
     return "".join(",".join(map(str, row)) + "\n" for row in [names, *rows]).encode()
+
+
+def ask(model, rows, *include, **options):
+    """The answer that `/predict` would give."""
+    asked = PredictOptions(include=include, **options)
+    return predict(model, model.schema.read(from_python(rows)), asked, Limits()).as_dict()

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.server import Worker
+from engine._compute.kernels import cache_folder
 from service.web.assets import ASSETS
 from tests.samples import ROOT, blobs
 from tests.server import Server
@@ -58,14 +59,11 @@ def image(tmp_path_factory):
     )
     program, *arguments = json.loads(instructions("CMD")[0])
     # Compiling is slow, and has been tested. numba takes a cache whose source has the same stamp.
-    for kernels in (ROOT / "engine").rglob("*.nb[ci]"):
-        source = kernels.parent.with_name(f"{kernels.name.partition('.')[0]}.py")
-        for path in (source, kernels) if source.exists() else ():
-            (copy := site / path.relative_to(ROOT)).parent.mkdir(exist_ok=True)
-            if path is kernels:
-                shutil.copy(path, copy)
-            else:
-                shutil.copystat(path, copy)
+    shutil.copytree(
+        cache_folder(), site / "engine/__pycache__" / cache_folder().name, dirs_exist_ok=True
+    )
+    for source in (ROOT / "engine").rglob("*.py"):
+        shutil.copystat(source, site / source.relative_to(ROOT))
     with Server(folder, [python.with_name(program), *arguments], variables={}) as server:
         yield server
 

@@ -10,9 +10,9 @@ from benchmarks.common import picture
 from benchmarks.datasets import PAPER_SETS
 from benchmarks.reproduction.tables import PAPER_METHODS, TRIPLETS, critical_difference, means
 from benchmarks.reproduction.trials import Results
-from engine.analysis.history import HistoryStep
-from engine.analysis.margins import Cdf
-from engine.analysis.significance import mean_ranks
+from engine.neighbors.distribution import Cdf
+from engine.reports.history import HistoryStep
+from engine.training.significance import mean_ranks
 from service.web import plots
 
 

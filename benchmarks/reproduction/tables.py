@@ -9,8 +9,8 @@ from benchmarks.common import table
 from benchmarks.datasets import ALL_SETS, PAPER_SETS
 from benchmarks.reproduction import published
 from benchmarks.reproduction.trials import METHODS, SMALL_SETS, Results
-from engine.analysis.significance import mean_ranks
-from engine.arrays import Floats
+from engine._compute.arrays import Floats
+from engine.training.significance import mean_ranks
 
 PAPER_METHODS = ("Euclidean", "LMNN", "FrobMetric", "SimbaMetric")
 OTHER_METHODS = ("NCA", "ITML", "BoostMetric", "RCA")

@@ -11,9 +11,11 @@ import numpy as np
 import engine
 from benchmarks.common import fingerprint, remembered
 from benchmarks.datasets import ALL_SETS, PAPER_SETS, Split, read, scaled_splits
-from engine.analysis.margins import Cdf, leave_one_out
 from engine.learners import MetricLearner
 from engine.neighbors import Index
+from engine.neighbors.distribution import Cdf
+from engine.neighbors.margins import leave_one_out
+from engine.reports.history import HistoryReport
 
 SMALL_SETS = (*PAPER_SETS[:6], "dna")
 METHODS: dict[str, tuple[MetricLearner, tuple[str, ...]]] = {
@@ -74,7 +76,7 @@ def convergence(data: Path, folder: Path) -> dict[str, list[dict[str, Any]]]:
 
     def history(name: str) -> dict[str, Any]:
         model = engine.train(*read(data, name), algorithm="simba", holdout=0.3, refit=False)
-        return {"steps": list(map(asdict, model.history))}
+        return {"steps": list(map(asdict, HistoryReport.of(model).steps))}
 
     return {
         name: remembered(folder / "trials" / f"{name}-history.json", partial(history, name))[

@@ -13,9 +13,9 @@ from sklearn.svm import SVC
 from benchmarks.common import timed
 from benchmarks.speed.bench import Bench, Figure, npz, predict, train
 from engine import LocalRidgeClassifier, RBWNNClassifier, SimbaMetric
-from engine.arrays import Floats, slices
+from engine._compute.arrays import Floats, slices
+from engine._compute.threads import CORES
 from engine.neighbors import Index
-from engine.parallel import CORES
 
 
 def learned(bench: Bench) -> Iterator[Figure]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from benchmarks.server import Server, until
 from benchmarks.speed.bench import Bench, Figure, npz, train
-from engine.arrays import Floats
+from engine._compute.arrays import Floats
 
 _SCRIPT = """
 local bodies, turn = {%s}, 0

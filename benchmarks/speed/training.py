@@ -18,8 +18,8 @@ from benchmarks.common import timed
 from benchmarks.datasets import PAPER_SETS, scaled_splits, scaling_for, splits
 from benchmarks.speed.bench import Bench, Figure, npz, predict, train
 from engine import NearestNeighborClassifier
-from engine.arrays import Floats
-from engine.scaling import Scaling
+from engine._compute.arrays import Floats
+from engine.spaces import Scaling
 
 _OVER_2000_ROWS = PAPER_SETS[4:]
 _REPEATS = 5  # splits; one has too few test rows to tell two good metrics apart

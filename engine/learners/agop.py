@@ -7,11 +7,11 @@ from pydantic import Field
 from scipy.linalg import cho_solve
 from scipy.spatial.distance import cdist
 
-from engine.arrays import Floats, Singles, frozen, slices
-from engine.lanes import WIDTH, decay, load, maximum, padded_rows, root, splat, store
+from engine._compute.arrays import Floats, Singles, frozen, slices
+from engine._compute.kernels import kernel
+from engine._compute.lanes import WIDTH, decay, load, maximum, padded_rows, root, splat, store
 from engine.learners.base import Examples, MetricLearner, Report, Step
-from engine.metric import project_psd, stretch
-from engine.parallel import kernel
+from engine.spaces.metric import project_psd, stretch
 
 _ROWS = 2000
 _RIDGE = 0.01

@@ -13,13 +13,13 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from engine.analysis.margins import rows_with_margins
-from engine.arrays import Floats, Ints, codes_by_first_appearance
+from engine._compute.arrays import Floats, Ints, codes_by_first_appearance
 from engine.errors import InvalidData, InvalidOption
-from engine.metric import Metric, stretch
 from engine.neighbors import Index
-from engine.parameters import Estimator
-from engine.scaling import Scaling
+from engine.neighbors.margins import rows_with_margins
+from engine.options.estimator import Estimator
+from engine.spaces import Metric, Scaling
+from engine.spaces.metric import stretch
 
 
 @dataclass(frozen=True)

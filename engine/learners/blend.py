@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine._compute.arrays import Floats
 from engine.learners.base import Examples, MetricLearner, Report, Step
-from engine.metric import gram, project_psd, stretch
+from engine.spaces.metric import gram, project_psd, stretch
 
 _STEPS_PER_REPORT = 10  # a mean costs more than most learners' steps
 

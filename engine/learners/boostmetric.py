@@ -4,10 +4,10 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.special import logsumexp, softmax
 
-from engine.arrays import Floats, Ints
+from engine._compute.arrays import Floats, Ints
 from engine.learners.base import Iterations, Report, Step
 from engine.learners.triplets import TripletLearner, combine, gaps
-from engine.metric import project_psd
+from engine.spaces.metric import project_psd
 
 _TRACE_PRICE = 1e-7
 

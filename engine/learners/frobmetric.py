@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field
 from scipy.optimize import Bounds, minimize
 
-from engine.arrays import Floats, Ints
+from engine._compute.arrays import Floats, Ints
 from engine.learners.base import Iterations, Report, Step
 from engine.learners.triplets import TripletLearner, combine, gaps
-from engine.metric import gram, project_psd, stretch
+from engine.spaces.metric import gram, project_psd, stretch
 
 _GAP = 1e-6  # the share of the objective by which primal and dual may differ
 

@@ -5,11 +5,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from engine.arrays import Floats
+from engine._compute.arrays import Floats
+from engine._compute.kernels import loose_kernel
 from engine.learners.base import Examples, Iterations, MetricLearner, Report, Step
 from engine.learners.triplets import random_triplets
-from engine.metric import project_psd
-from engine.parallel import loose_kernel
+from engine.spaces.metric import project_psd
 
 _TOLERANCE = 1e-3
 

@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field
 from scipy.optimize import OptimizeResult, minimize
 
-from engine.arrays import Floats, Ints, slices
+from engine._compute.arrays import Floats, Ints, slices
 from engine.learners.base import Examples, Iterations, MetricLearner, Report, Step
 from engine.learners.triplets import Passes, combine, distinct, gaps
-from engine.metric import stretch
+from engine.spaces.metric import stretch
 
 _ROUNDING = 0.01  # the hinge's corner is rounded over this much of the margin, for L-BFGS's sake
 _SPELL = 15  # steps before impostors are next sought; each later spell is half as long again

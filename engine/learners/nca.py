@@ -5,8 +5,9 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from engine.arrays import Floats, Ints, Singles
-from engine.lanes import (
+from engine._compute.arrays import Floats, Ints, Singles
+from engine._compute.kernels import inner, kernel
+from engine._compute.lanes import (
     WIDTH,
     Lanes,
     decay,
@@ -20,7 +21,6 @@ from engine.lanes import (
 )
 from engine.learners.base import Components, Examples, Iterations, MetricLearner, Report, Step
 from engine.learners.rca import fisher_directions
-from engine.parallel import inner, kernel
 
 _BATCH = 256
 _CANDIDATES = 4000

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from engine.arrays import Floats
+from engine._compute.arrays import Floats
 from engine.learners.base import Components, Examples, MetricLearner, Report, Step
 
 

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from engine.analysis.margins import Margins, leave_one_out
-from engine.arrays import Floats, Ints
+from engine._compute.arrays import Floats, Ints
 from engine.learners.base import Examples, MetricLearner, Report, Step
-from engine.metric import gram, project_psd
+from engine.neighbors.margins import RowMargins, leave_one_out
+from engine.spaces.metric import gram, project_psd
 
 _BATCH = 256
 _VALIDATION = 0.2  # the share of rows on which Algorithm 1 watches the mean margin
@@ -111,15 +111,17 @@ class SimbaMetric(MetricLearner):
                 return "stalled"  # the remaining steps could no longer move M
         return "max_iter"
 
-    def _objective(self, margins: Margins) -> float:
+    def _objective(self, margins: RowMargins) -> float:
         return margins.mean - self.variance_weight * float(np.var(margins.known))
 
-    def _gradient(self, examples: Examples, margins: Margins, centre: float) -> Floats:
+    def _gradient(self, examples: Examples, margins: RowMargins, centre: float) -> Floats:
         emphasis = 1 - 2 * self.variance_weight * (margins.values - centre)
         return margin_gradient(examples.rows, margins, emphasis, diagonal=self.diagonal)
 
 
-def margin_gradient(rows: Floats, margins: Margins, emphasis: Floats, *, diagonal: bool) -> Floats:
+def margin_gradient(
+    rows: Floats, margins: RowMargins, emphasis: Floats, *, diagonal: bool
+) -> Floats:
     """Zou et al., Eq. 4, summed over the rows of `margins`, each times its emphasis."""
 
     def outer_products(others: Ints, distances: Floats) -> Floats:

@@ -10,10 +10,11 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from engine.arrays import Floats, Ints, frozen
+from engine._compute.arrays import Floats, Ints, frozen
+from engine._compute.kernels import kernel, loose_kernel
+from engine._compute.threads import in_parallel
 from engine.errors import InvalidOption
 from engine.learners.base import Examples, MetricLearner, Report, Step
-from engine.parallel import in_parallel, kernel, loose_kernel
 
 _MOST_BY_DEFAULT = 250_000
 
@@ -60,13 +61,20 @@ def nearest_triplets(examples: Examples, factor: Floats, count: int) -> Ints:
 
 
 def random_triplets(examples: Examples, rng: np.random.Generator, count: int) -> Ints:
-    """Zou et al.'s random selection: any row, any other of its class, and any of another class."""
-    order, sizes = np.argsort(examples.labels, kind="stable"), np.bincount(examples.labels)
-    places = rng.choice(np.flatnonzero(sizes[examples.labels[order]] > 1), count)
-    labels = examples.labels[order[places]]
-    start, size = (sizes.cumsum() - sizes)[labels], sizes[labels]
-    near = start + (places - start + rng.integers(1, size)) % size
+    """Zou et al.'s random selection: any row, any other of its class, and any of another class.
+    Neither shares the row's group."""
+    order, sizes = np.lexsort((examples.groups, examples.labels)), np.bincount(examples.labels)
+    labels, groups = examples.labels[order], examples.groups[order]
+    places = rng.choice(np.flatnonzero(np.isin(order, examples.with_margins())), count)
+    start, size = (sizes.cumsum() - sizes)[labels[places]], sizes[labels[places]]
+    keys = labels * (groups.max() + 1) + groups  # in this order, each key is one run of rows
+    first, end = (np.searchsorted(keys, keys[places], side) for side in ("left", "right"))
+    near = start + (end - start + rng.integers(size - (end - first))) % size
     far = (start + rng.integers(size, examples.count)) % examples.count
+    for row in np.unique(first[clash := groups[far] == groups[places]]):
+        allowed = np.flatnonzero((labels != labels[row]) & (groups != groups[row]))
+        again = clash & (first == row)
+        far[again] = rng.choice(allowed, again.sum())
     return order[np.column_stack([places, near, far])]
 
 

@@ -1,7 +1,7 @@
 """The k best (distance, row) pairs so far, worst on top. Ties go to the lowest row."""
 
-from engine.arrays import Floats, Ints
-from engine.parallel import inner
+from engine._compute.arrays import Floats, Ints
+from engine._compute.kernels import inner
 
 
 @inner

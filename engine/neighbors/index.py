@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats, Ints, frozen
+from engine._compute.arrays import Floats, Ints, frozen
+from engine._compute.threads import CORES, in_parallel
 from engine.neighbors.layout import Layout
-from engine.neighbors.problem import ANY_CLASS, OTHER_CLASS, SAME_CLASS, Problem, Weights
 from engine.neighbors.scan import nearest_branches, scan
+from engine.neighbors.search import ANY_CLASS, OTHER_CLASS, SAME_CLASS, Search, Weights
 from engine.neighbors.shortlist import ROUNDING
 from engine.neighbors.tree import BRANCH
-from engine.parallel import CORES, in_parallel
 
 _TILE = 128  # queries that share one pass over the tree
 _LEAST_WORK = 2**21  # queries × rows × axes
@@ -90,7 +90,7 @@ class Index:
         count, frame, tree = len(points), self.layout.frame, self.layout.tree
         norms = frame.coarsen(points, coarse := np.zeros((count, frame.axes), np.float32))
         coarse, weights = frozen(coarse, np.float32), None
-        problem = Problem(
+        search = Search(
             points=self.points,
             groups=self.groups,
             scale=frame.scale,
@@ -114,5 +114,5 @@ class Index:
         order = np.argsort(homes, kind="stable")
         # Handing a tile to another core pays only if it is work enough.
         size = max(min(_TILE, max(16, -(-count // CORES))), _LEAST_WORK // self.points.size)
-        in_parallel(lambda at: scan(tree, problem, weights, order[at], homes), count, size)
-        return Neighbors(problem.best_rows, np.sqrt(problem.best_squares) / frame.scale)
+        in_parallel(lambda at: scan(tree, search, weights, order[at], homes), count, size)
+        return Neighbors(search.best_rows, np.sqrt(search.best_squares) / frame.scale)

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from engine.arrays import LARGEST_VALUE, Floats, Ints, Singles, slices
+from engine._compute.arrays import LARGEST_VALUE, Floats, Ints, Singles, slices
+from engine._compute.threads import side_by_side
 from engine.errors import InvalidData
 from engine.neighbors.scan import STRIDE
 from engine.neighbors.tree import Tree, blank_slots, build_tree
-from engine.parallel import side_by_side
 
 _SAMPLE = 2048  # rows that place the centre and the principal axes
 _FEW = 512  # rows, which are scanned sooner than their axes are found
@@ -55,8 +55,8 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """Artifacts store this. A change to its shape, `WIDTH`, `STRIDE` or `BOX_AXES` needs a new
-    `artifact.FORMAT`, whose loader lays an older model's points out again."""
+    """Artifacts store this. A change to its shape, `WIDTH`, `STRIDE` or `BOX_AXES` needs a
+    migration, which has only to drop the stored one."""
 
     frame: Frame
     tree: Tree

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from engine.arrays import Ints, Singles
-from engine.lanes import (
+from engine._compute.arrays import Ints, Singles
+from engine._compute.kernels import inner, kernel
+from engine._compute.lanes import (
     WIDTH,
     Lanes,
     at_most,
@@ -22,13 +23,12 @@ from engine.lanes import (
     store,
 )
 from engine.neighbors import heap, shortlist
-from engine.neighbors.problem import ANY_CLASS, SAME_CLASS, Problem, Weights
+from engine.neighbors.search import ANY_CLASS, SAME_CLASS, Search, Weights
 from engine.neighbors.shortlist import Shortlists
 from engine.neighbors.tree import Boxes, Tree
-from engine.parallel import inner, kernel
 
 STRIDE = 8  # the fewest axes summed between two looks at the limit
-_LONGEST_LEG = 8  # strides
+_LONGEST_SPAN = 8  # strides
 _ALL_LANES = (1 << WIDTH) - 1
 
 
@@ -49,17 +49,20 @@ def nearest_branches(tree: Tree, coarse: Singles, homes: Ints) -> None:
 
 
 @kernel
-def scan(tree: Tree, problem: Problem, weights: Weights | None, tile: Ints, homes: Ints) -> None:
+def scan(tree: Tree, search: Search, weights: Weights | None, tile: Ints, homes: Ints) -> None:
     """Answer a tile of queries."""
-    count, k = len(tile), problem.best_rows.shape[1]
+    count, k = len(tile), search.best_rows.shape[1]
     lists, seen = shortlist.blank(tile, k), np.zeros(count, np.int64)
     visit = _Visit(np.empty((count, WIDTH), np.float32), np.empty(count, np.int64))
-    visitors, crowds = np.empty((WIDTH, count), np.int64), np.empty(WIDTH, np.int64)
+    visitors, visitor_counts = np.empty((WIDTH, count), np.int64), np.empty(WIDTH, np.int64)
     bounds = np.empty((count, len(tree.branch_boxes.low) * WIDTH), np.float32)
-    remoteness, gaps = np.zeros(len(tree.block_boxes.low), np.float32), np.empty(WIDTH, np.float32)
+    total_bounds, gaps = (
+        np.zeros(len(tree.block_boxes.low), np.float32),
+        np.empty(WIDTH, np.float32),
+    )
 
     for at, query in enumerate(tile):  # the nearest blocks first, for a tight limit from the start
-        boxes = _box_distances(tree.block_boxes, homes[query], problem.coarse, weights, query)
+        boxes = _box_distances(tree.block_boxes, homes[query], search.coarse, weights, query)
         store(gaps, 0, boxes)
         for _ in range(4 + k // 8):
             pending = at_most(boxes, splat(lists.limits[at])) & ~seen[at]
@@ -67,32 +70,32 @@ def scan(tree: Tree, problem: Problem, weights: Weights | None, tile: Ints, home
                 lane, visitors[0, 0] = _smallest_of(gaps, pending), at
                 seen[at] |= 1 << lane
                 block = homes[query] * WIDTH + lane
-                _visit(tree, block, visitors[0, :1], visit, lists, problem, weights)
-        _bound_branches(tree, problem.coarse, weights, query, bounds[at])
-        for branch in range(len(remoteness)):
-            remoteness[branch] += bounds[at, branch]
+                _visit(tree, block, visitors[0, :1], visit, lists, search, weights)
+        _bound_branches(tree, search.coarse, weights, query, bounds[at])
+        for branch in range(len(total_bounds)):
+            total_bounds[branch] += bounds[at, branch]
 
-    for branch in np.argsort(remoteness):
-        crowds[:] = 0
+    for branch in np.argsort(total_bounds):
+        visitor_counts[:] = 0
         for at, query in enumerate(tile):
             if bounds[at, branch] <= lists.limits[at]:
-                boxes = _box_distances(tree.block_boxes, branch, problem.coarse, weights, query)
+                boxes = _box_distances(tree.block_boxes, branch, search.coarse, weights, query)
                 pending = at_most(boxes, splat(lists.limits[at]))
                 pending &= ~seen[at] if branch == homes[query] else _ALL_LANES
                 while pending:
                     lane = lowest_bit(pending)
                     pending &= pending - 1
-                    visitors[lane, crowds[lane]] = at
-                    crowds[lane] += 1
-        for lane, crowd in enumerate(crowds):
-            if crowd:
+                    visitors[lane, visitor_counts[lane]] = at
+                    visitor_counts[lane] += 1
+        for lane, active in enumerate(visitor_counts):
+            if active:
                 block = branch * WIDTH + lane
-                _visit(tree, block, visitors[lane, :crowd], visit, lists, problem, weights)
+                _visit(tree, block, visitors[lane, :active], visit, lists, search, weights)
 
     for at, query in enumerate(tile):
-        shortlist.prune(lists, at, problem)
-        shortlist.decide(lists, at, problem, weights)
-        heap.sort(problem.best_squares[query], problem.best_rows[query])
+        shortlist.prune(lists, at, search)
+        shortlist.decide(lists, at, search, weights)
+        heap.sort(search.best_squares[query], search.best_rows[query])
 
 
 @inner
@@ -102,43 +105,43 @@ def _visit(
     visitors: Ints,
     visit: _Visit,
     lists: Shortlists,
-    problem: Problem,
+    search: Search,
     weights: Weights | None,
 ) -> None:
-    """Every visitor takes one leg before any takes the next. So a leg stays in the nearest cache,
-    the visitors' sums overlap in the processor, and one drops out with no branch taken. While few
-    drop out, each leg is twice as long as the last."""
-    crowd, strides = 0, tree.blocks.shape[1] // STRIDE
-    for comer in visitors:
-        store(visit.squares, comer, splat(0))
-        visit.alive[comer] = _qualifying(tree, block, problem, lists.tile[comer])
-        visitors[crowd] = comer
-        crowd += visit.alive[comer] != 0
-    start, leg = 0, 1
-    while crowd and start < strides:
-        staying, stop = 0, min(start + leg, strides)
-        for place in range(0, crowd, 2):  # two share each load
+    """Sum the block's distances to the `visitors`, the queries that reach it, one span of axes at a
+    time. A span stays in the nearest cache, the sums overlap in the processor, and a query drops
+    out with no branch taken. While few drop out, each span is twice as long as the last."""
+    active, strides = 0, tree.blocks.shape[1] // STRIDE
+    for candidate in visitors:
+        store(visit.squares, candidate, splat(0))
+        visit.alive[candidate] = _qualifying(tree, block, search, lists.tile[candidate])
+        visitors[active] = candidate
+        active += visit.alive[candidate] != 0
+    start, span = 0, 1
+    while active and start < strides:
+        staying, stop = 0, min(start + span, strides)
+        for place in range(0, active, 2):  # two share each load
             # Unsigned, so that numba adds no check for wrapping.
-            one, other = np.uint64(visitors[place]), np.uint64(visitors[min(place + 1, crowd - 1)])
+            one, other = np.uint64(visitors[place]), np.uint64(visitors[min(place + 1, active - 1)])
             query, partner = np.uint64(lists.tile[one]), np.uint64(lists.tile[other])
             first, second = load(visit.squares, one), load(visit.squares, other)
             for stride in range(start, stop):
                 for step in range(STRIDE):
                     axis = np.uint64(stride * STRIDE + step)
                     values = load(tree.blocks, (block * strides + stride) * STRIDE + step)
-                    first = first + _square(values, problem.coarse, weights, query, axis)
-                    second = second + _square(values, problem.coarse, weights, partner, axis)
+                    first = first + _square(values, search.coarse, weights, query, axis)
+                    second = second + _square(values, search.coarse, weights, partner, axis)
             visitors[np.uint64(staying)] = one
             staying += _stays(visit, lists, one, first)
             if other != one:
                 visitors[np.uint64(staying)] = other
                 staying += _stays(visit, lists, other, second)
-        leg = min(2 * leg, _LONGEST_LEG) if 4 * staying > 3 * crowd else 1
-        crowd, start = staying, stop
+        span = min(2 * span, _LONGEST_SPAN) if 4 * staying > 3 * active else 1
+        active, start = staying, stop
     rows = tree.rows[block * WIDTH :]
-    for stayed in visitors[:crowd]:
-        lanes, squares = visit.alive[stayed], visit.squares[stayed]
-        shortlist.extend(lists, stayed, lanes, rows, squares, problem, weights)
+    for survivor in visitors[:active]:
+        lanes, squares = visit.alive[survivor], visit.squares[survivor]
+        shortlist.extend(lists, survivor, lanes, rows, squares, search, weights)
 
 
 @inner
@@ -149,12 +152,12 @@ def _stays(visit: _Visit, lists: Shortlists, at: Any, squares: Lanes) -> bool:
 
 
 @inner
-def _qualifying(tree: Tree, block: int, problem: Problem, query: int) -> int:
+def _qualifying(tree: Tree, block: int, search: Search, query: int) -> int:
     """The mask of a block's rows whose class the query wants."""
-    if problem.wanted[query] == ANY_CLASS:
+    if search.wanted[query] == ANY_CLASS:
         return _ALL_LANES
-    same = equal(load(tree.labels, block), splat(problem.query_labels[query]))
-    return same if problem.wanted[query] == SAME_CLASS else same ^ _ALL_LANES
+    same = equal(load(tree.labels, block), splat(search.query_labels[query]))
+    return same if search.wanted[query] == SAME_CLASS else same ^ _ALL_LANES
 
 
 @inner

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Ints, Singles
-from engine.lanes import WIDTH, lowest_bit
+from engine._compute.arrays import Ints, Singles
+from engine._compute.kernels import inner, kernel
+from engine._compute.lanes import WIDTH, lowest_bit
 from engine.neighbors import heap
-from engine.neighbors.problem import Problem, Weights
-from engine.parallel import inner, kernel
+from engine.neighbors.search import Search, Weights
 
 ROUNDING = 2.0**-23  # twice float32's relative error
 
@@ -44,32 +44,32 @@ def extend(
     lanes: int,
     rows: Ints,
     squares: Singles,
-    problem: Problem,
+    search: Search,
     weights: Weights | None,
 ) -> None:
     """Add the rows of a block that the mask `lanes` picks."""
-    size, group = lists.sizes[at], problem.query_groups[lists.tile[at]]
+    size, group = lists.sizes[at], search.query_groups[lists.tile[at]]
     while lanes:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
         lists.squares[at, size], lists.rows[at, size] = squares[lane], rows[lane]
-        size += group < 0 or problem.groups[rows[lane]] != group
-    lists.sizes[at], k = size, problem.best_rows.shape[1]
+        size += group < 0 or search.groups[rows[lane]] != group
+    lists.sizes[at], k = size, search.best_rows.shape[1]
     if size >= lists.due[at]:
-        prune(lists, at, problem)
+        prune(lists, at, search)
         if lists.sizes[at] > k + k // 2 + WIDTH:
-            decide(lists, at, problem, weights)
+            decide(lists, at, search, weights)
         lists.due[at] = max(k, lists.sizes[at] + k // 4 + 1)
 
 
 @inner
-def prune(lists: Shortlists, at: int, problem: Problem) -> None:
+def prune(lists: Shortlists, at: int, search: Search) -> None:
     squares, rows = lists.squares[at, : lists.sizes[at]], lists.rows[at]
-    query, k = lists.tile[at], problem.best_rows.shape[1]
+    query, k = lists.tile[at], search.best_rows.shape[1]
     if len(squares) >= k:
         # Widened twice: from float32 to the true distance, and back.
-        reach = _widened(np.sqrt(np.float64(_holding(squares, k))), query, problem)
-        lists.limits[at] = min(lists.limits[at], _widened(reach, query, problem) ** 2)
+        reach = _widened(np.sqrt(np.float64(_holding(squares, k))), query, search)
+        lists.limits[at] = min(lists.limits[at], _widened(reach, query, search) ** 2)
     kept, limit = 0, lists.limits[at]
     for place, square in enumerate(squares):
         squares[kept], rows[kept] = square, rows[place]
@@ -78,11 +78,11 @@ def prune(lists: Shortlists, at: int, problem: Problem) -> None:
 
 
 @inner
-def decide(lists: Shortlists, at: int, problem: Problem, weights: Weights | None) -> None:
+def decide(lists: Shortlists, at: int, search: Search, weights: Weights | None) -> None:
     """Empty a list into the query's heap of best rows. Each distance is summed in one fixed order,
     so it is the same in any batch, on any machine. Four go together, as each waits on its sum."""
     query, rows, last = lists.tile[at], lists.rows[at], lists.sizes[at] - 1
-    best_squares, best_rows = problem.best_squares[query], problem.best_rows[query]
+    best_squares, best_rows = search.best_squares[query], search.best_rows[query]
     for first in range(0, last + 1, 4):
         four = (
             rows[first],
@@ -91,28 +91,28 @@ def decide(lists: Shortlists, at: int, problem: Problem, weights: Weights | None
             rows[min(first + 3, last)],
         )
         a = b = c = d = 0.0
-        for axis in range(problem.points.shape[1]):
-            a += _term(problem, weights, query, four[0], axis)
-            b += _term(problem, weights, query, four[1], axis)
-            c += _term(problem, weights, query, four[2], axis)
-            d += _term(problem, weights, query, four[3], axis)
+        for axis in range(search.points.shape[1]):
+            a += _term(search, weights, query, four[0], axis)
+            b += _term(search, weights, query, four[1], axis)
+            c += _term(search, weights, query, four[2], axis)
+            d += _term(search, weights, query, four[3], axis)
         for place in range(min(4, last + 1 - first)):
             square, row = (a, b, c, d)[place], four[place]
             if heap.precedes(square, row, best_squares[0], best_rows[0]):
                 heap.replace_worst(best_squares, best_rows, len(best_rows), square, row)
-    reach = _widened(np.sqrt(best_squares[0]), query, problem)
+    reach = _widened(np.sqrt(best_squares[0]), query, search)
     lists.sizes[at], lists.limits[at] = 0, min(lists.limits[at], reach**2)
 
 
 @inner
-def _term(problem: Problem, weights: Weights | None, query: int, row: int, axis: int) -> float:
-    gap = (problem.points[row, axis] - problem.queries[query, axis]) * problem.scale
+def _term(search: Search, weights: Weights | None, query: int, row: int, axis: int) -> float:
+    gap = (search.points[row, axis] - search.queries[query, axis]) * search.scale
     return gap * gap if weights is None else gap * gap * weights.exact[query, axis]
 
 
 @inner
-def _widened(distance: float, query: int, problem: Problem) -> float:
-    return distance * (1 + (problem.coarse.shape[1] + 8) * ROUNDING) + problem.slack[query]
+def _widened(distance: float, query: int, search: Search) -> float:
+    return distance * (1 + (search.coarse.shape[1] + 8) * ROUNDING) + search.slack[query]
 
 
 @inner

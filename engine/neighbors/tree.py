@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Ints, Singles, frozen, slices
-from engine.lanes import WIDTH, padded_rows
-from engine.parallel import inner, kernel
+from engine._compute.arrays import Ints, Singles, frozen, slices
+from engine._compute.kernels import inner, kernel
+from engine._compute.lanes import WIDTH, padded_rows
 
 BRANCH = WIDTH * WIDTH  # rows
 BOX_AXES = 16  # later axes hold too little variance to pay for their place in a box

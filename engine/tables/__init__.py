@@ -1,17 +1,17 @@
-"""From bytes or records, through a table of cells, to typed rows and a matrix of numbers."""
+"""From bytes or records, through a table of cells, to typed rows."""
 
 from engine.tables.dataset import Dataset
-from engine.tables.encoder import Encoder
 from engine.tables.interpretation import interpret, interpret_as
 from engine.tables.labels import Label
 from engine.tables.options import FileOptions, LabelOptions, TableOptions
 from engine.tables.readers import read
 from engine.tables.schema import Rows, Schema
 from engine.tables.table import Notice, Table
+from engine.tables.targets import Classes
 
 __all__ = [
+    "Classes",
     "Dataset",
-    "Encoder",
     "FileOptions",
     "Label",
     "LabelOptions",

@@ -1,6 +1,8 @@
 """A column in one of two forms: numbers that the format itself typed, or trimmed text."""
 
 import datetime
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -8,10 +10,8 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine.arrays import Floats
+from engine._compute.arrays import Floats
 from engine.tables.table import Column
-
-Kind = Literal["number", "boolean", "date", "category"]
 
 MISSING_WORDS = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "#N/A", "<NA>"]
 # These could be categories, but never numbers or dates.
@@ -25,7 +25,7 @@ _SECONDS_A_DAY = 86_400
 
 
 class Typed(NamedTuple):
-    kind: Kind
+    kind: Literal["number", "boolean", "date"]
     values: Floats  # with NaN for a missing value; a date is in days since 1970
 
 
@@ -36,7 +36,7 @@ def as_typed(column: Column) -> Typed | None:
         kinds = set(map(type, column)) - {type(None)}
         if not kinds <= {int, float, bool}:
             return None
-        return Typed("boolean" if kinds == {bool} else "number", np.array(column, np.float64))
+        return Typed("boolean" if kinds == {bool} else "number", as_floats(column))
     kind = column.type
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         moments = column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
@@ -69,6 +69,16 @@ def words(text: pa.ChunkedArray, missing: list[str]) -> pa.ChunkedArray:
     return pc.utf8_normalize(text, "NFC")
 
 
+def mostly(sample: pa.ChunkedArray, fits: Callable[[str], bool]) -> bool:
+    """Whether the cells that do not fit are slips in a column of values, which are refused by row,
+    rather than some of its categories, as "5+" is among 2, 3 and 4."""
+    counts = Counter(sample.to_pylist())
+    strays = [count for cell, count in counts.items() if not fits(cell)]
+    few = sum(strays) <= max(1, len(sample) / 10)
+    many_values = len(counts) - len(strays) > 20 and len(strays) <= 5
+    return 2 * sum(strays) <= len(sample) and (few or many_values)
+
+
 def spell(cell: Any) -> str | None:
     """A typed cell as a CSV file would hold it."""
     match cell:
@@ -87,6 +97,16 @@ def spell(cell: Any) -> str | None:
         case list() | dict():
             return orjson.dumps(cell, default=str).decode()
     return str(cell)
+
+
+def as_floats(cells: Sequence[Any]) -> Floats:
+    """Of numbers, or of lists of them. A whole number too large for a float becomes infinite."""
+    try:
+        return np.array(cells, np.float64)
+    except OverflowError:
+        return np.vectorize(lambda cell: np.float64(str(cell) if type(cell) is int else cell))(
+            np.array(cells, object)
+        )
 
 
 def _floats(column: pa.ChunkedArray) -> Floats:

@@ -1,27 +1,23 @@
-"""Typed, labelled rows."""
+"""Typed rows, and what is to be predicted of them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from engine.arrays import Floats, Ints
+from engine._compute.arrays import Floats, Ints
 from engine.tables.ids import Ids
 from engine.tables.labels import Label
 from engine.tables.schema import Schema
 from engine.tables.table import Notice
-
-_BY_ROW = ("values", "labels", "groups", "numbers")
+from engine.tables.targets import Target
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     schema: Schema
     values: Floats  # (rows, features): a category is its code, and a missing value NaN
-    labels: Ints  # each row's place in `classes`
-    classes: list[Label]
+    target: Target
     groups: Ints  # with none given, each row is its own
     numbers: Ints  # each row's number in the table as sent
     rows_sent: int
@@ -30,34 +26,37 @@ class Dataset:
     warnings: list[Notice]
 
     def __len__(self) -> int:
-        return len(self.labels)
+        return len(self.numbers)
 
     @property
     def grouped(self) -> bool:
         return self.group_names is not None
 
     @property
-    def class_sizes(self) -> Ints:
-        return np.bincount(self.labels, minlength=len(self.classes))
-
-    @cached_property
-    def class_array(self) -> NDArray[Any]:
-        mixed = len(set(map(type, self.classes))) > 1
-        return np.array(self.classes, dtype=object if mixed else None)
+    def teaches(self) -> bool:
+        """Whether there is anything to tell apart."""
+        return len(self) > 1 and bool(np.ptp(self.target.strata))
 
     def id_of(self, number: int) -> Label | None:
         return None if self.ids is None else self.ids[number]
 
     def take(self, rows: Ints) -> Self:
         """Some of the rows, which must be given in their own order."""
-        if len(rows) == len(self):
-            return self
-        return replace(self, **{key: getattr(self, key)[rows] for key in _BY_ROW})
+        return self if len(rows) == len(self) else self._at(rows)
+
+    def among(self, numbers: Ints, *, invert: bool = False) -> Self:
+        return self.take(np.flatnonzero(np.isin(self.numbers, numbers, invert=invert)))
 
     def merged(self, other: Self) -> Self:
         """With other rows of the same table, all in their own order."""
-        order = np.argsort(np.concatenate([self.numbers, other.numbers]), kind="stable")
+        keys = "values", "groups", "numbers"
         parts: Any = {
-            key: np.concatenate([getattr(self, key), getattr(other, key)])[order] for key in _BY_ROW
+            key: np.concatenate([getattr(self, key), getattr(other, key)]) for key in keys
         }
-        return replace(self, **parts)
+        both = replace(other, target=self.target.joined(other.target), **parts)
+        return both._at(np.argsort(both.numbers, kind="stable"))
+
+    def _at(self, rows: Ints) -> Self:
+        values, groups, numbers = self.values[rows], self.groups[rows], self.numbers[rows]
+        target = self.target.take(rows)
+        return replace(self, values=values, target=target, groups=groups, numbers=numbers)

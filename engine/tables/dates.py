@@ -31,8 +31,8 @@ def order_of(date_format: str | None) -> str | None:
     return None if len({*letters}) < 2 else "dmy" if letters[0] == "d" else "mdy"
 
 
-def is_date(cell: str) -> bool:
-    return any(parse(cell, order) is not None for order in ORDERS)
+def is_date(cell: str, pattern: str | None = None) -> bool:
+    return any(parse(cell, order, pattern) is not None for order in ORDERS)
 
 
 def parse(cell: str, order: str, pattern: str | None = None) -> float | None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from engine.arrays import Bools, Ints
+from engine._compute.arrays import Bools, Ints
 from engine.tables.labels import Label, to_labels
 from engine.tables.table import Column
 

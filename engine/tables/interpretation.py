@@ -6,15 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from engine.arrays import Ints
+from engine._compute.arrays import Ints
 from engine.errors import InvalidData, InvalidOption
-from engine.limits import Limits
-from engine.tables.cells import Kind, as_text, cleaned
+from engine.options import Limits
+from engine.tables.cells import as_text, cleaned
 from engine.tables.conventions import Conventions
 from engine.tables.dataset import Dataset
-from engine.tables.encoder import encoded_width
+from engine.tables.feature import Feature, encoded_width
 from engine.tables.ids import Ids
-from engine.tables.inference import REASONS, infer
 from engine.tables.labels import (
     LABEL_NAMES,
     Label,
@@ -24,8 +23,10 @@ from engine.tables.labels import (
     to_labels,
 )
 from engine.tables.options import LabelOptions, TableOptions
-from engine.tables.schema import Feature, Ignored, Rows, Schema
+from engine.tables.roles import REASONS, infer
+from engine.tables.schema import Ignored, Rows, Schema
 from engine.tables.table import Notice, Table, fold
+from engine.tables.targets import Classes
 
 _LIKELY_IGNORED = 10  # columns: the label, ids and notes
 
@@ -110,25 +111,22 @@ def _schema(
     limits.enforce("max_features", len(free) - _LIKELY_IGNORED)  # before a look at each column
     label = _label_position(table, options.label, free)
 
-    kinds: dict[int, Kind] = {table.position(name, "numeric"): "number" for name in options.numeric}
+    kinds = {table.position(name, "numeric"): "number" for name in options.numeric}
     kinds |= {table.position(name, "categorical"): "category" for name in options.categorical}
-    features, excuses = [], {}
+    features, guessed = [], {}
     for at in (at for at in free if at != label):
-        match kinds.get(at) or infer(conventions, at):
-            case "index" | "id" | "text" | "empty" as excuse:
-                ignored[at], excuses[at] = REASONS[excuse], excuse
-            case "category":
-                known = sorted(conventions.categories(at).dictionary.to_pylist())
-                features.append(Feature(table.name(at), at, "category", known))
-            case kind:
-                features.append(Feature(table.name(at), at, kind))
+        if (kind := kinds.get(at) or infer(conventions, at)) in REASONS:
+            ignored[at], guessed[at] = REASONS[kind], kind
+        else:
+            known = conventions.categories(at).dictionary.to_pylist() if kind == "category" else []
+            features.append(Feature(table.name(at), at, kind, sorted(known)))
     reasons = [Ignored(table.name(at), reason) for at, reason in sorted(ignored.items())]
     if not features:
         why = "".join(f" {each.name!r}: {each.reason}" for each in reasons[:5])
         raise InvalidData(f"There are no feature columns beside the label.{why}")
     limits.enforce("max_features", encoded_width(features))
 
-    likely = (at for wanted in ("id", "index") for at in excuses if excuses[at] == wanted)
+    likely = (at for wanted in ("id", "index") for at in guessed if guessed[at] == wanted)
     named, grouping = options.id_column, options.group_column
     ids = next(likely, None) if named is None else table.position(named, "id_column")
     return Schema(
@@ -189,8 +187,7 @@ def _labelled(
     return Dataset(
         schema=schema,
         values=rows.values,
-        labels=labels,
-        classes=classes,
+        target=Classes(classes, labels),
         groups=numbers if names is None else names.codes(),
         numbers=numbers,
         rows_sent=table.rows,

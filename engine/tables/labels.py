@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from engine.arrays import Ints
+from engine._compute.arrays import Ints
 from engine.errors import InvalidData
 from engine.tables.cells import as_text, spell, words
 from engine.tables.table import Column, Table, fold
@@ -120,6 +120,10 @@ def _checked(cell: Any, row: int, name: str) -> Label | None:
         raise InvalidData(
             f"Row {row}, column {name!r}: the label {reprlib.repr(cell)} is not a text, a finite "
             "number or a boolean."
+        )
+    if isinstance(cell, int) and not -(2**63) <= cell < 2**64:
+        raise InvalidData(
+            f"Row {row}, column {name!r}: the number is past 64 bits. Send it as text."
         )
     return cell
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, StrictInt, field_validator
 
-from engine.parameters import Options
+from engine.options import Options
 
 ColumnName = str | StrictInt
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}

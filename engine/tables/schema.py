@@ -1,38 +1,21 @@
 """The columns that a model was trained on, and how to find and read them in new rows."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from engine.arrays import LARGEST_VALUE, Floats
+from engine._compute.arrays import LARGEST_VALUE, Floats
+from engine._compute.threads import in_parallel
 from engine.errors import InvalidData
-from engine.parallel import in_parallel
-from engine.tables.cells import Kind
+from engine.tables.columns import COLUMN_TYPES
 from engine.tables.conventions import Conventions
+from engine.tables.feature import UNSEEN, Feature
 from engine.tables.ids import Ids
-from engine.tables.labels import default_label
+from engine.tables.labels import Label, default_label
 from engine.tables.options import FileOptions
-from engine.tables.table import Format, Notice, Table, fold
-
-UNSEEN = -1  # a category's code where training never met it
-
-
-@dataclass(frozen=True)
-class Feature:
-    name: str
-    position: int  # in the training table
-    type: Kind
-    categories: list[str] = field(default_factory=list)
-
-    def codes(self, categories: list[str]) -> list[int]:
-        return [self._codes.get(each, self._codes.get(fold(each), UNSEEN)) for each in categories]
-
-    @cached_property
-    def _codes(self) -> dict[str, int]:
-        exact = {category: code for code, category in enumerate(self.categories)}
-        return {fold(category): code for category, code in exact.items()} | exact
+from engine.tables.table import Format, Notice, Table, listed
 
 
 @dataclass(frozen=True)
@@ -46,10 +29,9 @@ class Rows(NamedTuple):
     ids: Ids | None
     warnings: list[Notice]
 
-    def remarks(self) -> dict[str, Any]:
-        """What an answer about these rows repeats, where they have it."""
-        ids = self.ids and [self.ids[row] for row in range(len(self.values))]
-        return {key: said for key, said in (("ids", ids), ("warnings", self.warnings)) if said}
+    @property
+    def listed_ids(self) -> list[Label | None] | None:
+        return None if self.ids is None else [self.ids[row] for row in range(len(self.values))]
 
 
 @dataclass(frozen=True)
@@ -97,7 +79,10 @@ class Schema:
 
             def fill(columns: slice) -> None:
                 for at in range(columns.start, columns.stop):
-                    values[:, at] = _column(conventions, positions[at], self.features[at])
+                    feature = self.features[at]
+                    values[:, at] = COLUMN_TYPES[feature.type].read(
+                        conventions, positions[at], feature
+                    )
 
             in_parallel(fill, len(positions), 100_000 // table.rows + 1)
         if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > LARGEST_VALUE:
@@ -141,8 +126,8 @@ class Schema:
             if not absent:
                 return [at for at in places if at is not None]
             if self.named:
-                listed = ", ".join(map(repr, absent[:10])) + (", …" if absent[10:] else "")
-                raise InvalidData(f"The rows lack a column that the model needs: {listed}.")
+                names = listed([*map(repr, absent)])
+                raise InvalidData(f"The rows lack a column that the model needs: {names}.")
         if table.width == len(self.features):
             return list(range(table.width))
         if table.width == self.width:
@@ -163,11 +148,3 @@ class Schema:
                 )
                 notices.append(Notice("unseen_category", detail))
         return notices
-
-
-def _column(conventions: Conventions, position: int, feature: Feature) -> Floats:
-    if feature.type != "category":
-        return conventions.values(position, feature.type)
-    encoded = conventions.categories(position)
-    codes = np.array([*feature.codes(encoded.dictionary.to_pylist()), np.nan])
-    return codes[encoded.indices.fill_null(-1).to_numpy()]

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 
 import pyarrow as pa
 
-from engine.arrays import Floats
+from engine._compute.arrays import Floats
 from engine.errors import InvalidData, InvalidOption
 
 Column: TypeAlias = pa.ChunkedArray | Floats | Sequence[Any]
@@ -113,3 +113,9 @@ class Table:
 def fold(name: str) -> str:
     """A name without the differences of case, spacing and Unicode form that people do not see."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def listed(items: Sequence[Any], most: int = 10) -> str:
+    """For a message."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more

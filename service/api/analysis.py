@@ -2,7 +2,10 @@
 
 from fastapi import Request, Response
 
-from engine.reports import BoundReport, HistoryReport, MarginReport, MetricReport, margin_values
+from engine.reports.bounds import BoundReport
+from engine.reports.history import HistoryReport
+from engine.reports.margins import MarginReport, margin_values
+from engine.reports.metric import MetricReport
 from service.api import intake
 from service.api.answers import answer, drawing
 from service.api.context import context_of

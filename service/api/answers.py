@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 from fastapi import Response
 
-from engine.arrays import slices
+from engine._compute.arrays import slices
 
 _STYLE = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
 _ITEMS_AT_ONCE = 2000

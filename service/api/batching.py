@@ -13,29 +13,32 @@ from typing import Any
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine import inference
+from engine._compute.arrays import Floats
+from engine._compute.threads import on_this_thread
 from engine.model import Model
-from engine.parallel import on_this_thread
-from engine.tables import Label
+from engine.options import Limits
+from engine.tables import Label, Rows
 
 _BRIEF_SECONDS = 0.002  # work that the event loop does itself, since a thread would cost as much
+_NO_OPTIONS = inference.PredictOptions()
 
 
 class Batcher:
     """For one model, which it does not keep alive."""
 
-    def __init__(self, off_the_loop: Callable[..., Awaitable[Any]]) -> None:
-        self._off_the_loop = off_the_loop
-        self._waiting: list[tuple[Floats, asyncio.Future[list[Label] | None]]] = []
+    def __init__(self, off_the_loop: Callable[..., Awaitable[Any]], limits: Limits) -> None:
+        self._off_the_loop, self._limits = off_the_loop, limits
+        self._waiting: list[tuple[Floats, asyncio.Future[list[Label | None] | None]]] = []
         self._task: asyncio.Task[None] | None = None
         self._row_seconds = math.inf
 
-    async def predict(self, model: Model, values: Floats) -> list[Label]:
-        future: asyncio.Future[list[Label] | None] = asyncio.Future()
+    async def predict(self, model: Model, values: Floats) -> list[Label | None]:
+        future: asyncio.Future[list[Label | None] | None] = asyncio.Future()
         self._waiting.append((values, future))
         self._task = self._task or asyncio.create_task(self._drain(model))
         if (labels := await future) is None:  # alone, it fails only for faults of its own
-            return await self._off_the_loop(self._classify, model, values)
+            return await self._off_the_loop(self._predict, model, values)
         return labels
 
     async def _drain(self, model: Model) -> None:
@@ -44,9 +47,9 @@ class Batcher:
             values = np.concatenate([rows for rows, _ in batch])
             try:
                 if self._row_seconds * len(values) < _BRIEF_SECONDS:
-                    labels = self._classify(model, values)
+                    labels = self._predict(model, values)
                 else:
-                    labels = await self._off_the_loop(self._classify, model, values)
+                    labels = await self._off_the_loop(self._predict, model, values)
             except Exception:
                 labels = None
             ends = accumulate((len(rows) for rows, _ in batch), initial=0)
@@ -55,9 +58,9 @@ class Batcher:
                     future.set_result(labels and labels[start:end])
         self._task = None
 
-    def _classify(self, model: Model, values: Floats) -> list[Label]:
+    def _predict(self, model: Model, values: Floats) -> list[Label | None]:
         started = time.thread_time()
         with on_this_thread():
-            codes = model.classify(values).tolist()
+            answer = inference.predict(model, Rows(values, None, []), _NO_OPTIONS, self._limits)
         self._row_seconds = (time.thread_time() - started) / len(values)
-        return [model.data.classes[code] for code in codes]
+        return answer.predictions

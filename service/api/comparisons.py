@@ -26,7 +26,7 @@ router = new_router("comparisons", "/comparisons")
 )
 async def create_comparison(request: Request) -> Response:
     """Check the rows, the methods and the splits, and queue the job."""
-    prepare = partial(intake.digest, context_of(request), intake.read_contest)
+    prepare = partial(intake.digest, context_of(request), intake.read_comparison_rows)
     return await submission.start(request, "comparison", prepare, _view)
 
 

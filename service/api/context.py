@@ -10,10 +10,10 @@ from weakref import WeakKeyDictionary
 from anyio import CapacityLimiter, Semaphore, to_thread
 from fastapi import Request
 
-from engine import prediction
+from engine import inference
+from engine._compute.threads import CORES
+from engine.inference import PredictOptions
 from engine.model import Model
-from engine.options import PredictOptions
-from engine.parallel import CORES
 from engine.tables import Rows
 from service.api.batching import Batcher
 from service.cache import ModelCache, Served
@@ -73,22 +73,23 @@ class Context:
         model: Model,
         rows: Rows,
         options: PredictOptions,
-        respond: Callable[[dict[str, Any]], Result],
+        respond: Callable[[inference.Answer], Result],
         *,
         small: bool,
     ) -> Result:
         """A small request for labels alone joins a batch. Any other takes a thread."""
 
         def work() -> Result:
-            return respond(prediction.predict(model, rows, options, self.settings))
+            return respond(inference.predict(model, rows, options, self.settings))
 
         if not small:
             return await self.compute(work, heavy=True)
         if (lane := self._lanes.get(model)) is None:
-            lane = self._lanes[model] = _Lane(Batcher(self.compute), Semaphore(_LIGHT_THREADS // 4))
+            batcher = Batcher(self.compute, self.settings)
+            lane = self._lanes[model] = _Lane(batcher, Semaphore(_LIGHT_THREADS // 4))
         if len(rows.values) and not options.model_fields_set:
             labels = await lane.batcher.predict(model, rows.values)
-            return respond({"predictions": labels} | rows.remarks())
+            return respond(inference.Answer(labels, ids=rows.listed_ids, warnings=rows.warnings))
         async with lane.threads:
             return await self.compute(work)
 

@@ -1,19 +1,19 @@
 """A model's rows: listing them, and making a new model with some changed."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from fastapi import Request, Response
 
-from engine import artifact, training
-from engine.edit import Edit
-from engine.limits import Limits
-from engine.model import Model
-from engine.options import TrainingOptions
-from engine.parameters import parse
-from engine.reports import RowPage
-from engine.revision import Revision
+from engine import training
+from engine.model import Model, TrainingOptions
+from engine.model.outcome import DataSummary
+from engine.model.stored import artifact
+from engine.options import Limits, parse
+from engine.reports.rows import RowPage
 from engine.tables import Dataset
+from engine.updates import ChangedRows, Revision
 from service.api import intake, submission
 from service.api.answers import answer
 from service.api.bodies import Body
@@ -48,7 +48,7 @@ async def add_examples(id: str, request: Request) -> Response:
 async def _prepare(context: Context, name: str, body: Body, upload: Path) -> intake.Order:
     parent_id, model = await context.model(name)
     parent = await context.wait_for(context.registry.get, "model", parent_id)
-    known = model.data.schema, model.data.classes
+    known = model.schema, model.classes
     asked, added = await intake.digest(context, intake.read_examples, body, *known)
     change = parent, model, added, asked, context.settings, upload
     return await context.compute(_order, *change, heavy=True)
@@ -63,11 +63,15 @@ def _order(
     upload: Path,
 ) -> intake.Order:
     """Check the changes and store all that the job needs, so that it can outlive the parent."""
-    edit = Edit.of(model, parse(TrainingOptions, parent.options), added, asked, limits)
+    # The record has the options as they were asked, which an artifact of format 1 lacks.
+    model = replace(model, options=parse(TrainingOptions, parent.options))
+    rows, options = ChangedRows.of(model, added, asked, limits)
     if asked.relearn:
-        training.check(edit.rows, edit.options)
-    artifact.write(edit.rows if asked.relearn else Revision.of(model, edit), upload)
+        training.check(rows, options)
+        artifact.write(upload, data=rows)
+    else:
+        artifact.write(upload, **Revision.of(model, rows, options)._asdict())
     given = asked.model_dump(include=asked.model_fields_set & NewJob.model_fields.keys())
     job = NewJob(**{"name": parent.name, "metadata": parent.caller_metadata} | given)
     task = "model" if asked.relearn else "revision"
-    return intake.Order(job, task, edit.options.model_dump(), edit.summary, parent.id)
+    return intake.Order(job, task, options.model_dump(), DataSummary.of(rows), parent.id)

@@ -11,16 +11,16 @@ import numpy as np
 import orjson
 from fastapi import Request
 
-from engine import artifact, tables, training
-from engine.comparison import Contest
+from engine import tables, training
 from engine.errors import InvalidData, InvalidOption, TooLarge, Unreadable
-from engine.limits import Limits
-from engine.options import EvaluateOptions
-from engine.outcome import DataSummary
-from engine.parameters import Options, parse
-from engine.preview import Preview
+from engine.model.outcome import DataSummary
+from engine.model.stored import artifact
+from engine.options import Limits, Options, parse
+from engine.reports.preview import Preview
+from engine.reports.scores import EvaluateOptions
 from engine.tables.readers.json_rows import parse_json
 from engine.tables.readers.python import from_rows
+from engine.training.comparison import ComparisonRows
 from service.api.bodies import Body
 from service.api.context import Context, context_of
 from service.api.schemas import NewComparison, NewExamples, NewJob, NewModel
@@ -88,7 +88,7 @@ def read_training_rows(body: Body, limits: Limits, upload: Path) -> Order:
     table, options = _read(body, limits, NewModel)
     data = tables.interpret(table, options, limits)
     training.check(data, options)
-    artifact.write(data, upload)
+    artifact.write(upload, data=data)
     return Order.of(options, "model", data)
 
 
@@ -96,11 +96,11 @@ def read_preview(body: Body, limits: Limits) -> Preview:
     return Preview.of(*_read(body, limits, tables.TableOptions), limits)
 
 
-def read_contest(body: Body, limits: Limits, upload: Path) -> Order:
+def read_comparison_rows(body: Body, limits: Limits, upload: Path) -> Order:
     table, options = _read(body, limits, NewComparison)
-    contest = Contest.of(table, options, limits)
-    artifact.write(contest, upload)
-    return Order.of(options, "comparison", contest.data)
+    rows = ComparisonRows.of(table, options, limits)
+    artifact.write(upload, **vars(rows))
+    return Order.of(options, "comparison", rows.data)
 
 
 def read_examples(

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.parameters import Options
+from engine.options import Options
 from service.keys import Scope
 
 SVG = {"image/svg+xml": {"schema": {"type": "string"}}}

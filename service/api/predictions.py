@@ -1,13 +1,14 @@
 """Sending new rows to a model."""
 
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from fastapi import Request, Response
 
-from engine import prediction
+from engine.inference import Answer, PredictOptions
 from engine.model import Model
-from engine.options import EvaluateOptions, PredictOptions
+from engine.reports import scores
+from engine.reports.scores import EvaluateOptions
 from engine.tables import FileOptions, Rows
 from service.api import intake
 from service.api.answers import answer
@@ -39,8 +40,10 @@ async def predict(id: str, request: Request) -> Response:
     options, rows, small = await _new_rows(request, model, PredictOptions)
     as_csv = wants_csv(request.headers.get("accept", ""))
 
-    def respond(predicted: dict[str, Any]) -> Response:
-        return csv_answer(predicted) if as_csv else answer({"model_id": model_id} | predicted)
+    def respond(predicted: Answer) -> Response:
+        if as_csv:
+            return csv_answer(predicted)
+        return answer({"model_id": model_id} | predicted.as_dict())
 
     return await context.predict(model, rows, options, respond, small=small)
 
@@ -55,34 +58,37 @@ async def transform(id: str, request: Request) -> Response:
     context = context_of(request)
     _, model = await context.model(id)
     _, rows, small = await _new_rows(request, model, FileOptions)
-    space = model.fit.space
+    space = model.space
     context.settings.enforce("max_answer_values", len(rows.values) * len(space.metric.factor))
-    return await context.compute(
-        lambda: answer({"Z": list(space.embed(rows.values))} | rows.remarks()), heavy=not small
-    )
+
+    def respond() -> Response:
+        said = {"ids": rows.listed_ids, "warnings": rows.warnings}
+        return answer({"Z": list(space.embed(rows.values))} | {k: v for k, v in said.items() if v})
+
+    return await context.compute(respond, heavy=not small)
 
 
 @router.post(
     "/evaluate",
-    response_model=prediction.Scores,
+    response_model=scores.Scores,
     **operation("evaluate", "read", options=EvaluateOptions, rows=EXAMPLE_ROWS, errors=OF_A_MODEL),
 )
 async def evaluate(id: str, request: Request) -> Response:
     """Scores on labelled rows of your own."""
     context = context_of(request)
     _, model = await context.model(id)
-    known = model.data.schema, model.data.classes
+    known = model.schema, model.classes
     async with receive(request, context) as body:
         options, data = await intake.digest(context, intake.read_labelled_rows, body, *known)
-    scores = partial(prediction.evaluate, model, data, options, context.settings)
-    return await context.compute(lambda: answer(vars(scores())), heavy=True)
+    scored = partial(scores.evaluate, model, data, options, context.settings)
+    return await context.compute(lambda: answer(vars(scored())), heavy=True)
 
 
 async def _new_rows(
     request: Request, model: Model, schema: type[Chosen]
 ) -> tuple[Chosen, Rows, bool]:
     """The options, the rows, and whether the body was small."""
-    context, columns = context_of(request), model.data.schema
+    context, columns = context_of(request), model.schema
     async with receive(request, context) as body:
         if (few := intake.read_short_matrix(body, context.settings, columns)) is not None:
             return schema(), few, True

@@ -3,7 +3,7 @@
 from fastapi import Request, Response
 from pydantic import BaseModel
 
-from engine.outcome import DataSummary
+from engine.model.outcome import DataSummary
 from engine.tables import Notice, TableOptions
 from service.api import intake
 from service.api.answers import answer

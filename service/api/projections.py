@@ -3,8 +3,8 @@
 from fastapi import Request, Response
 from pydantic import Field
 
-from engine.parameters import Options
-from engine.projection import Projection
+from engine.options import Options
+from engine.reports.projection import Projection
 from service.api import intake
 from service.api.answers import answer
 from service.api.context import context_of

@@ -2,19 +2,21 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from types import GenericAlias
 from typing import Annotated, Any, Literal
 
 import orjson
-from pydantic import BaseModel, Field, WithJsonSchema, field_validator
+from pydantic import BaseModel, Field, WithJsonSchema, create_model, field_validator
 
-from engine.analysis.evaluation import Evaluation
-from engine.auto import Candidate
-from engine.comparison import ComparisonOptions, Pair, Result
-from engine.options import RevisionOptions, TrainingOptions
-from engine.outcome import DataSummary
-from engine.parameters import Options
-from engine.reports import MarginReport
+from engine.inference import EVIDENCE
+from engine.model import TrainingOptions
+from engine.model.evaluation import Evaluation
+from engine.model.outcome import Candidate, DataSummary
+from engine.options import Options
+from engine.reports.margins import MarginReport
 from engine.tables import Label, Notice
+from engine.training.comparison import ComparisonOptions, Pair, Result
+from engine.updates import RevisionOptions
 from service.api.operations import inlined_schema
 from service.api.problems import STATUSES
 from service.registry import Status
@@ -181,29 +183,20 @@ class AliasList(BaseModel):
     aliases: list[AliasView]
 
 
-class Neighbor(BaseModel):
-    row: int
-    id: Label | None
-    label: Label
-    distance: float
-    weight: float
-
-
-class Predictions(BaseModel):
-    """One entry per row sent. The optional keys come with `include`."""
-
-    model_id: str
-    predictions: list[Label | None]
-    ids: list[Label | None] = []
-    classes: list[Label] = []
-    probabilities: list[list[float]] = []
-    neighbors: list[list[Neighbor]] = []
-    margins: list[float] = []
-    weights: list[list[float]] = []
-    sets: list[list[Label]] = []
-    novelty: list[float] = []
-    guaranteed: bool = False
-    warnings: list[Notice] = []
+_EVIDENCE: dict[str, Any] = {
+    name: (GenericAlias(list, k.entry), []) for name, k in EVIDENCE.items()
+}
+Predictions = create_model(
+    "Predictions",
+    __doc__="One entry per row sent. The optional keys come with `include`.",
+    model_id=str,
+    predictions=list[Label | None],
+    ids=(list[Label | None], []),
+    classes=(list[Label], []),
+    **_EVIDENCE,
+    guaranteed=(bool, False),
+    warnings=(list[Notice], []),
+)
 
 
 class Points(BaseModel):

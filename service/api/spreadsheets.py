@@ -8,16 +8,9 @@ import numpy as np
 import orjson
 from fastapi import Response
 
+from engine.inference import EVIDENCE, Answer
+
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
-_COLUMNS = {
-    "ids": "id",
-    "predictions": "prediction",
-    "margins": "margin",
-    "novelty": "novelty",
-    "sets": "set",
-    "neighbors": "neighbors",
-    "weights": "weights",
-}
 
 
 def wants_csv(accept: str) -> bool:
@@ -27,18 +20,22 @@ def wants_csv(accept: str) -> bool:
     )
 
 
-def csv_answer(answer: dict[str, Any]) -> Response:
+def csv_answer(answer: Answer) -> Response:
     """A list in a cell is JSON text. A table has no place for warnings, so a header names them."""
-    columns = [(name, answer[key]) for key, name in _COLUMNS.items() if key in answer]
-    if "probabilities" in answer:
-        by_class = np.reshape(answer["probabilities"], (-1, len(answer["classes"]))).T.tolist()
-        names = (f"probability_{_text(label)}" for label in answer["classes"])
+    columns: list[tuple[str, list[Any]]] = [] if answer.ids is None else [("id", answer.ids)]
+    evidence = {name: answer.evidence[name] for name in EVIDENCE if name in answer.evidence}
+    probabilities = evidence.pop("probabilities", [])
+    columns += [("prediction", answer.predictions)]
+    columns += [(EVIDENCE[name].heading, entries) for name, entries in evidence.items()]
+    if answer.classes is not None:
+        by_class = np.reshape(probabilities, (-1, len(answer.classes))).T.tolist()
+        names = (f"probability_{_text(label)}" for label in answer.classes)
         columns += zip(names, by_class, strict=True)
     table = io.StringIO()
     writer = csv.writer(table)
     writer.writerow(name for name, _ in columns)
     writer.writerows(zip(*(map(_cell, cells) for _, cells in columns), strict=True))
-    codes = ", ".join(warning.code for warning in answer.get("warnings", ()))
+    codes = ", ".join(warning.code for warning in answer.warnings)
     headers = {"Nearmargin-Warnings": codes} if codes else None
     return Response(table.getvalue(), headers=headers, media_type="text/csv")
 

@@ -11,7 +11,7 @@ from fastapi import Request, Response
 from sqlalchemy.exc import IntegrityError
 
 from engine.errors import InvalidOption
-from engine.parameters import parse
+from engine.options import parse
 from service.api.answers import answer
 from service.api.bodies import Body, receive
 from service.api.context import Context, context_of

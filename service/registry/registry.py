@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Engine, case, delete, false, func, select,
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, sessionmaker
 
-from engine.arrays import slices
+from engine._compute.arrays import slices
 from engine.errors import NearmarginError
 from service.errors import InUse, NotFound, NotReady
 from service.registry.records import ACTIVE, ALIAS, ID, Alias, Deployment, Kind, Record, Status, now

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from engine.analysis.history import HistoryStep
-from engine.analysis.margins import Cdf
-from engine.reports import HistoryReport, MarginReport
+from engine.neighbors.distribution import Cdf
+from engine.reports.history import HistoryReport, HistoryStep
+from engine.reports.margins import MarginReport
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

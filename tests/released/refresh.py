@@ -1,6 +1,6 @@
-"""Rewrite this folder from the present code: `python -m tests.released.refresh`.
+"""Add a release's fixtures, from the present code: `python -m tests.released.refresh`.
 
-Run it for a release, and never to make a failing compatibility test pass.
+Each format gets a folder of its own, which is never written again.
 """
 
 import gzip
@@ -11,10 +11,14 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.released import DATA, EXPECTED, SCHEMA
+from engine.model.stored.schema import FORMAT
+from tests.released import HERE
 from tests.samples import blobs, csv_of
 from tests.server import Server
 
+DATA, EXPECTED, SCHEMA = (
+    HERE / f"format-{FORMAT}" / name for name in ("data", "expected.json.gz", "openapi.json.gz")
+)
 X, y = blobs(45, 3, spread=1.5)
 ROWS = {"X": X.round(3).tolist(), "y": y.tolist()}
 NEW_ROWS = {"X": blobs(6, 3, spread=2, seed=1)[0].round(3).tolist()}
@@ -86,7 +90,6 @@ def queue_jobs(server):
 
 
 def keep(data):
-    shutil.rmtree(DATA, ignore_errors=True)
     shutil.copytree(data / "artifacts", DATA / "artifacts")
     with closing(sqlite3.connect(data / "nearmargin.db")) as database:
         database.execute("VACUUM INTO ?", [str(DATA / "nearmargin.db")])
@@ -97,6 +100,7 @@ def write(path, document):
 
 
 def main():
+    DATA.mkdir(parents=True)  # which refuses to touch a released format's folder
     with TemporaryDirectory() as folder:
         with Server(folder) as server:
             answers = [

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from engine.classifiers import CLASSIFIERS
 from engine.learners import LEARNERS
+from engine.rules import CLASSIFIERS
 from service.web.assets import ASSETS
 from tests.server import assert_problem
 

@@ -28,14 +28,12 @@ def upgraded(tmp_path_factory):
         yield server
 
 
-@pytest.mark.slow
 def test_a_released_data_folder_gives_the_answers_that_it_gave_then(upgraded):
     for each in load(EXPECTED)["answers"]:
         answer = upgraded.http.request(**each["request"]).json()
         assert list(changed_answers(each["answer"], answer, each["request"]["url"])) == []
 
 
-@pytest.mark.slow
 def test_jobs_that_a_release_left_queued_are_finished(upgraded):
     *models, comparison = load(EXPECTED)["queued"]
     for job in (*models, comparison):

@@ -113,7 +113,7 @@ def test_relearning_gives_the_model_that_the_new_rows_would_have_trained(server)
     child = revise(server, first, json=added | {"relearn": True})
     assert (child["parent"], child["evaluation"]["rows"]) == (first["id"], 8)
     fresh = engine.train(X, y, algorithm="rca")
-    np.testing.assert_allclose(server.get(child, "/metric")["M"], fresh.fit.space.metric.M)
+    np.testing.assert_allclose(server.get(child, "/metric")["M"], fresh.space.metric.M)
 
 
 @pytest.mark.parametrize(

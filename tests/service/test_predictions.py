@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from engine.classifiers import CLASSIFIERS
+from engine.rules import CLASSIFIERS
 from tests.samples import blobs, csv_of, distances
 from tests.server import assert_problem
 

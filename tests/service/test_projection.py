@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engine.projection import principal_plane
+from engine.reports.projection import principal_plane
 from tests.samples import blobs
 from tests.server import assert_problem
 

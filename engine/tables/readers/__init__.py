@@ -12,7 +12,7 @@ from typing import IO, Any
 from bs4.dammit import UnicodeDammit
 
 from engine.errors import Unreadable
-from engine.limits import Limits
+from engine.options import Limits
 from engine.tables.options import FileOptions
 from engine.tables.readers import arff, arrays, arrow, delimited, json_rows, libsvm, workbook
 from engine.tables.readers.request import Request

@@ -11,8 +11,8 @@ import pyarrow.csv
 
 from engine.errors import InvalidData, Unreadable
 from engine.tables.numbers import is_number
-from engine.tables.readers.layout import LOOK, Layout, find_layout, is_note, tidy
 from engine.tables.readers.request import Request
+from engine.tables.readers.sheet import LOOK, Heading, find_heading, is_note, tidy
 from engine.tables.table import Column, Format, Table, fold
 
 # Where several fit, a comma may be a decimal mark, and a space part of a name.
@@ -38,15 +38,15 @@ def read(data: bytes, request: Request) -> Table:
         data = re.sub(b'("[^"]*")|(?<=%b) +(?=")' % re.escape(delimiter.encode()), rb"\1", data)
 
     head, ends = _head(data, delimiter, LOOK + (request.options.skip_rows or 0))
-    layout = find_layout(head, request)
-    below = head[layout.start :]
-    body = pa.py_buffer(data)[ends[min(layout.start, len(head))] :]
-    layout, width = _aligned(layout, below, quoted=body[:1].to_pybytes() == b'"')
+    heading = find_heading(head, request)
+    below = head[heading.start :]
+    body = pa.py_buffer(data)[ends[min(heading.start, len(head))] :]
+    heading, width = _aligned(heading, below, quoted=body[:1].to_pybytes() == b'"')
     columns, notes = _parse(body, delimiter, width) if below else ([[]] * width, 0)
     format = Format(
-        "csv", delimiter=delimiter, header=layout.names is not None, skip_rows=layout.titles
+        "csv", delimiter=delimiter, header=heading.names is not None, skip_rows=heading.titles
     )
-    return tidy(columns, layout, format, request, notes)
+    return tidy(columns, heading, format, request, notes)
 
 
 def _head(data: bytes, delimiter: str, count: int) -> tuple[list[list[str]], list[int]]:
@@ -110,11 +110,11 @@ def _usual(widths: list[int]) -> int:
     return Counter(widths[len(widths) // 3 :]).most_common(1)[0][0]
 
 
-def _aligned(layout: Layout, below: list[list[str]], *, quoted: bool) -> tuple[Layout, int]:
+def _aligned(heading: Heading, below: list[list[str]], *, quoted: bool) -> tuple[Heading, int]:
     """The header matched to the rows below it, and their width."""
-    names = layout.names
+    names = heading.names
     if not below:
-        return layout, len(names or ())
+        return heading, len(names or ())
     widths = [len(row) for row in below]
     width = len(names) if names and widths.count(len(names)) * 2 >= len(widths) else _usual(widths)
     if names and len(names) == width - 1 and any(row[-1] for row in below if len(row) == width):
@@ -122,10 +122,10 @@ def _aligned(layout: Layout, below: list[list[str]], *, quoted: bool) -> tuple[L
         counted = firsts == [str(number + 1) for number in range(len(firsts))]
         named = quoted or (len(firsts) > 1 and (counted or not any(map(is_number, firsts))))
         if named and len(set(firsts)) == len(firsts):  # R names no column for its row names
-            return layout._replace(names=["", *names]), width
+            return heading._replace(names=["", *names]), width
     if names and (any(names[width:]) or any(any(row[len(names) : width]) for row in below)):
         raise _ragged(widths.index(width), width, len(names))
-    return layout._replace(names=names and names[:width]), width
+    return heading._replace(names=names and names[:width]), width
 
 
 def _parse(body: pa.Buffer, delimiter: str, width: int) -> tuple[list[Column], int]:

@@ -1,15 +1,14 @@
 """JSON: an object with rows and options, an array of rows, or one row on each line."""
 
-import json
 import re
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import orjson
+from pydantic_core import from_json
 
 from engine.errors import InvalidData, InvalidOption, Unreadable
-from engine.limits import Limits
+from engine.options import Limits
 from engine.tables.readers.python import from_records, from_rows
 from engine.tables.readers.request import Request
 from engine.tables.table import Format, Table, fold
@@ -72,22 +71,11 @@ def _check_depth(data: bytes, limits: Limits) -> None:
 
 
 def _loads(data: bytes, what: str) -> Any:
+    """NaN, Infinity and 1e999 pass, to be filled in or refused by row and column."""
     try:
-        return orjson.loads(data)
-    except orjson.JSONDecodeError:
-        pass
-    try:  # lets NaN, Infinity and 1e999 through, to be filled in or refused by row and column
-        document = json.loads(data, parse_int=_integer)
-        json.dumps(document, ensure_ascii=False).encode()  # but not half of a surrogate pair
-    except (ValueError, RecursionError) as error:
+        return from_json(data, allow_inf_nan=True)
+    except ValueError as error:
         raise Unreadable(f"{what} is not valid JSON: {error}.") from None
-    return document
-
-
-def _integer(digits: str) -> int | float:
-    """As orjson reads it: exact within 64 bits."""
-    exact = len(digits) <= 20 and -(2**63) <= int(digits) < 2**64
-    return int(digits) if exact else float(digits)
 
 
 def _table(document: dict[str, Any]) -> Table:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from engine.errors import InvalidData
+from engine.tables.cells import as_floats
 from engine.tables.readers.arrow import from_columns
 from engine.tables.table import Column, Table
 
@@ -27,7 +28,7 @@ def from_rows(rows: Any, names: list[str] | None = None) -> Table:
     if not isinstance(rows, np.ndarray):
         if not _cell_types(rows) <= {float, int, bool, type(None)}:
             return Table(list(zip(*rows, strict=True)), len(rows), names, features_only=True)
-        rows = np.array(rows, dtype=np.float64).reshape(len(rows), -1 if rows else 0)
+        rows = as_floats(rows).reshape(len(rows), -1 if rows else 0)
     if rows.ndim != 2:
         raise InvalidData(f"X must have rows and columns, but its shape is {rows.shape}.")
     if rows.dtype.kind in "biuf":

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from engine.errors import NearmarginError, Unreadable
-from engine.limits import Limits
+from engine.options import Limits
 from engine.tables.options import FileOptions
 from engine.tables.schema import Schema
 

@@ -12,8 +12,8 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from engine.errors import AmbiguousFile, InvalidOption, Unreadable
 from engine.tables.cells import NOT_VALUES, spell
-from engine.tables.readers.layout import LOOK, find_layout, tidy
 from engine.tables.readers.request import Request
+from engine.tables.readers.sheet import LOOK, find_heading, tidy
 from engine.tables.table import Column, Format, Notice, Table
 
 # A cell that holds something: one that is only formatted closes its own tag.
@@ -29,12 +29,12 @@ def read(file: IO[bytes], request: Request) -> Table:
         cells = workbook.get_sheet_by_name(name).to_python()
     filled = (at for at, row in enumerate(cells) if any(str(cell).strip() for cell in row))
     places = list(itertools.islice(filled, LOOK + (request.options.skip_rows or 0)))
-    layout = find_layout(
+    heading = find_heading(
         [[(spell(cell) or "").strip() for cell in cells[at]] for at in places], request
     )
-    rows = cells[places[layout.start] :] if layout.start < len(places) else []
-    format = Format("xlsx", header=layout.names is not None, skip_rows=layout.titles, sheet=name)
-    table = tidy([_column(column) for column in zip(*rows, strict=True)], layout, format, request)
+    rows = cells[places[heading.start] :] if heading.start < len(places) else []
+    format = Format("xlsx", header=heading.names is not None, skip_rows=heading.titles, sheet=name)
+    table = tidy([_column(column) for column in zip(*rows, strict=True)], heading, format, request)
     return replace(table, warnings=[*warnings, *table.warnings])
 
 

@@ -10,7 +10,7 @@ from typing import IO
 from fastapi import Request
 
 from engine.errors import Unreadable
-from engine.limits import Limits
+from engine.options import Limits
 from service.api.bodies import HELD_IN_MEMORY, Body, receive
 from service.api.context import context_of
 

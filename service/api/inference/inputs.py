@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from engine.errors import InvalidData, InvalidOption, Unreadable
-from engine.limits import Limits
-from engine.options import RuleOptions
+from engine.model.options import RuleOptions
+from engine.options import Limits
 from engine.tables import FileOptions, Rows, Schema
 from engine.tables.readers.json_rows import parse_json
 from engine.tables.readers.python import from_rows

@@ -6,6 +6,7 @@ import numpy as np
 import orjson
 from fastapi import Response
 
+from engine.inference import Answer
 from engine.model import Model
 from engine.tables import Label
 from engine.tables.cells import spell
@@ -17,11 +18,11 @@ from service.api.inference.schemas import Datatype, OutputName
 
 def offered(model: Model) -> list[OutputName]:
     always: list[OutputName] = ["predictions", "probabilities", "margins"]
-    return [*always, "novelty"] if model.trials else always
+    return [*always, "novelty"] if model.holdout.trials else always
 
 
 def describe(model: Model, name: OutputName, rows: int = -1) -> dict[str, Any]:
-    classes = model.data.classes
+    classes = model.classes
     return {
         "name": name,
         "datatype": _label_type(classes) if name == "predictions" else "FP64",
@@ -29,18 +30,16 @@ def describe(model: Model, name: OutputName, rows: int = -1) -> dict[str, Any]:
     }
 
 
-def respond(
-    names: dict[str, str], model: Model, question: Question, predicted: dict[str, Any]
-) -> Response:
-    """`names` says which model answered, and `predicted` is as the engine gives it."""
-    outputs, blocks = [], []
+def respond(names: dict[str, str], model: Model, question: Question, answer: Answer) -> Response:
+    """`names` says which model answered."""
+    outputs, blocks, predicted = [], [], answer.as_dict()
     for name, binary in question.outputs.items():
         output, values = describe(model, name, len(question.rows.values)), predicted[name]
         if output["datatype"] == "BYTES":
             values = list(map(spell, values))
         elements = np.array(values, tensors.DTYPES[output["datatype"]]).ravel()
         if name == "probabilities":
-            output["parameters"] = {"classes": _text(model.data.classes)}
+            output["parameters"] = {"classes": _text(model.classes)}
         if binary:
             blocks.append(tensors.to_bytes(elements))
             output.setdefault("parameters", {})["binary_data_size"] = len(blocks[-1])

@@ -7,8 +7,8 @@ from typing import Any
 from fastapi import Request, Response
 from pydantic import BaseModel
 
-from engine.options import PredictOptions
-from engine.parameters import parse
+from engine.inference import PredictOptions
+from engine.options import parse
 from service.api import health, intake
 from service.api.answers import answer
 from service.api.context import context_of
@@ -88,7 +88,7 @@ def model_ready(request: Request, name: str, version: str = "1") -> Response:
 async def model_metadata(request: Request, name: str, version: str = "1") -> Response:
     """The model's input and outputs."""
     model_id, model = await _served(request, name, version)
-    columns = model.data.schema
+    columns = model.schema
     datatype = "FP64" if columns.all_numbers else "BYTES"
     return answer(
         {
@@ -106,7 +106,7 @@ async def infer(request: Request, name: str, version: str = "1") -> Response:
     """Labels and their evidence, as tensors in JSON or in binary."""
     context, json_length = context_of(request), request.headers.get(JSON_LENGTH)
     model_id, model = await _served(request, name, version)
-    known = json_length, model.data.schema, outputs.offered(model)
+    known = json_length, model.schema, outputs.offered(model)
     limit = "max_json_bytes" if json_length is None else "max_file_bytes"
     async with receive_plain(request, limit) as body:
         question = await intake.digest(context, read_question, body, *known)

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, StrictInt, model_validator
 
-from engine.options import Classifier
+from engine.model.options import Classifier
 
 Datatype = Literal[
     "BOOL", "BYTES", "FP16", "BF16", "FP32", "FP64",

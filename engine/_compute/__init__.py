@@ -1,0 +1,1 @@
+"""Arrays, threads, vector lanes and compiled kernels. Nothing here knows of tables or models."""

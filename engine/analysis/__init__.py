@@ -1,1 +1,0 @@
-"""What can be said about a model: margins, scores and bounds."""

@@ -1,0 +1,69 @@
+"""What every kind of evidence shares."""
+
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from engine._compute.arrays import Bools, Floats
+from engine.errors import InvalidOption
+from engine.model import Model
+from engine.model.predictor import Decision
+from engine.rules import Rule
+from engine.tables import Notice
+
+if TYPE_CHECKING:
+    from engine.inference.options import PredictOptions
+
+
+class Query(NamedTuple):
+    model: Model
+    values: Floats
+    rule: Rule  # not yet calibrated
+    options: "PredictOptions"
+    warnings: list[Notice]  # the answer's, to which evidence may add
+
+
+class Evidence:
+    """One is made for each query. Its `__init__` refuses a query that it cannot answer."""
+
+    entry: ClassVar[Any]  # the type of one row's entry
+    heading: ClassVar[str]  # of its column in a table
+    needs_probabilities = False
+    size = 1  # the most numbers in one entry
+    guaranteed: bool | None = None  # for evidence that makes a promise, whether it is exact
+
+    def __init__(self, query: Query) -> None:
+        self.query = query
+
+    def of(self, decision: Decision) -> list[Any]:
+        """An entry for each row of a batch."""
+        raise NotImplementedError
+
+    @staticmethod
+    def screens(options: "PredictOptions") -> bool:
+        """Whether these options let it decline rows."""
+        return False
+
+    def declines(self, decision: Decision) -> Bools | bool:
+        return False
+
+
+class ConformalEvidence(Evidence):
+    """Ranks a new row's score among those of the held-out rows."""
+
+    def __init__(self, query: Query, option: str) -> None:
+        super().__init__(query)
+        holdout = query.model.holdout
+        if not holdout.trials:
+            raise InvalidOption(
+                f"`{option}` needs held-out rows, and this model has none. Train it with `holdout` "
+                "above 0, or with `cv`."
+            )
+        self.guaranteed, self.rows = holdout.guaranteed, sum(map(len, holdout.conformal))
+
+    def warn_of_few_rows(self, option: str, level: float, effect: str) -> None:
+        detail = (
+            f"This `{option}` needs {np.ceil(round(1 / level - 1, 9)):,.0f} held-out rows, and the "
+            f"model has {self.rows:,} that count. So {effect}."
+        )
+        self.query.warnings.append(Notice("too_few_holdout_rows", detail))

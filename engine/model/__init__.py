@@ -1,0 +1,7 @@
+"""A trained model, which never changes, and its stored form."""
+
+from engine.model.model import Model
+from engine.model.options import TrainingOptions
+from engine.model.predictor import Predictor
+
+__all__ = ["Model", "Predictor", "TrainingOptions"]

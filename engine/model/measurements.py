@@ -1,0 +1,83 @@
+"""What is measured on a model's own rows once it is trained."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from engine._compute.arrays import Floats, Ints, chunks
+from engine.model.predictor import Predictor
+from engine.neighbors.margins import RowMargins, leave_one_out
+from engine.rules import LocalRidgeClassifier, Reference
+from engine.spaces.scaling import moments
+
+_JUDGE = LocalRidgeClassifier(k=32, ridge=0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Measurements:
+    margins: RowMargins
+    baseline: RowMargins  # of the same rows, under the Euclidean metric
+    doubts: Floats  # for each row of the model: from -1, surely labelled right, to 1; or NaN
+    radius: float  # the largest norm of a scaled row
+    variances: Floats  # of each scaled feature
+
+    @classmethod
+    def of(cls, served: Predictor, judge: Predictor, rows: Iterable[Ints]) -> Self:
+        """Of the batches of `rows`. One index is held at a time, and the served one comes last."""
+        spread, index = _spread(served), served.baseline_index()
+        margins = baseline = RowMargins.join([leave_one_out(index, some) for some in rows])
+        del index
+        doubts = np.full(len(served.data), np.nan)
+        _judge(served, judge, baseline.rows[~np.isnan(baseline.values)], doubts)
+        if served.fit.space.recipe.learns:
+            margins = leave_one_out(served.reference.index, baseline.rows)
+        return cls(margins, baseline, doubts, *spread)
+
+    def carried(self, places: Ints, count: int) -> Self:
+        """What still stands once each row has moved to its place among `count`, or gone."""
+        doubts = np.full(count, np.nan)
+        doubts[places[places >= 0]] = self.doubts[places >= 0]
+        margins, baseline = self.margins.renumbered(places), self.baseline.renumbered(places)
+        return replace(self, margins=margins, baseline=baseline, doubts=doubts)
+
+    def updated(self, served: Predictor, judge: Predictor, new: Ints) -> Self:
+        """With `new` rows taken in."""
+        baseline, _ = self.baseline.updated(served.baseline_index(), new)
+        margins, moved = self.margins.updated(served.reference.index, new)
+        doubts = self.doubts.copy()
+        doubts[moved] = np.nan
+        _judge(
+            served, judge, np.intersect1d(moved, margins.rows[~np.isnan(margins.values)]), doubts
+        )
+        return type(self)(margins, baseline, doubts, *_spread(served))
+
+
+def _judge(served: Predictor, judge: Predictor, rows: Ints, doubts: Floats) -> None:
+    """A learner bends to fit a wrong label, so each row is judged by a metric that never saw it.
+    A row that is in no fold was added later, and the served metric is such a one."""
+    for reference, own in judge.out_of_fold(rows):
+        doubts[own] = _doubts(reference, own, served.data.groups)
+        del reference  # before the next is built
+    if len(added := rows[np.isnan(doubts[rows])]):
+        doubts[added] = _doubts(served.reference, added, served.data.groups)
+
+
+def _doubts(reference: Reference, rows: Ints, groups: Ints) -> Floats:
+    """How far another class outscores each row's own."""
+    doubts = np.empty(len(rows))
+    for at in _JUDGE.batches(reference, len(rows)):
+        judged = rows[at]
+        scores = _JUDGE.vote(reference, reference.points[judged], groups[judged]).scores(reference)
+        labelled = np.arange(len(judged)), reference.labels[judged]
+        given, scores[labelled] = scores[labelled], -np.inf
+        doubts[at] = (scores.max(axis=1) - given).clip(-1, 1)
+    return doubts
+
+
+def _spread(served: Predictor) -> tuple[float, Floats]:
+    """The radius and the variances."""
+    data, space = served.data, served.fit.space
+    norms = (np.linalg.norm(space.scaled(data.values[at]), axis=1) for at in chunks(data.values))
+    return float(max(map(np.max, norms))), moments(data.values, space.scaled)[1]

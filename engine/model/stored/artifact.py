@@ -1,0 +1,129 @@
+"""Models on disk: a joblib file of plain data, followed by its SHA-256.
+
+joblib is pickle, which can run code. So a file holds only builtins and arrays, never an object of
+ours, and the loader refuses every other global. Plain `joblib.load` ignores the trailing checksum.
+"""
+
+import hashlib
+import math
+import mmap
+import os
+import pickle
+import secrets
+import threading
+from pathlib import Path
+from typing import IO, Any
+
+import joblib
+import numpy as np
+
+from engine.errors import ArtifactDamaged
+from engine.model.model import Model
+from engine.model.stored import schema
+from engine.model.stored.migrations import MIGRATIONS
+
+_CHECKSUM_BYTES = 64
+_reading = threading.local()  # the buffer at hand, which pickle has no way to pass to an object
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> str:
+    """Write a model, all at once or not at all. Returns the file's checksum."""
+    return write(Path(path), model=model)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a model that `save` wrote or that the service's `/artifact` gave, in this release or an
+    earlier one. The file is never changed."""
+    with Path(path).open("rb") as file:
+        if (parts := read(file)).keys() != {"model"}:
+            raise ArtifactDamaged("The file holds the rows of a queued job, not a model.")
+    return parts["model"]
+
+
+def write(path: Path, **parts: Any) -> str:
+    draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.part")
+    try:
+        with draft.open("w+b") as file:
+            joblib.dump({"format": schema.FORMAT, "content": schema.dump(parts)}, file)
+            checksum = _sha256(file, file.tell())
+            file.write(checksum.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    return checksum
+
+
+def read(file: IO[bytes], checksum: str | None = None, *, mapped: bool = False) -> dict[str, Any]:
+    """The parts that were written. Their arrays are read-only views of one buffer: a copy of the
+    file or, if `mapped`, the file itself, which processes then share and which must not change."""
+    verify(file, checksum)
+    if mapped:
+        buffer = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    else:  # unlike `bytes`, this is aligned, and goes back to the system when freed
+        buffer = mmap.mmap(-1, os.fstat(file.fileno()).st_size, mmap.MAP_PRIVATE)
+        file.readinto(buffer)  # type: ignore[attr-defined]
+    try:
+        _reading.buffer = buffer
+        stored = _unwrapped(_PlainUnpickler(buffer).load())
+        if (version := stored["format"]) > schema.FORMAT:
+            raise ArtifactDamaged(
+                f"The artifact was written by a newer release of nearmargin: it has format "
+                f"{version}, and this release reads up to {schema.FORMAT}. Upgrade to open it."
+            )
+        for step in range(version, schema.FORMAT):
+            stored["content"] = MIGRATIONS[step](stored["content"])
+        return schema.load(stored["content"])
+    except (pickle.UnpicklingError, ValueError, TypeError, LookupError, EOFError) as error:
+        raise ArtifactDamaged(f"The artifact cannot be read: {error}.") from error
+    finally:
+        del _reading.buffer
+
+
+def verify(file: IO[bytes], checksum: str | None = None) -> None:
+    """Check a file against the checksum at its end, and against one kept elsewhere. Rewinds it."""
+    actual = _sha256(file, file.seek(0, os.SEEK_END) - _CHECKSUM_BYTES)
+    if file.read() != actual.encode() or checksum not in (None, actual):
+        raise ArtifactDamaged("The artifact has been altered or cut short: its checksum is wrong.")
+    file.seek(0)
+
+
+def _sha256(file: IO[bytes], size: int) -> str:
+    digest = hashlib.sha256()
+    file.seek(0)
+    for start in range(0, size, 2**20):
+        digest.update(file.read(min(2**20, size - start)))
+    return digest.hexdigest()
+
+
+class _Array:
+    """joblib pickles an array's description, and follows that with padding and the raw bytes."""
+
+    def __setstate__(self, described: dict[str, Any]) -> None:
+        buffer, dtype, shape = _reading.buffer, described["dtype"], described["shape"]
+        if dtype.hasobject:
+            raise pickle.UnpicklingError("it holds an array of objects, which no model does")
+        start = buffer.read_byte() + buffer.tell()  # the first byte counts the padding
+        flat = np.frombuffer(buffer, dtype, math.prod(shape), start)
+        flat.flags.writeable = False
+        buffer.seek(start + flat.nbytes)
+        self.array = flat.reshape(shape, order=described["order"])
+
+
+_ALLOWED = {
+    "joblib.numpy_pickle.NumpyArrayWrapper": _Array,
+    "numpy.ndarray": None,  # named in each description, and never called
+    "numpy.dtype": np.dtype,
+}
+
+
+class _PlainUnpickler(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if f"{module}.{name}" not in _ALLOWED:
+            raise pickle.UnpicklingError(f"it refers to {module}.{name}, which no model does")
+        return _ALLOWED[f"{module}.{name}"]
+
+
+def _unwrapped(value: Any) -> Any:
+    return value.array if isinstance(value, _Array) else schema.each(_unwrapped, value)

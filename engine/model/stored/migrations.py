@@ -1,0 +1,161 @@
+"""From each format to the next, on plain data. None may use a working class, which will change."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import orjson
+
+from engine._compute.arrays import Bools
+
+Plain = dict[str, Any]
+
+
+def _from_format_1(content: Plain) -> Plain:
+    """Format 1 named no records, and held one of four things, which its fields tell apart."""
+    if "layout" in content:
+        return {"model": _model(content, content["measured"], revised=content["revised"])}
+    if "carried" in content:
+        model = _model(content, content["carried"], revised=True)
+        return {"model": model, "changed": content["changed"]}
+    if "given_test" in content:
+        return {"data": _dataset(content["data"]), "test": content["given_test"]}
+    return {"data": _dataset(content)}
+
+
+MIGRATIONS: dict[int, Callable[[Plain], Plain]] = {1: _from_format_1}
+
+
+def _as(record: str, old: Any, **changed: Any) -> Any:
+    """A record, a list of them, or None."""
+    if isinstance(old, list):
+        return [_as(record, each) for each in old]
+    return None if old is None else {"record": record} | old | changed
+
+
+def _model(old: Plain, measured: Plain, *, revised: bool) -> Plain:
+    predictor = {"data": _dataset(old["data"]), "fit": _fit(old["fit"])}
+    if "layout" in old:
+        predictor |= {"points": old["points"], "layout": _layout(old["layout"])}
+    margins = {key: _as("margins", measured[key]) for key in ("margins", "baseline")}
+    return {
+        "record": "model",
+        "predictor": _as("predictor", predictor),
+        "holdout": _holdout(old["data"], old["trials"], revised=revised),
+        "measurements": _as("measurements", measured | margins),
+        "outcome": _outcome(old["outcome"]),
+        "options": _as("options", {"json": orjson.dumps(_options(old)).decode()}),
+    }
+
+
+def _layout(old: Plain) -> Plain:
+    rows, blocks, labels, *boxes = old["tree"]
+    block, branch = (_as("boxes", {"low": low, "high": high}) for low, high in boxes)
+    tree = {"rows": rows, "blocks": blocks, "labels": labels}
+    tree = _as("tree", tree, block_boxes=block, branch_boxes=branch)
+    return _as("layout", {"frame": _as("frame", old["frame"]), "tree": tree})
+
+
+def _holdout(voters: Plain, trials: list[Plain], *, revised: bool) -> Plain:
+    """Format 1's draw spared each class's last group, and stopped by the groups' sizes. It was
+    surely random only where every class kept two groups, and all groups were of one size."""
+    aside = [trial["held"] for trial in trials if trial["fit"] is None]
+    groups = np.concatenate([part["groups"] for part in (voters, *aside)])
+    sizes = np.unique(groups, return_counts=True)[1]
+    count = len(voters["classes"])
+    kept = np.bincount(np.unique(voters["groups"] * count + voters["labels"]) % count)
+    return {
+        "record": "holdout",
+        "trials": [
+            _as("trial", trial, held=_dataset(trial["held"]), fit=_fit(trial["fit"]))
+            for trial in trials
+        ],
+        "largest_group": int(sizes.max()),
+        "random": bool(kept.min() > 1 and sizes.min() == sizes.max()),
+        "revised": revised,
+    }
+
+
+def _options(old: Plain) -> Plain:
+    """Format 1 kept none, so these are the options that its contents show."""
+    outcome, trials, recipe = old["outcome"], old["trials"], old["fit"]["space"]["recipe"]
+    options = {"pca": recipe["pca"], "seed": recipe["seed"]}
+    tried = {each["algorithm"] for each in outcome["selection"]}
+    if not tried or (len(tried) == 1 and tried != {"euclidean"}):
+        options |= {key: outcome[key] for key in ("algorithm", "params", "scaling")}
+        options["classifier"] = "auto"
+    if not tried:
+        options |= {key: outcome[key] for key in ("classifier", "classifier_params")}
+    if (weights := old["fit"]["class_weights"]) is not None:
+        labels = map(str, old["data"]["classes"])
+        options["class_weight"] = dict(zip(labels, weights.tolist(), strict=True))
+    if len(trials) > 1:
+        return options | {"cv": len(trials)}
+    share = sum(len(trial["held"]["numbers"]) for trial in trials) / outcome["data"]["rows"]
+    return options | {"holdout": share, "refit": all(trial["fit"] for trial in trials)}
+
+
+def _outcome(old: Plain) -> Plain:
+    data, scores = old["data"], old["evaluation"]
+    summary = _as(
+        "data_summary",
+        data,
+        format=_as("format", data["format"]),
+        features=_as("feature_summary", data["features"]),
+        classes=_as("class_summary", data["classes"]),
+        ignored=_as("ignored", data["ignored"]),
+    )
+    if scores is not None:
+        scores = _as("evaluation", scores, per_class=_as("class_score", scores["per_class"]))
+    lists = {"selection": _as("candidate", old["selection"])}
+    lists |= {"warnings": _as("notice", old["warnings"])}
+    return _as("outcome", old | lists, data=summary, evaluation=scores)
+
+
+def _fit(old: Plain | None) -> Plain | None:
+    if old is None:
+        return None
+    rule = _as("rule", old["rule"], calibration=_as("calibration", old["rule"]["calibration"]))
+    folds = [_as("fold", fold, metric=_as("metric", fold["metric"])) for fold in old["folds"]]
+    return _as("fit", old, space=_space(old["space"]), rule=rule, folds=folds)
+
+
+def _space(old: Plain) -> Plain:
+    recipe = dict(old["recipe"])
+    recipe["learners"] = _as("learner", recipe.pop("ingredients"))
+    return _as(
+        "space",
+        old,
+        recipe=_as("recipe", recipe),
+        encoder=_encoder(old["encoder"]),
+        scaling=_as("scaling", old["scaling"], warp=_as("warp", old["scaling"]["warp"])),
+        metric=_as("metric", old["metric"]),
+        snapshots=_as("snapshot", old["snapshots"]),
+    )
+
+
+def _encoder(old: Plain) -> Plain:
+    """One table held both types: a number's feature had NaN for its category."""
+    codes, sources = old["categories"], old["sources"]
+
+    def part(record: str, own: Bools) -> Plain:
+        return _as(record, {"sources": sources[own], "fills": old["fills"][sources[own]]})
+
+    numbers = np.isnan(codes)
+    parts = [part("number_encoder", numbers), part("category_encoder", ~numbers)]
+    parts[1]["codes"] = codes[~numbers]
+    return _as("encoder", {"parts": [each for each in parts if len(each["sources"])]})
+
+
+def _dataset(old: Plain) -> Plain:
+    data, schema = dict(old), old["schema"]
+    data["target"] = _as("classes", {"labels": data.pop("classes"), "codes": data.pop("labels")})
+    data["schema"] = _as(
+        "schema",
+        schema,
+        features=_as("feature", schema["features"]),
+        ignored=_as("ignored", schema["ignored"]),
+        format=_as("format", schema["format"]),
+    )
+    data |= {key: _as("ids", old[key]) for key in ("ids", "group_names")}
+    return _as("dataset", data, warnings=_as("notice", old["warnings"]))

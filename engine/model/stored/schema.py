@@ -1,0 +1,139 @@
+"""What a file holds, field by field.
+
+Each object is stored as a dict of the fields listed here, with its record's name under `record`.
+These names are the format, and the classes' own are not: after a rename, list the field as
+`stored_name=attribute`. Any other change after a release needs a new `FORMAT` and a migration.
+"""
+
+from collections.abc import Callable
+from dataclasses import is_dataclass
+from typing import Any
+
+import orjson
+
+from engine.model.evaluation import ClassScore, Evaluation
+from engine.model.holdout import Holdout, Trial
+from engine.model.measurements import Measurements
+from engine.model.model import Model
+from engine.model.options import TrainingOptions
+from engine.model.outcome import Candidate, ClassSummary, DataSummary, FeatureSummary, Outcome
+from engine.model.predictor import Fit, Fold, Predictor
+from engine.neighbors import Layout
+from engine.neighbors.layout import Frame
+from engine.neighbors.margins import RowMargins
+from engine.neighbors.tree import Boxes, Tree
+from engine.options import parse
+from engine.rules import Rule
+from engine.rules.calibration import Calibration
+from engine.spaces import LearnerSpec, Metric, Recipe, Scaling, Space
+from engine.spaces.encoders import Encoder
+from engine.spaces.encoders.category import CategoryEncoder
+from engine.spaces.encoders.number import NumberEncoder
+from engine.spaces.space import Snapshot
+from engine.spaces.warp import Warp
+from engine.tables import Classes, Dataset, Notice, Schema
+from engine.tables.feature import Feature
+from engine.tables.ids import Ids
+from engine.tables.schema import Ignored
+from engine.tables.table import Format
+
+FORMAT = 2
+
+RECORDS: dict[str, tuple[type, str]] = {
+    "model": (Model, "predictor holdout measurements outcome options"),
+    "predictor": (Predictor, "data fit points layout"),
+    "fit": (Fit, "space rule class_weights folds"),
+    "fold": (Fold, "metric numbers"),
+    "holdout": (Holdout, "trials largest_group random revised"),
+    "trial": (Trial, "held wrong fit"),
+    "measurements": (Measurements, "margins baseline doubts radius variances"),
+    "margins": (RowMargins, "rows nearhits nearmisses hit_distances miss_distances"),
+    # What training reported.
+    "outcome": (
+        Outcome,
+        "algorithm params scaling classifier classifier_params selection data evaluation warnings "
+        "fit_seconds",
+    ),
+    "candidate": (
+        Candidate,
+        "algorithm params scaling classifier classifier_params score error chosen",
+    ),
+    "data_summary": (DataSummary, "rows label id_column format features classes ignored"),
+    "feature_summary": (FeatureSummary, "name type missing"),
+    "class_summary": (ClassSummary, "label rows"),
+    "evaluation": (
+        Evaluation,
+        "rows error baseline_error balanced_error classes confusion per_class",
+    ),
+    "class_score": (ClassScore, "label rows precision recall"),
+    "notice": (Notice, "code detail"),
+    # The rule and the space.
+    "rule": (Rule, "classifier params calibration"),
+    "calibration": (Calibration, "vote closeness"),
+    "space": (Space, "recipe encoder scaling axes metric snapshots stopped fit_seconds"),
+    "recipe": (Recipe, "learners scaling pca seed"),
+    "learner": (LearnerSpec, "algorithm params"),
+    "encoder": (Encoder, "parts"),
+    "number_encoder": (NumberEncoder, "sources fills"),
+    "category_encoder": (CategoryEncoder, "sources codes fills"),
+    "scaling": (Scaling, "name offset scale warp"),
+    "warp": (Warp, "sources targets starts"),
+    "metric": (Metric, "factor"),
+    "snapshot": (Snapshot, "step seconds objective factor"),
+    # The index.
+    "layout": (Layout, "frame tree"),
+    "frame": (Frame, "centre scale rotation"),
+    "tree": (Tree, "rows blocks labels block_boxes branch_boxes"),
+    "boxes": (Boxes, "low high"),
+    # The rows.
+    "dataset": (Dataset, "schema values target groups numbers rows_sent ids group_names warnings"),
+    "classes": (Classes, "labels codes"),
+    "ids": (Ids, "text starts"),
+    "schema": (
+        Schema,
+        "features ignored named width label label_position id_column group_column format",
+    ),
+    "feature": (Feature, "name position type categories"),
+    "ignored": (Ignored, "name reason"),
+    "format": (
+        Format,
+        "type compression encoding delimiter header skip_rows sheet first_index decimal "
+        "date_format missing_values",
+    ),
+}
+
+_NAMES = {kind: name for name, (kind, _) in RECORDS.items()}
+ATTRIBUTES = {
+    name: {field.partition("=")[0]: field.rpartition("=")[2] for field in listed.split()}
+    for name, (_, listed) in RECORDS.items()
+}
+
+
+def dump(value: Any) -> Any:
+    if isinstance(value, TrainingOptions):  # their names are the API's, which never change
+        text = orjson.dumps(value.model_dump(), option=orjson.OPT_SERIALIZE_NUMPY)
+        return {"record": "options", "json": text.decode()}
+    if (name := _NAMES.get(type(value))) is None:
+        if is_dataclass(value):
+            raise TypeError(f"{type(value).__name__} has no line in RECORDS.")
+        return each(dump, value)
+    stored = {key: dump(getattr(value, attribute)) for key, attribute in ATTRIBUTES[name].items()}
+    return {"record": name} | stored
+
+
+def load(value: Any) -> Any:
+    if not isinstance(value, dict) or "record" not in value:
+        return each(load, value)
+    if (name := value["record"]) == "options":
+        return parse(TrainingOptions, orjson.loads(value["json"]))
+    given = {ATTRIBUTES[name][key]: load(value[key]) for key in value.keys() - {"record"}}
+    return RECORDS[name][0](**given)
+
+
+def each(convert: Callable[[Any], Any], value: Any) -> Any:
+    """Convert what a dict or a list holds. A list of scalars, which may be long, is passed over."""
+    if isinstance(value, dict):
+        return {key: convert(item) for key, item in value.items()}
+    if isinstance(value, list | tuple) and value and not isinstance(value[0], int | float | str):
+        return list(map(convert, value))
+    return value

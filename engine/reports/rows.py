@@ -1,0 +1,44 @@
+"""A model's rows, a page at a time."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from engine.model import Model
+from engine.tables import Label
+from engine.tables.labels import find_labels
+
+
+@dataclass(frozen=True)
+class RowSummary:
+    row: int
+    id: Label | None
+    label: Label
+    group: Label | None
+
+
+@dataclass(frozen=True)
+class RowPage:
+    """Rows in the order of their numbers. `next` is the cursor of the page that follows."""
+
+    rows: list[RowSummary]
+    next: str | None
+
+    @classmethod
+    def of(cls, model: Model, first: int, limit: int, label: str | None, name: str | None) -> Self:
+        data = model.rows(features=False)
+        wanted = data.numbers >= first
+        if label is not None:
+            wanted &= data.target.codes == find_labels([label], data.target.labels)[0]
+        if name is not None:
+            wanted &= data.ids is not None and data.ids.matching([name])[data.numbers] >= 0
+        found, groups = np.flatnonzero(wanted)[: limit + 1], data.group_names
+        columns = data.numbers[found].tolist(), data.target.codes[found]
+        rows = [
+            RowSummary(
+                row, data.id_of(row), data.target.labels[code], groups[row] if groups else None
+            )
+            for row, code in zip(*columns, strict=True)
+        ]
+        return cls(rows[:limit], str(rows[limit].row) if rows[limit:] else None)

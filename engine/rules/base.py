@@ -1,0 +1,147 @@
+"""What every decision rule shares: each answer is a weighted sum of named neighbours."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from engine._compute.arrays import Floats, Ints, slices
+from engine.errors import InvalidOption
+from engine.neighbors import Index, Layout
+from engine.options.estimator import Estimator
+
+_TIE = 1e-6  # scores this close differ only by rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The labelled rows that vote, as points in the learned space."""
+
+    points: Floats
+    labels: Ints
+    class_count: int
+    groups: Ints | None = None
+    layout: Layout | None = None  # of `index`, where it is already known
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.points, self.labels, self.groups, self.layout)
+
+    @cached_property
+    def weighted_index(self) -> Index:
+        return Index(
+            self.points,
+            self.labels,
+            self.groups,
+            Layout.of(self.points, self.labels, keep_axes=True),
+        )
+
+    @cached_property
+    def class_sizes(self) -> Ints:
+        return np.bincount(self.labels, minlength=self.class_count)
+
+    def available(self, leave_out: Ints | None) -> int:
+        """How many rows every query can count on."""
+        if leave_out is None:
+            return len(self.points)
+        return len(self.points) - (1 if self.groups is None else np.bincount(self.groups).max())
+
+
+class Vote(NamedTuple):
+    """The rows that decide each query, nearest first. All arrays have one row per query."""
+
+    rows: Ints
+    distances: Floats
+    weights: Floats  # each row's say; they sum to 1
+    axis_weights: Floats | None = None  # where the rule weights the axes for each query
+
+    def scores(self, reference: Reference) -> Floats:
+        """(queries, classes): the weight that each class gathers."""
+        count, classes = len(self.rows), reference.class_count
+        cells = reference.labels[self.rows] + classes * np.arange(count)[:, None]
+        totals: Any = np.bincount(cells.ravel(), self.weights.ravel(), minlength=count * classes)
+        return totals.reshape(count, classes)
+
+    def winners(self, reference: Reference, scores: Floats) -> Ints:
+        """The class with the largest score; in a tie, the one with the nearest row."""
+        labels, queries = reference.labels[self.rows], np.arange(len(self.rows))
+        own = scores[queries[:, None], labels]
+        return labels[queries, np.argmax(own >= own.max(axis=1, keepdims=True) - _TIE, axis=1)]
+
+
+def favour(probabilities: Floats, winners: Ints) -> Floats:
+    """Make each row's winner its most probable class. It shares evenly with the classes above it,
+    and leads them by one bit."""
+    queries = np.arange(len(winners))
+    rivals = probabilities >= probabilities[queries, winners][:, None]
+    shared = np.mean(probabilities, axis=1, where=rivals)
+    levelled = np.where(rivals, np.nextafter(shared, 0)[:, None], probabilities)
+    levelled[queries, winners] = shared
+    return levelled
+
+
+class NeighborClassifier(ClassifierMixin, Estimator):
+    """Classifies by the nearest training rows, in Euclidean distance: put a learner before it."""
+
+    _usual_sizes = {"k": 3}  # noqa: RUF012 (an annotation would make it a parameter)
+
+    def vote(self, reference: Reference, queries: Floats, leave_out: Ints | None = None) -> Vote:
+        """`leave_out` gives each query a group of rows that may not vote on it."""
+        raise NotImplementedError
+
+    def size(self, name: str, rows: int) -> int:
+        """A neighbourhood's size among that many rows."""
+        return min(getattr(self, name, None) or self._usual_sizes[name], rows)
+
+    def check_fits(self, rows: int, hint: str = "") -> None:
+        """Refuse a neighbourhood that the caller set larger than the training rows."""
+        for name in self._usual_sizes:
+            if (size := getattr(self, name, None) or 0) > rows:
+                raise InvalidOption(
+                    f"`{name}` is {size}, but only {rows} rows can vote (n_samples = {rows}). "
+                    f"The largest `{name}` is {rows}.{hint}"
+                )
+
+    def classify(self, reference: Reference, queries: Floats) -> Ints:
+        winners = np.empty(len(queries), np.int64)
+        for at in self.batches(reference, len(queries)):
+            vote = self.vote(reference, queries[at])
+            winners[at] = vote.winners(reference, vote.scores(reference))
+        return winners
+
+    def batches(self, reference: Reference, count: int) -> list[slice]:
+        """Slices of the queries, so that memory does not grow with their number."""
+        sizes = (self.size(name, len(reference.points)) for name in self._usual_sizes)
+        cells = max(100, reference.class_count, reference.points.shape[1], *sizes)
+        return list(slices(count, 2**21 // cells + 1))
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        self._check_parameters()
+        points, labels = validate_data(self, X, y, dtype=np.float64, copy=True)
+        check_classification_targets(labels)
+        self.check_fits(len(points))
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        self._reference = Reference(points, codes, len(self.classes_))
+        return self
+
+    def predict(self, X: ArrayLike) -> NDArray[np.generic]:
+        queries = self._queries(X)
+        return self.classes_[self.classify(self._reference, queries)]
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Each class's share of the vote. `NearMarginClassifier` gives calibrated ones."""
+        queries = self._queries(X)
+        vote = self.vote(self._reference, queries)
+        scores = vote.scores(self._reference)
+        shares = scores.clip(min=0)
+        shares /= shares.sum(axis=1, keepdims=True)
+        return favour(shares, vote.winners(self._reference, scores))
+
+    def _queries(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=np.float64, reset=False)

@@ -1,0 +1,28 @@
+"""A number stays one feature."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from engine._compute.arrays import Floats, Ints
+from engine.tables import Dataset, Schema
+
+
+@dataclass(frozen=True, eq=False)
+class NumberEncoder:
+    sources: Ints
+    fills: Floats  # the medians, which an outlier cannot drag
+
+    @classmethod
+    def fit(cls, data: Dataset, columns: Ints) -> Self:
+        known = (column[~np.isnan(column)] for column in (data.values[:, at] for at in columns))
+        return cls(columns, np.array([np.median(each) if len(each) else 0.0 for each in known]))
+
+    def encode(self, values: Floats) -> Floats:
+        own = values if len(self.sources) == values.shape[1] else values[:, self.sources]
+        missing = np.isnan(own)
+        return np.ascontiguousarray(np.where(missing, self.fills, own) if missing.any() else own)
+
+    def names(self, schema: Schema) -> list[str]:
+        return [schema.names[at] for at in self.sources]

@@ -1,0 +1,63 @@
+"""Bring features to comparable units before a metric is learned."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+
+from engine._compute.arrays import Floats, chunks
+from engine.spaces.warp import Warp
+
+ScalingName = Literal["range", "standard", "uniform", "none", "rank"]
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    name: ScalingName
+    offset: Floats
+    scale: Floats
+    warp: Warp | None = None
+
+    @classmethod
+    def fit(cls, name: ScalingName, rows: Floats) -> Self:
+        zeros, ones = np.zeros(rows.shape[1]), np.ones(rows.shape[1])
+        if name == "none":
+            return cls(name, zeros, ones)
+        low, high = rows.min(axis=0), rows.max(axis=0)
+        # A column that differs only in its last bits is constant: that noise is not scaled up.
+        constant = high - low <= 4 * np.spacing(np.abs(high))
+        unit = np.maximum(np.abs(high), 1)
+        middle, reach = (low + high) / 2, np.where(constant, unit, (high - low) / 2)
+        if name == "range":
+            return cls(name, middle, reach)
+        if name == "rank":
+            return cls(name, zeros, ones, Warp.fit(rows, middle, reach, constant))
+        # Moments in the units of `range` neither overflow nor cancel.
+        shift, variance = moments(rows, cls("range", middle, reach).apply)
+        mean = middle + reach * shift
+        if name == "standard":
+            return cls(name, mean, np.where(constant, unit, reach * np.sqrt(variance)))
+        largest = np.maximum(high - mean, mean - low).max(where=~constant, initial=0)
+        return cls(name, mean, np.full_like(mean, largest or unit.max()))
+
+    def apply(self, rows: Floats) -> Floats:
+        scaled = (rows if self.warp is None else self.warp.apply(rows)) - self.offset
+        scaled /= self.scale
+        return scaled
+
+
+def moments(rows: Floats, scaled: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
+    """The mean and the variance of each column of `scaled(rows)`, which is never held whole."""
+    mean = np.sum([scaled(rows[at]).sum(axis=0) for at in chunks(rows)], axis=0) / len(rows)
+    squares = [np.sum((scaled(rows[at]) - mean) ** 2, axis=0) for at in chunks(rows)]
+    return mean, np.sum(squares, axis=0) / len(rows)
+
+
+def principal_axes(rows: Floats, count: int) -> Floats:
+    """The `count` orthonormal directions of largest variance, as rows."""
+    from sklearn.decomposition import PCA  # slow to import, and seldom needed
+
+    centred = Scaling.fit("uniform", rows).apply(rows)
+    with np.errstate(invalid="ignore"):  # identical rows have no variance to share out
+        return PCA(count, copy=False, random_state=0).fit(centred).components_

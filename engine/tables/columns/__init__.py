@@ -1,0 +1,27 @@
+"""The types of column. A line in `COLUMN_TYPES` adds one, and `spaces.encoders` encodes it."""
+
+from typing import Protocol
+
+import pyarrow as pa
+
+from engine._compute.arrays import Floats
+from engine.tables.columns import boolean, category, date, number
+from engine.tables.conventions import Conventions
+from engine.tables.feature import Feature
+
+
+class ColumnType(Protocol):
+    def recognises(self, sample: pa.ChunkedArray, conventions: Conventions) -> bool:
+        """Whether a column with these cells, which are text and not missing, is of this type."""
+
+    def read(self, conventions: Conventions, position: int, feature: Feature) -> Floats:
+        """One value for each row, with NaN where it is missing."""
+
+
+# A column is of the first type that recognises it.
+COLUMN_TYPES: dict[str, ColumnType] = {
+    "number": number,
+    "boolean": boolean,
+    "date": date,
+    "category": category,
+}

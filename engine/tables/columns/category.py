@@ -1,0 +1,18 @@
+"""A column of categories, each of which is read as its place in the feature's list."""
+
+import numpy as np
+import pyarrow as pa
+
+from engine._compute.arrays import Floats
+from engine.tables.conventions import Conventions
+from engine.tables.feature import Feature
+
+
+def recognises(sample: pa.ChunkedArray, conventions: Conventions) -> bool:
+    return True
+
+
+def read(conventions: Conventions, position: int, feature: Feature) -> Floats:
+    encoded = conventions.categories(position)
+    codes = np.array([*feature.codes(encoded.dictionary.to_pylist()), np.nan])
+    return codes[encoded.indices.fill_null(-1).to_numpy()]

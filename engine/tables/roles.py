@@ -1,0 +1,86 @@
+"""What each column of a training table is: a kind of feature, or something to leave out."""
+
+import re
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+
+from engine.tables.cells import as_typed
+from engine.tables.columns import COLUMN_TYPES
+from engine.tables.conventions import Conventions
+from engine.tables.feature import Feature
+
+IgnoreReason = Literal["index", "id", "text", "empty"]
+REASONS: dict[str, str] = {
+    "index": "It numbers the rows. To use it, name it in `numeric`.",
+    "id": "It looks like an id. To use it, name it in `numeric` or `categorical`.",
+    "text": "It is free text. To use it, embed it as numbers, or name it in `categorical`.",
+    "empty": "It is empty.",
+}
+
+_INDEX_NAME = re.compile(r"|Unnamed: \d+|__index_level_\d+__|\.\.\.1|row\.?names?")
+_ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*|index|idx|row|no\.?|nr\.?|#|.*\bcode number)"
+    r"|.*[a-z](Id|ID)"
+)
+_VARIABLE_NAME = re.compile(r"[a-zA-Z]\d*")
+_FEW_ROWS = 20  # below this, values that all differ prove nothing
+
+
+def infer(conventions: Conventions, position: int) -> str:
+    """A key of `COLUMN_TYPES`, or of `REASONS`."""
+    table = conventions.table
+    kind = _kind(conventions, position)
+    if table.features_only:
+        return "number" if kind == "empty" else kind
+    name = None if table.names is None else table.names[position]
+    if name is not None and _INDEX_NAME.fullmatch(name) and (name or position == 0):
+        return "index"
+    if name is not None and name.casefold() == "id":
+        return "id"
+    if kind == "category":
+        return _reason_to_ignore_text(conventions, position, name) or kind
+    if kind == "number" and (position == 0 or (name and _ID_NAME.fullmatch(name))):
+        values = COLUMN_TYPES[kind].read(conventions, position, Feature("", position, kind))
+        return _reason_to_ignore_numbers(values, name, position) or kind
+    return kind
+
+
+def _kind(conventions: Conventions, position: int) -> str:
+    column = conventions.table.columns[position]
+    if typed := as_typed(column):
+        return "empty" if np.isnan(typed.values).all() else typed.kind
+    if not len(sample := conventions.sample(position)):
+        return "category" if len(conventions.categories(position).dictionary) else "empty"
+    if isinstance(column, pa.ChunkedArray) and pa.types.is_dictionary(column.type):
+        return "category"
+    return next(name for name, kind in COLUMN_TYPES.items() if kind.recognises(sample, conventions))
+
+
+def _reason_to_ignore_text(
+    conventions: Conventions, position: int, name: str | None
+) -> IgnoreReason | None:
+    encoded = conventions.categories(position)
+    present, distinct = len(encoded) - encoded.null_count, len(encoded.dictionary)
+    words = np.mean([len(cell.split()) for cell in encoded.dictionary[:200].to_pylist()])
+    if distinct > present / 2 and (words >= 3 if distinct >= _FEW_ROWS / 2 else words >= 6):
+        return "text"
+    known = present >= _FEW_ROWS or (name is not None and _ID_NAME.fullmatch(name))
+    return "id" if known and distinct >= 0.9 * present else None
+
+
+def _reason_to_ignore_numbers(
+    values: np.ndarray, name: str | None, position: int
+) -> IgnoreReason | None:
+    if not np.all(np.isfinite(values) & (values == values.round())):
+        return None
+    distinct = len(np.unique(values)) >= 0.9 * len(values)
+    if name is not None and _ID_NAME.fullmatch(name):
+        sure = len(values) >= _FEW_ROWS or "id" in name.casefold() or np.all(np.diff(values) == 1)
+        return "id" if distinct and sure else None
+    if len(values) < _FEW_ROWS or (name is not None and _VARIABLE_NAME.fullmatch(name)):
+        return None
+    if values[0] in (0, 1) and np.all(np.diff(values) == 1):
+        return "index"
+    return "id" if name is None and distinct and values.min() >= 10_000 else None

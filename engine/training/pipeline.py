@@ -1,0 +1,176 @@
+"""The one pipeline: split, choose, learn, calibrate, score, refit and measure."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from engine._compute.arrays import Ints, release, release_freed
+from engine._compute.threads import side_by_side
+from engine.errors import InvalidOption
+from engine.model import Model, Predictor, TrainingOptions
+from engine.model.evaluation import Evaluation
+from engine.model.holdout import Holdout, Trial, scored_rows
+from engine.model.measurements import Measurements
+from engine.model.options import MethodOptions
+from engine.model.outcome import DataSummary, Outcome
+from engine.model.predictor import Fit, Fold
+from engine.rules import Rule
+from engine.spaces import Space
+from engine.tables import Dataset
+from engine.training.auto import Choice, choose
+from engine.training.method import check_method, class_weights, time_budget
+from engine.training.metric_learning import learned
+from engine.training.progress import Progress
+from engine.training.splits import Split, folds, groups_to_hold, hold_out
+
+MOST_MARGINS = 200_000
+
+
+def check(data: Dataset, options: TrainingOptions) -> None:
+    """Refuse options that these rows cannot honour, before any work is done."""
+    splits, option = _splits(data, options), "holdout" if options.cv is None else "cv"
+    if options.cv is not None and len(splits) < options.cv:
+        unit = "groups" if data.grouped else "rows"
+        raise InvalidOption(f"`cv` is {options.cv}, but there are only {len(splits)} {unit}.")
+    for kept, held in splits:
+        hint = f" The other {len(held)} are held out: see `{option}`."
+        check_method(data.take(kept), options, hint)
+    check_method(data, options)
+
+
+def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
+    progress = progress.within(time_budget(data, options, fits=1 + (options.cv or 0)))
+    splits, summary = _splits(data, options), DataSummary.of(data)
+    train = _with_holdout if options.cv is None and splits else _with_folds
+    served, choice, scorings = train(data, splits, options, progress.part(0, 0.8))
+
+    trials = [
+        Trial(each.held, each.predicted != each.truth, None if each.fit is served.fit else each.fit)
+        for each in scorings
+    ]
+    held = sum(len(np.unique(trial.held.groups)) for trial in trials)
+    random = held == groups_to_hold(data, options.holdout)
+    holdout = Holdout(trials, int(np.bincount(data.groups).max()), random)
+    release_freed()
+    rows = _while_time_lasts(served, progress.part(0.8, 1, "measuring margins").part(0, 0.2))
+    measurements = Measurements.of(served, holdout.judge(served), rows)
+    release_freed()
+
+    space, rule = served.fit.space, served.fit.rule
+    outcome = Outcome(
+        algorithm=space.recipe.algorithm,
+        params=space.recipe.params,
+        scaling=space.recipe.scaling,
+        classifier=rule.classifier,
+        classifier_params=rule.params,
+        selection=choice.selection,
+        data=summary,
+        evaluation=_evaluation(scorings),
+        warnings=[*data.warnings, *choice.warnings],
+        fit_seconds=space.fit_seconds,
+    )
+    return Model(served.laid_out(), holdout, measurements, outcome, options)
+
+
+def learn(
+    data: Dataset, options: MethodOptions, progress: Progress, *, calibrate: bool = True
+) -> tuple[Predictor, Choice]:
+    """From these rows alone. Class weights need probabilities, so they force `calibrate`."""
+    choice = choose(data, options, progress.part(0, 0.55, "choosing"))
+    blank, weights = Space.unlearned(choice.recipe, data), class_weights(data, options)
+    # A metric from each half of the rows judges the other half. The Euclidean one judges all.
+    halves = folds(data, 2, options.seed) if calibrate or weights is not None else []
+    unseen = [Fold(blank.metric, data.numbers)] if halves else []
+    learning = progress.part(0.55, 0.95, "learning")
+    if choice.recipe.learns and len(halves) > 1:
+        fits: list[Callable[[], Any]] = [partial(learned, blank, data, learning)]
+        fits += [partial(_fold, blank, data, half, learning.quietly()) for half in halves]
+        space, *unseen = side_by_side(lambda fit: fit(), fits)
+    else:
+        space = learned(blank, data, learning)
+    release_freed()
+    progress.part(0.95, 1, "calibrating")
+    fit = Fit(space, Rule(choice.classifier, choice.rule.settings()), weights, unseen)
+    rule = Predictor(data, fit).calibrated(fit.rule)
+    progress.advance(1)
+    return Predictor(data, replace(fit, rule=rule)), choice
+
+
+class _Scoring(NamedTuple):
+    fit: Fit
+    held: Dataset
+    truth: Ints  # of its `scored_rows`
+    predicted: Ints
+    baseline: Ints
+
+    @classmethod
+    def of(cls, predictor: Predictor, held: Dataset) -> "_Scoring":
+        values, truth = (scored := scored_rows(held)).values, scored.target.codes
+        baseline = predictor.baseline(values, predictor.baseline_index())  # freed before the next
+        return cls(predictor.fit, held, truth, predictor.classify(values), baseline)
+
+
+def _splits(data: Dataset, options: TrainingOptions) -> list[Split]:
+    if options.cv is not None:
+        return folds(data, options.cv, options.seed)
+    kept, held = hold_out(data, options.holdout, options.seed)
+    return [(kept, held)] if len(held) else []
+
+
+def _with_holdout(
+    data: Dataset, splits: list[Split], options: TrainingOptions, progress: Progress
+) -> tuple[Predictor, Choice, list[_Scoring]]:
+    kept, held = map(data.take, splits[0])
+    release(data.values)
+    served, choice = learn(kept, options, progress.part(0, 0.75))
+    scoring = _Scoring.of(served, held)
+    if options.refit:
+        del served, kept
+        blank = Space.unlearned(choice.recipe, data)
+        space = learned(blank, data, progress.part(0.8, 1, "refitting"))
+        if space.stopped == "time_budget":  # half a fit is not the metric that was scored
+            space = replace(scoring.fit.space, stopped=space.stopped)
+        space = replace(space, snapshots=[])  # the history is the scored fit's
+        served = Predictor(data, Fit(space, scoring.fit.rule, class_weights(data, options), []))
+    return served, choice, [scoring]
+
+
+def _with_folds(
+    data: Dataset, splits: list[Split], options: TrainingOptions, progress: Progress
+) -> tuple[Predictor, Choice, list[_Scoring]]:
+    """Each fold makes its own choices, so that its rows play no part in them."""
+    share = len(splits) / (len(splits) + 1)
+    parts = progress.part(0, share, "scoring" if splits else None).parts(len(splits))
+    scorings = [
+        _Scoring.of(learn(data.take(kept), options, part)[0], data.take(held))
+        for (kept, held), part in zip(splits, parts, strict=True)
+    ]
+    return *learn(data, options, progress.part(share, 1)), scorings
+
+
+def _fold(blank: Space, data: Dataset, split: Split, progress: Progress) -> Fold:
+    try:
+        metric = learned(blank, data, progress, split[0]).metric
+    except InvalidOption:  # none of the caller's own triplets lies within this half
+        metric = blank.metric
+    return Fold(metric, data.numbers[split[1]])
+
+
+def _evaluation(scorings: list[_Scoring]) -> Evaluation | None:
+    if not scorings:
+        return None
+    columns = zip(*((each.truth, each.predicted, each.baseline) for each in scorings), strict=True)
+    truth, predicted, baseline = map(np.concatenate, columns)
+    return Evaluation.of(truth, predicted, baseline, scorings[0].held.target.labels)
+
+
+def _while_time_lasts(served: Predictor, progress: Progress) -> Iterator[Ints]:
+    """Growing batches of the rows, in a random order."""
+    rng, start = np.random.default_rng(served.fit.space.recipe.seed), 0
+    rows = rng.permutation(len(served.data))[:MOST_MARGINS]
+    while start < len(rows) and not (start and progress.overdue):
+        yield rows[start : (start := 2 * start + 2000)]
+        progress.advance(min(1, start / len(rows)))

@@ -1,0 +1,36 @@
+"""Which differences between methods are real."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import stats
+
+from engine._compute.arrays import Floats
+
+
+def corrected_t_test(differences: Floats, train_rows: int, test_rows: int) -> float:
+    """Nadeau and Bengio's p-value for errors on random splits of one table. The splits overlap, so
+    the variance of their mean does not fall to 0 as they are repeated."""
+    count, mean = len(differences), differences.mean()
+    # Errors move in whole rows, so splits that happen to agree do not prove a variance of 0.
+    spread = max(differences.var(ddof=1), 1 / 12 / test_rows**2)
+    variance = spread * (1 / count + test_rows / train_rows)
+    return float(2 * stats.t.sf(abs(mean) / np.sqrt(variance), count - 1))
+
+
+def mcnemar(only_first_wrong: int, only_second_wrong: int) -> float:
+    """The exact p-value for two methods on one set of test rows."""
+    disputed = only_first_wrong + only_second_wrong
+    return float(stats.binomtest(only_first_wrong, disputed).pvalue) if disputed else 1.0
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjust p-values so that each bounds the chance of any false finding among them all."""
+    order = np.argsort(p_values, kind="stable")
+    scaled = np.array(p_values)[order] * np.arange(len(order), 0, -1)
+    return np.maximum.accumulate(scaled).clip(max=1)[np.argsort(order)].tolist()
+
+
+def mean_ranks(errors: Floats) -> Floats:
+    """Of (methods, trials) errors: 1 is best, and tied methods share their ranks."""
+    return stats.rankdata(errors, axis=0).mean(axis=1)

@@ -1,0 +1,7 @@
+"""A model with rows added, removed or relabelled."""
+
+from engine.updates.changes import ChangedRows
+from engine.updates.options import RevisionOptions
+from engine.updates.revision import Revision
+
+__all__ = ["ChangedRows", "Revision", "RevisionOptions"]

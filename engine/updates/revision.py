@@ -1,0 +1,77 @@
+"""A model with edited rows, under the metric and the rule that it has."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from engine._compute.arrays import Ints
+from engine.model import Model, Predictor, TrainingOptions
+from engine.model.holdout import Trial
+from engine.model.outcome import DataSummary
+from engine.model.predictor import Fit, Fold
+from engine.tables import Dataset, Notice
+from engine.tables.labels import find_labels
+from engine.training.method import class_weights
+from engine.updates.changes import check_voters
+
+
+class Revision(NamedTuple):
+    """The quick part is done when it is asked for. It needs no parent to be `finished`."""
+
+    model: Model  # whose measurements do not yet know of the changed rows
+    changed: Ints  # the rows that are new, or newly labelled
+
+    @classmethod
+    def of(cls, parent: Model, rows: Dataset, options: TrainingOptions) -> "Revision":
+        before, data = parent.predictor.data, rows
+        for aside in parent.holdout.aside:
+            data = data.among(aside.numbers, invert=True)
+        check_voters(data)
+        for rule in options.rules().values():
+            rule.check_fits(len(data))
+        parent.space.embed(data.values[data.numbers >= before.rows_sent])  # refuses an overflow
+
+        def carried(fit: Fit) -> Fit:
+            folds = [Fold(f.metric, f.numbers[np.isin(f.numbers, rows.numbers)]) for f in fit.folds]
+            return replace(fit, class_weights=class_weights(data, options), folds=folds)
+
+        trials = [
+            Trial(held, trial.wrong[:0], trial.fit and carried(trial.fit))
+            for trial in parent.holdout.trials
+            if 0 < len(held := rows.among(trial.held.numbers)) < len(rows)  # some score, some vote
+        ]
+        places, warnings = _places(before, data), [*rows.warnings, *_new_categories(parent, rows)]
+        model = Model(
+            Predictor(data, carried(parent.predictor.fit)),
+            replace(parent.holdout, trials=trials, revised=True),
+            parent.measurements.carried(places, len(data)),
+            replace(parent.outcome, data=DataSummary.of(rows), evaluation=None, warnings=warnings),
+            options,
+        )
+        return cls(model, np.setdiff1d(np.arange(len(data)), places))
+
+    def finished(self) -> Model:
+        model, served = self.model, self.model.predictor
+        measurements = model.measurements.updated(served, model.holdout.judge(served), self.changed)
+        return replace(model, predictor=served.laid_out(), measurements=measurements)
+
+
+def _places(before: Dataset, after: Dataset) -> Ints:
+    """Where each row now is, or -1 if it has gone or has another label."""
+    places = np.searchsorted(after.numbers, before.numbers).clip(max=len(after) - 1)
+    now = np.array(find_labels(before.target.labels, after.target.labels))[before.target.codes]
+    same = (after.numbers[places] == before.numbers) & (after.target.codes[places] == now)
+    return np.where(same, places, -1)
+
+
+def _new_categories(parent: Model, rows: Dataset) -> list[Notice]:
+    return [
+        Notice(
+            "unseen_category",
+            f"Column {new.name!r} has a category that the metric never saw. It counts for nothing "
+            "until the model learns again: set `relearn`.",
+        )
+        for old, new in zip(parent.schema.features, rows.schema.features, strict=True)
+        if not {*new.categories} <= {"", *old.categories}
+    ]

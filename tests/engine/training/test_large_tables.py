@@ -1,0 +1,73 @@
+"""What bounds the work on a very large table, shown with the bounds made small."""
+
+import gc
+import weakref
+
+import numpy as np
+import pytest
+
+import engine
+from engine._compute.arrays import release
+from engine.inference import PredictOptions, predict
+from engine.model.stored import artifact
+from engine.options import Limits
+from engine.reports.bounds import BoundReport
+from engine.spaces.scaling import moments
+from engine.tables import Rows
+from tests.samples import blobs, dataset
+
+X, y = blobs(300)
+
+
+@pytest.fixture
+def small_bounds(monkeypatch):
+    monkeypatch.setattr("engine.spaces.space.MOST_LEARNED", 100)
+    monkeypatch.setattr("engine.training.metric_learning.MOST_LEARNED", 100)
+    monkeypatch.setattr("engine.model.holdout.MOST_SCORED", 40)
+
+
+def test_a_large_table_is_learned_and_scored_from_samples_and_says_so(small_bounds, monkeypatch):
+    seen, fit = [], engine.RCA.fit
+    monkeypatch.setattr(engine.RCA, "fit", lambda *args: seen.append(len(args[1])) or fit(*args))
+    model = engine.train(X, y, algorithm="rca")
+    assert set(seen) == {100}
+    assert {each.code for each in model.outcome.warnings} == {
+        "sampled_learning",
+        "sampled_evaluation",
+    }
+    assert model.outcome.evaluation.rows == BoundReport.of(model).holdout.rows == 40
+    assert model.predict(X).tolist() == y.tolist()  # every row votes, so each finds itself
+
+
+def test_a_callers_own_triplets_are_never_sampled_away(small_bounds):
+    params = {"triplets": [[0, 3, 1], [298, 295, 299]]}
+    model = engine.train(X, y, algorithm="frobmetric", params=params, holdout=0)
+    assert "sampled_learning" not in {each.code for each in model.outcome.warnings}
+
+
+@pytest.mark.parametrize("mapped", [True, False])
+def test_released_rows_read_as_before(tmp_path, mapped):
+    artifact.write(tmp_path / "rows", data=dataset(X, y))
+    with (tmp_path / "rows").open("rb") as file:
+        values = artifact.read(file, mapped=mapped)["data"].values
+    release(values)
+    np.testing.assert_array_equal(values, X)
+
+
+def test_moments_in_chunks_equal_those_of_the_whole():
+    rows = np.random.default_rng(0).normal(5, 2, (5000, 500))
+    mean, variance = moments(rows, np.square)
+    np.testing.assert_allclose([mean, variance], [np.mean(rows**2, 0), np.var(rows**2, 0)])
+
+
+def test_a_model_that_is_dropped_frees_its_rows_without_the_collector():
+    model = engine.train(X, y, algorithm="rca")
+    asked = PredictOptions(include=["sets", "novelty"], classifier="knn")
+    gc.disable()
+    try:
+        predict(model, Rows(X[:2], None, []), asked, Limits())
+        held = weakref.ref(model.predictor.data), weakref.ref(model.scored[0])
+        del model
+        assert [each() for each in held] == [None, None]
+    finally:
+        gc.enable()
