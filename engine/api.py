@@ -5,7 +5,7 @@ from typing import Any
 from engine import training
 from engine.model import Model, TrainingOptions
 from engine.options import Limits, parse
-from engine.reports.checks import checked
+from engine.reports.checks import with_warnings
 from engine.tables import Dataset, Table, interpret
 from engine.tables.readers.python import from_python
 from engine.training import Progress
@@ -27,5 +27,5 @@ def train_on(table: Table, options: TrainingOptions) -> Model:
 
 
 def _fit(data: Dataset, options: TrainingOptions) -> Model:
-    training.check(data, options)
-    return checked(training.fit(data, options, Progress()))
+    training.validate(data, options)
+    return with_warnings(training.fit(data, options, Progress()))

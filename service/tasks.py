@@ -16,7 +16,7 @@ from engine._compute.threads import CORES
 from engine.model import Model, TrainingOptions
 from engine.model.stored import artifact
 from engine.options import parse
-from engine.reports.checks import checked
+from engine.reports.checks import with_warnings
 from engine.training import Progress
 from engine.training.comparison import ComparisonOptions, ComparisonRows, compare
 from engine.updates import Revision
@@ -45,7 +45,7 @@ def _open(upload: Path) -> dict[str, Any]:
 
 
 def _saved(trained: Model, draft: Path) -> tuple[bytes, str]:
-    trained = checked(trained)
+    trained = with_warnings(trained)
     return orjson.dumps(trained.outcome), artifact.save(trained, draft)
 
 

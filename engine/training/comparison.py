@@ -18,7 +18,7 @@ from engine.neighbors.margins import leave_one_out
 from engine.options import Limits, parse
 from engine.tables import Dataset, Table, TableOptions, interpret
 from engine.tables.labels import to_labels
-from engine.training.method import check_method, time_budget
+from engine.training.method import time_budget, validate_method
 from engine.training.pipeline import learn
 from engine.training.progress import Progress
 from engine.training.significance import corrected_t_test, holm, mcnemar, mean_ranks
@@ -108,7 +108,7 @@ class ComparisonRows:
             raise InvalidData(f"`split_column` puts the group of row {row} in both train and test.")
         for method in options.methods:
             try:
-                check_method(rows.data.take(kept), method)
+                validate_method(rows.data.take(kept), method)
             except InvalidOption as error:
                 raise InvalidOption(f"In the method {method.name!r}: {error}") from None
         return rows

@@ -12,7 +12,7 @@ from engine.tables.labels import find_labels
 from engine.tables.table import listed
 
 
-def check_method(data: Dataset, options: MethodOptions, hint: str = "") -> None:
+def validate_method(data: Dataset, options: MethodOptions, hint: str = "") -> None:
     """Refuse a method that these training rows cannot honour."""
     rows, width = len(data), len(Encoder.fit(data).sources)
     for rule in options.rules().values():

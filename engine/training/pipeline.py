@@ -21,7 +21,7 @@ from engine.rules import Rule
 from engine.spaces import Space
 from engine.tables import Dataset
 from engine.training.auto import Choice, choose
-from engine.training.method import check_method, class_weights, time_budget
+from engine.training.method import class_weights, time_budget, validate_method
 from engine.training.metric_learning import learned
 from engine.training.progress import Progress
 from engine.training.splits import Split, folds, groups_to_hold, hold_out
@@ -29,7 +29,7 @@ from engine.training.splits import Split, folds, groups_to_hold, hold_out
 MOST_MARGINS = 200_000
 
 
-def check(data: Dataset, options: TrainingOptions) -> None:
+def validate(data: Dataset, options: TrainingOptions) -> None:
     """Refuse options that these rows cannot honour, before any work is done."""
     splits, option = _splits(data, options), "holdout" if options.cv is None else "cv"
     if options.cv is not None and len(splits) < options.cv:
@@ -37,8 +37,8 @@ def check(data: Dataset, options: TrainingOptions) -> None:
         raise InvalidOption(f"`cv` is {options.cv}, but there are only {len(splits)} {unit}.")
     for kept, held in splits:
         hint = f" The other {len(held)} are held out: see `{option}`."
-        check_method(data.take(kept), options, hint)
-    check_method(data, options)
+        validate_method(data.take(kept), options, hint)
+    validate_method(data, options)
 
 
 def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:

@@ -67,7 +67,7 @@ def _order(
     model = replace(model, options=parse(TrainingOptions, parent.options))
     rows, options = ChangedRows.of(model, added, asked, limits)
     if asked.relearn:
-        training.check(rows, options)
+        training.validate(rows, options)
         artifact.write(upload, data=rows)
     else:
         artifact.write(upload, **Revision.of(model, rows, options)._asdict())

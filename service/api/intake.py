@@ -87,7 +87,7 @@ def read_training_rows(body: Body, limits: Limits, upload: Path) -> Order:
     """Check a request to train, and only then store its rows."""
     table, options = _read(body, limits, NewModel)
     data = tables.interpret(table, options, limits)
-    training.check(data, options)
+    training.validate(data, options)
     artifact.write(upload, data=data)
     return Order.of(options, "model", data)
 

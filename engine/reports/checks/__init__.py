@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from engine.model import Model
-from engine.reports.checks import sampling, small_class, stopped_early, unscored
+from engine.reports.checks import no_holdout, sampling, small_class, stopped_early
 
-CHECKS = [small_class.check, stopped_early.check, sampling.check, unscored.check]
+CHECKS = [small_class.check, stopped_early.check, sampling.check, no_holdout.check]
 
 
-def checked(model: Model) -> Model:
+def with_warnings(model: Model) -> Model:
     """The model with the warnings of every check."""
     warnings = [*model.outcome.warnings, *(each for check in CHECKS for each in check(model))]
     return replace(model, outcome=replace(model.outcome, warnings=warnings))

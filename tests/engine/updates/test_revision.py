@@ -10,7 +10,7 @@ from engine.inference import PredictOptions
 from engine.model.stored import artifact
 from engine.options import Limits
 from engine.reports.bounds import BoundReport
-from engine.reports.checks import checked
+from engine.reports.checks import with_warnings
 from engine.reports.history import HistoryReport
 from engine.reports.margins import MarginReport, margin_values
 from engine.reports.rows import RowPage
@@ -51,8 +51,8 @@ def revise(model, added=None, **changes):
     new = added and interpret_as(from_python(added), asked, Limits(), *known, to_keep=True)
     rows, options = ChangedRows.of(model, new or None, asked, Limits())
     if asked.relearn:
-        return checked(training.fit(rows, options, Progress()))
-    return checked(Revision.of(model, rows, options).finished())
+        return with_warnings(training.fit(rows, options, Progress()))
+    return with_warnings(Revision.of(model, rows, options).finished())
 
 
 def listed(model):
