@@ -20,6 +20,7 @@ from service.api import (
     aliases,
     analysis,
     comparisons,
+    curves,
     dashboard,
     examples,
     health,
@@ -38,7 +39,7 @@ from service.processes import preload, start_collecting, when_orphaned
 from service.settings import Settings
 
 _ROUTES = (  # tried in this order, so the busiest come first
-    *(predictions, inference, models, analysis, projections, examples, aliases),
+    *(predictions, inference, models, analysis, curves, projections, examples, aliases),
     *(comparisons, previews, health, dashboard, openapi),
 )
 

@@ -8,7 +8,7 @@ import numpy as np
 from engine.inference.evidence import EVIDENCE
 from engine.inference.evidence.base import Query
 from engine.inference.options import PredictOptions
-from engine.inference.overrides import calibrated, rule_under
+from engine.inference.overrides import calibrated, policy_under, rule_under
 from engine.model import Model
 from engine.options import Limits
 from engine.tables import Label, Notice, Rows
@@ -33,8 +33,8 @@ class Answer:
 
 
 def predict(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -> Answer:
-    rule, classes = rule_under(model, options), model.classes
-    query = Query(model, rows.values, rule, options, list(rows.warnings))
+    rule, policy, classes = rule_under(model, options), policy_under(model, options), model.classes
+    query = Query(model, rows.values, rule, policy, options, list(rows.warnings))
     # Evidence that is not to be shown may still be the ground for declining a row.
     asked = [
         name for name in EVIDENCE if name in options.include or EVIDENCE[name].screens(options)
@@ -44,11 +44,11 @@ def predict(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -
     size = 1 + sum(kinds[name].size for name in evidence)
     limits.enforce("max_answer_values", len(rows.values) * size)
     probabilities = any(kind.needs_probabilities for kind in kinds.values())
-    if probabilities or model.predictor.fit.class_weights is not None:
+    if probabilities or policy.needs_probabilities:
         rule = calibrated(model, rule)
 
     predictions: list[Label | None] = []
-    for decision in model.predictor.decide(rows.values, rule, probabilities=probabilities):
+    for decision in model.predictor.decide(rows.values, rule, policy, probabilities=probabilities):
         codes = decision.winners
         for kind in kinds.values():
             codes = np.where(kind.declines(decision), -1, codes)

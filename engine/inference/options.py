@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field
 
 from engine.inference.evidence import EVIDENCE
-from engine.model.options import RuleOptions
+from engine.inference.overrides import Overrides
 from engine.tables import FileOptions
 
 if TYPE_CHECKING:
@@ -14,12 +14,14 @@ else:
     EvidenceName = Literal[*EVIDENCE]
 
 
-class PredictOptions(RuleOptions, FileOptions):
+class PredictOptions(Overrides, FileOptions):
     include: list[EvidenceName] = Field(default_factory=list)
     """Evidence to return beside the predictions."""
     alpha: float = Field(0.1, gt=0, lt=1)
     """The chance that one of `sets` misses the true label."""
-    min_probability: Annotated[float, Field(ge=0, le=1)] | None = None
-    """Predict null for a row whose predicted class is less probable than this."""
+    per_class: bool = False
+    """Whether `sets` keep that promise within each class, and not only over all rows."""
     max_novelty: Annotated[float, Field(ge=0, le=1)] | None = None
     """Predict null for a row more novel than this."""
+    errors: Literal["refuse", "skip"] = "refuse"
+    """With `skip`, a row that cannot be read gets null, and an entry in `row_errors`."""

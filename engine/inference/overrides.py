@@ -1,9 +1,35 @@
-"""A rule that the caller chooses when predicting, in place of the model's own."""
+"""A rule or a policy that the caller chooses when predicting, in place of the model's own."""
 
+from typing import Annotated
+
+from pydantic import Field
+
+from engine.errors import InvalidOption
 from engine.model import Model, Predictor
+from engine.model.assessment import Assessment
+from engine.model.holdout import scored_rows
 from engine.model.memo import remembered
-from engine.model.options import RuleOptions
+from engine.model.options import CostOptions, RuleOptions
 from engine.rules import Rule
+from engine.rules.policy import Policy
+
+
+class Overrides(CostOptions, RuleOptions):
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    """Predict `positive` exactly where its probability is at least this."""
+    min_probability: Annotated[float, Field(ge=0, le=1)] | None = None
+    """Predict null for a row whose predicted class is less probable than this."""
+
+
+def positive_under(model: Model, options: CostOptions) -> int:
+    return (model.options if options.positive is None else options).positive_code(model.target)
+
+
+def policy_under(model: Model, options: Overrides) -> Policy:
+    weights = model.predictor.fit.class_weights
+    if options.class_weight is not None:
+        weights = options.weights(model.target)
+    return Policy(weights, positive_under(model, options), options.threshold)
 
 
 def rule_under(model: Model, options: RuleOptions) -> Rule:
@@ -24,6 +50,23 @@ def calibrated(model: Model, rule: Rule, trial: int | None = None) -> Rule:
         return predictor.fit.rule
     # A refitted model keeps no folds of its own, and borrows those of its trial.
     return _calibrated(predictor if predictor.fit.folds else [*model.scored, predictor][0], rule)
+
+
+@remembered
+def held_out(model: Model, rule: Rule) -> Assessment:
+    """What the rule says of the rows that scored the model, each without its help."""
+    if not model.holdout.trials:
+        raise InvalidOption(
+            "This needs held-out rows, and the model has none. Train it again with `holdout` above "
+            "0, or with `cv`."
+        )
+    trials = enumerate(zip(model.scored, model.holdout.trials, strict=True))
+    return Assessment.join(
+        [
+            scored.assess(scored_rows(trial.held), calibrated(model, rule, at))
+            for at, (scored, trial) in trials
+        ]
+    )
 
 
 _calibrated = remembered(Predictor.calibrated)

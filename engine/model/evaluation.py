@@ -1,14 +1,21 @@
 """Scores on rows that a model has not seen."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+from sklearn.metrics import (
+    average_precision_score,
+    confusion_matrix,
+    precision_recall_fscore_support,
+    roc_auc_score,
+)
 
-from engine._compute.arrays import Ints
-from engine.tables import Label
+from engine._compute.arrays import Floats, Ints
+from engine.model.assessment import Assessment
+from engine.tables import Classes, Label
+
+CLEARLY = 2.33  # standard errors, which chance passes once in a hundred
+_MOST_RANKED = 200  # of the commonest classes, in the mean AUC
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,10 @@ class ClassScore:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`baseline_error` is Euclidean 1-NN's. `confusion[i][j]` counts class i predicted as j."""
+    """`baseline_error` is Euclidean 1-NN's, and `majority_error` that of always answering the
+    commonest training class. `confusion[i][j]` counts class i predicted as j. `auc` is the mean of
+    each class's against the rest. A model from the first release has null from `majority_error` on.
+    """
 
     rows: int
     error: float
@@ -32,20 +42,80 @@ class Evaluation:
     classes: list[Label]
     confusion: list[list[int]]
     per_class: list[ClassScore]
+    majority_error: float | None = None
+    log_loss: float | None = None
+    auc: float | None = None
+    positive: Label | None = None
+    average_precision: float | None = None
+    beats_guessing: bool | None = None
+    verdict: str | None = None
 
     @classmethod
-    def of(cls, truth: Ints, predicted: Ints, baseline: Ints, classes: Sequence[Label]) -> Self:
-        codes = np.arange(len(classes))
+    def of(
+        cls, said: Assessment, baseline: Ints, trained: Classes, positive: int | None
+    ) -> "Evaluation":
+        """`trained` has the labels of the training rows."""
+        truth, classes, codes = said.truth, trained.labels, np.arange(len(trained.labels))
         *shares, _, sizes = precision_recall_fscore_support(
-            truth, predicted, labels=codes, zero_division=np.nan
+            truth, said.predicted, labels=codes, zero_division=np.nan
         )
         precisions, recalls = ([v if v == v else None for v in each.tolist()] for each in shares)
-        return cls(
+        auc, auc_lead = _auc(said)
+        guessing = np.log((trained.sizes + 1).sum() / (trained.sizes + 1))[truth]
+        scores = cls(
             rows=len(truth),
-            error=float(np.mean(predicted != truth)),
+            error=float(said.wrong.mean()),
             baseline_error=float(np.mean(baseline != truth)),
             balanced_error=float(1 - np.nanmean(shares[1])),
             classes=list(classes),
-            confusion=confusion_matrix(truth, predicted, labels=codes).tolist(),
+            confusion=confusion_matrix(truth, said.predicted, labels=codes).tolist(),
             per_class=list(map(ClassScore, classes, map(int, sizes), precisions, recalls)),
+            majority_error=float(np.mean(truth != trained.sizes.argmax())),
+            log_loss=float(said.losses.mean()),
+            auc=auc,
+            positive=None if positive is None else classes[positive],
+            average_precision=None if positive is None else _average_precision(said, positive),
+            beats_guessing=max(auc_lead, lead(guessing - said.losses, said.groups)) > CLEARLY,
         )
+        return replace(scores, verdict=scores._verdict())
+
+    def _verdict(self) -> str:
+        errors = (
+            f"it is wrong on {self.error:.1%} of {self.rows:,} rows, and always answering the "
+            f"commonest class on {self.majority_error:.1%}"
+        )
+        if not self.beats_guessing:
+            return f"The model is not clearly better than guessing: {errors}."
+        if self.auc is None or self.error < 0.9 * (self.majority_error or 0):
+            return f"The model beats guessing: {errors}."
+        return (
+            f"The model ranks rows better than guessing (AUC {self.auc:.2f}), but its labels need "
+            f"a `threshold` to be of use: {errors}."
+        )
+
+
+def lead(gains: Floats, groups: Ints) -> float:
+    """The mean gain in standard errors, where the rows of a group are not independent."""
+    totals = np.bincount(np.unique(groups, return_inverse=True)[1], gains - gains.mean())
+    if len(totals) < 2:
+        return 0.0
+    return float(gains.sum() / np.sqrt(len(totals) * totals.var(ddof=1) + 1e-300))
+
+
+def _auc(said: Assessment) -> tuple[float | None, float]:
+    """Also its lead over a half, in the standard errors of Mann and Whitney's test."""
+    truth = said.truth[said.sampled]
+    sizes, rows = np.bincount(truth), len(truth)
+    codes = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST_RANKED)]
+    if len(codes) < 2:
+        return None, 0.0
+    codes = codes[1:] if len(sizes) == 2 else codes
+    auc = float(np.mean([roc_auc_score(*said.against_the_rest(code)) for code in codes]))
+    variance = np.sum((rows + 1) / (12 * sizes[codes] * (rows - sizes[codes]))) / len(codes)
+    variance *= len(said.groups) / len(np.unique(said.groups)) / max(1, len(codes) - 1)
+    return auc, float((auc - 0.5) / np.sqrt(variance))
+
+
+def _average_precision(said: Assessment, positive: int) -> float | None:
+    found, probabilities = said.against_the_rest(positive)
+    return float(average_precision_score(found, probabilities)) if found.any() else None

@@ -28,6 +28,7 @@ class Holdout:
     trials: list[Trial]
     largest_group: int  # of the whole table, in rows
     random: bool  # whether the draw was blind to the labels and to the groups' sizes
+    copies: bool = False  # the table repeats rows, which new rows cannot be assumed to do
     revised: bool = False  # the rows have changed since they were scored
 
     @property
@@ -37,7 +38,7 @@ class Holdout:
 
     @property
     def guaranteed(self) -> bool:
-        return bool(self.aside) and self.random and not self.revised
+        return bool(self.aside) and self.random and not (self.revised or self.copies)
 
     @cached_property
     def conformal(self) -> list[Dataset]:

@@ -13,7 +13,7 @@ from engine.model.options import TrainingOptions
 from engine.model.outcome import Outcome
 from engine.model.predictor import Predictor
 from engine.spaces import Space
-from engine.tables import Dataset, Label, Schema
+from engine.tables import Classes, Dataset, Label, Schema
 from engine.tables.readers.python import from_python
 
 
@@ -43,6 +43,11 @@ class Model:
     @property
     def classes(self) -> list[Label]:
         return self.predictor.data.target.labels
+
+    @cached_property
+    def target(self) -> Classes:
+        """Of all its rows."""
+        return self.rows(features=False).target
 
     @property
     def space(self) -> Space:

@@ -3,15 +3,19 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, WithJsonSchema, field_validator, model_validator
 
+from engine._compute.arrays import Floats
 from engine.errors import InvalidOption
 from engine.learners import LEARNERS
 from engine.options import Options, parse
 from engine.options.estimator import Estimator
 from engine.rules import CLASSIFIERS, NeighborClassifier
 from engine.spaces import ScalingName
-from engine.tables import TableOptions
+from engine.tables import Classes, Label, TableOptions
+from engine.tables.labels import find_labels
+from engine.tables.table import listed
 
 
 def _one_of(estimators: Iterable[type[Estimator]]) -> WithJsonSchema:
@@ -49,7 +53,52 @@ class RuleOptions(Options):
         return kind(**dict(checked))
 
 
-class MethodOptions(RuleOptions):
+class CostOptions(Options):
+    class_weight: (
+        Literal["balanced"] | dict[str, Annotated[float, Field(ge=0, le=1e100)]] | None
+    ) = None
+    """The prediction is the class with the largest weight × probability. Unnamed labels weigh 1."""
+    positive: Label | None = None
+    """The class of interest. By default the one named in training, or else the rarest."""
+
+    @field_validator("class_weight", mode="before")
+    @classmethod
+    def _labels_as_text(cls, weights: Any) -> Any:
+        """JSON's keys are text, and Python's need not be."""
+        return {str(key): v for key, v in weights.items()} if isinstance(weights, dict) else weights
+
+    def weights(self, target: Classes) -> Floats | None:
+        if self.class_weight is None:
+            return None
+        sizes = target.sizes  # a class that a fold lacks cannot be predicted from it
+        if self.class_weight == "balanced":
+            return np.divide(sizes.mean(), sizes, out=np.zeros(len(sizes)), where=sizes > 0)
+        weights = np.ones(len(sizes))
+        weights[_codes([*self.class_weight], target, "class_weight")] = [
+            *self.class_weight.values()
+        ]
+        if not weights.any():
+            raise InvalidOption(
+                "Every weight in `class_weight` is 0, so no class could be predicted."
+            )
+        return weights
+
+    def positive_code(self, target: Classes) -> int:
+        """Of classes that are equally rare, the last, as `yes` and 1 are."""
+        if self.positive is not None:
+            return _codes([self.positive], target, "positive")[0]
+        return len(target.sizes) - 1 - int(target.sizes[::-1].argmin())
+
+
+def _codes(labels: list[Label], target: Classes, option: str) -> list[int]:
+    codes = find_labels(labels, target.labels)
+    if None in codes:
+        unknown, known = str(labels[codes.index(None)])[:100], listed([*map(repr, target.labels)])
+        raise InvalidOption(f"`{option}` names {unknown!r}, but the labels are {known}.")
+    return [code for code in codes if code is not None]
+
+
+class MethodOptions(CostOptions, RuleOptions):
     """How to get from training rows to a predictor."""
 
     algorithm: Algorithm = "auto"
@@ -62,18 +111,8 @@ class MethodOptions(RuleOptions):
     """Keep this many principal components before learning."""
     time_budget: Annotated[float, Field(gt=0, le=1e6)] | None = None
     """Seconds that the job may take. Under `auto` the default grows with the data, up to 300."""
-    class_weight: (
-        Literal["balanced"] | dict[str, Annotated[float, Field(ge=0, le=1e100)]] | None
-    ) = None
-    """The prediction is the class with the largest weight × probability. Unnamed labels weigh 1."""
     seed: int = Field(0, ge=0, lt=2**32)
     """The same rows, options and seed give the same model."""
-
-    @field_validator("class_weight", mode="before")
-    @classmethod
-    def _labels_as_text(cls, weights: Any) -> Any:
-        """JSON's keys are text, and Python's need not be."""
-        return {str(key): v for key, v in weights.items()} if isinstance(weights, dict) else weights
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

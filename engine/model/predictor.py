@@ -8,16 +8,19 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from engine._compute.arrays import Floats, Ints, release, sample
+from engine.model.assessment import Assessment
 from engine.neighbors import Index, Layout
 from engine.neighbors.margins import rows_with_margins
 from engine.rules import Reference, Rule
 from engine.rules.base import Vote
 from engine.rules.calibration import Calibration, Support
+from engine.rules.policy import Policy
 from engine.spaces import Metric, Space
 from engine.tables import Dataset
 
 _CALIBRATION_ROWS = 4000
 _CALIBRATION_CELLS = 2**21  # rows × classes
+_MOST_KEPT_CELLS = 2**23
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,17 +77,22 @@ class Predictor:
         return replace(self, points=self.reference.index.points, layout=self.reference.index.layout)
 
     def decide(
-        self, values: Floats, rule: Rule | None = None, *, probabilities: bool = False
+        self,
+        values: Floats,
+        rule: Rule | None = None,
+        policy: Policy | None = None,
+        *,
+        probabilities: bool = False,
     ) -> Iterator[Decision]:
-        """The one way from rows to predictions, by its own rule or by another."""
-        reference, weights, rule = self.reference, self.fit.class_weights, rule or self.fit.rule
-        points = self.fit.space.embed(values)
+        """The one way from rows to predictions, by its own rule and policy or by others."""
+        reference, rule = self.reference, rule or self.fit.rule
+        points, policy = self.fit.space.embed(values), policy or Policy(self.fit.class_weights)
         for at in rule.voter.batches(reference, len(points)):
             vote, chances = rule.voter.vote(reference, points[at]), None
-            if probabilities or weights is not None:
+            if probabilities or policy.needs_probabilities:
                 support = Support.of(vote, reference, points[at])
                 chances = rule.calibration.probabilities(support)
-                winners = support.winners if weights is None else (chances * weights).argmax(axis=1)
+                winners = policy.choose(chances) if policy.needs_probabilities else support.winners
             else:
                 winners = vote.winners(reference, vote.scores(reference))
             yield Decision(at, points[at], vote, winners, chances)
@@ -92,14 +100,22 @@ class Predictor:
     def classify(self, values: Floats) -> Ints:
         return np.concatenate([np.empty(0, np.int64), *(d.winners for d in self.decide(values))])
 
-    def assess(self, data: Dataset, rule: Rule) -> tuple[Ints, Floats]:
-        """The prediction for each labelled row, and the probability given to its own label."""
-        winners, chances = np.empty(len(data), np.int64), np.zeros(len(data))
-        for at, _, _, won, given in self.decide(data.values, rule, probabilities=True):
-            assert given is not None
-            known = np.flatnonzero((truth := data.target.codes[at]) < given.shape[1])
-            winners[at], chances[at][known] = won, given[known, truth[known]]
-        return winners, chances
+    def assess(
+        self, data: Dataset, rule: Rule | None = None, policy: Policy | None = None
+    ) -> Assessment:
+        """Of labelled rows, which may have classes that come after its own."""
+        classes = len(data.target.labels)
+        parts = [Assessment.empty(classes)]
+        sampled = np.isin(np.arange(len(data)), sample(len(data), _MOST_KEPT_CELLS // classes))
+        for decision in self.decide(data.values, rule, policy, probabilities=True):
+            assert decision.probabilities is not None
+            unknown = classes - decision.probabilities.shape[1]
+            given = np.pad(decision.probabilities, [(0, 0), (0, unknown)])
+            truth, winners, at = data.target.codes[decision.at], decision.winners, decision.at
+            own, won = (given[np.arange(len(given)), codes] for codes in (truth, winners))
+            kept = sampled[at], given[sampled[at]]
+            parts.append(Assessment(truth, data.groups[at], winners, own, won, *kept))
+        return Assessment.join(parts)
 
     def baseline_index(self) -> Index:
         return self.under(self.fit.space.baseline).index

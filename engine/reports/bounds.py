@@ -47,7 +47,11 @@ def _holdout_bound(holdout: Holdout, delta: float) -> HoldoutBound | None:
     if len(holdout.trials) != 1 or holdout.revised:  # the folds of `cv` are not independent
         return None
     (trial,) = holdout.trials
-    wrong = trial.wrong[independent_rows(scored_rows(trial.held).groups, holdout.largest_group)]
+    groups = scored_rows(trial.held).groups
+    if holdout.copies:  # each counts once, however often it was sent
+        wrong = trial.wrong[np.unique(groups, return_index=True)[1]]
+    else:
+        wrong = trial.wrong[independent_rows(groups, holdout.largest_group)]
     rows, errors = len(wrong), int(wrong.sum())
     error, upper = np.mean(wrong if rows else trial.wrong), clopper_pearson(errors, rows, delta)
     return HoldoutBound(rows, errors, float(error), upper, holdout.guaranteed)
@@ -64,7 +68,12 @@ def _holdout_notes(holdout: Holdout, bound: HoldoutBound | None, delta: float) -
         f"Act on the hold-out bound: with {100 * (1 - delta):.6g}% confidence, the error is at "
         f"most {bound.upper:.2%} on new rows that are drawn like the training rows."
     )
-    if not holdout.random:
+    if holdout.copies:
+        yield (
+            "It is not exact: the table repeats rows or ids. Each was held out together with its "
+            "copies, so the bound is for rows that are really new. Remove the copies to be sure."
+        )
+    elif not holdout.random:
         yield (
             "It is not exact: a class was too rare, or the groups too uneven, for the held-out "
             "rows to be drawn purely at random. Train again, with more rows of the rare classes."
@@ -76,7 +85,7 @@ def _holdout_notes(holdout: Holdout, bound: HoldoutBound | None, delta: float) -
             "It was measured before the model was trained again on all rows, so it is approximate "
             "for the served model. Train with `refit: false` to make it exact."
         )
-    if holdout.largest_group > 1:
+    if holdout.largest_group > 1 and not holdout.copies:
         yield (
             f"A group's rows are not independent, so it rests on {bound.rows:,} rows, each from "
             "another group, with larger groups more often drawn. It assumes that no new group is "

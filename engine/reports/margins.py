@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.model import Model
 from engine.neighbors.distribution import Cdf, Distribution, Summary
+from engine.reports.suspects import Suspect, suspects_of
 from engine.tables import Label
 
 
@@ -19,18 +20,6 @@ class ClassMargins:
 
 
 @dataclass(frozen=True)
-class Suspect:
-    row: int
-    id: Label | None
-    label: Label
-    margin: float | None
-    doubt: float
-    nearhit: int | None
-    nearmiss: int
-    nearmiss_label: Label
-
-
-@dataclass(frozen=True)
 class MarginReport:
     """Leave-one-out margins. `baseline` is the Euclidean metric's, on the same rows."""
 
@@ -39,17 +28,22 @@ class MarginReport:
     cdf: Cdf
     per_class: list[ClassMargins]
     suspects: list[Suspect]
+    suspect_count: int
+    next: str | None
     baseline: Distribution
 
     @classmethod
-    def of(cls, model: Model, suspects: int = 20) -> Self:
-        known = model.measurements.margins.known
+    def of(cls, model: Model, suspects: int = 20, first: int = 0) -> Self:
+        known, end = model.measurements.margins.known, first + suspects
+        page, count = suspects_of(model, slice(first, end))
         return cls(
             rows=len(known),
             summary=Summary.of(known),
             cdf=Cdf.of(known),
             per_class=_per_class(model),
-            suspects=_suspects(model, suspects),
+            suspects=page,
+            suspect_count=count,
+            next=str(end) if first < end < count else None,
             baseline=Distribution.of(model.measurements.baseline.known),
         )
 
@@ -74,29 +68,3 @@ def _per_class(model: Model) -> list[ClassMargins]:
         ClassMargins(label, rows, total / rows if rows else None, below / rows if rows else None)
         for label, rows, total, below in zip(classes, sizes, totals, negatives, strict=True)
     ]
-
-
-def _suspects(model: Model, limit: int) -> list[Suspect]:
-    margins, data = model.measurements.margins, model.predictor.data
-    # A twin with another label is certain evidence against one of the two, even a row that is
-    # alone in its class.
-    twinned = margins.miss_distances == 0
-    doubts = np.nan_to_num(model.measurements.doubts[margins.rows], nan=1)
-    conflicts = twinned & ((margins.hit_distances > 0) | (doubts > 0))
-    order = np.lexsort((margins.rows, margins.values, -(doubts + 2 * conflicts)))
-    worst = order[(twinned | ~np.isnan(margins.values))[order]][:limit]
-
-    def suspect(at: int) -> Suspect:
-        row, hit, miss = margins.rows[at], margins.nearhits[at], margins.nearmisses[at]
-        return Suspect(
-            row=int(data.numbers[row]),
-            id=data.id_of(data.numbers[row]),
-            label=data.target.labels[data.target.codes[row]],
-            margin=float(margins.values[at]) if hit >= 0 else None,
-            doubt=float(doubts[at]),
-            nearhit=int(data.numbers[hit]) if hit >= 0 else None,
-            nearmiss=int(data.numbers[miss]),
-            nearmiss_label=data.target.labels[data.target.codes[miss]],
-        )
-
-    return list(map(suspect, worst))

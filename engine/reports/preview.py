@@ -6,6 +6,7 @@ from typing import Self
 from engine.errors import AmbiguousFile, InvalidData, TooLarge
 from engine.model.outcome import DataSummary
 from engine.options import Limits
+from engine.reports.checks import table_warnings
 from engine.tables import Notice, Table, TableOptions, interpret
 from engine.tables.cells import as_text
 
@@ -33,7 +34,8 @@ class Preview:
             data = interpret(table, options, limits)
         except (InvalidData, AmbiguousFile, TooLarge) as error:
             return cls(columns, rows, None, list(table.warnings), Notice(error.code, str(error)))
-        return cls(columns, rows, DataSummary.of(data), data.warnings, None)
+        warnings = [*data.warnings, *table_warnings(data, options)]
+        return cls(columns, rows, DataSummary.of(data), warnings, None)
 
 
 def _first_rows(table: Table) -> list[list[str | None]]:

@@ -13,6 +13,7 @@ from engine.tables.labels import find_labels
 @dataclass(frozen=True)
 class RowSummary:
     row: int
+    line: int | None
     id: Label | None
     label: Label
     group: Label | None
@@ -37,7 +38,11 @@ class RowPage:
         columns = data.numbers[found].tolist(), data.target.codes[found]
         rows = [
             RowSummary(
-                row, data.id_of(row), data.target.labels[code], groups[row] if groups else None
+                row,
+                data.line_of(row),
+                data.id_of(row),
+                data.target.labels[code],
+                groups[row] if groups else None,
             )
             for row, code in zip(*columns, strict=True)
         ]

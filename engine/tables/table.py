@@ -21,6 +21,7 @@ class Notice:
 
     code: str
     detail: str
+    columns: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

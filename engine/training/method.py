@@ -1,15 +1,10 @@
 """What a method's options mean for given rows."""
 
-import numpy as np
-
-from engine._compute.arrays import Floats
 from engine.errors import InvalidOption
 from engine.learners import LEARNERS
 from engine.model.options import MethodOptions
 from engine.spaces.encoders import Encoder
 from engine.tables import Dataset
-from engine.tables.labels import find_labels
-from engine.tables.table import listed
 
 
 def validate_method(data: Dataset, options: MethodOptions, hint: str = "") -> None:
@@ -26,7 +21,8 @@ def validate_method(data: Dataset, options: MethodOptions, hint: str = "") -> No
         learner = LEARNERS[options.algorithm](**options.learner_params())
         learner.check_fits(data.rows_sent, options.pca or width)
         learner.params_for(data.numbers)
-    class_weights(data, options)
+    options.weights(data.target)
+    options.positive_code(data.target)
 
 
 def time_budget(data: Dataset, options: MethodOptions, fits: int = 1) -> float | None:
@@ -34,23 +30,3 @@ def time_budget(data: Dataset, options: MethodOptions, fits: int = 1) -> float |
     if options.time_budget is not None or "auto" not in (options.algorithm, options.classifier):
         return options.time_budget
     return min(300, fits * (60 + data.values.size / 2000))
-
-
-def class_weights(data: Dataset, options: MethodOptions) -> Floats | None:
-    if options.class_weight is None:
-        return None
-    if options.class_weight == "balanced":
-        sizes = data.target.sizes  # a class that a fold lacks cannot be predicted from it
-        return np.divide(len(data) / len(sizes), sizes, out=np.zeros(len(sizes)), where=sizes > 0)
-    weights = np.ones(len(data.target.labels))
-    codes = find_labels(list(options.class_weight), data.target.labels)
-    for (label, weight), code in zip(options.class_weight.items(), codes, strict=True):
-        if code is None:
-            known = listed([*map(repr, data.target.labels)])
-            raise InvalidOption(
-                f"`class_weight` names {label[:100]!r}, but the labels are {known}."
-            )
-        weights[code] = weight
-    if not weights.any():
-        raise InvalidOption("Every weight in `class_weight` is 0, so no class could be predicted.")
-    return weights

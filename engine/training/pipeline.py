@@ -11,6 +11,7 @@ from engine._compute.arrays import Ints, release, release_freed
 from engine._compute.threads import side_by_side
 from engine.errors import InvalidOption
 from engine.model import Model, Predictor, TrainingOptions
+from engine.model.assessment import Assessment
 from engine.model.evaluation import Evaluation
 from engine.model.holdout import Holdout, Trial, scored_rows
 from engine.model.measurements import Measurements
@@ -19,9 +20,10 @@ from engine.model.outcome import DataSummary, Outcome
 from engine.model.predictor import Fit, Fold
 from engine.rules import Rule
 from engine.spaces import Space
-from engine.tables import Dataset
+from engine.tables import Classes, Dataset
 from engine.training.auto import Choice, choose
-from engine.training.method import class_weights, time_budget, validate_method
+from engine.training.copies import with_copies_grouped
+from engine.training.method import time_budget, validate_method
 from engine.training.metric_learning import learned
 from engine.training.progress import Progress
 from engine.training.splits import Split, folds, groups_to_hold, hold_out
@@ -31,6 +33,7 @@ MOST_MARGINS = 200_000
 
 def validate(data: Dataset, options: TrainingOptions) -> None:
     """Refuse options that these rows cannot honour, before any work is done."""
+    data = with_copies_grouped(data)
     splits, option = _splits(data, options), "holdout" if options.cv is None else "cv"
     if options.cv is not None and len(splits) < options.cv:
         unit = "groups" if data.grouped else "rows"
@@ -43,17 +46,18 @@ def validate(data: Dataset, options: TrainingOptions) -> None:
 
 def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
     progress = progress.within(time_budget(data, options, fits=1 + (options.cv or 0)))
+    sent, data = data, with_copies_grouped(data)
     splits, summary = _splits(data, options), DataSummary.of(data)
     train = _with_holdout if options.cv is None and splits else _with_folds
     served, choice, scorings = train(data, splits, options, progress.part(0, 0.8))
 
     trials = [
-        Trial(each.held, each.predicted != each.truth, None if each.fit is served.fit else each.fit)
+        Trial(each.held, each.said.wrong, None if each.fit is served.fit else each.fit)
         for each in scorings
     ]
     held = sum(len(np.unique(trial.held.groups)) for trial in trials)
     random = held == groups_to_hold(data, options.holdout)
-    holdout = Holdout(trials, int(np.bincount(data.groups).max()), random)
+    holdout = Holdout(trials, int(np.bincount(data.groups).max()), random, data is not sent)
     release_freed()
     rows = _while_time_lasts(served, progress.part(0.8, 1, "measuring margins").part(0, 0.2))
     measurements = Measurements.of(served, holdout.judge(served), rows)
@@ -68,7 +72,7 @@ def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
         classifier_params=rule.params,
         selection=choice.selection,
         data=summary,
-        evaluation=_evaluation(scorings),
+        evaluation=_evaluation(scorings, data.target, options) if scorings else None,
         warnings=[*data.warnings, *choice.warnings],
         fit_seconds=space.fit_seconds,
     )
@@ -80,7 +84,7 @@ def learn(
 ) -> tuple[Predictor, Choice]:
     """From these rows alone. Class weights need probabilities, so they force `calibrate`."""
     choice = choose(data, options, progress.part(0, 0.55, "choosing"))
-    blank, weights = Space.unlearned(choice.recipe, data), class_weights(data, options)
+    blank, weights = Space.unlearned(choice.recipe, data), options.weights(data.target)
     # A metric from each half of the rows judges the other half. The Euclidean one judges all.
     halves = folds(data, 2, options.seed) if calibrate or weights is not None else []
     unseen = [Fold(blank.metric, data.numbers)] if halves else []
@@ -102,15 +106,14 @@ def learn(
 class _Scoring(NamedTuple):
     fit: Fit
     held: Dataset
-    truth: Ints  # of its `scored_rows`
-    predicted: Ints
+    said: Assessment  # of its `scored_rows`
     baseline: Ints
 
     @classmethod
     def of(cls, predictor: Predictor, held: Dataset) -> "_Scoring":
-        values, truth = (scored := scored_rows(held)).values, scored.target.codes
-        baseline = predictor.baseline(values, predictor.baseline_index())  # freed before the next
-        return cls(predictor.fit, held, truth, predictor.classify(values), baseline)
+        scored = scored_rows(held)
+        baseline = predictor.baseline(scored.values, predictor.baseline_index())  # one at a time
+        return cls(predictor.fit, held, predictor.assess(scored), baseline)
 
 
 def _splits(data: Dataset, options: TrainingOptions) -> list[Split]:
@@ -134,7 +137,7 @@ def _with_holdout(
         if space.stopped == "time_budget":  # half a fit is not the metric that was scored
             space = replace(scoring.fit.space, stopped=space.stopped)
         space = replace(space, snapshots=[])  # the history is the scored fit's
-        served = Predictor(data, Fit(space, scoring.fit.rule, class_weights(data, options), []))
+        served = Predictor(data, Fit(space, scoring.fit.rule, options.weights(data.target), []))
     return served, choice, [scoring]
 
 
@@ -159,12 +162,11 @@ def _fold(blank: Space, data: Dataset, split: Split, progress: Progress) -> Fold
     return Fold(metric, data.numbers[split[1]])
 
 
-def _evaluation(scorings: list[_Scoring]) -> Evaluation | None:
-    if not scorings:
-        return None
-    columns = zip(*((each.truth, each.predicted, each.baseline) for each in scorings), strict=True)
-    truth, predicted, baseline = map(np.concatenate, columns)
-    return Evaluation.of(truth, predicted, baseline, scorings[0].held.target.labels)
+def _evaluation(scorings: list[_Scoring], target: Classes, options: TrainingOptions) -> Evaluation:
+    said = Assessment.join([each.said for each in scorings])
+    baseline = np.concatenate([each.baseline for each in scorings])
+    named = len(target.labels) == 2 or options.positive is not None
+    return Evaluation.of(said, baseline, target, options.positive_code(target) if named else None)
 
 
 def _while_time_lasts(served: Predictor, progress: Progress) -> Iterator[Ints]:

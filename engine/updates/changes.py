@@ -1,14 +1,14 @@
 """A model's rows with some added, removed or relabelled, checked and ready to learn from."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from engine.errors import InvalidData, InvalidOption
 from engine.model import Model, TrainingOptions
 from engine.options import Limits
-from engine.tables import Dataset, Notice
+from engine.tables import Dataset, Label, Notice
 from engine.tables.feature import encoded_width
 from engine.tables.labels import find_labels
 from engine.updates.options import RevisionOptions
@@ -65,9 +65,12 @@ def _changed(model: Model, added: Dataset | None, asked: RevisionOptions) -> Dat
 
 
 def _inherited(options: TrainingOptions, data: Dataset) -> TrainingOptions:
-    """The parent's options, less the weights of classes that have gone."""
-    if not isinstance(weights := options.class_weight, dict):
-        return options
-    codes = dict(zip(weights, find_labels(list(weights), data.target.labels), strict=True))
-    kept = {label: weight for label, weight in weights.items() if codes[label] is not None}
-    return options.model_copy(update={"class_weight": kept})
+    """The parent's options, less what they say of classes that have gone."""
+
+    def stays(label: Label | None) -> bool:
+        return label is not None and find_labels([label], data.target.labels) != [None]
+
+    kept: dict[str, Any] = {"positive": options.positive if stays(options.positive) else None}
+    if isinstance(weights := options.class_weight, dict):
+        kept["class_weight"] = {label: weights[label] for label in filter(stays, weights)}
+    return options.model_copy(update=kept)

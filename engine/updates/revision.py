@@ -12,7 +12,6 @@ from engine.model.outcome import DataSummary
 from engine.model.predictor import Fit, Fold
 from engine.tables import Dataset, Notice
 from engine.tables.labels import find_labels
-from engine.training.method import class_weights
 from engine.updates.changes import check_voters
 
 
@@ -34,7 +33,7 @@ class Revision(NamedTuple):
 
         def carried(fit: Fit) -> Fit:
             folds = [Fold(f.metric, f.numbers[np.isin(f.numbers, rows.numbers)]) for f in fit.folds]
-            return replace(fit, class_weights=class_weights(data, options), folds=folds)
+            return replace(fit, class_weights=options.weights(data.target), folds=folds)
 
         trials = [
             Trial(held, trial.wrong[:0], trial.fit and carried(trial.fit))

@@ -34,7 +34,7 @@ def get_margins(id: str, request: Request) -> Response:
     """The margin distribution beside the Euclidean one, and the rows that look mislabelled."""
     model, options = context_of(request).cache.get(id).model, intake.query(request, MarginOptions)
     values = {"values": margin_values(model)} if "values" in options.include else {}
-    return answer(vars(MarginReport.of(model, options.limit)) | values)
+    return answer(vars(MarginReport.of(model, options.limit, int(options.cursor))) | values)
 
 
 @router.get(

@@ -45,7 +45,7 @@ def list_comparisons(request: Request) -> Response:
 )
 async def get_comparison(id: str, request: Request) -> Response:
     """Its results, once it is ready."""
-    return await jobs.show(request, "comparison", id, _view)
+    return await jobs.show(request, "comparison", id, intake.query(request, Waiting).wait, _view)
 
 
 @router.delete("/{id}", status_code=204, **operation("deleteComparison", "write", errors=(404,)))

@@ -8,11 +8,10 @@ from typing import Any
 import anyio
 from fastapi import Request, Response
 
-from service.api import intake
 from service.api.answers import answer
 from service.api.context import Context, context_of
 from service.api.problems import problem
-from service.api.schemas import Listing, Waiting
+from service.api.schemas import Listing
 from service.registry import ACTIVE, OUTAGES, Kind, Record
 from service.storage import upload_key
 
@@ -49,8 +48,8 @@ async def settled(context: Context, record: Record, wait: float) -> Record:
     return record
 
 
-async def show(request: Request, kind: Kind, name: str, view: View) -> Response:
-    context, wait = context_of(request), intake.query(request, Waiting).wait
+async def show(request: Request, kind: Kind, name: str, wait: float, view: View) -> Response:
+    context = context_of(request)
     record = await context.wait_for(context.registry.get, kind, name)
     return answer(view(await settled(context, record, wait)))
 

@@ -12,11 +12,21 @@ from service.api.answers import answer
 from service.api.context import context_of
 from service.api.operations import BINARY, OF_A_MODEL, job_operation, operation
 from service.api.routing import new_router
-from service.api.schemas import Listing, ModelPage, ModelView, NewModel, Waiting
+from service.api.schemas import (
+    ModelListing,
+    ModelPage,
+    ModelQuery,
+    ModelView,
+    NewModel,
+)
 from service.registry import Record
 
 router = new_router("models", "/models")
 
+_LONG_FIELDS = {
+    "data": ("features", "classes", "ignored"),
+    "evaluation": ("classes", "confusion", "per_class"),
+}
 EXAMPLE_ROWS: dict[str, Any] = {
     "X": [[1.4, 0.2], [1.3, 0.3], [1.5, 0.1], [4.7, 1.4], [4.5, 1.5], [4.9, 1.3]],
     "y": ["setosa", "setosa", "setosa", "versicolor", "versicolor", "versicolor"],
@@ -32,20 +42,22 @@ async def create_model(request: Request) -> Response:
     return await submission.start(request, "model", prepare, model_view)
 
 
-@router.get("", response_model=ModelPage, **operation("listModels", "read", options=Listing))
+@router.get("", response_model=ModelPage, **operation("listModels", "read", options=ModelListing))
 def list_models(request: Request) -> Response:
     """Newest first."""
-    return jobs.page(context_of(request), "model", intake.query(request, Listing), model_view)
+    asked = intake.query(request, ModelListing)
+    return jobs.page(context_of(request), "model", asked, _VIEWS[asked.view])
 
 
 @router.get(
     "/{id}",
     response_model=ModelView,
-    **operation("getModel", "read", options=Waiting, errors=(404,)),
+    **operation("getModel", "read", options=ModelQuery, errors=(404,)),
 )
 async def get_model(id: str, request: Request) -> Response:
     """By its id, or by an alias."""
-    return await jobs.show(request, "model", id, model_view)
+    asked = intake.query(request, ModelQuery)
+    return await jobs.show(request, "model", id, asked.wait, _VIEWS[asked.view])
 
 
 @router.delete("/{id}", status_code=204, **operation("deleteModel", "write", errors=(404, 409)))
@@ -93,3 +105,13 @@ def model_view(record: Record) -> dict[str, Any]:
     if record.started_at is not None and record.finished_at is not None:
         view["train_seconds"] = (record.finished_at - record.started_at).total_seconds()
     return view | jobs.job_view(record) | record.outcome
+
+
+def _summary(record: Record) -> dict[str, Any]:
+    view = model_view(record)
+    for part, long in _LONG_FIELDS.items():
+        view[part] = view[part] and {k: v for k, v in view[part].items() if k not in long}
+    return view
+
+
+_VIEWS = {"full": model_view, "summary": _summary}

@@ -89,11 +89,26 @@ class Listing(Options):
     """Only the jobs with this name."""
 
 
+class Viewing(Options):
+    view: Literal["full", "summary"] = "full"
+    """`summary` leaves out each field that grows with the classes or the features."""
+
+
+class ModelQuery(Viewing, Waiting):
+    pass
+
+
+class ModelListing(Viewing, Listing):
+    pass
+
+
 class MarginOptions(Options):
     include: list[Literal["values"]] = Field(default_factory=list)
     """`values` adds each row's margin."""
     limit: int = Field(20, ge=0, le=5_000_000)
     """How many suspects to list."""
+    cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}$")] = "0"
+    """The `next` of the page before."""
 
 
 class BoundOptions(Options):

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from engine.neighbors.distribution import Cdf
+from engine.reports.curve import Curve
 from engine.reports.history import HistoryReport, HistoryStep
 from engine.reports.margins import MarginReport
 
@@ -52,6 +53,26 @@ def history(report: HistoryReport, algorithm: str) -> bytes:
     return render(draw, 9, 3.8)
 
 
+def curve(report: Curve) -> bytes:
+    def draw(figure: "Figure") -> None:
+        flags, declines = figure.subplots(1, 2)
+        thresholds = [point.threshold for point in report.points]
+        for key in ("precision", "recall", "flagged"):
+            shares = [getattr(point, key) for point in report.points]
+            flags.step(thresholds, shares, where="pre", label=key)
+        if best := report.best:
+            label = f"least cost, at {best.threshold:.3g}"
+            flags.axvline(best.threshold, color=_BASELINE, linestyle="--", label=label)
+        title = f"Flagging {_short(str(report.positive))}, among {report.rows:,} held-out rows"
+        flags.set(title=title, xlabel="threshold", ylabel="share", ylim=(0, 1.01))
+        flags.legend()
+        declines.plot(*zip(*((p.answered, p.error) for p in report.coverage), strict=True))
+        declines.set(title="Answering only the surest rows", xlabel="share answered", xlim=(0, 1))
+        declines.set(ylabel="error among those", ylim=(0, None))
+
+    return render(draw, 10, 4)
+
+
 def comparison(results: list[dict[str, Any]]) -> bytes:
     """Each method's error on each split, and its margins over all of them."""
 
@@ -78,9 +99,13 @@ def comparison(results: list[dict[str, Any]]) -> bytes:
 
 
 def _caption(result: dict[str, Any]) -> str:
-    """A caller's name for a method, short and with nothing that XML forbids."""
-    name = "".join(letter if letter.isprintable() else " " for letter in result["name"])
-    return name[:30] + "…" * (len(name) > 30) + " (failed)" * (result["failure"] is not None)
+    return _short(result["name"]) + " (failed)" * (result["failure"] is not None)
+
+
+def _short(name: str) -> str:
+    """A caller's text, short and with nothing that XML forbids."""
+    name = "".join(letter if letter.isprintable() else " " for letter in name)
+    return name[:30] + "…" * (len(name) > 30)
 
 
 def history_curves(margin: "Axes", error: "Axes", steps: list[HistoryStep]) -> None:

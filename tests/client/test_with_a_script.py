@@ -70,8 +70,19 @@ def test_the_public_names_are_the_documented_ones():
 
 
 def test_every_route_has_a_method(script, tmp_path):
-    fields = ("predictions", "Z", "models", "comparisons", "aliases", "rows", "next")
-    client = script.client(job(**{field: None if field == "next" else [] for field in fields}))
+    fields = (
+        "predictions",
+        "Z",
+        "models",
+        "comparisons",
+        "aliases",
+        "rows",
+        "next",
+        "suspect_count",
+    )
+    client = script.client(
+        job(**{field: {"next": None, "suspect_count": 0}.get(field, []) for field in fields})
+    )
     arguments = dict.fromkeys(("train", "compare", "preview", "revise", "evaluate"), (ROWS, [0, 1]))
     arguments |= dict.fromkeys(("predict", "predict_csv", "explain", "transform"), (ROWS,))
     arguments |= dict.fromkeys(("model", "comparison", "alias", "delete_alias"), ("a",))
@@ -79,7 +90,8 @@ def test_every_route_has_a_method(script, tmp_path):
     for owner in (client, client.model("a"), client.comparison("a")):
         for name in (name for name in dir(type(owner)) if not name.startswith("_")):
             getattr(owner, name)(*arguments.get(name, ()))
-    client.model("a").plot("history")
+    for what in ("history", "curve"):
+        client.model("a").plot(what)
     sent = {
         (request.method.lower(), re.sub(r"/(a|m_1)\b", "/{}", request.url.path))
         for request in script.requests

@@ -76,8 +76,10 @@ def test_both_versions_of_the_schema_are_valid(server):
 def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(tmp_path):
     with Server(tmp_path, max_job_seconds=4) as server:
         model = server.train(*blobs(width=2), algorithm="rca")
-        # Most routes get a real model, so that the cases reach past the 404.
+        # Most routes get a real model, so that the cases reach past the 404. The schema describes
+        # the full view of one, from which a summary leaves fields out.
         (tmp_path / "schemathesis.toml").write_text(
+            '[parameters]\nview = "full"\n'
             f'[[operations]]\nexclude-method = "DELETE"\nparameters = {{ id = "{model["id"]}" }}\n'
             f'[[operations]]\ninclude-path-regex = "^/v2/"\n'
             f'parameters = {{ name = "{model["id"]}", version = "1" }}\n'

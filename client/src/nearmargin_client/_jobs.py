@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 from uuid import uuid4
 
 from nearmargin_client._errors import JobFailed, Unavailable, WaitTimeout
@@ -32,9 +32,9 @@ class Job:
         return f"{type(self).__name__}({self.id!r})"
 
     @operation
-    def info(self) -> Flow[Document]:
-        """The service's record: its status, its options and what it found."""
-        return self._session.get(self._path)
+    def info(self, /, **options: Any) -> Flow[Document]:
+        """The service's record: its status, its options and what it found. A model takes `view`."""
+        return self._session.get(self._path, **options)
 
     @operation
     def wait(self, *, timeout: float | None = None) -> Flow[Document]:

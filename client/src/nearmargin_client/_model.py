@@ -16,6 +16,7 @@ from nearmargin_client._session import read, segment
 from nearmargin_client._terminal import log_warnings, logger, printable
 from nearmargin_client._values import Document, Label
 
+Plot = Literal["margins", "history", "curve"]
 Same = TypeVar("Same")  # the subclass itself: `Self` does not pass through `operation`
 
 
@@ -24,7 +25,7 @@ class BaseModel(Job, Generic[Same]):
 
     @operation
     def predict(self, /, X: Rows, **options: Any) -> Flow[list[Label | None]]:
-        """One label per row. It is None only under `min_probability` or `max_novelty`."""
+        """One label per row. It is None only where an option lets a row be declined or skipped."""
         answer = read((yield from self._post("predict", X, options)))
         log_warnings(answer)
         return answer["predictions"]
@@ -87,6 +88,17 @@ class BaseModel(Job, Generic[Same]):
         return self._session.get(f"{self._path}/bound", **options)
 
     @operation
+    def curve(self, /, **options: Any) -> Flow[Document]:
+        """Precision and recall at each threshold. `cost_fp` and `cost_fn` add the `best` one."""
+        return self._session.get(f"{self._path}/curve", **options)
+
+    @operation
+    def suspects(self) -> Flow[list[Document]]:
+        """Every row that looks mislabelled, the worst first."""
+        count = (yield from self._session.get(f"{self._path}/margins", limit=0))["suspect_count"]
+        return (yield from self._session.pages(f"{self._path}/margins", "suspects", count))
+
+    @operation
     def metric(self) -> Flow[Document]:
         """The learned matrices, and each column's `importance`."""
         return self._session.get(f"{self._path}/metric")
@@ -107,9 +119,10 @@ class BaseModel(Job, Generic[Same]):
         return self._session.pages(f"{self._path}/rows", "rows", limit, **filters)
 
     @operation
-    def plot(self, what: Literal["margins", "history"] = "margins") -> Flow[str]:
-        """As SVG."""
-        return (yield from self._session.send("GET", f"{self._path}/{segment(what)}/plot")).text
+    def plot(self, /, what: Plot = "margins", **options: Any) -> Flow[str]:
+        """As SVG. A curve takes the options of `curve`."""
+        path = f"{self._path}/{segment(what)}/plot"
+        return (yield from self._session.send("GET", path, query=options)).text
 
     @operation
     def download(self, path: str | os.PathLike[str]) -> Flow[Path]:

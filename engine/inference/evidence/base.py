@@ -9,6 +9,7 @@ from engine.errors import InvalidOption
 from engine.model import Model
 from engine.model.predictor import Decision
 from engine.rules import Rule
+from engine.rules.policy import Policy
 from engine.tables import Notice
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ class Query(NamedTuple):
     model: Model
     values: Floats
     rule: Rule  # not yet calibrated
+    policy: Policy
     options: "PredictOptions"
     warnings: list[Notice]  # the answer's, to which evidence may add
 

@@ -7,6 +7,14 @@ import numpy as np
 from engine._compute.arrays import Bools
 from engine.inference.evidence.base import Evidence, Query
 from engine.model.predictor import Decision
+from engine.tables import Notice
+
+_OVERRULED = Notice(
+    "weights_declined",
+    "`class_weight` or `threshold` chose a class that is not the most probable, and "
+    "`min_probability` then declined it: weights leave the probabilities as they are, so a rare "
+    "class seldom reaches a high one. Lower `min_probability`, or use `threshold` alone.",
+)
 
 
 class Probabilities(Evidence):
@@ -27,4 +35,8 @@ class Probabilities(Evidence):
     def declines(self, decision: Decision) -> Bools:
         assert decision.probabilities is not None
         own = decision.probabilities[np.arange(len(decision.winners)), decision.winners]
-        return own < (self.query.options.min_probability or 0)
+        declined = own < (self.query.options.min_probability or 0)
+        favoured = own < decision.probabilities.max(axis=1)
+        if (declined & favoured).any() and _OVERRULED not in self.query.warnings:
+            self.query.warnings.append(_OVERRULED)
+        return declined

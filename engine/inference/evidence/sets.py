@@ -8,11 +8,13 @@ from engine._compute.arrays import Floats
 from engine.inference.evidence.base import ConformalEvidence, Query
 from engine.inference.overrides import calibrated
 from engine.model import Model
+from engine.model.assessment import Assessment
 from engine.model.holdout import clopper_pearson
 from engine.model.memo import remembered
 from engine.model.predictor import Decision
 from engine.rules import Rule
 from engine.tables import Label, Notice
+from engine.tables.table import listed
 
 
 class Sets(ConformalEvidence):
@@ -21,10 +23,17 @@ class Sets(ConformalEvidence):
     def __init__(self, query: Query) -> None:
         super().__init__(query, "sets")
         model, alpha, self.size = query.model, query.options.alpha, len(query.model.classes)
-        rank = math.ceil(round((self.rows + 1) * (1 - alpha), 9))  # or 20 × 0.95 would exceed 19
-        self._least = 0 if rank > self.rows else _held_chances(model, query.rule)[-max(rank, 1)]
-        if rank > self.rows:
-            self.warn_of_few_rows("alpha", alpha, "every set holds every class")
+        said = _conformal(model, query.rule)
+        if query.options.per_class:  # Mondrian: each class is ranked among its own rows
+            own = [said.likelihood[said.truth == code] for code in range(self.size)]
+            self._least = np.array([_least(each, alpha) for each in own])
+            if always := [repr(model.classes[code]) for code in np.flatnonzero(self._least < 0)]:
+                self.rows = min(map(len, own))
+                self.warn_of_few_rows("alpha", alpha, f"every set holds {listed(always)}")
+        else:
+            self._least = np.array([_least(said.likelihood, alpha)])
+            if self._least < 0:
+                self.warn_of_few_rows("alpha", alpha, "every set holds every class")
         if (unseen := _unseen_share(model)) > alpha:
             self.guaranteed = False
             detail = (
@@ -41,12 +50,18 @@ class Sets(ConformalEvidence):
         return [self.query.model.predictor.data.target.array[row].tolist() for row in members]
 
 
+def _least(likelihoods: Floats, alpha: float) -> float:
+    """The probability that a class needs to be in a set: -1 where there are too few rows to say."""
+    rank = math.ceil(round((len(likelihoods) + 1) * (1 - alpha), 9))  # or 20 × 0.95 would pass 19
+    return -1 if rank > len(likelihoods) else np.sort(likelihoods)[-max(rank, 1)]
+
+
 @remembered
-def _held_chances(model: Model, rule: Rule) -> Floats:
-    """The probability that each held-out row's own label was given, sorted."""
+def _conformal(model: Model, rule: Rule) -> Assessment:
     trials = enumerate(zip(model.scored, model.holdout.conformal, strict=True))
-    chances = [scored.assess(held, calibrated(model, rule, at))[1] for at, (scored, held) in trials]
-    return np.sort(np.concatenate(chances))
+    return Assessment.join(
+        [scored.assess(held, calibrated(model, rule, at)) for at, (scored, held) in trials]
+    )
 
 
 @remembered

@@ -27,6 +27,7 @@ from engine.rules import Rule
 from engine.rules.calibration import Calibration
 from engine.spaces import LearnerSpec, Metric, Recipe, Scaling, Space
 from engine.spaces.encoders import Encoder
+from engine.spaces.encoders.blank import BlankEncoder
 from engine.spaces.encoders.category import CategoryEncoder
 from engine.spaces.encoders.number import NumberEncoder
 from engine.spaces.space import Snapshot
@@ -44,7 +45,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "predictor": (Predictor, "data fit points layout"),
     "fit": (Fit, "space rule class_weights folds"),
     "fold": (Fold, "metric numbers"),
-    "holdout": (Holdout, "trials largest_group random revised"),
+    "holdout": (Holdout, "trials largest_group random copies revised"),
     "trial": (Trial, "held wrong fit"),
     "measurements": (Measurements, "margins baseline doubts radius variances"),
     "margins": (RowMargins, "rows nearhits nearmisses hit_distances miss_distances"),
@@ -63,10 +64,11 @@ RECORDS: dict[str, tuple[type, str]] = {
     "class_summary": (ClassSummary, "label rows"),
     "evaluation": (
         Evaluation,
-        "rows error baseline_error balanced_error classes confusion per_class",
+        "rows error baseline_error balanced_error classes confusion per_class majority_error "
+        "log_loss auc positive average_precision beats_guessing verdict",
     ),
     "class_score": (ClassScore, "label rows precision recall"),
-    "notice": (Notice, "code detail"),
+    "notice": (Notice, "code detail columns"),
     # The rule and the space.
     "rule": (Rule, "classifier params calibration"),
     "calibration": (Calibration, "vote closeness"),
@@ -76,6 +78,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "encoder": (Encoder, "parts"),
     "number_encoder": (NumberEncoder, "sources fills"),
     "category_encoder": (CategoryEncoder, "sources codes fills"),
+    "blank_encoder": (BlankEncoder, "sources"),
     "scaling": (Scaling, "name offset scale warp"),
     "warp": (Warp, "sources targets starts"),
     "metric": (Metric, "factor"),

@@ -7,6 +7,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from engine._compute.arrays import Floats, Ints
+from engine.spaces.encoders.blank import BlankEncoder
 from engine.spaces.encoders.category import CategoryEncoder
 from engine.spaces.encoders.number import NumberEncoder
 from engine.tables import Dataset, Schema
@@ -46,7 +47,9 @@ class Encoder:
         columns: dict[type[ColumnEncoder], list[int]] = {}
         for at, feature in enumerate(data.schema.features):
             columns.setdefault(ENCODERS[feature.type], []).append(at)
-        return cls([kind.fit(data, np.array(places)) for kind, places in columns.items()])
+        columns[BlankEncoder] = columns.get(NumberEncoder, [])
+        parts = (kind.fit(data, np.array(places, np.int64)) for kind, places in columns.items())
+        return cls([part for part in parts if len(part.sources)])
 
     @cached_property
     def sources(self) -> Ints:

@@ -7,9 +7,11 @@ import numpy as np
 
 from engine._compute.arrays import Floats, Ints
 from engine.tables import Dataset, Schema
-from engine.tables.feature import MOST_CATEGORIES, UNSEEN
+from engine.tables.feature import MOST_CATEGORIES
 
 _OTHER = -2  # the code of the feature that the rarer categories share
+_BLANK = -3
+_NAMES = {_OTHER: "(other)", _BLANK: "(blank)"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +25,11 @@ class CategoryEncoder:
         features = []
         for at in columns:
             values = data.values[:, at]
-            codes, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+            codes, counts = np.unique(np.nan_to_num(values, nan=_BLANK), return_counts=True)
             common = codes[np.argsort(-counts, kind="stable")].tolist()
-            own = sorted(common[:MOST_CATEGORIES])
-            own += [_OTHER] * (len(common) > MOST_CATEGORIES or not common)
-            features += [(at, code, common[0] if common else UNSEEN) for code in own]
+            fill = _BLANK if _BLANK in common else common[0]
+            own = sorted(common[:MOST_CATEGORIES]) + [_OTHER] * (len(common) > MOST_CATEGORIES)
+            features += [(at, code, fill) for code in own]
         sources, codes, fills = np.array(features, np.float64).T.copy()
         return cls(sources.astype(np.int64), codes, fills)
 
@@ -40,7 +42,7 @@ class CategoryEncoder:
 
     def names(self, schema: Schema) -> list[str]:
         return [
-            f"{feature.name}={'(other)' if code == _OTHER else feature.categories[int(code)]}"
+            f"{feature.name}={_NAMES.get(code) or feature.categories[int(code)]}"
             for at, code in zip(self.sources, self.codes, strict=True)
             for feature in [schema.features[at]]
         ]

@@ -9,9 +9,10 @@ from argparse import (
     RawDescriptionHelpFormatter,
 )
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_args
 
 from nearmargin_client._cli import commands
+from nearmargin_client._model import Plot
 from nearmargin_client._session import DEFAULT_URL
 from nearmargin_client._terminal import printable
 
@@ -67,13 +68,22 @@ def parser() -> ArgumentParser:
                 "-o", "--option", action=_Option, type=_pair, metavar="NAME=VALUE", help=text
             )
         for option, text in options.items():
-            new.add_argument(f"--{option}", action=_Option, help=text)
+            new.add_argument(f"--{option.replace('_', '-')}", action=_Option, help=text)
         _add_shared(new)
         return new
 
     job = {"label": "the label column's name or position", "name": "free text, to find it by"}
     train = command("train", commands.train, "file", algorithm="auto by default", **job)
-    command("predict", commands.predict, "id", "file", include="evidence, such as probabilities")
+    positive = {"positive": "the class of interest; the rarest by default"}
+    flagging = positive | {"threshold": "predict that class from this probability up"}
+    evidence, errors = "evidence, such as probabilities", "skip, to pass over unreadable rows"
+    command("predict", commands.predict, "id", "file", include=evidence, errors=errors, **flagging)
+    top = "how many of the likeliest rows to give the precision of"
+    command("evaluate", commands.evaluate, "id", "file", at=top, **flagging)
+    costs = {"cost_fp": "the cost of a false alarm", "cost_fn": "the cost of a miss"}
+    command("curve", commands.curve, "id", **positive, **costs)
+    plot = command("plot", commands.plot, "id", **positive, **costs)
+    plot.add_argument("what", nargs="?", choices=get_args(Plot), default="margins")
     listing = command("list", commands.listing, status="only with this status", name="or this name")
     listing.add_argument("--comparisons", action="store_true", help="in place of models")
     listing.add_argument("--limit", type=_count, help="at most this many")

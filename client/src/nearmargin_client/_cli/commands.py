@@ -9,7 +9,7 @@ from nearmargin_client._cli import views
 from nearmargin_client._client import Client
 from nearmargin_client._comparison import Comparison
 from nearmargin_client._model import Model
-from nearmargin_client._terminal import logger, printable
+from nearmargin_client._terminal import log_warnings, logger, printable
 from nearmargin_client._values import Document
 
 Output = tuple[Any, str]
@@ -34,6 +34,26 @@ def predict(client: Client, args: Namespace) -> Output:
         return model.explain(_rows(args), **{"include": []} | args.options), ""
     table = model.predict_csv(_rows(args), **args.options)
     return None, table.replace("\r\n", "\n").removesuffix("\n")
+
+
+def evaluate(client: Client, args: Namespace) -> Output:
+    """score a model on labelled rows"""
+    scores = client.model(args.id).evaluate(_rows(args), **args.options)
+    log_warnings(scores)
+    return scores, views.scores(scores)
+
+
+def curve(client: Client, args: Namespace) -> Output:
+    """show what each threshold would flag, and the one that costs least"""
+    report = client.model(args.id).curve(**args.options)
+    return report, views.curve(report)
+
+
+def plot(client: Client, args: Namespace) -> Output:
+    """print a plot, as SVG"""
+    job = _job(client, args.id)
+    svg = job.plot(args.what, **args.options) if isinstance(job, Model) else job.plot()
+    return {"svg": svg}, svg
 
 
 def listing(client: Client, args: Namespace) -> Output:

@@ -21,8 +21,27 @@ def jobs(records: list[Document], *, scored: bool) -> str:
     return table(rows, "id", "status", "rows", *scores, "created_at", "name")
 
 
+def scores(report: Document) -> str:
+    figures = [(key, value) for key, value in report.items() if isinstance(value, float)]
+    classes = table(report["per_class"], "label", "rows", "precision", "recall")
+    return _paragraphs(_wrapped(score(report)), _aligned(figures), classes)
+
+
+def curve(report: Document) -> str:
+    keys, points, best = (
+        ("threshold", "precision", "recall", "flagged"),
+        report["points"],
+        report["best"],
+    )
+    return _paragraphs(
+        printable(f"Flagging {report['positive']!r}, among {report['rows']:,} held-out rows:"),
+        table(points[:: len(points) // 12 + 1], *keys),
+        best and f"The least cost:\n{table([best], *keys, 'cost', 'baseline_cost')}",
+    )
+
+
 def score(evaluation: Document) -> str:
-    return (
+    return evaluation.get("verdict") or (
         f"{evaluation['error']:.1%} wrong on {evaluation['rows']:,} held-out rows; "
         f"Euclidean 1-NN gets {evaluation['baseline_error']:.1%} wrong."
     )
@@ -57,7 +76,9 @@ def margins(report: Document) -> str:
         {"metric": "learned"} | report["summary"],
         {"metric": "euclidean"} | report["baseline"]["summary"],
     ]
-    suspects = table(report["suspects"], "row", "id", "label", "doubt", "margin", "nearmiss_label")
+    suspects = table(
+        report["suspects"], "row", "line", "id", "label", "doubt", "margin", "nearmiss_label"
+    )
     return _paragraphs(
         table(summaries, "metric", "mean", "variance", "min", "max", "negative_fraction"),
         f"Rows most likely to be mislabelled:\n{suspects}" if report["suspects"] else "",
@@ -68,7 +89,7 @@ def bound(report: Document) -> str:
     bounds = [{"bound": name} | report[name] for name in ("holdout", "theorem") if report[name]]
     return _paragraphs(
         table(bounds, "bound", "upper", "rows", "error", "guaranteed", "vacuous"),
-        *(textwrap.fill(printable(note), 100) for note in report["notes"]),
+        *map(_wrapped, report["notes"]),
     )
 
 
@@ -93,6 +114,10 @@ def _cell(value: Any) -> str:
     if isinstance(value, float) and not value.is_integer():
         return f"{value:.4g}"
     return "-" if value is None else printable(str(value))
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(printable(text), 100)
 
 
 def _paragraphs(*texts: str) -> str:

@@ -1,0 +1,29 @@
+"""Advice that several checks give."""
+
+import numpy as np
+
+from engine._compute.arrays import sample
+from engine.tables import Dataset, TableOptions
+from engine.tables.labels import LABEL_NAMES
+from engine.tables.table import fold, listed
+
+_MOST_CLASSES = 20
+
+
+def if_label_was_guessed(data: Dataset, options: TableOptions) -> str:
+    """Names the columns with the fewest values, which are the likeliest to be the label."""
+    schema = data.schema
+    if (
+        options.label is not None
+        or schema.label_position is None
+        or fold(schema.label) in LABEL_NAMES
+    ):
+        return ""
+    columns = data.values[sample(len(data), 1000)].T
+    counts = np.array([len(np.unique(each[~np.isnan(each)])) for each in columns])
+    few = [at for at in np.argsort(counts, kind="stable") if 1 < counts[at] <= _MOST_CLASSES]
+    likelier = f", such as {listed([repr(schema.names[at]) for at in few[:3]])}" * bool(few)
+    return (
+        f" The label {schema.label!r} was only guessed, as the last column. If another is meant"
+        f"{likelier}, name it in `label`."
+    )

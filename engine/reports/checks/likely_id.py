@@ -1,0 +1,44 @@
+"""A feature that may be an id, or the name of a group."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from engine._compute.arrays import Floats, sample
+from engine.tables import Dataset, Notice, TableOptions
+from engine.tables.feature import Feature
+
+_SAMPLE, _FEWEST = 5000, 20
+_ID_NAME = re.compile(
+    r"(?i:(.+[\W_])?(id|no|nr|number|key|ref|customer|patient|subject|user|account)\.?)|.*[a-z]I[Dd]"
+)
+
+
+def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:
+    meant = {*map(str, options.numeric), *map(str, options.categorical)}
+    columns = data.values[sample(len(data), _SAMPLE)].T
+    for feature, column in zip(data.schema.features, columns, strict=True):
+        if meant.isdisjoint({feature.name, str(feature.position)}) and _is_like_one(
+            feature, column
+        ):
+            detail = (
+                f"Column {feature.name!r} is used as a feature, but may be an id or a group, which "
+                "would flatter the scores. If so, name it in `id_column`, `group_column` or "
+                "`ignore`. If not, name it in `numeric` or `categorical`."
+            )
+            yield Notice("likely_id", detail, [feature.name])
+
+
+def _is_like_one(feature: Feature, column: Floats) -> bool:
+    values = column[~np.isnan(column)]
+    if feature.type not in ("number", "category") or np.any(values != values.round()):
+        return False
+    if (distinct := len(np.unique(values))) < _FEWEST:
+        return False
+    named = _ID_NAME.fullmatch(feature.name) is not None
+    if feature.type == "category" or distinct < 0.95 * len(values):
+        return named
+    issued_in_order = np.all(np.diff(values) > 0)
+    of_one_series = values.min() > max(1000, 0.8 * values.max())
+    return bool(named or issued_in_order or of_one_series)

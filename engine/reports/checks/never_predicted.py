@@ -1,0 +1,19 @@
+"""Classes that are never the answer."""
+
+from collections.abc import Iterator
+
+from engine.model import Model
+from engine.tables import Notice
+from engine.tables.table import listed
+
+_ENOUGH = 5  # held-out rows
+
+
+def check(model: Model) -> Iterator[Notice]:
+    classes = scores.per_class if (scores := model.outcome.evaluation) else []
+    if never := [repr(c.label) for c in classes if c.rows >= _ENOUGH and c.precision is None]:
+        detail = (
+            f"No held-out row was predicted to be {listed(never)}, since another class was always "
+            "more probable. To flag such rows, choose a `threshold` from the model's `/curve`."
+        )
+        yield Notice("never_predicted", detail)

@@ -1,0 +1,16 @@
+"""A model that is not clearly better than guessing."""
+
+from collections.abc import Iterator
+
+from engine.model import Model
+from engine.reports.checks.advice import if_label_was_guessed
+from engine.tables import Notice
+
+
+def check(model: Model) -> Iterator[Notice]:
+    if (scores := model.outcome.evaluation) and not scores.beats_guessing:
+        detail = (
+            f"On the {scores.rows:,} held-out rows the model is not clearly better than guessing. "
+            "Add rows, or columns that bear on the label. With few rows, `cv` scores them all."
+        )
+        yield Notice("no_skill", detail + if_label_was_guessed(model.predictor.data, model.options))

@@ -1,0 +1,67 @@
+"""The rows that look mislabelled."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine._compute.arrays import Floats, Ints
+from engine.model import Model
+from engine.tables import Label
+
+_FEWEST = 10  # rows that show what is usual for a class
+_ORDINARY = 0.5  # how far a class's usual doubt may pass the table's, and go uncorrected
+
+
+@dataclass(frozen=True)
+class Suspect:
+    row: int
+    line: int | None
+    id: Label | None
+    label: Label
+    margin: float | None
+    doubt: float
+    nearhit: int | None
+    nearmiss: int
+    nearmiss_label: Label
+
+
+def suspects_of(model: Model, page: slice) -> tuple[list[Suspect], int]:
+    """Some, the worst first, and how many rows are doubtful. A first page is filled with others."""
+    margins, data = model.measurements.margins, model.predictor.data
+    doubts = _for_their_class(model.measurements.doubts, data.target.codes)[margins.rows]
+    doubts = np.nan_to_num(doubts, nan=1)
+    # A twin with another label is certain evidence against one of the two, even a row that is
+    # alone in its class.
+    twinned = margins.miss_distances == 0
+    conflicts = twinned & ((margins.hit_distances > 0) | (doubts > 0))
+    order = np.lexsort((margins.rows, margins.values, -(doubts + 2 * conflicts)))
+    order = order[(twinned | ~np.isnan(margins.values))[order]]
+    count = int(np.sum((doubts + 2 * conflicts)[order] > 0))
+
+    def suspect(at: int) -> Suspect:
+        row, hit, miss = margins.rows[at], margins.nearhits[at], margins.nearmisses[at]
+        return Suspect(
+            row=int(data.numbers[row]),
+            line=data.line_of(data.numbers[row]),
+            id=data.id_of(data.numbers[row]),
+            label=data.target.labels[data.target.codes[row]],
+            margin=float(margins.values[at]) if hit >= 0 else None,
+            doubt=float(doubts[at]),
+            nearhit=int(data.numbers[hit]) if hit >= 0 else None,
+            nearmiss=int(data.numbers[miss]),
+            nearmiss_label=data.target.labels[data.target.codes[miss]],
+        )
+
+    return list(map(suspect, (order[:count] if page.start else order)[page])), count
+
+
+def _for_their_class(doubts: Floats, codes: Ints) -> Floats:
+    """Every row of a rare class that overlaps a common one is outscored, and that says nothing of
+    its label. So a class whose usual row is doubted has its doubts lowered."""
+    judged, lowered = ~np.isnan(doubts), doubts.copy()
+    classes = np.flatnonzero(np.bincount(codes[judged]) >= _FEWEST)
+    overall = np.median(doubts[judged]) if len(classes) else 0
+    for code in classes:
+        excess = np.median(doubts[own := judged & (codes == code)]) - overall - _ORDINARY
+        lowered[own] -= max(excess, 0) * 2 / (2 - _ORDINARY)
+    return lowered.clip(min=-1)

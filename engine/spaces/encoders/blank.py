@@ -1,0 +1,25 @@
+"""Being blank is information, so a column that has blanks gets a feature of 0 and 1 for them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from engine._compute.arrays import Floats, Ints
+from engine.tables import Dataset, Schema
+
+
+@dataclass(frozen=True, eq=False)
+class BlankEncoder:
+    sources: Ints
+
+    @classmethod
+    def fit(cls, data: Dataset, columns: Ints) -> Self:
+        blanks = {at: np.isnan(data.values[:, at]).sum() for at in columns}
+        return cls(np.array([at for at in columns if 0 < blanks[at] < len(data)], np.int64))
+
+    def encode(self, values: Floats) -> Floats:
+        return np.isnan(values[:, self.sources]).astype(np.float64)
+
+    def names(self, schema: Schema) -> list[str]:
+        return [f"{schema.names[at]}=(blank)" for at in self.sources]
