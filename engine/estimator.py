@@ -15,6 +15,7 @@ from engine.model import TrainingOptions
 from engine.options import parse
 from engine.options.estimator import Estimator
 from engine.tables.readers.python import from_python
+from engine.tables.table import as_list
 
 
 class NearMarginClassifier(ClassifierMixin, Estimator):
@@ -46,6 +47,8 @@ class NearMarginClassifier(ClassifierMixin, Estimator):
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         options = parse(TrainingOptions, given | {"seed": seed, "holdout": 0})
+        if hasattr(y, "to_list") or hasattr(y, "to_pylist"):  # or nullable labels become floats
+            y = np.array(as_list(y))
         y, X = validate_data(self, y=y), self._checked(X, reset=True)
         check_classification_targets(y)
         self._model = train_on(replace(from_python(X, y, groups), features_only=True), options)
@@ -74,11 +77,16 @@ class NearMarginClassifier(ClassifierMixin, Estimator):
         """A data frame's cells are read as a file's are. All else must be numbers."""
         if not hasattr(X, "columns"):
             return validate_data(
-                self, X, reset=reset, ensure_all_finite="allow-nan", ensure_min_samples=1 + reset
+                self,
+                X,
+                reset=reset,
+                accept_sparse="csr",
+                ensure_all_finite="allow-nan",
+                ensure_min_samples=1 + reset,
             )
         return validate_data(self, X, skip_check_array=True) if reset else X
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags

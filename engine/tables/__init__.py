@@ -6,7 +6,7 @@ from engine.tables.labels import Label
 from engine.tables.options import FileOptions, LabelOptions, TableOptions
 from engine.tables.readers import read
 from engine.tables.schema import Rows, Schema
-from engine.tables.table import Notice, Table
+from engine.tables.table import Notice, RowError, Table
 from engine.tables.targets import Classes
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Label",
     "LabelOptions",
     "Notice",
+    "RowError",
     "Rows",
     "Schema",
     "Table",

@@ -10,7 +10,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine._compute.arrays import Floats
+from engine._compute.arrays import Bools, Floats
 from engine.tables.table import Column
 
 MISSING_WORDS = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "#N/A", "<NA>"]
@@ -25,7 +25,7 @@ _SECONDS_A_DAY = 86_400
 
 
 class Typed(NamedTuple):
-    kind: Literal["number", "boolean", "date"]
+    kind: Literal["number", "boolean", "date", "duration"]
     values: Floats  # with NaN for a missing value; a date is in days since 1970
 
 
@@ -41,6 +41,9 @@ def as_typed(column: Column) -> Typed | None:
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         moments = column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
         return Typed("date", _floats(moments) / 1e6 / _SECONDS_A_DAY)
+    if pa.types.is_duration(kind):
+        lengths = column.cast(pa.duration("us"), safe=False).cast(pa.int64())
+        return Typed("duration", _floats(lengths) / 1e6 / _SECONDS_A_DAY)
     if pa.types.is_boolean(kind):
         return Typed("boolean", _floats(column))
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_null(kind):
@@ -55,6 +58,10 @@ def as_text(column: Column) -> pa.ChunkedArray:
             return column
         column = column.to_pylist()
     return pa.chunked_array([pa.array(map(spell, column), pa.string())])
+
+
+def trimmed(cell: str) -> str:
+    return cell.strip(_BLANKS)
 
 
 def cleaned(text: pa.ChunkedArray, missing: list[str]) -> pa.ChunkedArray:
@@ -73,10 +80,30 @@ def mostly(sample: pa.ChunkedArray, fits: Callable[[str], bool]) -> bool:
     """Whether the cells that do not fit are slips in a column of values, which are refused by row,
     rather than some of its categories, as "5+" is among 2, 3 and 4."""
     counts = Counter(sample.to_pylist())
+    for word in placeholders(sample, fits):
+        del counts[word]
     strays = [count for cell, count in counts.items() if not fits(cell)]
-    few = sum(strays) <= max(1, len(sample) / 10)
+    few = sum(strays) <= max(1, counts.total() / 10)
     many_values = len(counts) - len(strays) > 20 and len(strays) <= 5
-    return 2 * sum(strays) <= len(sample) and (few or many_values)
+    return 2 * sum(strays) <= counts.total() and (few or many_values)
+
+
+def placeholders(sample: pa.ChunkedArray, fits: Callable[[str], bool]) -> list[str]:
+    """The words, such as "unknown", that fill much of a column whose other cells are values. The
+    values must vary too much to be categories themselves."""
+    counts = Counter(sample.to_pylist())
+    common = [cell for cell, count in counts.items() if count > max(2, len(sample) / 10)]
+    words = [cell for cell in common if not any(map(str.isdigit, cell)) and not fits(cell)]
+    if not 0 < len(words) <= 3:
+        return []
+    values = [count for cell, count in counts.items() if fits(cell)]
+    varied = len(values) > 20 or len(values) >= max(8, 0.8 * sum(values))
+    return sorted(words) if varied else []
+
+
+def mask(flags: pa.ChunkedArray) -> Bools:
+    """With false for null."""
+    return flags.fill_null(False).to_numpy()
 
 
 def spell(cell: Any) -> str | None:

@@ -6,6 +6,7 @@ then the training table. Where two readings still fit, the caller is asked.
 
 import re
 import reprlib
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,18 +14,30 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine._compute.arrays import Floats
-from engine.errors import InvalidData
+from engine._compute.arrays import Bools, Floats
+from engine.errors import AmbiguousFile
 from engine.tables import dates, numbers
 from engine.tables.cells import MISSING_WORDS, NOT_VALUES, as_text, as_typed, cleaned, words
 from engine.tables.options import FileOptions
-from engine.tables.table import Format, Table
+from engine.tables.table import Format, Notice, Refusals, Table
 
 _SAMPLE = 1000
+_DOUBTS = {
+    "decimal": "could have a decimal mark or a thousands separator. Set `decimal` to `.` or `,`.",
+    "date_format": "could have its day or its month first. Set `date_format` to `dmy` or `mdy`.",
+}
 
 
 class Conventions:
-    def __init__(self, table: Table, options: FileOptions, trained: Format | None = None) -> None:
+    def __init__(
+        self,
+        table: Table,
+        options: FileOptions,
+        trained: Format | None = None,
+        refusals: Refusals | None = None,
+    ) -> None:
+        self.refusals = refusals or Refusals()
+        self._warnings: dict[tuple[str, str], Notice] = {}
         self.table, self.options, self.trained = table, options, trained or Format()
         given = options.missing_values
         self._given_missing = self.trained.missing_values if given is None else given
@@ -87,18 +100,59 @@ class Conventions:
                 shown |= set(fitting if len(fitting) == 1 else ())
         return shown.pop() if len(shown) == 1 else None
 
-    def text(self, position: int) -> pa.ChunkedArray:
+    def text(self, position: int, placeholders: Sequence[str] = ()) -> pa.ChunkedArray:
         """A column of numbers or dates, with null for whatever could be neither."""
-        return cleaned(as_text(self.table.columns[position]), self._not_values)
+        return cleaned(as_text(self.table.columns[position]), [*self._not_values, *placeholders])
 
     def without_codes(self, values: Floats) -> Floats:
         return np.where(np.isin(values, self.codes), np.nan, values) if self.codes else values
 
-    def where(self, text: pa.ChunkedArray, row: int, position: int) -> str:
-        return f"Row {row}, column {self.table.name(position)!r}: {reprlib.repr(text[row].as_py())}"
+    def settle(
+        self,
+        text: pa.ChunkedArray,
+        name: str,
+        fits: dict[str, Bools],
+        *,
+        differ: Bools,
+        option: str,
+        likely: Callable[[], str | None],
+        noun: str,
+    ) -> str:
+        """The value of `option` under which most cells fit, or else the `likely` one. Cells that do
+        not fit it are refused. `differ` marks those whose meaning depends on it."""
+        most = max(fit.sum() for fit in fits.values())
+        best = [reading for reading, fit in fits.items() if fit.sum() == most]
+        doubtful = np.flatnonzero(differ & np.all(list(fits.values()), axis=0) & (len(fits) > 1))
+        chosen = best[0] if len(best) == 1 or not differ.any() else likely()
+        strays = text.is_valid().to_numpy() & ~fits[chosen or best[0]]
+        self.refuse_strays(text, strays, name, noun)
 
-    def stray(self, text: pa.ChunkedArray, row: int, position: int, noun: str) -> InvalidData:
-        return InvalidData(
-            f"{self.where(text, row, position)} is not {noun}. Correct it, or list it in "
-            "`missing_values`. In training, `categorical` reads such a column as categories."
-        )
+        def doubt(row: int) -> str:
+            return f"{reprlib.repr(text[row].as_py())} {_DOUBTS[option]}"
+
+        trained = self.trained
+        before = trained.decimal if option == "decimal" else dates.order_of(trained.date_format)
+        if chosen is None:
+            self.refusals.add(doubtful, name, doubt, AmbiguousFile)
+        elif len(doubtful) and before not in (None, chosen):
+            detail = f"these rows were read with `{chosen}`, and the training rows with `{before}`."
+            self.warn("ambiguous_cells", name, f"{detail} {doubt(int(doubtful[0]))}")
+        return chosen or best[0]
+
+    def refuse_strays(self, text: pa.ChunkedArray, rows: Bools, name: str, noun: str) -> None:
+        def complaint(row: int) -> str:
+            return (
+                f"{reprlib.repr(text[row].as_py())} is not {noun}. Correct it, or list it in "
+                "`missing_values`. In training, `categorical` reads such a column as categories."
+            )
+
+        self.refusals.add(np.flatnonzero(rows), name, complaint)
+
+    def warn(self, code: str, column: str, detail: str) -> None:
+        notice = Notice(code, f"In column {column!r}, {detail}", [column])
+        self._warnings.setdefault((code, column), notice)
+
+    @property
+    def warnings(self) -> list[Notice]:
+        """Sorted, since threads read the columns in any order."""
+        return [self._warnings[key] for key in sorted(self._warnings)]

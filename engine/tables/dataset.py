@@ -1,6 +1,6 @@
 """Typed rows, and what is to be predicted of them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from engine._compute.arrays import Floats, Ints
 from engine.tables.ids import Ids
 from engine.tables.labels import Label
+from engine.tables.lines import Lines
 from engine.tables.schema import Schema
 from engine.tables.table import Notice
 from engine.tables.targets import Target
@@ -24,6 +25,7 @@ class Dataset:
     ids: Ids | None  # by row number
     group_names: Ids | None  # likewise
     warnings: list[Notice]
+    lines: Lines = field(default_factory=Lines)  # by row number
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -42,6 +44,10 @@ class Dataset:
 
     def id_of(self, number: int) -> Label | None:
         return None if self.ids is None else self.ids[number]
+
+    def line_of(self, number: int) -> int | None:
+        """From 1, in the file that the row came in. None if its format has no lines."""
+        return self.lines[number]
 
     def take(self, rows: Ints) -> Self:
         """Some of the rows, which must be given in their own order."""

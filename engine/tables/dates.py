@@ -5,7 +5,17 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 ORDERS = ("dmy", "mdy")
+POSIX_CENTURY = 1969  # 69 is 1969, and 68 is 2068
+MONTH_AND_YEAR = r"([a-z]{3,9})(?:-|/| ?')(\d\d)"
 
+_LATEST_YEAR = 2049  # that a column of two-digit years is taken to reach
+# Hours from UTC: the zones of RFC 5322, and others whose names have one common meaning.
+_ZONES = {
+    **{"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7},
+    **{"AKST": -9, "AKDT": -8, "HST": -10, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2},
+    **{"EET": 2, "EEST": 3, "MSK": 3, "SGT": 8, "HKT": 8, "JST": 9, "KST": 9, "AEST": 10},
+    **{"AEDT": 11, "NZST": 12, "NZDT": 13},
+}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
@@ -13,7 +23,7 @@ _MONTHS = (
 )
 _CLOCK = re.compile(
     r"(?:^|[T ,]+)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([AP]M)?"
-    r"\s*(?:Z|UTC|GMT)?(?:([-+])(\d\d):?(\d\d)?)?$",
+    rf"\s*(?:Z|UTC|GMT|({'|'.join(_ZONES)}))?(?:([-+])(\d\d):?(\d\d)?)?$",
     re.IGNORECASE | re.ASCII,
 )
 _NUMERIC = re.compile(r"(\d{4}|\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d?)\.?|(\d{4})-(\d\d)", re.ASCII)
@@ -35,17 +45,47 @@ def is_date(cell: str, pattern: str | None = None) -> bool:
     return any(parse(cell, order, pattern) is not None for order in ORDERS)
 
 
-def parse(cell: str, order: str, pattern: str | None = None) -> float | None:
+def names_zone(cell: str) -> bool:
+    return cell.rpartition(" ")[2].upper() in _ZONES
+
+
+def century_of(cells: list[str], pattern: str | None) -> int:
+    """The first of the hundred years that have these dates in their middle."""
+
+    def years(century: int) -> list[int]:
+        found = (parse(cell, order, pattern, century) for cell in cells for order in ORDERS)
+        return [
+            (_EPOCH + timedelta(min(max(days, -7e5), 29e5))).year
+            for days in found
+            if days is not None
+        ]
+
+    # The calendar repeats every 400 years, so only a year of two digits differs between these.
+    pairs = list(zip(years(2000), years(2400), strict=True))
+    if full := sorted(year for year, later in pairs if year == later):
+        return min(max(full[len(full) // 2] - 50, 1), 9900)
+    if not (short := sorted({year % 100 for year, _ in pairs})):
+        return POSIX_CENTURY
+    # On a circle of a hundred years, the column ends where the widest gap begins.
+    gap, last = max((b - a, a) for a, b in zip(short, [*short[1:], short[0] + 100], strict=True))
+    return _year(last, _LATEST_YEAR - 99) + gap // 2 - 99
+
+
+def parse(
+    cell: str, order: str, pattern: str | None = None, century: int = POSIX_CENTURY
+) -> float | None:
     """None if the cell is no date with its day and month in that order."""
     if pattern is not None and "%" in pattern:
         with suppress(ValueError, re.error):
-            return _days(datetime.strptime(cell, pattern))
+            moment = datetime.strptime(cell, pattern)
+            year = _year(moment.year % 100, century) if "%y" in pattern else moment.year
+            return _days(moment.replace(year=year))
     if len(cell) > 60:
         return None
     with suppress(ValueError, OverflowError):
         clock = _CLOCK.search(cell)
         day = cell[: clock.start()] if clock else cell
-        start = _day(day, order, dots_are_dmy=pattern is None) if day else _EPOCH
+        start = _day(day, order, century, dots_are_dmy=pattern is None) if day else _EPOCH
         return None if start is None else _days(start + _time(clock) if clock else start)
     return None
 
@@ -55,7 +95,12 @@ def _days(moment: datetime) -> float:
     return elapsed / timedelta(microseconds=1) / 1e6 / 86_400  # as a typed timestamp is divided
 
 
-def _day(text: str, order: str, *, dots_are_dmy: bool) -> datetime | None:
+def _day(text: str, order: str, century: int, *, dots_are_dmy: bool) -> datetime | None:
+    def full(digits: str) -> int:
+        return int(digits) if len(digits) == 4 else _year(int(digits), century)
+
+    if match := re.fullmatch(MONTH_AND_YEAR, text.lower()):
+        text = f"{match[1]} {full(match[2])}"
     if match := _NUMERIC.fullmatch(text):
         first, separator, second, third, year, month = match.groups()
         if year is not None:
@@ -64,22 +109,21 @@ def _day(text: str, order: str, *, dots_are_dmy: bool) -> datetime | None:
             return datetime(int(first), int(second), int(third))
         day_first = order == "dmy" or (separator == "." and dots_are_dmy)
         day, month = (first, second) if day_first else (second, first)
-        return datetime(_year(third), int(month), int(day)) if len(third) > 1 else None
+        return datetime(full(third), int(month), int(day)) if len(third) > 1 else None
     if match := _WORDED.fullmatch(_WEEKDAY.sub("", text.lower())):
         before, word, after, year = match.groups()
         months = [number for number, name in enumerate(_MONTHS, 1) if name.startswith(word)]
         if months and not (before and after) and (before or after or len(year) == 4):
-            return datetime(_year(year), months[0], int(before or after or 1))
+            return datetime(full(year), months[0], int(before or after or 1))
     return None
 
 
-def _year(digits: str) -> int:
-    """Two digits are read as POSIX reads them: 69 is 1969, and 68 is 2068."""
-    return int(digits) + (0 if len(digits) == 4 else 1900 if int(digits) >= 69 else 2000)
+def _year(last_digits: int, century: int) -> int:
+    return century + (last_digits - century) % 100
 
 
 def _time(clock: re.Match[str]) -> timedelta:
-    hours, minutes, seconds, half, sign, zone_hours, zone_minutes = clock.groups()
+    hours, minutes, seconds, half, name, sign, zone_hours, zone_minutes = clock.groups()
     if int(hours) > 24 or int(minutes) > 59:
         raise ValueError
     hour = int(hours) % 12 + 12 * (half.upper() == "PM") if half else int(hours)
@@ -87,4 +131,5 @@ def _time(clock: re.Match[str]) -> timedelta:
     local = timedelta(
         hours=hour, minutes=int(minutes), seconds=float((seconds or "0").replace(",", "."))
     )
+    local -= timedelta(hours=_ZONES[name.upper()] if name else 0)
     return local + zone if sign == "-" else local - zone

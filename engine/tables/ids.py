@@ -1,5 +1,6 @@
 """The caller's own name for each row, or for its group."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -11,8 +12,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from engine._compute.arrays import Bools, Ints
-from engine.tables.labels import Label, to_labels
-from engine.tables.table import Column
+from engine.tables.cells import as_text, cleaned
+from engine.tables.labels import Label, distinct_cells, is_text
+from engine.tables.table import Column, Format
+
+_WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")  # what a JSON number gives back digit for digit
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +28,15 @@ class Ids:
     starts: Ints  # by row number, and then the end
 
     @classmethod
-    def of(cls, column: Column, what: str = "id") -> Self:
-        distinct, places = to_labels(column, what, missing=[])
-        spelled = [*map(_json, distinct), b""]
+    def of(cls, column: Column, what: str = "id", format: Format | None = None) -> Self:
+        """Each as it was sent. CSV has no types, so there a plain whole number is a number."""
+        if format and format.type in ("csv", "xlsx") and is_text(column):
+            encoded = cleaned(as_text(column), []).combine_chunks().dictionary_encode()
+            cells, places = encoded.dictionary.to_pylist(), encoded.indices.fill_null(-1).to_numpy()
+            distinct = [int(cell) if _WHOLE.fullmatch(cell) else cell for cell in cells]
+        else:
+            distinct, places = distinct_cells(as_text(column) if is_text(column) else column, what)
+        spelled = [*(b"" if name is None else _json(name) for name in distinct), b""]
         parts = [spelled[place] for place in places.tolist()]
         return cls(np.frombuffer(b"".join(parts), np.uint8), np.cumsum([0, *map(len, parts)]))
 

@@ -12,7 +12,7 @@ from engine.options import Limits
 from engine.tables.cells import as_text, cleaned
 from engine.tables.conventions import Conventions
 from engine.tables.dataset import Dataset
-from engine.tables.feature import Feature, encoded_width
+from engine.tables.feature import encoded_width
 from engine.tables.ids import Ids
 from engine.tables.labels import (
     LABEL_NAMES,
@@ -21,11 +21,13 @@ from engine.tables.labels import (
     default_label,
     merge_labels,
     to_labels,
+    words_that_are_classes,
 )
+from engine.tables.lines import Lines
 from engine.tables.options import LabelOptions, TableOptions
-from engine.tables.roles import REASONS, infer
+from engine.tables.roles import REASONS, feature_of, infer
 from engine.tables.schema import Ignored, Rows, Schema
-from engine.tables.table import Notice, Table, fold
+from engine.tables.table import Column, Notice, Table, fold, listed
 from engine.tables.targets import Classes
 
 _LIKELY_IGNORED = 10  # columns: the label, ids and notes
@@ -46,16 +48,19 @@ def interpret(
         classes, labels = to_labels(table.beside["y"], schema.label, missing=[])
     else:
         cells = table.columns[schema.label_position]
-        classes, labels = to_labels(cells, schema.label, conventions.missing)
+        classes, labels = to_labels(
+            cells, schema.label, _no_labels(conventions, cells, schema.label)
+        )
     guessed = options.label is None and fold(schema.label) not in LABEL_NAMES
     check_classes(classes, int(np.sum(labels >= 0)), schema.label, guessed=guessed)
     limits.enforce("max_classes", len(classes))
 
     values = schema.convert(conventions, [feature.position for feature in schema.features])
-    schema = replace(schema, format=conventions.format)  # with what the cells have now shown
+    schema = replace(schema.having_seen(values), format=conventions.format)
     ids = table.beside.get("ids", None if id_position is None else table.columns[id_position])
     warnings = [*table.warnings, *_words_taken_as_missing(conventions, schema, options)]
-    rows = Rows(values, None if ids is None else Ids.of(ids), warnings)
+    warnings += conventions.warnings
+    rows = Rows(values, None if ids is None else Ids.of(ids, "id", table.format), warnings)
     data = _labelled(table, options, schema, rows, classes, labels)
     if data.grouped and np.ptp(data.groups) == 0:
         raise InvalidData("All rows are in one group, so none could be scored. Give two or more.")
@@ -93,9 +98,11 @@ def interpret_as(
     features = table if position is None else table.without(position)
     schema = schema.grown(features, options) if to_keep else schema
     rows = schema.read(features, options)
+    if to_keep:  # these are training rows now, and their blanks are usual
+        schema = schema.having_seen(rows.values, before=True)
     if new and not to_keep:
         detail = f"The model has never seen {len(new)} of these labels, such as {new[0]!r}."
-        rows.warnings.append(Notice("unknown_label", detail))
+        rows.warnings.append(Notice("unknown_label", detail, [schema.label]))
     if not len(data := _labelled(table, options, schema, rows, classes, recoded[labels])):
         raise InvalidData(f"No row has a value for the label {schema.label!r}.")
     return data
@@ -118,15 +125,16 @@ def _schema(
         if (kind := kinds.get(at) or infer(conventions, at)) in REASONS:
             ignored[at], guessed[at] = REASONS[kind], kind
         else:
-            known = conventions.categories(at).dictionary.to_pylist() if kind == "category" else []
-            features.append(Feature(table.name(at), at, kind, sorted(known)))
+            features.append(feature_of(conventions, at, kind))
     reasons = [Ignored(table.name(at), reason) for at, reason in sorted(ignored.items())]
     if not features:
         why = "".join(f" {each.name!r}: {each.reason}" for each in reasons[:5])
         raise InvalidData(f"There are no feature columns beside the label.{why}")
     limits.enforce("max_features", encoded_width(features))
 
-    likely = (at for wanted in ("id", "index") for at in guessed if guessed[at] == wanted)
+    likely = (
+        at for wanted in ("id", "frame index", "index") for at in guessed if guessed[at] == wanted
+    )
     named, grouping = options.id_column, options.group_column
     ids = next(likely, None) if named is None else table.position(named, "id_column")
     return Schema(
@@ -169,6 +177,17 @@ def _label_position(table: Table, wanted: str | int | None, free: list[int]) -> 
     return position
 
 
+def _no_labels(conventions: Conventions, cells: Column, name: str) -> list[str]:
+    """The words that mean a row has no label."""
+    if conventions.options.missing_values is not None:
+        return conventions.missing
+    classes = words_that_are_classes(cells, name, conventions.missing)
+    if classes:
+        detail = "was read as a class. If it means that a row has no label, list it in"
+        conventions.warn("missing_word", name, f"{classes[0]!r} {detail} `missing_values`.")
+    return [word for word in conventions.missing if word not in classes]
+
+
 def _labelled(
     table: Table,
     options: LabelOptions,
@@ -183,7 +202,7 @@ def _labelled(
             f"Rows with no label were left out: {left_out:,}, from row {labels.argmin()} on. If "
             "NA or None is a label, set `missing_values` to the words that do mean missing."
         )
-        rows.warnings.append(Notice("missing_label", detail))
+        rows.warnings.append(Notice("missing_label", detail, [schema.label]))
     return Dataset(
         schema=schema,
         values=rows.values,
@@ -194,6 +213,7 @@ def _labelled(
         ids=rows.ids,
         group_names=names,
         warnings=rows.warnings,
+        lines=Lines.of(table.lines),
     ).take(np.flatnonzero(labels >= 0))
 
 
@@ -203,7 +223,7 @@ def _group_names(table: Table, options: LabelOptions) -> Ids | None:
         cells = table.columns[table.position(options.group_column, "group_column")]
     if cells is None:
         return None
-    names = Ids.of(cells, "groups")
+    names = Ids.of(cells, "groups", table.format)
     if not names.named.all():
         raise InvalidData(f"Row {names.named.argmin()} has no group. Give every row one.")
     return names
@@ -213,6 +233,12 @@ def _words_taken_as_missing(
     conventions: Conventions, schema: Schema, options: TableOptions
 ) -> Iterator[Notice]:
     """NA may be Namibia, and None a severity."""
+    for feature in (each for each in schema.features if each.placeholders):
+        detail = (
+            f"In column {feature.name!r}, {listed([*map(repr, feature.placeholders)])} was read as "
+            "a missing value. To read the column as categories, name it in `categorical`."
+        )
+        yield Notice("missing_word", detail, [feature.name])
     for feature in schema.features if options.missing_values is None else ():
         if feature.type == "category":
             cells = pc.unique(cleaned(as_text(conventions.table.columns[feature.position]), []))
@@ -221,4 +247,4 @@ def _words_taken_as_missing(
                     f"In column {feature.name!r}, {words[0]!r} was read as a missing value. If it "
                     "is a category, set `missing_values` to the words that do mean missing, or []."
                 )
-                yield Notice("missing_word", detail)
+                yield Notice("missing_word", detail, [feature.name])

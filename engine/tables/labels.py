@@ -4,6 +4,8 @@ import itertools
 import math
 import re
 import reprlib
+import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +14,7 @@ import pyarrow as pa
 
 from engine._compute.arrays import Ints
 from engine.errors import InvalidData
-from engine.tables.cells import as_text, spell, words
+from engine.tables.cells import as_text, spell, trimmed, words
 from engine.tables.table import Column, Table, fold
 
 Label = bool | int | float | str
@@ -22,14 +24,14 @@ LABEL_NAMES = ("label", "class", "target", "y")
 _INTEGER = re.compile(r"[+-]?(0|[1-9][0-9]{0,14})")
 _DECIMAL = re.compile(r"[+-]?(0|[1-9][0-9]{0,14})?[.,][0-9]+([eE][+-]?[0-9]{1,2})?")
 _BOOLEANS = {"true": True, "false": False}
+_DEGREES = {"low", "mild", "minor", "some", "partial", "moderate", "high", "severe", "major"}
 
 
 def default_label(table: Table, candidates: list[int]) -> int:
     places = {fold(table.name(at)): at for at in reversed(candidates)}
     # pandas writes its index after the columns.
-    last = max(
-        (at for at in candidates if not table.name(at).startswith("__index_level_")), default=0
-    )
+    own = (at for at in candidates if table.name(at) not in table.index)
+    last = max((at for at in own if not table.name(at).startswith("__index_level_")), default=0)
     return next((places[name] for name in LABEL_NAMES if name in places), last)
 
 
@@ -40,21 +42,48 @@ def to_labels(
 
     A file's text is read as numbers or booleans where it all is, unless `as_written`.
     """
-    if isinstance(column, pa.ChunkedArray) and _is_text(column.type):
-        encoded = words(as_text(column), missing).combine_chunks().dictionary_encode()
-        cells = encoded.dictionary.to_pylist()
-        distinct = [*(cells if as_written else _from_text(cells)), None]
-        places = encoded.indices.fill_null(-1).to_numpy()
-    else:
-        cells = column.to_pylist() if isinstance(column, pa.ChunkedArray) else column
-        seen: dict[tuple[int, Any], int] = {}
-        keys = (_key(_checked(cell, row, name)) for row, cell in enumerate(cells))
-        places = np.fromiter((seen.setdefault(key, len(seen)) for key in keys), np.int64)
-        distinct = [None if label in missing else label for _, label in seen]
+    cells, places = _cells(column, name)
+    distinct = [None if cell in missing else cell for cell in _one_spelling(cells, places)]
+    if is_text(column) and not as_written:
+        texts = list({cell for cell in distinct if isinstance(cell, str)})
+        typed: dict[Any, Label] = dict(zip(texts, _from_text(texts), strict=True))
+        distinct = [typed.get(cell) for cell in distinct]
     ordered = sorted({_key(label) for label in distinct if label is not None})
     codes = {key: code for code, key in enumerate(ordered)}
     recoded = np.array([codes.get(_key(label), -1) for label in distinct], np.int64)
     return [label for _, label in ordered], recoded[places]
+
+
+def words_that_are_classes(column: Column, name: str, missing: list[str]) -> list[str]:
+    """Of the words that usually mean missing, those that label a large share of the rows, or that
+    fit the other labels, as None does Minor and Major, and NA does EU and AS."""
+    if isinstance(column, np.ndarray):
+        return []
+    cells, places = _cells(column, name)
+    counts = dict(zip(cells, np.bincount(places % len(cells), minlength=len(cells)), strict=True))
+    others = [spell(cell) or "" for cell in cells if cell is not None and cell not in missing]
+    worded = all(isinstance(label, str) for label in _from_text(others))
+    if not others or (len(others) > 20 and not worded):
+        return []
+    fitting = {
+        "None": all(each.istitle() for each in others) or bool(_DEGREES & {*map(fold, others)}),
+        "NA": all(re.fullmatch("[A-Z]{2,4}", each) for each in others),
+    }
+    return [
+        word
+        for word in missing
+        if word in counts
+        and (counts[word] >= max(3, len(places) / 5) or (worded and fitting.get(word)))
+    ]
+
+
+def distinct_cells(column: Column, name: str) -> tuple[list[Label | None], Ints]:
+    """The different cells exactly as they are, and each row's place among them."""
+    cells = column.to_pylist() if isinstance(column, pa.ChunkedArray) else column
+    seen: dict[tuple[int, Any], int] = {}
+    keys = (_key(_checked(cell, row, name)) for row, cell in enumerate(cells))
+    places = np.fromiter((seen.setdefault(key, len(seen)) for key in keys), np.int64)
+    return [label for _, label in seen], places
 
 
 def sort_order(classes: Sequence[Label]) -> list[int]:
@@ -64,10 +93,12 @@ def sort_order(classes: Sequence[Label]) -> list[int]:
 def find_labels(labels: Sequence[Label], classes: Sequence[Label]) -> list[int | None]:
     """Each label's place among the classes, even if a file or a JSON key has changed its type."""
     codes = {_key(known): code for code, known in enumerate(classes)}
+    spellings = {_plain(each): code for code, each in enumerate(classes) if isinstance(each, str)}
 
     def find(label: Label) -> int | None:
         readings = [label, *(_from_text([label]) if isinstance(label, str) else [spell(label)])]
-        return next((codes[_key(each)] for each in readings if _key(each) in codes), None)
+        alike = spellings.get(_plain(label)) if isinstance(label, str) else None
+        return next((codes[_key(each)] for each in readings if _key(each) in codes), alike)
 
     return list(map(find, labels))
 
@@ -99,11 +130,37 @@ def check_classes(classes: Sequence[Label], rows: int, name: str, *, guessed: bo
         )
 
 
-def _is_text(kind: pa.DataType) -> bool:
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+def is_text(column: Column) -> bool:
+    if not isinstance(column, pa.ChunkedArray):
+        return False
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     return not (
         pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
     )
+
+
+def _cells(column: Column, name: str) -> tuple[list[Label | None], Ints]:
+    if not is_text(column):
+        return distinct_cells(column, name)
+    encoded = words(as_text(column), []).combine_chunks().dictionary_encode()
+    return [*encoded.dictionary.to_pylist(), None], encoded.indices.fill_null(-1).to_numpy()
+
+
+def _plain(label: str) -> str:
+    """Without padding, and with one form for each letter. Case and inner spaces still count."""
+    return trimmed(unicodedata.normalize("NFKC", label))
+
+
+def _one_spelling(cells: list[Label | None], places: Ints) -> list[Label | None]:
+    """Labels that look the same all take their commonest spelling."""
+    counts = np.bincount(places[places >= 0], minlength=len(cells)).tolist()
+    texts = Counter(
+        {cell: n for cell, n in zip(cells, counts, strict=True) if isinstance(cell, str)}
+    )
+    usual: dict[str, str | None] = {"": None}
+    for text in sorted(texts, key=lambda text: (-texts[text], text != _plain(text))):
+        usual.setdefault(_plain(text), text)
+    return [usual[_plain(cell)] if isinstance(cell, str) else cell for cell in cells]
 
 
 def _key(label: Label | None) -> tuple[int, Any]:
@@ -124,6 +181,10 @@ def _checked(cell: Any, row: int, name: str) -> Label | None:
     if isinstance(cell, int) and not -(2**63) <= cell < 2**64:
         raise InvalidData(
             f"Row {row}, column {name!r}: the number is past 64 bits. Send it as text."
+        )
+    if isinstance(cell, float) and abs(cell) > 2**53:  # its neighbours have been rounded to it
+        raise InvalidData(
+            f"Row {row}, column {name!r}: the number has too many digits to keep. Send it as text."
         )
     return cell
 

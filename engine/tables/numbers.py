@@ -12,7 +12,7 @@ MARKS = ".,"
 BOOLEANS = {"true": 1, "false": 0, "yes": 1, "no": 0, "t": 1, "f": 0, "y": 1, "n": 0}
 
 _GAP = "[ \u00a0\u2009\u202f]"
-_CURRENCY = r"(?:(?:US|R|C|A)?\$|[€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|kr\.?|zł)"
+CURRENCY = r"(?:(?:US|R|C|A)?\$|[€£¥₹₩₽]|USD|EUR|GBP|CHF|JPY|kr\.?|zł)"
 _SIGN = "[-+−–]"
 
 
@@ -22,7 +22,7 @@ def _pattern(mark: str) -> str:
     indian = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
     whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{indian})"
     digits = f"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?"
-    currency, unit = f"(?:{_CURRENCY}{_GAP}*)?", f"(?:{_GAP}*(?:%|{_CURRENCY}))?"
+    currency, unit = f"(?:{CURRENCY}{_GAP}*)?", f"(?:{_GAP}*(?:%|{CURRENCY}))?"
     signed = f"(?:{_SIGN}?{currency}|{currency}{_SIGN}){digits}{unit}"
     return f"^'?(?:{signed}|{currency}\\({currency}{digits}{unit}\\){unit}|{digits}-)$"
 
@@ -52,7 +52,7 @@ def parse(text: pa.ChunkedArray, mark: str) -> Floats:
     """Of cells that `fit`."""
     negative = pc.match_substring_regex(text, "^[^0-9]*[-−–(]|-$")
     percent = pc.match_substring(text, "%")
-    bare = pc.replace_substring_regex(text, _CURRENCY, "")
+    bare = pc.replace_substring_regex(text, CURRENCY, "")
     bare = pc.replace_substring_regex(bare, f"^[^0-9{mark}]+|[^0-9{mark}]+$|[^-0-9eE{mark}]", "")
     bare = pc.replace_substring(bare, ",", ".")
     # Written as an exponent, 12.3% is exactly the 0.123 that a workbook holds.

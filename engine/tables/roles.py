@@ -1,6 +1,7 @@
 """What each column of a training table is: a kind of feature, or something to leave out."""
 
 import re
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -14,6 +15,7 @@ from engine.tables.feature import Feature
 IgnoreReason = Literal["index", "id", "text", "empty"]
 REASONS: dict[str, str] = {
     "index": "It numbers the rows. To use it, name it in `numeric`.",
+    "frame index": "It is a data frame's index. To use it, name it in `numeric` or `categorical`.",
     "id": "It looks like an id. To use it, name it in `numeric` or `categorical`.",
     "text": "It is free text. To use it, embed it as numbers, or name it in `categorical`.",
     "empty": "It is empty.",
@@ -21,8 +23,8 @@ REASONS: dict[str, str] = {
 
 _INDEX_NAME = re.compile(r"|Unnamed: \d+|__index_level_\d+__|\.\.\.1|row\.?names?")
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid|key)|id[\W_].*|index|idx|row|no\.?|nr\.?|#|.*\bcode number)"
-    r"|.*[a-z](Id|ID)"
+    r"(?i:(.*[\W_])?(id|uuid|guid|key|no\.?|nr\.?)|id[\W_].*|index|idx|row|#|.*\bcode number)"
+    r"|.*[a-z](Id|ID|No)"
 )
 _VARIABLE_NAME = re.compile(r"[a-zA-Z]\d*")
 _FEW_ROWS = 20  # below this, values that all differ prove nothing
@@ -37,20 +39,42 @@ def infer(conventions: Conventions, position: int) -> str:
     name = None if table.names is None else table.names[position]
     if name is not None and _INDEX_NAME.fullmatch(name) and (name or position == 0):
         return "index"
+    if name in table.index:
+        return "frame index"
     if name is not None and name.casefold() == "id":
-        return "id"
+        return _kind_of_id(conventions, position, kind)
     if kind == "category":
         return _reason_to_ignore_text(conventions, position, name) or kind
     if kind == "number" and (position == 0 or (name and _ID_NAME.fullmatch(name))):
-        values = COLUMN_TYPES[kind].read(conventions, position, Feature("", position, kind))
-        return _reason_to_ignore_numbers(values, name, position) or kind
+        feature = feature_of(conventions, position, kind)
+        if not (feature.unit or feature.placeholders):
+            values = COLUMN_TYPES[kind].read(conventions, position, feature)
+            return _reason_to_ignore_numbers(values, name, position) or kind
     return kind
+
+
+def feature_of(conventions: Conventions, position: int, kind: str) -> Feature:
+    table = conventions.table
+    feature = COLUMN_TYPES[kind].fit(conventions, Feature(table.name(position), position, kind))
+    # The first release took a form that it did not know for categories, unless most cells differed.
+    ignored = feature.name.casefold() == "id" or (
+        feature.optional and _reason_to_ignore_text(conventions, position, feature.name) is not None
+    )
+    return replace(feature, optional=ignored and not table.features_only)
+
+
+def _kind_of_id(conventions: Conventions, position: int, kind: str) -> str:
+    """A column named `id` whose few values recur names a kind of thing, rather than a row."""
+    encoded = conventions.categories(position)
+    present, distinct = len(encoded) - encoded.null_count, len(encoded.dictionary)
+    most = _FEW_ROWS if kind == "category" else _FEW_ROWS / 2
+    return "category" if 1 < distinct <= min(most, present / 5) else "id"
 
 
 def _kind(conventions: Conventions, position: int) -> str:
     column = conventions.table.columns[position]
     if typed := as_typed(column):
-        return "empty" if np.isnan(typed.values).all() else typed.kind
+        return "empty" if np.isnan(typed.values).all() else typed.kind.replace("duration", "number")
     if not len(sample := conventions.sample(position)):
         return "category" if len(conventions.categories(position).dictionary) else "empty"
     if isinstance(column, pa.ChunkedArray) and pa.types.is_dictionary(column.type):
@@ -73,7 +97,9 @@ def _reason_to_ignore_text(
 def _reason_to_ignore_numbers(
     values: np.ndarray, name: str | None, position: int
 ) -> IgnoreReason | None:
-    if not np.all(np.isfinite(values) & (values == values.round())):
+    rows = np.flatnonzero(~np.isnan(values))
+    values = values[rows]
+    if not len(rows) or not np.all(np.isfinite(values) & (values == values.round())):
         return None
     distinct = len(np.unique(values)) >= 0.9 * len(values)
     if name is not None and _ID_NAME.fullmatch(name):
@@ -81,6 +107,6 @@ def _reason_to_ignore_numbers(
         return "id" if distinct and sure else None
     if len(values) < _FEW_ROWS or (name is not None and _VARIABLE_NAME.fullmatch(name)):
         return None
-    if values[0] in (0, 1) and np.all(np.diff(values) == 1):
+    if values[0] - rows[0] in (0, 1) and np.all(np.diff(values) == np.diff(rows)):
         return "index"
     return "id" if name is None and distinct and values.min() >= 10_000 else None

@@ -1,7 +1,9 @@
 """The columns that a model was trained on, and how to find and read them in new rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,7 +17,8 @@ from engine.tables.feature import UNSEEN, Feature
 from engine.tables.ids import Ids
 from engine.tables.labels import Label, default_label
 from engine.tables.options import FileOptions
-from engine.tables.table import Format, Notice, Table, listed
+from engine.tables.table import Format, Notice, Refusals, RowError, Table, fold, listed
+from engine.tables.vectors import lengths_of, with_lengths
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Rows(NamedTuple):
     values: Floats  # (rows, features): a category is its code, and a missing value NaN
     ids: Ids | None
     warnings: list[Notice]
+    errors: Sequence[RowError] = ()  # the rows that were skipped, whose values are all NaN
 
     @property
     def listed_ids(self) -> list[Label | None] | None:
@@ -46,51 +50,74 @@ class Schema:
     group_column: str | None
     format: Format
 
-    def read(self, table: Table, options: FileOptions | None = None) -> Rows:
-        """New rows, with the types that training found."""
+    def read(
+        self, table: Table, options: FileOptions | None = None, *, skip_errors: bool = False
+    ) -> Rows:
+        """New rows, read as the training rows were. With `skip_errors`, a row that cannot be read
+        is listed in `errors` rather than refused."""
         if not table.rows:
             return Rows(np.empty((0, len(self.features))), None, [])
-        conventions = Conventions(table, options or FileOptions(), self.format)
-        values = self.convert(conventions, self._locate(table))
-        ids = table.beside.get("ids")
-        if ids is None and self.id_column and table.names:
-            (at,) = table.find([self.id_column])
-            ids = None if at is None else table.columns[at]
-        warnings = [*table.warnings, *self._unseen(values)]
-        return Rows(values, None if ids is None else Ids.of(ids), warnings)
+        refusals = Refusals(skip=skip_errors)
+        for error in table.errors:
+            refusals.add([error.row], None, error.detail)
+        table = with_lengths(table, self._vector_lengths, refusals)
+        conventions = Conventions(table, options or FileOptions(), self.format, refusals)
+        positions = self._locate(table)
+        values = self.convert(conventions, positions)
+        ids = self._ids(table)
+        # Threads find them in any order, so each row's first is chosen by its column.
+        found = sorted(refusals.errors, key=lambda error: (error.row, error.column or ""))
+        errors = [next(same) for _, same in groupby(found, lambda error: error.row)]
+        if skipped := [error.row for error in errors]:
+            values[skipped] = np.nan
+        warnings = [*table.warnings, *conventions.warnings, *self._unseen(values)]
+        warnings += self._filled(table, positions, values, skipped)
+        return Rows(values, ids, warnings, errors or ())
+
+    def having_seen(self, values: Floats, *, before: bool = False) -> Self:
+        """Knowing which features are never blank in these rows, nor in those seen `before`."""
+        blanks = np.isnan(values.min(axis=0)).tolist()
+        features = [
+            replace(feature, complete=not blank and (feature.complete or not before))
+            for feature, blank in zip(self.features, blanks, strict=True)
+        ]
+        return replace(self, features=features)
 
     def grown(self, table: Table, options: FileOptions) -> Self:
         """Knowing the categories of new rows too. The old ones keep their codes."""
         conventions, features = Conventions(table, options, self.format), []
         for feature, position in zip(self.features, self._locate(table), strict=True):
-            if feature.type == "category":
+            if feature.type == "category" and position is not None:
                 met = sorted(conventions.categories(position).dictionary.to_pylist())
                 new = [each for each in met if feature.codes([each]) == [UNSEEN]]
                 feature = replace(feature, categories=[*feature.categories, *new])
             features.append(feature)
         return replace(self, features=features)
 
-    def convert(self, conventions: Conventions, positions: list[int]) -> Floats:
-        table = conventions.table
-        if isinstance(table.columns, np.ndarray) and self.all_numbers and not conventions.codes:
-            values = table.columns.T.take(positions, axis=1)
+    def convert(self, conventions: Conventions, positions: Sequence[int | None]) -> Floats:
+        """A feature with no position is blank."""
+        table, plain = conventions.table, self._plain and not conventions.codes
+        if isinstance(table.columns, np.ndarray) and plain and None not in positions:
+            values = table.columns.T.take(np.array(positions), axis=1)
         else:
             values = np.empty((table.rows, len(positions)), order="F")
 
             def fill(columns: slice) -> None:
                 for at in range(columns.start, columns.stop):
-                    feature = self.features[at]
-                    values[:, at] = COLUMN_TYPES[feature.type].read(
-                        conventions, positions[at], feature
+                    feature, position = self.features[at], positions[at]
+                    read = COLUMN_TYPES[feature.type].read
+                    values[:, at] = (
+                        np.nan if position is None else read(conventions, position, feature)
                     )
 
             in_parallel(fill, len(positions), 100_000 // table.rows + 1)
         if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > LARGEST_VALUE:
-            row, at = np.argwhere(np.abs(values) > LARGEST_VALUE)[0]
-            raise InvalidData(
-                f"Row {row}, column {self.features[at].name!r}: {values[row, at]} is too large for "
-                f"a distance. Values must be finite, and within ±{LARGEST_VALUE}."
-            )
+            for row, at in np.argwhere(np.abs(values) > LARGEST_VALUE):
+                complaint = (
+                    f"{values[row, at]} is too large for a distance. Values must be finite, and "
+                    f"within ±{LARGEST_VALUE}."
+                )
+                conventions.refusals.add([row], self.features[at].name, complaint)
         return values
 
     def find_label(self, table: Table, wanted: str | int | None) -> int:
@@ -105,7 +132,7 @@ class Schema:
             and not (self.named and table.names)
         ):
             return self.label_position
-        if not (self.named or table.features_only) and table.width == len(self.features) + 1:
+        if not (self.named or table.features_only) and table.width - 1 in self.widths:
             return default_label(table, list(range(table.width)))
         raise InvalidData(
             f"The rows lack the label {self.label!r}. Send `y`, or name it in `label`."
@@ -119,17 +146,40 @@ class Schema:
     def all_numbers(self) -> bool:
         return all(feature.type in ("number", "boolean") for feature in self.features)
 
-    def _locate(self, table: Table) -> list[int]:
+    @cached_property
+    def widths(self) -> tuple[int, int]:
+        """How many features rows with no names may have: all, or all but the optional ones."""
+        return len(self.features), sum(not feature.optional for feature in self.features)
+
+    @cached_property
+    def _plain(self) -> bool:
+        return self.all_numbers and not any(feature.unit for feature in self.features)
+
+    @cached_property
+    def _vector_lengths(self) -> dict[str, int]:
+        used = lengths_of(self.names)
+        lengths = lengths_of([*self.names, *(each.name for each in self.ignored)])
+        return {name: lengths[name] for name in used if name not in self.names}
+
+    def _locate(self, table: Table) -> Sequence[int | None]:
         if table.names is not None:
             places = table.find(self.names)
-            absent = [name for name, at in zip(self.names, places, strict=True) if at is None]
-            if not absent:
-                return [at for at in places if at is not None]
+            pairs = zip(self.features, places, strict=True)
+            absent = [feature.name for feature, at in pairs if at is None and not feature.optional]
+            # A record may leave a column out whether or not the others in its batch have it.
+            may_lack = not absent or (self.named and table.of_records)
+            if may_lack and any(at is not None for at in places):
+                return places
+            if self.named and len(table.errors) == table.rows:
+                return places
             if self.named:
-                names = listed([*map(repr, absent)])
+                names = listed([*map(repr, absent or self.names)])
                 raise InvalidData(f"The rows lack a column that the model needs: {names}.")
         if table.width == len(self.features):
             return list(range(table.width))
+        if table.width == self.widths[1]:
+            following = iter(range(table.width))
+            return [None if feature.optional else next(following) for feature in self.features]
         if table.width == self.width:
             return [feature.position for feature in self.features]
         if self.label_position is not None and table.width == self.width - 1:
@@ -137,6 +187,37 @@ class Schema:
         raise InvalidData(
             f"The rows have {table.width} columns, but the model has {len(self.features)} features."
         )
+
+    def _ids(self, table: Table) -> Ids | None:
+        cells = table.beside.get("ids")
+        if cells is None and self.id_column and table.names:
+            (at,) = table.find([self.id_column])
+            cells = None if at is None else table.columns[at]
+        return None if cells is None else Ids.of(cells, "id", table.format)
+
+    def _filled(
+        self, table: Table, positions: Sequence[int | None], values: Floats, skipped: list[int]
+    ) -> list[Notice]:
+        if not np.isnan(values.min()):
+            return []
+        blank = np.isnan(values)
+        blank[skipped] = False
+        # Beside a key that the model does not know, any blank may be a misspelling.
+        known = [*self.names, *self._vector_lengths, self.label, *(e.name for e in self.ignored)]
+        strange = table.of_records and {*map(fold, table.names or ())} - {*map(fold, known)}
+        blank &= [
+            feature.complete or bool(strange) or (feature.optional and at is None)
+            for feature, at in zip(self.features, positions, strict=True)
+        ]
+        if not len(rows := np.flatnonzero(blank.any(axis=1))):
+            return []
+        names = [self.names[at] for at in np.flatnonzero(blank.any(axis=0))]
+        detail = (
+            f"Values that are blank or absent were filled in, for {listed([*map(repr, names)])}. "
+            f"Rows with such: {len(rows):,}, from row {rows[0]} on. Check the columns' names, and "
+            "send the values if they are known."
+        )
+        return [Notice("filled_missing", detail, names)]
 
     def _unseen(self, values: Floats) -> list[Notice]:
         notices = []
@@ -146,5 +227,5 @@ class Schema:
                     f"Column {feature.name!r} has a category that training never saw, and which "
                     f"matches no known one. Rows with such: {len(rows):,}, from row {rows[0]} on."
                 )
-                notices.append(Notice("unseen_category", detail))
+                notices.append(Notice("unseen_category", detail, [feature.name]))
         return notices

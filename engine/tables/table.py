@@ -3,13 +3,13 @@
 import difflib
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
 import pyarrow as pa
 
-from engine._compute.arrays import Floats
+from engine._compute.arrays import Floats, Ints
 from engine.errors import InvalidData, InvalidOption
 
 Column: TypeAlias = pa.ChunkedArray | Floats | Sequence[Any]
@@ -22,6 +22,38 @@ class Notice:
     code: str
     detail: str
     columns: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class RowError:
+    """Why one row could not be read."""
+
+    row: int
+    column: str | None
+    detail: str
+
+
+class Refusals:
+    """Raises at the first row that cannot be read, unless such rows are to be skipped."""
+
+    def __init__(self, *, skip: bool = False) -> None:
+        self._skip = skip
+        self.errors: list[RowError] = []
+
+    def add(
+        self,
+        rows: Ints | Sequence[int],
+        column: str | None,
+        complaint: str | Callable[[int], str],
+        kind: type[Exception] = InvalidData,
+    ) -> None:
+        for row in map(int, rows):
+            detail = complaint if isinstance(complaint, str) else complaint(row)
+            if column is not None:
+                detail = f"Row {row}, column {column!r}: {detail}"
+            if not self._skip:
+                raise kind(detail)
+            self.errors.append(RowError(row, column, detail))
 
 
 @dataclass(frozen=True)
@@ -53,6 +85,16 @@ class Table:
     """The `y`, `groups` and `ids` that came beside the rows."""
     format: Format = field(default_factory=Format)
     warnings: Sequence[Notice] = ()
+    errors: Sequence[RowError] = ()
+    """Rows that the reader was told to skip, and has left blank."""
+    lines: Ints | None = None
+    """Each row's line in its file, from 1."""
+    of_records: bool = False
+    """True where each row names its own columns, and so may leave some out."""
+    vectors: Mapping[str, int] = field(default_factory=dict)
+    """The length of each column of vectors that was spread out."""
+    index: Sequence[str] = ()
+    """The columns that were a data frame's index."""
 
     def __post_init__(self) -> None:
         for key, cells in self.beside.items():
@@ -107,8 +149,17 @@ class Table:
         return replace(self, columns=[self.columns[at] for at in kept], names=names)
 
     def with_beside(self, **columns: Any) -> Self:
-        given = {key: list(cells) for key, cells in columns.items() if cells is not None}
+        given = {key: as_list(cells) for key, cells in columns.items() if cells is not None}
         return replace(self, beside={**self.beside, **given}) if given else self
+
+
+def as_list(cells: Any) -> list[Any]:
+    """The cells of a series from pandas, polars or Arrow, each of its own type or None."""
+    if hasattr(cells, "notna"):
+        return cells.to_numpy(object, na_value=None).ravel().tolist()
+    if hasattr(cells, "to_pylist"):
+        return cells.to_pylist()
+    return cells.to_list() if hasattr(cells, "to_list") else list(cells)
 
 
 def fold(name: str) -> str:

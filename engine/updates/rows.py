@@ -55,6 +55,7 @@ def extended(data: Dataset, added: Dataset) -> Dataset:
         rows_sent=data.rows_sent + added.rows_sent,
         ids=joined(data.ids, added.ids),
         group_names=names,
+        lines=data.lines.followed_by(added.lines, data.rows_sent),
     )
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from fastapi import Response
 from engine.inference import EVIDENCE, Answer
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
+# Where semicolons or tabs part the cells, one can start inside ours, whatever our quotes.
+_INNER_FORMULA = re.compile(r'(?<=[;\t\r\n])(?=[ "]*[-=+@＝＋－＠])')
 
 
 def wants_csv(accept: str) -> bool:
@@ -31,10 +34,11 @@ def csv_answer(answer: Answer) -> Response:
         by_class = np.reshape(probabilities, (-1, len(answer.classes))).T.tolist()
         names = (f"probability_{_text(label)}" for label in answer.classes)
         columns += zip(names, by_class, strict=True)
+    cells = [[_cell(name), *map(_cell, entries)] for name, entries in columns]
+    parted = any(";" in cell or "\t" in cell for column in cells for cell in column)
     table = io.StringIO()
-    writer = csv.writer(table)
-    writer.writerow(name for name, _ in columns)
-    writer.writerows(zip(*(map(_cell, cells) for _, cells in columns), strict=True))
+    writer = csv.writer(table, quoting=csv.QUOTE_ALL if parted else csv.QUOTE_MINIMAL)
+    writer.writerows(zip(*cells, strict=True))
     codes = ", ".join(warning.code for warning in answer.warnings)
     headers = {"Nearmargin-Warnings": codes} if codes else None
     return Response(table.getvalue(), headers=headers, media_type="text/csv")
@@ -49,4 +53,4 @@ def _text(value: Any) -> str:
 def _cell(value: Any) -> str:
     """A leading apostrophe makes a spreadsheet show text that it would otherwise run."""
     runs = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
-    return "'" * runs + _text(value)
+    return "'" * runs + _INNER_FORMULA.sub("'", _text(value))

@@ -1,5 +1,6 @@
-"""pandas data frames, with their columns' names and types."""
+"""Data frames, with their columns' names and types."""
 
+import io
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -8,6 +9,28 @@ from nearmargin_client._errors import InvalidRequest
 from nearmargin_client._values import Document, as_list
 
 _SAMPLE = 1000  # rows
+
+
+def is_columnar(rows: Any) -> bool:
+    """Whether these are a polars frame, or an Arrow table or batch."""
+    return hasattr(rows, "to_dicts") or hasattr(rows, "column_names")
+
+
+def columnar_records(frame: Any) -> list[Document]:
+    return frame.to_dicts() if hasattr(frame, "to_dicts") else frame.to_pylist()
+
+
+def as_arrow_stream(frame: Any) -> bytes:
+    """Written by the frame's own library, so that every column keeps its type."""
+    file = io.BytesIO()
+    if hasattr(frame, "write_ipc_stream"):
+        frame.write_ipc_stream(file)
+    else:
+        import pyarrow as pa
+
+        with pa.ipc.new_stream(file, frame.schema) as writer:
+            writer.write(frame)
+    return file.getvalue()
 
 
 def names(frame: Any) -> list[str]:

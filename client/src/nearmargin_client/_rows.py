@@ -55,6 +55,10 @@ def encode(
     if isinstance(X, str | os.PathLike | bytes):
         return _file(X, beside, rest)
     rows: Any = X
+    if _frames.is_columnar(rows):
+        if beside:  # a file has no place for them
+            return Body.of_json({"records": _frames.columnar_records(rows), **beside, **rest})
+        return Body(_frames.as_arrow_stream(rows), as_fields(rest))
     if is_pandas(rows, "DataFrame"):
         if typed:
             rest = _frames.with_types(rows, options.get("y"), rest)

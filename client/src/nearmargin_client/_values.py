@@ -42,9 +42,12 @@ def as_list(values: Iterable[Any]) -> list[Any]:
     """A series, an array or any other iterable, with None where pandas has a missing value."""
     column: Any = values
     if getattr(column, "shape", ())[1:] == (1,):
-        column = column.squeeze(axis=1)
+        column = column.squeeze(axis=1) if hasattr(column, "squeeze") else column[:, 0]
     if is_pandas(column, "Series"):
         return column.astype(object).where(column.notna(), None).tolist()
+    for export in ("to_pylist", "to_list"):  # Arrow's and polars' own, which keep whole numbers
+        if hasattr(column, export):
+            return getattr(column, export)()
     return _simpler(column) if hasattr(column, "tolist") else list(map(_plain, column))
 
 
@@ -70,7 +73,8 @@ def _simpler(value: Any) -> Any:
         case datetime.timedelta():
             return value / datetime.timedelta(days=1)  # as the service counts dates
         case Decimal():
-            return float(value)
+            whole = value.is_finite() and value == value.to_integral_value()
+            return int(value) if whole else float(value)
         case UUID():
             return str(value)
         case bytes():

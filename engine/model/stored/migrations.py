@@ -34,7 +34,10 @@ def _as(record: str, old: Any, **changed: Any) -> Any:
 
 
 def _model(old: Plain, measured: Plain, *, revised: bool) -> Plain:
-    predictor = {"data": _dataset(old["data"]), "fit": _fit(old["fit"])}
+    predictor: Plain = {"data": _dataset(old["data"]), "fit": _fit(old["fit"])}
+    summaries = old["outcome"]["data"]["features"]
+    for feature, summary in zip(predictor["data"]["schema"]["features"], summaries, strict=True):
+        feature["complete"] = not summary["missing"]
     if "layout" in old:
         predictor |= {"points": old["points"], "layout": _layout(old["layout"])}
     margins = {key: _as("margins", measured[key]) for key in ("margins", "baseline")}
@@ -153,7 +156,8 @@ def _dataset(old: Plain) -> Plain:
     data["schema"] = _as(
         "schema",
         schema,
-        features=_as("feature", schema["features"]),
+        # Format 1 knew no units, and read two-digit years as POSIX does.
+        features=[_as("feature", each, unit=None, century=1969) for each in schema["features"]],
         ignored=_as("ignored", schema["ignored"]),
         format=_as("format", schema["format"]),
     )

@@ -35,6 +35,7 @@ from engine.spaces.warp import Warp
 from engine.tables import Classes, Dataset, Notice, Schema
 from engine.tables.feature import Feature
 from engine.tables.ids import Ids
+from engine.tables.lines import Lines
 from engine.tables.schema import Ignored
 from engine.tables.table import Format
 
@@ -89,14 +90,21 @@ RECORDS: dict[str, tuple[type, str]] = {
     "tree": (Tree, "rows blocks labels block_boxes branch_boxes"),
     "boxes": (Boxes, "low high"),
     # The rows.
-    "dataset": (Dataset, "schema values target groups numbers rows_sent ids group_names warnings"),
+    "dataset": (
+        Dataset,
+        "schema values target groups numbers rows_sent ids group_names warnings lines",
+    ),
+    "lines": (Lines, "rows lines"),
     "classes": (Classes, "labels codes"),
     "ids": (Ids, "text starts"),
     "schema": (
         Schema,
         "features ignored named width label label_position id_column group_column format",
     ),
-    "feature": (Feature, "name position type categories"),
+    "feature": (
+        Feature,
+        "name position type categories unit clock century placeholders complete optional",
+    ),
     "ignored": (Ignored, "name reason"),
     "format": (
         Format,

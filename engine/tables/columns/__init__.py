@@ -14,6 +14,9 @@ class ColumnType(Protocol):
     def recognises(self, sample: pa.ChunkedArray, conventions: Conventions) -> bool:
         """Whether a column with these cells, which are text and not missing, is of this type."""
 
+    def fit(self, conventions: Conventions, feature: Feature) -> Feature:
+        """With what the training column shows of how its cells are to be read, now and later."""
+
     def read(self, conventions: Conventions, position: int, feature: Feature) -> Floats:
         """One value for each row, with NaN where it is missing."""
 

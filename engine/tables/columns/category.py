@@ -1,5 +1,7 @@
 """A column of categories, each of which is read as its place in the feature's list."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
@@ -10,6 +12,11 @@ from engine.tables.feature import Feature
 
 def recognises(sample: pa.ChunkedArray, conventions: Conventions) -> bool:
     return True
+
+
+def fit(conventions: Conventions, feature: Feature) -> Feature:
+    known = conventions.categories(feature.position).dictionary.to_pylist()
+    return replace(feature, categories=sorted(known))
 
 
 def read(conventions: Conventions, position: int, feature: Feature) -> Floats:

@@ -1,13 +1,14 @@
 """A column of dates or times, which are read as days since 1970."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from engine._compute.arrays import Floats
-from engine.errors import AmbiguousFile
 from engine.tables import dates
-from engine.tables.cells import as_typed, mostly
+from engine.tables.cells import as_typed, mostly, placeholders
 from engine.tables.conventions import Conventions
 from engine.tables.feature import Feature
 
@@ -16,27 +17,45 @@ def recognises(sample: pa.ChunkedArray, conventions: Conventions) -> bool:
     return mostly(sample, lambda cell: dates.is_date(cell, conventions.pattern))
 
 
+def fit(conventions: Conventions, feature: Feature) -> Feature:
+    sample, pattern = conventions.sample(feature.position), conventions.pattern
+    cells = sample.to_pylist()
+    months = [m for cell in cells if (m := re.fullmatch(dates.MONTH_AND_YEAR, cell.lower()))]
+    if months and not pattern and all(1 <= int(month[2]) <= 31 for month in months):
+        detail = "a date such as Sep-12 was read as a month and a year. If 12 is the day, add "
+        conventions.warn("ambiguous_cells", feature.name, detail + "the year.")
+    return replace(
+        feature,
+        century=dates.century_of(cells, pattern),
+        placeholders=placeholders(sample, lambda cell: dates.is_date(cell, pattern)),
+        optional=feature.optional or bool(months) or any(map(dates.names_zone, cells)),
+    )
+
+
 def read(conventions: Conventions, position: int, feature: Feature) -> Floats:
     typed = as_typed(conventions.table.columns[position])
     if typed and (typed.kind == "date" or np.isnan(typed.values).all()):
         return typed.values
-    text = conventions.text(position)
+    text = conventions.text(position, feature.placeholders)
     encoded = text.combine_chunks().dictionary_encode()
-    cells, given = encoded.dictionary.to_pylist(), dates.order_of(conventions.options.date_format)
-    orders = [given] if given else dates.ORDERS
-    days = {order: [dates.parse(c, order, conventions.pattern) for c in cells] for order in orders}
-    if not (whole := [order for order in orders if None not in days[order]]):
-        stray = cells[min(days.values(), key=lambda each: each.count(None)).index(None)]
-        raise conventions.stray(text, pc.index(text, stray).as_py(), position, "a date")
-    order: str | None = whole[0]
-    if len(whole) == 1:
+    cells, places = encoded.dictionary.to_pylist(), encoded.indices.fill_null(-1).to_numpy()
+
+    def days_in(order: str) -> Floats:
+        parsed = [dates.parse(cell, order, conventions.pattern, feature.century) for cell in cells]
+        return np.array([*parsed, None], np.float64)[places]
+
+    def likely() -> str | None:
+        trained = dates.order_of(conventions.trained.date_format)
+        is_file = conventions.table.format.header is not None
+        return (conventions.order or trained) if is_file else (trained or conventions.order)
+
+    given = dates.order_of(conventions.options.date_format)
+    days = {order: days_in(order) for order in ([given] if given else dates.ORDERS)}
+    fits = {order: ~np.isnan(each) for order, each in days.items()}
+    differ = (places >= 0) & (np.ptp(list(days.values()), axis=0) != 0)
+    order = conventions.settle(
+        text, feature.name, fits, differ=differ, option="date_format", likely=likely, noun="a date"
+    )
+    if given or differ.any():
         conventions.order_used = order
-    elif differing := [c for c, a, b in zip(cells, *days.values(), strict=True) if a != b]:
-        order = conventions.order or dates.order_of(conventions.trained.date_format)
-        if order is None:
-            raise AmbiguousFile(
-                f"{conventions.where(text, pc.index(text, differing[0]).as_py(), position)} could "
-                "have its day or its month first. Set `date_format` to `dmy` or `mdy`."
-            )
-        conventions.order_used = order
-    return pa.array(days[str(order)], pa.float64()).take(encoded.indices).to_numpy(False)
+    return days[order]

@@ -15,6 +15,7 @@ from engine.errors import Unreadable
 from engine.options import Limits
 from engine.tables.options import FileOptions
 from engine.tables.readers import arff, arrays, arrow, delimited, json_rows, libsvm, workbook
+from engine.tables.readers.other_files import SIGNATURES, is_prose, not_a_table
 from engine.tables.readers.request import Request
 from engine.tables.schema import Schema
 from engine.tables.table import Table
@@ -32,7 +33,6 @@ _BINARY: dict[bytes, Callable[[IO[bytes], Request], Table]] = {
 _FILE_NAME = re.compile(r"[\w./~-]{1,200}\.(csv|tsv|xlsx|parquet|arrow|jsonl?|np[yz]|arff|gz)")
 _UNSUPPORTED = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password. Save it as .xlsx or CSV",
-    b"%PDF-": "a PDF document. Send the table as CSV",
     b"\xfd7zXZ": "compressed with xz. Send it plain, or gzipped",
     b"\x28\xb5\x2f\xfd": "compressed with zstd. Send it plain, or gzipped",
 }
@@ -50,10 +50,12 @@ def read(
     trained: Schema | None = None,
     *,
     rows_optional: bool = False,
+    skip_errors: bool = False,
 ) -> tuple[Table, dict[str, Any]]:
     """The table, and any options that a JSON body held beside it. Rows for a `trained` model are
-    read as its own were, wherever the file leaves that open."""
-    request = Request(options, limits, trained, rows_optional)
+    read as its own were, wherever the file leaves that open. With `skip_errors`, a ragged line or
+    a record that is no object is left blank, and listed in the table's `errors`."""
+    request = Request(options, limits, trained, rows_optional, skip_errors)
     # Unbuffered, or reading all of a large file after its first bytes would copy it twice.
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb", 0) as file:
         if not _starts(file).startswith(_GZIP):
@@ -85,6 +87,9 @@ def _read_plain(file: IO[bytes], request: Request) -> tuple[Table, dict[str, Any
     for magic, what in _UNSUPPORTED.items():
         if start.startswith(magic):
             raise Unreadable(f"The file is {what}.")
+    for signature, what in SIGNATURES.items():
+        if start.startswith(signature):
+            raise not_a_table(what)
     for magic, reader in _BINARY.items():
         if start.startswith(magic):
             with request.decoding("file"):
@@ -103,16 +108,16 @@ def _read_plain(file: IO[bytes], request: Request) -> tuple[Table, dict[str, Any
     if _FILE_NAME.fullmatch(head):
         raise Unreadable("The body is a file's name, not its content. For curl, put @ before it.")
     if "\0" in head:
-        raise Unreadable(
-            "The body is neither JSON nor a table in a known format. It has NUL bytes: if it is "
-            "text, set `encoding`, or remove them."
-        )
+        advice = " If it is text, it has NUL bytes: set `encoding`, or remove them."
+        raise not_a_table("binary data in no known format", advice)
     if json_rows.recognises(head):
         table, beside = json_rows.read(text, request)
     elif arff.recognises(head):
         table = arff.read(text, request)
     elif libsvm.recognises(head):
         table = libsvm.read(text, request)
+    elif not (request.trained or request.options.delimiter) and is_prose(head):
+        raise not_a_table("prose", " If it is a table, set `delimiter`.")
     else:
         data = text.encode(errors="replace")
         del text

@@ -3,6 +3,7 @@
 import re
 
 import arff
+import numpy as np
 import pyarrow as pa
 
 from engine.tables.readers.request import Request
@@ -35,4 +36,8 @@ def read(text: str, request: Request) -> Table:
             if nominal
             else cells
         )
-    return Table(columns, len(rows), [name for name, _ in attributes], format=Format("arff"))
+    filled = [
+        at for at, line in enumerate(text.split("\n"), 1) if line.strip()[:1] not in ("", "%")
+    ]
+    names, lines = [name for name, _ in attributes], np.array(filled[len(filled) - len(rows) :])
+    return Table(columns, len(rows), names, format=Format("arff"), lines=lines)

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
+from engine.tables.readers.arrow_types import simplified
 from engine.tables.readers.request import Request
 from engine.tables.table import Column, Format, Table
 
@@ -32,12 +33,22 @@ def read_stream(file: IO[bytes], request: Request) -> Table:
 def from_columns(columns: Sequence[Column], names: list[str], rows: int) -> Table:
     """A column of vectors of one length becomes that many columns."""
     spread: list[tuple[str, Column]] = []
+    vectors = {}
     for name, column in zip(names, columns, strict=True):
+        column = simplified(column) if isinstance(column, pa.ChunkedArray) else column
         if size := _vector_size(column):
+            vectors[name] = size
             spread += [(f"{name}[{at}]", pc.list_element(column, at)) for at in range(size)]
         else:
             spread.append((name.strip(), column))
-    return Table([column for _, column in spread], rows, [name for name, _ in spread])
+    names = [name for name, _ in spread]
+    return Table([column for _, column in spread], rows, names, vectors=vectors)
+
+
+def from_arrow(cells: pa.Table) -> Table:
+    index = (cells.schema.pandas_metadata or {}).get("index_columns", [])
+    table = from_columns(cells.columns, cells.column_names, cells.num_rows)
+    return replace(table, index=[name for name in index if isinstance(name, str)])
 
 
 def _vector_size(column: Column) -> int:
@@ -62,5 +73,4 @@ def _gather(
         request.limits.enforce("max_file_bytes", size)
         batch.validate(full=True)  # the kernels trust its offsets
         kept.append(batch)
-    cells = pa.Table.from_batches(kept, schema)
-    return replace(from_columns(cells.columns, cells.column_names, rows), format=Format(kind))
+    return replace(from_arrow(pa.Table.from_batches(kept, schema)), format=Format(kind))

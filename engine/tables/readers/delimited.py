@@ -6,13 +6,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from engine._compute.arrays import Ints
 from engine.errors import InvalidData, Unreadable
 from engine.tables.numbers import is_number
 from engine.tables.readers.request import Request
-from engine.tables.readers.sheet import LOOK, Heading, find_heading, is_note, tidy
+from engine.tables.readers.sheet import LOOK, Body, Heading, find_heading, is_note, raggedness, tidy
 from engine.tables.table import Column, Format, Table, fold
 
 # Where several fit, a comma may be a decimal mark, and a space part of a name.
@@ -40,13 +42,24 @@ def read(data: bytes, request: Request) -> Table:
     head, ends = _head(data, delimiter, LOOK + (request.options.skip_rows or 0))
     heading = find_heading(head, request)
     below = head[heading.start :]
-    body = pa.py_buffer(data)[ends[min(heading.start, len(head))] :]
+    start = ends[min(heading.start, len(head))]
+    body = pa.py_buffer(data)[start:]
+    if request.skip_errors and heading.names:  # the header counts, however many rows are ragged
+        below = [row for row in below if len(row) == len(heading.names)] or below
     heading, width = _aligned(heading, below, quoted=body[:1].to_pybytes() == b'"')
-    columns, notes = _parse(body, delimiter, width) if below else ([[]] * width, 0)
+    try:
+        columns, notes = _parse(body, delimiter, width) if below else ([[]] * width, 0)
+        found = Body(columns, _lines(data, start, delimiter, columns), notes)
+    except InvalidData:
+        # A quote that never closes hides how many rows follow it, so that is still refused.
+        if not request.skip_errors or data.count(b'"', start) % 2:
+            raise
+        found = _parse_unevenly(data[start:], delimiter, width)
+    above = len(data[:start].splitlines()) + bool(declared)
     format = Format(
         "csv", delimiter=delimiter, header=heading.names is not None, skip_rows=heading.titles
     )
-    return tidy(columns, heading, format, request, notes)
+    return tidy(found._replace(lines=found.lines + above), heading, format, request)
 
 
 def _head(data: bytes, delimiter: str, count: int) -> tuple[list[list[str]], list[int]]:
@@ -124,7 +137,7 @@ def _aligned(heading: Heading, below: list[list[str]], *, quoted: bool) -> tuple
         if named and len(set(firsts)) == len(firsts):  # R names no column for its row names
             return heading._replace(names=["", *names]), width
     if names and (any(names[width:]) or any(any(row[len(names) : width]) for row in below)):
-        raise _ragged(widths.index(width), width, len(names))
+        raise InvalidData(raggedness(widths.index(width), width, len(names)))
     return heading._replace(names=names and names[:width]), width
 
 
@@ -162,7 +175,7 @@ def _parse(body: pa.Buffer, delimiter: str, width: int) -> tuple[list[Column], i
     for at, (number, row) in enumerate(odd):
         at_end = cells is not None and number - at > cells.num_rows
         if not ((at_end and is_note(row)) or row[0].startswith("#")) or cells is None:
-            raise _ragged(number - 1, len(row), width)
+            raise InvalidData(raggedness(number - 1, len(row), width))
     assert cells is not None
     if _ends_inside_quotes(body, cells):
         raise InvalidData(
@@ -177,8 +190,39 @@ def _ends_inside_quotes(body: pa.Buffer, cells: pa.Table) -> bool:
     return bool(last) and body[max(0, body.size - len(last) - 1) :].to_pybytes() == b'"' + last
 
 
-def _ragged(row: int, found: int, expected: int) -> InvalidData:
-    return InvalidData(
-        f"The rows are ragged: row {row} has {found} values, but the table has {expected} columns. "
-        "The file may be cut off, or need another `delimiter`."
+def _records(body: bytes, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row, after the line on which it starts."""
+    reader = csv.reader(
+        io.TextIOWrapper(io.BytesIO(body), "utf-8", newline=""), delimiter=delimiter
     )
+    line = 1
+    try:
+        for row in reader:
+            yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise Unreadable(f"The file cannot be read as a table: {error}.") from None
+
+
+def _lines(data: bytes, start: int, delimiter: str, columns: list[Column]) -> Ints:
+    """Each row's line, counted from `start`. pyarrow does not say, so a file that has more lines
+    than rows is read again."""
+    rows, end = len(columns[0]) if columns else 0, len(data)
+    while end > start and data[end - 1] in b"\r\n":
+        end -= 1
+    if not rows or data.count(b"\n", start, end) + 1 == rows:
+        return np.arange(rows) + 1
+    lines = [line for line, row in _records(data[start:], delimiter) if len(row) == len(columns)]
+    return np.array((lines + [0] * rows)[:rows])
+
+
+def _parse_unevenly(body: bytes, delimiter: str, width: int) -> Body:
+    """The slow way, which leaves a blank row in the place of each ragged one."""
+    found = [each for each in _records(body, delimiter) if any(map(str.strip, each[1]))]
+    kept = [(line, row) for line, row in found if len(row) == width or not row[0].startswith("#")]
+    while kept and len(kept[-1][1]) != width and is_note(kept[-1][1]):
+        kept.pop()
+    ragged = {at: len(row) for at, (_, row) in enumerate(kept) if len(row) != width}
+    rows = [[""] * width if at in ragged else row for at, (_, row) in enumerate(kept)]
+    columns = [pa.chunked_array([cells], pa.string()) for cells in zip(*rows, strict=True)]
+    return Body(columns, np.array([line for line, _ in kept]), len(found) - len(kept), ragged)

@@ -9,7 +9,7 @@ from pydantic_core import from_json
 
 from engine.errors import InvalidData, InvalidOption, Unreadable
 from engine.options import Limits
-from engine.tables.readers.python import from_records, from_rows
+from engine.tables.readers.python import from_records, from_rows, from_uneven_rows
 from engine.tables.readers.request import Request
 from engine.tables.table import Format, Table, fold
 
@@ -38,8 +38,8 @@ def read(text: str, request: Request) -> tuple[Table, dict[str, Any]]:
     document: Any
     if lines:
         _check_depth(data, limits)
-        numbered = enumerate(data.splitlines(), 1)
-        document = [_loads(line, f"Line {number}") for number, line in numbered if line.strip()]
+        numbered = {at: line for at, line in enumerate(data.splitlines(), 1) if line.strip()}
+        document = [_load_line(line, number, request) for number, line in numbered.items()]
     else:
         document = parse_json(data, limits)
     if isinstance(document, list):
@@ -48,8 +48,19 @@ def read(text: str, request: Request) -> tuple[Table, dict[str, Any]]:
         return Table([], 0), document
     elif document and not any(isinstance(document.get(key), list) for key in ("X", "records", "y")):
         document = {"records": [document]}  # JSON Lines with a single line
-    table = _table(document)
-    return replace(table, format=Format("jsonl")) if lines else table, document
+    table = _table(document, request)
+    if lines:
+        table = replace(table, format=Format("jsonl"), lines=np.array(list(numbered)))
+    return table, document
+
+
+def _load_line(line: bytes, number: int, request: Request) -> Any:
+    try:
+        return _loads(line, f"Line {number}")
+    except Unreadable:
+        if request.skip_errors:
+            return None  # which is no row, and so is skipped
+        raise
 
 
 def _holds_no_rows(document: dict[str, Any], request: Request) -> bool:
@@ -78,17 +89,20 @@ def _loads(data: bytes, what: str) -> Any:
         raise Unreadable(f"{what} is not valid JSON: {error}.") from None
 
 
-def _table(document: dict[str, Any]) -> Table:
+def _table(document: dict[str, Any], request: Request) -> Table:
     rows, records, names = (_take_list(document, key) for key in ("X", "records", "feature_names"))
     beside = {key: _take_list(document, key) for key in ("y", "groups", "ids")}
     if rows is not None and records is None:
         if names is not None and not all(isinstance(name, str) for name in names):
             raise InvalidData("`feature_names` must be a list of texts.")
+        if request.skip_errors and (trained := request.trained):
+            widths = [*trained.widths, trained.width, trained.width - 1]
+            return from_uneven_rows(rows, names, widths).with_beside(**beside)
         return from_rows(rows, names).with_beside(**beside)
     if records is not None and rows is None:
         if names is not None:
             raise InvalidOption("`feature_names` goes with `X`. Records name their own columns.")
-        return from_records(records).with_beside(**beside)
+        return from_records(records, skip_errors=request.skip_errors).with_beside(**beside)
     raise InvalidData('Send the rows as either {"X": [[…]]} or {"records": [{…}]}.')
 
 

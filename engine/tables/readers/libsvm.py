@@ -39,4 +39,8 @@ def read(text: str, request: Request) -> Table:
     whole = np.all(np.abs(labels) < 2**53) and np.all(labels == labels.round())
     beside = {"y": (labels.astype(int) if whole else labels).tolist()}
     matrix, format = sparse.toarray()[:, first:], Format("libsvm", first_index=first)
-    return Table(matrix.T, len(labels), features_only=True, beside=beside, format=format)
+    filled = [line.strip()[:1] not in ("", "#") for line in text.split("\n")]
+    lines = np.flatnonzero(filled) + 1
+    return Table(
+        matrix.T, len(labels), features_only=True, beside=beside, format=format, lines=lines
+    )

@@ -1,7 +1,10 @@
 """Tables that are already in memory: matrices, lists, records and data frames."""
 
+import itertools
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +12,18 @@ import pyarrow as pa
 
 from engine.errors import InvalidData
 from engine.tables.cells import as_floats
-from engine.tables.readers.arrow import from_columns
-from engine.tables.table import Column, Table
+from engine.tables.readers.arrow import from_arrow, from_columns
+from engine.tables.table import Column, Refusals, Table, fold
 
 
 def from_python(rows: Any, labels: Any = None, groups: Any = None) -> Table:
-    if hasattr(rows, "columns"):
+    rows = rows.collect() if hasattr(rows, "collect_schema") and hasattr(rows, "collect") else rows
+    if hasattr(rows, "iloc") and hasattr(rows, "columns"):
         table = _from_frame(rows)
+    elif hasattr(rows, "columns"):  # polars and the like export Arrow
+        table = from_arrow(pa.table(rows))
+    elif hasattr(rows, "toarray"):  # scipy's sparse matrices
+        table = from_rows(rows.toarray())
     elif len(rows) and isinstance(rows[0], Mapping):
         table = from_records(rows)
     else:
@@ -36,20 +44,51 @@ def from_rows(rows: Any, names: list[str] | None = None) -> Table:
     return Table(rows.T.tolist(), len(rows), names, features_only=True)
 
 
-def from_records(records: Sequence[Any]) -> Table:
+def from_uneven_rows(rows: list[Any], names: list[str] | None, widths: Sequence[int]) -> Table:
+    """From a list in which what is no row of the commonest of these widths is skipped."""
+    found = Counter(len(row) for row in rows if isinstance(row, list))
+    width = len(names) if names else max(widths, key=found.__getitem__)
+
+    def is_row(row: Any) -> bool:
+        sized = isinstance(row, list) and len(row) == width
+        return sized and not any(isinstance(cell, list | dict) for cell in row)
+
+    refusals, sound = Refusals(skip=True), list(map(is_row, rows))
+    odd = [number for number, fits in enumerate(sound) if not fits]
+    refusals.add(odd, None, lambda row: f"Row {row} of X is not a list of {width} single values.")
+    even = [row if fits else [None] * width for row, fits in zip(rows, sound, strict=True)]
+    return replace(from_rows(even, names), errors=refusals.errors)
+
+
+def from_records(records: Sequence[Any], *, skip_errors: bool = False) -> Table:
     """From one mapping per row. A key that a record lacks is a missing value."""
+    refusals = Refusals(skip=skip_errors)
+    odd = [row for row, record in enumerate(records) if not isinstance(record, Mapping)]
+    refusals.add(odd, None, "Row {} of the records is not an object of named values.".format)
+    records = _alike([record if isinstance(record, Mapping) else {} for record in records])
     names: dict[str, Any] = {}
-    for row, record in enumerate(records):
-        if not isinstance(record, Mapping):
-            raise InvalidData(f"Row {row} of the records is not an object of named values.")
+    for record in records:
         names.update(record)
     # The fullest record sets the order, so that a key which the first one lacks is not taken for
     # the last column, and so for the label.
-    names = {**max(records, key=len, default={}), **names}
+    fullest: Mapping[str, Any] = max(records, key=len, default={})
+    names = {**fullest, **names}
     if len(names) * len(records) > 100 * sum(map(len, records)) + 10**6:
         raise InvalidData("The records share almost no keys. Give each the same columns.")
     columns = [_vectors([record.get(name) for record in records]) for name in names]
-    return from_columns(columns, list(map(str, names)), len(records))
+    table = from_columns(columns, list(map(str, names)), len(records))
+    return replace(table, of_records=True, errors=refusals.errors)
+
+
+def _alike(records: list[Mapping[Any, Any]]) -> list[Mapping[Any, Any]]:
+    """With one spelling for keys that differ only in case or spacing, unless a record has both."""
+    first: dict[str, Any] = {}
+    keys = dict.fromkeys(itertools.chain.from_iterable(records))
+    usual = {key: first.setdefault(fold(str(key)), key) for key in keys}
+    if len(first) == len(usual):
+        return records
+    renamed = [{usual[key]: cell for key, cell in record.items()} for record in records]
+    return list(renamed) if sum(map(len, renamed)) == sum(map(len, records)) else records
 
 
 def _cell_types(rows: Sequence[Any]) -> set[type]:

@@ -17,6 +17,7 @@ class Request:
     limits: Limits
     trained: Schema | None
     rows_optional: bool = False
+    skip_errors: bool = False
 
     def check_shape(self, rows: int, columns: int) -> None:
         """Refuse a table by its declared size, before any of it is expanded."""
@@ -32,5 +33,8 @@ class Request:
             raise
         except BaseException as error:  # a panic in calamine's Rust is not an Exception
             # `str` itself fails on some of liac-arff's errors, and this survives that.
-            reason = traceback.format_exception_only(error)[0].strip()[:300]
-            raise Unreadable(f"The {what} is damaged or cut off: {reason}") from None
+            reason = traceback.format_exception_only(error)[0].strip().split(": ", 1)[-1][:300]
+            raise Unreadable(
+                f"This {what} is damaged or cut off ({reason}). Save or export it again, and send "
+                "all of it."
+            ) from None

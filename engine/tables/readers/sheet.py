@@ -3,20 +3,21 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine._compute.arrays import Bools, Ints
 from engine.errors import AmbiguousFile
-from engine.tables import dates, numbers
-from engine.tables.cells import NOT_VALUES, as_text, cleaned
+from engine.tables import dates, numbers, units
+from engine.tables.cells import NOT_VALUES, as_text, cleaned, mask
 from engine.tables.labels import LABEL_NAMES
 from engine.tables.readers.request import Request
 from engine.tables.schema import Schema
-from engine.tables.table import Column, Format, Notice, Table, fold
+from engine.tables.table import Column, Format, Notice, RowError, Table, fold
 
 LOOK = 100  # rows that are enough to find the header
 _MOST_TITLES = 30
@@ -31,6 +32,15 @@ _NOT_VALUES = frozenset(["", *NOT_VALUES])
 Row = Sequence[str]
 
 
+class Body(NamedTuple):
+    """What a reader found below the heading."""
+
+    columns: list[Column]
+    lines: Ints  # each row's line in the file, from 1
+    notes: int = 0  # rows that it has already dropped from the end
+    ragged: Mapping[int, int] = {}  # the rows that it has left blank, and how many values each had
+
+
 class Heading(NamedTuple):
     titles: int  # rows above the header, or above the data if there is none
     names: list[str] | None
@@ -38,8 +48,10 @@ class Heading(NamedTuple):
 
     @property
     def warnings(self) -> list[Notice]:
-        units = self.names is not None and self.start > self.titles + 1
-        skipped = ["the title above the table"] * bool(self.titles) + ["a row of units"] * units
+        second = self.names is not None and self.start > self.titles + 1
+        skipped = ["the title above the table"] * bool(self.titles) + [
+            "a row of units or a second header"
+        ] * second
         detail = f"Left out {' and '.join(skipped)}. `skip_rows` and `header` say otherwise."
         return [Notice("skipped_rows", detail)] if skipped else []
 
@@ -55,12 +67,17 @@ def find_heading(rows: Sequence[Row], request: Request) -> Heading:
         _is_header(first, below, valued, request) if options.header is None else options.header
     ):
         return Heading(titles, None, titles)
-    units = len(below) > 1 and _is_units(below[0], below[1:], valued)
-    return Heading(titles, [" ".join(name.split()) for name in first], titles + 1 + units)
+    extra = 0
+    while extra < min(2, len(below) - 1) and (
+        _is_units(below[extra], below[extra + 1 :], valued)
+        or _is_second_header(below[extra], below[extra + 1 :], request)
+    ):
+        extra += 1
+    return Heading(titles, [" ".join(name.split()) for name in first], titles + 1 + extra)
 
 
 def _is_value(cell: str) -> bool:
-    return numbers.is_number(cell) or dates.is_date(cell)
+    return units.is_measure(cell) or dates.is_date(cell)
 
 
 def _filled(row: Row) -> int:
@@ -167,16 +184,28 @@ def _is_units(row: Row, below: Sequence[Row], valued: list[int]) -> bool:
     return words > 1 or (words == 1 and lone)
 
 
-def tidy(
-    columns: list[Column], heading: Heading, format: Format, request: Request, notes: int = 0
-) -> Table:
-    """Drop empty rows, empty columns that have no name, and what follows the data. `notes` counts
-    rows that the reader has already dropped from the end."""
+def _is_second_header(row: Row, below: Sequence[Row], request: Request) -> bool:
+    """Words that none of their columns has again, though those columns hold a few values over and
+    over. A survey's export has such a row."""
+    cells = {at: cell for at, cell in enumerate(row) if cell not in _NOT_VALUES}
+    if any(_is_value(cell) or _recurs(cell, at, below) for at, cell in cells.items()):
+        return False
+    columns = {at: [other[at] for other in below if at < len(other)] for at in cells}
+    words = [cells[at] for at, column in columns.items() if 0 < 5 * len({*column}) <= len(column)]
+    return len(words) > len({*words}) or (len(words) > 1 and not request.trained)
+
+
+def tidy(body: Body, heading: Heading, format: Format, request: Request) -> Table:
+    """Drop empty rows, empty columns that have no name, the header where it comes again, and what
+    follows the data."""
+    columns, notes = body.columns, body.notes
     names = heading.names and [*heading.names, *[""] * (len(columns) - len(heading.names))]
-    filled = _filled_rows(columns)
-    if not filled.all():
-        columns = [_take(column, np.flatnonzero(filled)) for column in columns]
-    count = rows = int(filled.sum())
+    filled, headers = _filled_rows(columns), _repeated_headers(columns, names)
+    filled[list(body.ragged)] = True
+    places = np.flatnonzero(filled & ~headers)
+    if len(places) < len(filled):
+        columns = [_take(column, places) for column in columns]
+    count = rows = len(places)
     while count > 1 and rows - count < 10 and _is_footer(columns, count - 1, request):
         count -= 1
     columns = [column[:count] for column in columns]
@@ -186,7 +215,7 @@ def tidy(
     ]
     if not names:
         trained = request.trained
-        fits = trained is not None and len(columns) in (len(trained.features), trained.width - 1)
+        fits = trained is not None and len(columns) in (*trained.widths, trained.width - 1)
         kept = list(range(len(columns) if fits else max(kept, default=-1) + 1))
     warnings = heading.warnings
     if request.trained and not filled[: np.flatnonzero(filled).max(initial=0)].all():
@@ -195,8 +224,39 @@ def tidy(
         warnings.append(
             Notice("skipped_rows", f"Left out rows of totals or notes at the end: {dropped}.")
         )
-    names = names and [names[at] for at in kept]
-    return Table([columns[at] for at in kept], count, names, format=format, warnings=warnings)
+    if headers.any():
+        detail = f"Left out rows that repeat the header: {headers.sum():,}."
+        warnings.append(Notice("skipped_rows", detail))
+    ragged = zip(
+        np.searchsorted(places, list(body.ragged)).tolist(), body.ragged.values(), strict=True
+    )
+    return Table(
+        [columns[at] for at in kept],
+        count,
+        names and [names[at] for at in kept],
+        format=format,
+        warnings=warnings,
+        errors=[RowError(row, None, raggedness(row, found, len(columns))) for row, found in ragged],
+        lines=body.lines[places[:count]],
+    )
+
+
+def raggedness(row: int, found: int, expected: int) -> str:
+    return (
+        f"The rows are ragged: row {row} has {found} values, but the table has {expected} columns. "
+        "The file may be cut off, or need another `delimiter`."
+    )
+
+
+def _repeated_headers(columns: list[Column], names: list[str] | None) -> Bools:
+    """Files that were joined end to end each bring their own."""
+    named = names is not None and len(names) > 1 and not all(map(_is_value, names))
+    same = np.full(len(columns[0]) if columns else 0, named)
+    for column, name in zip(columns, names or (), strict=False):
+        if not same.any():
+            break
+        same &= mask(pc.equal(cleaned(as_text(column), []).fill_null(""), name))
+    return same
 
 
 def _present(column: Column) -> np.ndarray:
@@ -233,6 +293,8 @@ def _is_footer(columns: list[Column], last: int, request: Request) -> bool:
     if len(row) > 2 and is_note(row):
         return True
     words = [at for at, cell in enumerate(row) if cell not in _NOT_VALUES and not _is_value(cell)]
+    if not any(row):  # a ragged row, which was left blank
+        return False
     if words:  # a category that happens to be called Total would turn up above it too
         above = cleaned(as_text(columns[words[0]][:last]), [])
         named = _TOTAL.fullmatch(row[words[0]]) and pc.index(above, row[words[0]]).as_py() < 0

@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import IO
 
+import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from engine.errors import AmbiguousFile, InvalidOption, Unreadable
+from engine.errors import AmbiguousFile, InvalidOption
 from engine.tables.cells import NOT_VALUES, spell
+from engine.tables.readers.other_files import not_a_table
 from engine.tables.readers.request import Request
-from engine.tables.readers.sheet import LOOK, find_heading, tidy
+from engine.tables.readers.sheet import LOOK, Body, find_heading, tidy
 from engine.tables.table import Column, Format, Notice, Table
 
 # A cell that holds something: one that is only formatted closes its own tag.
@@ -26,7 +28,8 @@ def read(file: IO[bytes], request: Request) -> Table:
     file.seek(0)
     with CalamineWorkbook.from_filelike(file) as workbook:
         name, warnings = _choose_sheet(workbook, request.options.sheet)
-        cells = workbook.get_sheet_by_name(name).to_python()
+        sheet = workbook.get_sheet_by_name(name)
+        cells, last_line = sheet.to_python(), (sheet.end or (0, 0))[0] + 1
     filled = (at for at, row in enumerate(cells) if any(str(cell).strip() for cell in row))
     places = list(itertools.islice(filled, LOOK + (request.options.skip_rows or 0)))
     heading = find_heading(
@@ -34,7 +37,9 @@ def read(file: IO[bytes], request: Request) -> Table:
     )
     rows = cells[places[heading.start] :] if heading.start < len(places) else []
     format = Format("xlsx", header=heading.names is not None, skip_rows=heading.titles, sheet=name)
-    table = tidy([_column(column) for column in zip(*rows, strict=True)], heading, format, request)
+    columns = [_column(column) for column in zip(*rows, strict=True)]
+    lines = np.arange(last_line - len(rows), last_line) + 1
+    table = tidy(Body(columns, lines), heading, format, request)
     return replace(table, warnings=[*warnings, *table.warnings])
 
 
@@ -65,7 +70,9 @@ def _check_size(file: IO[bytes], request: Request) -> None:
     with zipfile.ZipFile(file) as archive:
         members = archive.infolist()
         if not any(member.filename.startswith("xl/") for member in members):
-            raise Unreadable("The zip file is neither an xlsx workbook nor an npz. Unzip it first.")
+            if {"[Content_Types].xml", "mimetype"} & {*archive.namelist()}:
+                raise not_a_table("an office document that is no xlsx workbook")
+            raise not_a_table("a zip archive", " Unzip it first.")
         request.limits.enforce("max_file_bytes", sum(member.file_size for member in members))
         for member in (each for each in members if "sheet" in each.filename.lower()):
             rows = columns = cells = 0

@@ -23,45 +23,13 @@ from engine.errors import Unreadable
 from engine.options import Limits
 from engine.spaces.encoders import Encoder
 from engine.tables.ids import Ids
+from tests.engine.tables.reading import column, read, reread, workbook, written
 
 CLEAN = "größe,weight,kind\n1.5,1200,é\n2.25,30,b\n-0.5,7,é\n4,8,b\n"
 VALUES = [[1.5, 1200], [2.25, 30], [-0.5, 7], [4, 8]]
 FRAME = pd.read_csv(io.StringIO(CLEAN))
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 HEAD, BODY = CLEAN.split("\n", 1)
-
-
-def read(content, limits=None, **options):
-    options, limits = tables.TableOptions(**options), limits or Limits()
-    content = content.encode() if isinstance(content, str) else content
-    return tables.interpret(tables.read(content, options, limits)[0], options, limits)
-
-
-def reread(data, content):
-    options = tables.FileOptions()
-    return data.schema.read(tables.read(content.encode(), options, Limits(), data.schema)[0])
-
-
-def column(cells, delimiter=",", **options):
-    text = io.StringIO()
-    rows = [["c", "y"], *([cell, "ab"[row % 2]] for row, cell in enumerate(cells))]
-    csv.writer(text, delimiter=delimiter).writerows(rows)
-    return read(text.getvalue(), **options)
-
-
-def written(write):
-    write(file := io.BytesIO())
-    return file.getvalue()
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    return written(book.save)
 
 
 def arrow_stream(file):
@@ -220,12 +188,12 @@ def test_a_stray_word_is_refused_by_row_but_a_few_numeric_categories_are_not():
 
 
 def test_na_is_missing_unless_the_caller_says_otherwise_and_the_warning_tells_how():
-    content = "country,n,severity\nNA,1,high\nDE,NA,None\nFR,3,low\n"
+    content = "country,n,severity\nNA,1,high\nDE,NA,null\nFR,3,low\n"
     data = read(content)
     assert (len(data), data.schema.features[0].categories) == (2, ["DE", "FR"])
     assert [("`missing_values`" in warning.detail) for warning in data.warnings] == [True, True]
     data = read(content, missing_values=[])
-    assert (data.target.labels, data.warnings) == (["None", "high", "low"], [])
+    assert (data.target.labels, data.warnings) == (["high", "low", "null"], [])
     np.testing.assert_array_equal(reread(data, "country,n\nNA,NA\n").values, [[2, np.nan]])
 
 
