@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -65,14 +64,11 @@ class Schema:
         positions = self._locate(table)
         values = self.convert(conventions, positions)
         ids = self._ids(table)
-        # Threads find them in any order, so each row's first is chosen by its column.
-        found = sorted(refusals.errors, key=lambda error: (error.row, error.column or ""))
-        errors = [next(same) for _, same in groupby(found, lambda error: error.row)]
-        if skipped := [error.row for error in errors]:
-            values[skipped] = np.nan
+        if errors := refusals.by_row():
+            values[[error.row for error in errors]] = np.nan
         warnings = [*table.warnings, *conventions.warnings, *self._unseen(values)]
-        warnings += self._filled(table, positions, values, skipped)
-        return Rows(values, ids, warnings, errors or ())
+        warnings += self._filled(table, positions, values, errors)
+        return Rows(values, ids, warnings, errors)
 
     def having_seen(self, values: Floats, *, before: bool = False) -> Self:
         """Knowing which features are never blank in these rows, nor in those seen `before`."""
@@ -196,12 +192,16 @@ class Schema:
         return None if cells is None else Ids.of(cells, "id", table.format)
 
     def _filled(
-        self, table: Table, positions: Sequence[int | None], values: Floats, skipped: list[int]
+        self,
+        table: Table,
+        positions: Sequence[int | None],
+        values: Floats,
+        errors: Sequence[RowError],
     ) -> list[Notice]:
-        if not np.isnan(values.min()):
+        if not np.isnan(values).any():
             return []
         blank = np.isnan(values)
-        blank[skipped] = False
+        blank[[error.row for error in errors]] = False
         # Beside a key that the model does not know, any blank may be a misspelling.
         known = [*self.names, *self._vector_lengths, self.label, *(e.name for e in self.ignored)]
         strange = table.of_records and {*map(fold, table.names or ())} - {*map(fold, known)}

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any, Self, TypeAlias
 
 import pyarrow as pa
@@ -38,7 +39,7 @@ class Refusals:
 
     def __init__(self, *, skip: bool = False) -> None:
         self._skip = skip
-        self.errors: list[RowError] = []
+        self._errors: list[RowError] = []
 
     def add(
         self,
@@ -53,7 +54,14 @@ class Refusals:
                 detail = f"Row {row}, column {column!r}: {detail}"
             if not self._skip:
                 raise kind(detail)
-            self.errors.append(RowError(row, column, detail))
+            self._errors.append(RowError(row, column, detail))
+
+    def by_row(self) -> tuple[RowError, ...]:
+        """One error for each row. Threads find them in any order, so it is chosen by its column."""
+        if not self._errors:
+            return ()
+        found = sorted(self._errors, key=lambda error: (error.row, error.column or ""))
+        return tuple(next(same) for _, same in groupby(found, lambda error: error.row))
 
 
 @dataclass(frozen=True)

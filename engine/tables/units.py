@@ -62,6 +62,8 @@ def split(cell: str, clock: str = "h:mm") -> Quantity | None:
     if not match or not numbers.is_number(number := match[1] + (match[4] or "")):
         return None
     amount, word = split(number) or Quantity(number), match[3]
+    if word == "B" and number.isdigit():  # 12B is a seat
+        return None
     if multiple := (_MONEY_MULTIPLES if amount.unit else _MULTIPLES).get(word):
         return amount._replace(factor=multiple)
     if amount.unit:

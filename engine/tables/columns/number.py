@@ -42,18 +42,26 @@ def fit(conventions: Conventions, feature: Feature) -> Feature:
     if numbers.cast_plain(sample := conventions.sample(feature.position)) is not None:
         return feature
     cells = sample.to_pylist()
-    written = Counter(found.unit for found in map(units.split, cells) if found and found.unit)
     colons = {cell.count(":") for cell in cells if re.fullmatch("[0-9:]+", cell)}
-    if 1 in colons and 2 not in colons:
+    unit = _usual_unit(cells)
+    if unit == units.DAYS and colons & {1, 2} == {1}:
         detail = "a duration such as 37:46 was read as hours and minutes. If it is minutes and "
         conventions.warn("ambiguous_cells", feature.name, detail + "seconds, write it as 0:37:46.")
     return replace(
         feature,
-        unit=written.most_common(1)[0][0] if written else "",
+        unit=unit,
         clock="m:ss" if {1, 2} <= colons else "h:mm",
         placeholders=placeholders(sample, lambda cell: units.split(cell) is not None),
         optional=feature.optional or not mostly(sample, numbers.is_number),
     )
+
+
+def _usual_unit(cells: list[str]) -> str:
+    """A currency is often written on the first row alone. Any other rare unit is a slip."""
+    written = Counter(found.unit for found in map(units.split, cells) if found)
+    bare = written.pop("", 0)
+    unit = max(written, key=written.__getitem__, default="")
+    return unit if written.total() >= bare or (units.is_symbol(unit) and unit != "%") else ""
 
 
 def read(conventions: Conventions, position: int, feature: Feature) -> Floats:
@@ -142,7 +150,7 @@ def _without_units(
             factors[rows] *= ratio
         elif not unit:
             _warn_of_bare(conventions, feature, rows)
-        elif units.is_symbol(unit) or (not wanted and unit == units.DAYS):
+        elif units.is_symbol(unit) and (not wanted or units.is_symbol(wanted)):
             detail = (
                 f"row {rows.argmax()} is in {unit}, but the column is in {wanted or 'no unit'}. "
                 "Nothing was converted. Write every value in one unit."
@@ -150,7 +158,8 @@ def _without_units(
             conventions.warn("mixed_units", feature.name, detail)
         else:
             foreign |= rows
-    conventions.refuse_strays(text, foreign, feature.name, f"a number in {wanted or 'no unit'}")
+    noun = f"a number in {wanted}" if wanted else "a plain number"
+    conventions.refuse_strays(text, foreign, feature.name, noun)
     digits = pa.array([each.number for each in split], pa.string()).take(encoded.indices)
     return pa.chunked_array([digits]), factors
 

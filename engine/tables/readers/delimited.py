@@ -93,6 +93,7 @@ def _detect(data: bytes, request: Request) -> str:
         return _NO_DELIMITER  # a single column, whose cells may hold commas or spaces
     for delimiter in (each for each in _DELIMITERS if each in sample):
         text = _single_spaced(sample.encode()) if delimiter == " " else sample.encode()
+        text = re.sub(rb"\A(# .*\n)+", b"", text)  # comments have spaces, whatever the rows have
         widths = [len(row) for row in _head(text, delimiter, LOOK)[0]] or [1]
         if (usual := _usual(widths)) > 1:  # a header may be a cell short, or a cell over
             agreeing[delimiter] = sum(width > 1 and abs(width - usual) <= 1 for width in widths)

@@ -57,7 +57,7 @@ def from_uneven_rows(rows: list[Any], names: list[str] | None, widths: Sequence[
     odd = [number for number, fits in enumerate(sound) if not fits]
     refusals.add(odd, None, lambda row: f"Row {row} of X is not a list of {width} single values.")
     even = [row if fits else [None] * width for row, fits in zip(rows, sound, strict=True)]
-    return replace(from_rows(even, names), errors=refusals.errors)
+    return replace(from_rows(even, names), errors=refusals.by_row())
 
 
 def from_records(records: Sequence[Any], *, skip_errors: bool = False) -> Table:
@@ -77,11 +77,13 @@ def from_records(records: Sequence[Any], *, skip_errors: bool = False) -> Table:
         raise InvalidData("The records share almost no keys. Give each the same columns.")
     columns = [_vectors([record.get(name) for record in records]) for name in names]
     table = from_columns(columns, list(map(str, names)), len(records))
-    return replace(table, of_records=True, errors=refusals.errors)
+    return replace(table, of_records=True, errors=refusals.by_row())
 
 
 def _alike(records: list[Mapping[Any, Any]]) -> list[Mapping[Any, Any]]:
     """With one spelling for keys that differ only in case or spacing, unless a record has both."""
+    if len(records) < 2:
+        return records
     first: dict[str, Any] = {}
     keys = dict.fromkeys(itertools.chain.from_iterable(records))
     usual = {key: first.setdefault(fold(str(key)), key) for key in keys}

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +30,8 @@ _UNIT = re.compile(r"[(\[].*[)\]]")
 _NOT_VALUES = frozenset(["", *NOT_VALUES])
 
 Row = Sequence[str]
+# The columns in which the lower rows mostly hold values, and how to tell one in each.
+Valued = dict[int, Callable[[str], bool]]
 
 
 class Body(NamedTuple):
@@ -76,6 +78,10 @@ def find_heading(rows: Sequence[Row], request: Request) -> Heading:
     return Heading(titles, [" ".join(name.split()) for name in first], titles + 1 + extra)
 
 
+def _is_bare_value(cell: str) -> bool:
+    return numbers.is_number(cell) or dates.is_date(cell)
+
+
 def _is_value(cell: str) -> bool:
     return units.is_measure(cell) or dates.is_date(cell)
 
@@ -84,25 +90,29 @@ def _filled(row: Row) -> int:
     return sum(map(bool, row))
 
 
-def _valued_columns(rows: Sequence[Row]) -> list[int]:
-    """The columns in which the lower rows mostly hold numbers or dates."""
+def _valued_columns(rows: Sequence[Row]) -> Valued:
     lower = rows[len(rows) // 2 :] if len(rows) > 1 else []
     width = Counter(map(len, lower)).most_common(1)[0][0] if lower else 0
     lower = [row for row in lower if len(row) == width][: 20_000 // max(width, 1) + 3]
     columns = (
         [cell for cell in column if cell not in _NOT_VALUES] for column in zip(*lower, strict=True)
     )
-    return [at for at, cells in enumerate(columns) if 2 * sum(map(_is_value, cells)) > len(cells)]
+    valued: Valued = {}
+    for at, cells in enumerate(columns):
+        for is_value in _is_bare_value, _is_value:  # above bare numbers, 100m is a name
+            if at not in valued and 2 * sum(map(is_value, cells)) > len(cells):
+                valued[at] = is_value
+    return valued
 
 
-def _words(row: Row, valued: list[int]) -> tuple[int, int]:
+def _words(row: Row, valued: Valued) -> tuple[int, int]:
     """How many of a row's cells are words, and how many are values, where values are usual."""
-    cells = [row[at] for at in valued if at < len(row) and row[at] not in _NOT_VALUES]
-    values = sum(map(_is_value, cells))
-    return len(cells) - values, values
+    places = [at for at in valued if at < len(row) and row[at] not in _NOT_VALUES]
+    values = sum(valued[at](row[at]) for at in places)
+    return len(places) - values, values
 
 
-def _titles(rows: Sequence[Row], valued: list[int], request: Request) -> int:
+def _titles(rows: Sequence[Row], valued: Valued, request: Request) -> int:
     """A title fills fewer cells than the header below it, or is a comment."""
     usual = Counter(map(_filled, rows[len(rows) // 2 :])).most_common(1)[0][0] if rows else 0
     for at, row in enumerate(rows[:_MOST_TITLES]):
@@ -122,7 +132,7 @@ def _titles(rows: Sequence[Row], valued: list[int], request: Request) -> int:
     return len(list(lone)) if usual > 1 and (" " in rows[0][0] or not request.trained) else 0
 
 
-def _is_header(row: Row, below: Sequence[Row], valued: list[int], request: Request) -> bool:
+def _is_header(row: Row, below: Sequence[Row], valued: Valued, request: Request) -> bool:
     words, values = _words(row, valued)
     if request.trained is not None:
         return words > values or _names_columns_of(request.trained, row)
@@ -174,7 +184,7 @@ def _numbers_name_columns(row: Row, below: Sequence[Row], novel: list[int]) -> b
     return len(plain) > 7 or all(itertools.starmap(far_out, plain.items()))
 
 
-def _is_units(row: Row, below: Sequence[Row], valued: list[int]) -> bool:
+def _is_units(row: Row, below: Sequence[Row], valued: Valued) -> bool:
     words, values = _words(row, valued)
     cells = [(at, cell) for at, cell in enumerate(row) if cell not in _NOT_VALUES]
     if values or any(_NO_UNIT.match(cell) or _recurs(cell, at, below) for at, cell in cells):

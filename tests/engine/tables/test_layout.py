@@ -78,6 +78,11 @@ def test_what_is_no_table_is_refused_for_what_it_is(content, words):
         read(content)
 
 
+def test_comments_do_not_make_the_space_a_delimiter():
+    data = read("# Exported: today\n# Source: us\nn,y\n" + "1,on time\n2,very late\n" * 6)
+    assert data.target.labels == ["on time", "very late"]
+
+
 def test_labelled_sentences_are_a_table():
     assert (
         len(read("text, label\n" + "It is very good indeed., pos\nIt is not good., neg\n" * 3)) == 6

@@ -50,6 +50,16 @@ def test_quantities_in_the_first_row_do_not_make_it_a_header():
     assert len(read("5 kg,PT5S,a\n6 kg,PT9S,b\n7 kg,PT2S,c\n")) == 3
 
 
+def test_quantities_above_bare_numbers_are_names():
+    assert read("100m,400m,medal\n10.5,48,a\n11,50,b\n").schema.names == ["100m", "400m"]
+
+
+@pytest.mark.parametrize("slip", ["5 g", "12B", "12:30", "12 approx"])
+def test_one_cell_with_a_unit_among_bare_numbers_is_refused(slip):
+    with pytest.raises(engine.InvalidData, match=f"Row 30, column 'c': '{slip}'"):
+        column([*range(5, 95, 3), slip])
+
+
 def test_a_later_unit_is_converted_or_refused():
     data = column(["5 kg", "6 kg"])
     rows = reread(data, [{"c": "250 g"}, {"c": 7}, {"c": "8"}])
