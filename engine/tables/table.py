@@ -163,7 +163,7 @@ class Table:
 
 def as_list(cells: Any) -> list[Any]:
     """The cells of a series from pandas, polars or Arrow, each of its own type or None."""
-    if hasattr(cells, "notna"):
+    if hasattr(cells, "isna") and hasattr(cells, "to_numpy"):
         return cells.to_numpy(object, na_value=None).ravel().tolist()
     if hasattr(cells, "to_pylist"):
         return cells.to_pylist()

@@ -44,9 +44,12 @@ def read(data: bytes, request: Request) -> Table:
     below = head[heading.start :]
     start = ends[min(heading.start, len(head))]
     body = pa.py_buffer(data)[start:]
-    if request.skip_errors and heading.names:  # the header counts, however many rows are ragged
-        below = [row for row in below if len(row) == len(heading.names)] or below
-    heading, width = _aligned(heading, below, quoted=body[:1].to_pybytes() == b'"')
+    try:
+        heading, width = _aligned(heading, below, quoted=body[:1].to_pybytes() == b'"')
+    except InvalidData:
+        if not request.skip_errors:
+            raise
+        width = len(heading.names or ())  # the header counts, however many rows are ragged
     try:
         columns, notes = _parse(body, delimiter, width) if below else ([[]] * width, 0)
         found = Body(columns, _lines(data, start, delimiter, columns), notes)

@@ -71,7 +71,8 @@ def find_heading(rows: Sequence[Row], request: Request) -> Heading:
         return Heading(titles, None, titles)
     extra = 0
     while extra < min(2, len(below) - 1) and (
-        _is_units(below[extra], below[extra + 1 :], valued)
+        # Where bad rows are skipped, one that looks like units must still get its answer.
+        (not request.skip_errors and _is_units(below[extra], below[extra + 1 :], valued))
         or _is_second_header(below[extra], below[extra + 1 :], request)
     ):
         extra += 1

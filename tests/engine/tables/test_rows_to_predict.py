@@ -90,6 +90,12 @@ def test_rows_that_cannot_be_read_are_skipped_on_request(data, content, columns)
         reread(data, content)
 
 
+@pytest.mark.parametrize("rows", ["7\n", "7,8,9\n", "x,y\n1,2\n3,4\n"])
+def test_a_bad_first_row_is_skipped_like_any_other(data, rows):
+    found = reread(data, "income,spend\n" + rows, skip_errors=True)
+    assert (len(found.values), [error.row for error in found.errors]) == (rows.count("\n"), [0])
+
+
 def test_thousands_of_bad_dates_each_get_an_error():
     data = column(["1970-01-02", "1970-01-03"])
     rows = reread(data, [{"c": "1970-01-05"}, *({"c": f"bad {n}"} for n in range(5000))], True)
