@@ -1,6 +1,7 @@
 """The one path from rows to an answer."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,12 @@ from engine.inference.options import PredictOptions
 from engine.inference.overrides import calibrated, policy_under, rule_under
 from engine.model import Model
 from engine.options import Limits
-from engine.tables import Label, Notice, Rows
+from engine.tables import Label, Notice, RowError, Rows
 
 
 @dataclass(frozen=True)
 class Answer:
-    """Each list has one entry for each row, but for `classes` and `warnings`."""
+    """Each list has one entry for each row, but for `classes`, `warnings` and `row_errors`."""
 
     predictions: list[Label | None]  # None where the model declined
     evidence: dict[str, list[Any]] = field(default_factory=dict)  # by its name in `include`
@@ -24,15 +25,41 @@ class Answer:
     guaranteed: bool | None = None
     ids: list[Label | None] | None = None
     warnings: list[Notice] = field(default_factory=list)
+    row_errors: Sequence[RowError] | None = None  # under `errors=skip`
 
     def as_dict(self) -> dict[str, Any]:
-        optional = {"classes": self.classes, "guaranteed": self.guaranteed, "ids": self.ids}
+        optional: dict[str, Any] = {
+            "classes": self.classes,
+            "guaranteed": self.guaranteed,
+            "ids": self.ids,
+        }
+        optional["row_errors"] = self.row_errors
         said = {key: value for key, value in optional.items() if value is not None}
         warnings = {"warnings": self.warnings} if self.warnings else {}
         return {"predictions": self.predictions} | self.evidence | said | warnings
 
 
 def predict(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -> Answer:
+    if options.errors == "refuse":
+        return _answer(model, rows, options, limits)
+    skipped = {error.row for error in rows.errors}
+    readable = Rows(np.delete(rows.values, [*skipped], axis=0), None, rows.warnings)
+    answer = _answer(model, readable, options, limits)
+
+    def with_gaps(entries: list[Any]) -> list[Any]:
+        given = iter(entries)
+        return [None if row in skipped else next(given) for row in range(len(rows.values))]
+
+    return replace(
+        answer,
+        predictions=with_gaps(answer.predictions),
+        evidence={name: with_gaps(entries) for name, entries in answer.evidence.items()},
+        ids=rows.listed_ids,
+        row_errors=rows.errors,
+    )
+
+
+def _answer(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -> Answer:
     rule, policy, classes = rule_under(model, options), policy_under(model, options), model.classes
     query = Query(model, rows.values, rule, policy, options, list(rows.warnings))
     # Evidence that is not to be shown may still be the ground for declining a row.

@@ -39,9 +39,6 @@ class Dataset:
         """Whether there is anything to tell apart."""
         return len(self) > 1 and bool(np.ptp(self.target.strata))
 
-    def line_of(self, number: int) -> int | None:
-        return None
-
     def id_of(self, number: int) -> Label | None:
         return None if self.ids is None else self.ids[number]
 

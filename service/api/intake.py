@@ -116,7 +116,7 @@ def read_new_rows(
     body: Body, limits: Limits, schema: type[ForRows], columns: tables.Schema
 ) -> tuple[ForRows, tables.Rows]:
     table, options = _read(body, limits, schema, columns)
-    return options, columns.read(table, options)
+    return options, columns.read(table, options, skip_errors=vars(options).get("errors") == "skip")
 
 
 def read_short_matrix(body: Body, limits: Limits, columns: tables.Schema) -> tables.Rows | None:
@@ -146,7 +146,10 @@ def _read(
     given = _from_text(schema, body.fields, limits)
     of_the_file = {name: given[name] for name in given.keys() & tables.FileOptions.model_fields}
     layout, optional = parse(tables.FileOptions, of_the_file), schema is NewExamples
-    table, beside = tables.read(body.content, layout, limits, trained, rows_optional=optional)
+    skip = "errors" in schema.model_fields and given.get("errors") == "skip"
+    table, beside = tables.read(
+        body.content, layout, limits, trained, rows_optional=optional, skip_errors=skip
+    )
     given |= {name: value for name, value in beside.items() if value is not None}
     if "label" not in schema.model_fields:  # a training body may be sent again to predict
         given.pop("label", None)

@@ -14,7 +14,7 @@ from engine.model.evaluation import Evaluation
 from engine.model.outcome import Candidate, DataSummary
 from engine.options import Options
 from engine.reports.margins import MarginReport
-from engine.tables import Label, Notice
+from engine.tables import Label, Notice, RowError
 from engine.training.comparison import ComparisonOptions, Pair, Result
 from engine.updates import RevisionOptions
 from service.api.operations import inlined_schema
@@ -203,7 +203,8 @@ _EVIDENCE: dict[str, Any] = {
 }
 Predictions = create_model(
     "Predictions",
-    __doc__="One entry per row sent. The optional keys come with `include`.",
+    __doc__="One entry per row sent. The optional keys come with `include`. Under `errors=skip`, "
+    "each of `row_errors` has null in every list.",
     model_id=str,
     predictions=list[Label | None],
     ids=(list[Label | None], []),
@@ -211,6 +212,7 @@ Predictions = create_model(
     **_EVIDENCE,
     guaranteed=(bool, False),
     warnings=(list[Notice], []),
+    row_errors=(list[RowError], []),
 )
 
 

@@ -31,9 +31,14 @@ def csv_answer(answer: Answer) -> Response:
     columns += [("prediction", answer.predictions)]
     columns += [(EVIDENCE[name].heading, entries) for name, entries in evidence.items()]
     if answer.classes is not None:
-        by_class = np.reshape(probabilities, (-1, len(answer.classes))).T.tolist()
+        blank = np.full(len(answer.classes), None)
+        filled = [blank if row is None else row for row in probabilities]
+        by_class = np.reshape(filled, (-1, len(blank))).T.tolist()
         names = (f"probability_{_text(label)}" for label in answer.classes)
         columns += zip(names, by_class, strict=True)
+    if answer.row_errors is not None:
+        details = {error.row: error.detail for error in answer.row_errors}
+        columns += [("error", list(map(details.get, range(len(answer.predictions)))))]
     cells = [[_cell(name), *map(_cell, entries)] for name, entries in columns]
     parted = any(";" in cell or "\t" in cell for column in cells for cell in column)
     table = io.StringIO()

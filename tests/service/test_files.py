@@ -58,7 +58,14 @@ def test_the_model_says_how_its_file_was_read(server, messy):
     ]
     assert [ignored["name"] for ignored in data["ignored"]] == ["order_id", "note"]
     metric = server.get(messy, "/metric")
-    assert metric["features"] == ["size", "colour=blue", "colour=red", "day", "paid"]
+    assert metric["features"] == [
+        "size",
+        "size=(blank)",
+        "colour=blue",
+        "colour=red",
+        "day",
+        "paid",
+    ]
     assert list(metric["importance"]) == ["size", "colour", "day", "paid"]
 
 

@@ -73,7 +73,8 @@ def test_missing_values_are_counted_and_filled_from_the_training_rows(server):
     points = server.post_rows(f"/models/{model['id']}/transform", [[None, None], [2, 5]]).json()[
         "Z"
     ]
-    assert points[0] == points[1]
+    assert points[0][::2] == points[1][::2]  # the medians
+    assert points[0][1::2] == [0.5, 0.5] == [-each for each in points[1][1::2]]  # being blank
 
 
 def test_models_are_listed_newest_first_in_pages(server):

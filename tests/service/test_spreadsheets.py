@@ -2,10 +2,10 @@
 
 import csv
 import io
-from types import SimpleNamespace
 
 import pytest
 
+from engine.inference import Answer
 from service.api.spreadsheets import csv_answer
 
 
@@ -13,9 +13,7 @@ from service.api.spreadsheets import csv_answer
 def test_no_cell_starts_a_formula(separator):
     labels = ["a;=1+1", "b\t=2"]
     evidence = {"probabilities": [[1, 0], [0, 1]]}
-    answer = SimpleNamespace(
-        ids=[1, 2], predictions=labels, classes=labels, evidence=evidence, warnings=[]
-    )
+    answer = Answer(labels, evidence, classes=labels, ids=[1, 2])
     rows = list(csv.reader(io.StringIO(csv_answer(answer).body.decode()), delimiter=separator))
     assert len(rows) == 3
     assert not [cell for row in rows for cell in row if cell.startswith("=")]

@@ -222,8 +222,12 @@ def test_thousands_of_categories_do_not_become_thousands_of_features():
 def test_the_encoder_knows_only_the_rows_it_was_fitted_on():
     data = read("colour,n,y\nred,1,a\nred,3,b\nblue,,a\n,100,b\ngreen,100,a\n")
     encoder = Encoder.fit(data.take(np.arange(3)))
-    assert encoder.names(data.schema) == ["colour=blue", "colour=red", "n"]
-    assert encoder.encode(data.values[2:]).tolist() == [[1, 0, 2], [0, 1, 100], [0, 0, 100]]
+    assert encoder.names(data.schema) == ["colour=blue", "colour=red", "n", "n=(blank)"]
+    assert encoder.encode(data.values[2:]).tolist() == [
+        [1, 0, 2, 1],
+        [0, 1, 100, 0],
+        [0, 0, 100, 0],
+    ]
 
 
 def test_a_key_that_the_first_record_lacks_does_not_become_the_label():
