@@ -7,8 +7,19 @@ from .errors import (
     NearmarginError,
     TooLarge,
 )
-from .estimator import NearMarginClassifier
-from .learners import AGOP, ITML, LMNN, NCA, RCA, BoostMetric, Euclidean, FrobMetric, SimbaMetric
+from .estimator import NearMarginClassifier, NearMarginRegressor
+from .learners import (
+    AGOP,
+    ITML,
+    LMNN,
+    MLKR,
+    NCA,
+    RCA,
+    BoostMetric,
+    Euclidean,
+    FrobMetric,
+    SimbaMetric,
+)
 from .model import Model
 from .model.stored.artifact import load, save
 from .rules import (
@@ -22,6 +33,7 @@ __all__ = [
     "AGOP",
     "ITML",
     "LMNN",
+    "MLKR",
     "NCA",
     "RCA",
     "AmbiguousFile",
@@ -35,6 +47,7 @@ __all__ = [
     "LocalRidgeClassifier",
     "Model",
     "NearMarginClassifier",
+    "NearMarginRegressor",
     "NearestNeighborClassifier",
     "NearmarginError",
     "RBWNNClassifier",

@@ -2,11 +2,14 @@
 
 import numpy as np
 
+from engine._compute.arrays import frozen
 from engine.learners import LEARNERS
 from engine.neighbors import Index
 from engine.neighbors.tree import BRANCH
 from engine.rules import CLASSIFIERS, Reference
 from engine.spaces import Metric, Scaling
+from engine.trends.forest import Forest
+from engine.trends.trend import Member
 
 
 def warm_up(*, learners: bool = True) -> None:
@@ -16,5 +19,9 @@ def warm_up(*, learners: bool = True) -> None:
     Index(points.repeat(BRANCH, axis=0)).nearest(points)
     for kind in CLASSIFIERS.values():
         kind().classify(reference, points)
+    positions, scores = frozen(np.zeros((1, 1))), np.zeros((1, 1))
+    Member(scores, scores[0], Forest.join([], scores[:0]), np.empty(0, np.int64)).add_to(
+        scores, positions, np.array([0, 1])
+    )
     for learner in LEARNERS.values() if learners else ():
         learner().fit(points, reference.labels)

@@ -28,6 +28,7 @@ from service.api import (
     predictions,
     previews,
     projections,
+    similarity,
 )
 from service.api.context import Context
 from service.api.inference import routes as inference
@@ -39,7 +40,7 @@ from service.processes import preload, start_collecting, when_orphaned
 from service.settings import Settings
 
 _ROUTES = (  # tried in this order, so the busiest come first
-    *(predictions, inference, models, analysis, curves, projections, examples, aliases),
+    *(predictions, inference, similarity, models, analysis, curves, projections, examples, aliases),
     *(comparisons, previews, health, dashboard, openapi),
 )
 

@@ -3,13 +3,21 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from engine import training
 from engine.inference import PredictOptions, predict
+from engine.learners import LEARNERS
 from engine.options import Limits
+from engine.reports.checks import with_warnings
 from engine.tables import TableOptions, interpret
+from engine.tables.interpretation import interpret_as
 from engine.tables.readers.python import from_python
+from engine.training.progress import Progress
+from engine.updates import ChangedRows, Revision, RevisionOptions
 
 ROOT = Path(__file__).parent.parent
+CLASS_LEARNERS = {name: kind for name, kind in LEARNERS.items() if "classification" in kind.tasks}
 
 
 def blobs(rows=90, width=4, classes=3, spread=1.0, seed=0):
@@ -47,3 +55,33 @@ def ask(model, rows, *include, **options):
     """The answer that `/predict` would give."""
     asked = PredictOptions(include=include, **options)
     return predict(model, model.schema.read(from_python(rows)), asked, Limits()).as_dict()
+
+
+def customers(rows, seed):
+    """A mixed table, each row's true chance of leaving, and whether it did. `noise` is no cause."""
+    rng, plans = np.random.default_rng(seed), np.random.default_rng(99).normal(size=60)
+    table = pd.DataFrame(
+        {
+            "age": rng.uniform(18, 80, rows).round(1),
+            "income": np.where(rng.random(rows) < 0.2, np.nan, rng.uniform(1e4, 9e4, rows).round()),
+            "plan": [f"p{code}" for code in rng.integers(60, size=rows)],
+            "day": pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(700, size=rows), "D"),
+            "noise": rng.normal(size=rows).round(3),
+        }
+    )
+    logits = (
+        2 * (abs(table.age - 50) < 12) + 2 * table.income.isna() + 2.5 * (table.day.dt.day_of_week > 4)
+    )
+    chance = 1 / (1 + np.exp(2 - logits - plans[table.plan.str[1:].astype(int)]))
+    return table, chance, rng.random(rows) < chance
+
+
+def revise(model, added=None, **changes):
+    """The model that `/examples` would make."""
+    asked, known = RevisionOptions(**changes), (model.schema, model.classes)
+    if added is not None and len(added):
+        added = interpret_as(from_python(added), asked, Limits(), *known, to_keep=True)
+    rows, options = ChangedRows.of(model, added or None, asked, Limits())
+    if asked.relearn:
+        return with_warnings(training.fit(rows, options, Progress()))
+    return with_warnings(Revision.of(model, rows, options).finished())

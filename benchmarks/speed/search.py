@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import Any
 
 import faiss
 import numpy as np
@@ -10,12 +11,16 @@ from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
 from sklearn.svm import SVC
 
+import engine
 from benchmarks.common import timed
 from benchmarks.speed.bench import Bench, Figure, npz, predict, train
 from engine import LocalRidgeClassifier, RBWNNClassifier, SimbaMetric
 from engine._compute.arrays import Floats, slices
 from engine._compute.threads import CORES
+from engine.inference.similar import NeighborOptions, similar
 from engine.neighbors import Index
+from engine.options import Limits
+from engine.tables import Rows
 
 
 def learned(bench: Bench) -> Iterator[Figure]:
@@ -70,6 +75,38 @@ def rules(bench: Bench) -> Iterator[Figure]:
         yield Figure.race(f"`{name}` under `simba`, mnist", ours, "`SVC.predict`", theirs, 5)
 
 
+def filtered(bench: Bench) -> Iterator[Figure]:
+    """By the path of `/neighbors`. A filter's first use, which marks the rows, is timed apart."""
+    rng, rows = np.random.default_rng(0), 1_000_000
+    X, y, X_test, _ = bench.split("mnist")
+    source, share = np.arange(rows) % len(X), rng.random(rows)
+    X = X[source] + rng.normal(size=(rows, X.shape[1])) * 0.02 * X.std(axis=0)
+    options: Any = {"algorithm": "euclidean", "scaling": "uniform", "holdout": 0, "time_budget": 9}
+    model = engine.train(np.c_[X, share], y[source], carry=[X.shape[1]], **options)
+    (index := faiss.IndexFlatL2(X.shape[1])).add(X.astype(np.float32))
+
+    def ask(queries: Floats, where: dict[str, Any]) -> Any:
+        asked = NeighborOptions.model_validate({"where": where})
+        return similar(model, Rows(queries, None, []), asked, Limits())
+
+    def singly(where: dict[str, Any]) -> float:
+        return timed(lambda: [ask(row[None], where) for row in X_test[:200]], 3)[0] / 200
+
+    plain, batch = singly({}), X_test[:500]
+    for passing in (0.001, 0.1, 0.9):
+        where, name = {f"x{X.shape[1]}": {"lt": passing}}, f"{passing:.1%} of 1,000,000 rows pass"
+        first, one = timed(partial(ask, X_test[:1], where))[0], singly(where)
+        ours = f"{one * 1000:.2f} ms; a filter's first use {first * 1000:.0f} ms"
+        against, ratio = f"unfiltered: {plain * 1000:.2f} ms", f"{one / plain:.1f} times as long"
+        yield Figure(f"One query, {name}", ours, against, ratio, "3 at most")
+        bits = np.packbits(share < passing, bitorder="little")
+        selector = faiss.SearchParameters()
+        selector.sel = _kept_alive = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
+        theirs, _ = timed(partial(index.search, batch.astype(np.float32), 10, params=selector))
+        seconds, _ = timed(partial(ask, batch, where), 3)
+        yield Figure.race(f"500 queries, {name}", seconds, "faiss with a selector", theirs, 1)
+
+
 def _ours(points: Floats, queries: Floats, k: int) -> float:
     seconds, found = timed(partial(Index(points).nearest, queries, k), 5)
     checked = 2**28 // points.size
@@ -91,4 +128,4 @@ def _product(points: Floats, queries: Floats) -> float:
     return timed(lambda: [(left[a] @ right[b].T).shape for a, b in blocks], 3)[0]
 
 
-MEASURES = learned, batch, wide, narrow, rules
+MEASURES = learned, batch, wide, narrow, rules, filtered

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from engine.errors import InvalidOption
 from engine.inference.evidence import EVIDENCE
 from engine.inference.evidence.base import Query
 from engine.inference.options import PredictOptions
@@ -40,6 +41,7 @@ class Answer:
 
 
 def predict(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -> Answer:
+    model.needs_labels("A prediction")
     if options.errors == "refuse":
         return _answer(model, rows, options, limits)
     skipped = {error.row for error in rows.errors}
@@ -66,27 +68,36 @@ def _answer(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -
     asked = [
         name for name in EVIDENCE if name in options.include or EVIDENCE[name].screens(options)
     ]
+    target = model.predictor.data.target
+    for name in asked:
+        if not EVIDENCE[name].for_numbers:
+            model.needs_classes(f"`{name}`")
+        elif not (EVIDENCE[name].for_classes or target.is_number):
+            raise InvalidOption(f"`{name}` has no meaning for a model that predicts a class.")
     kinds = {name: EVIDENCE[name](query) for name in asked}
     evidence: dict[str, list[Any]] = {name: [] for name in options.include}
     size = 1 + sum(kinds[name].size for name in evidence)
     limits.enforce("max_answer_values", len(rows.values) * size)
-    probabilities = any(kind.needs_probabilities for kind in kinds.values())
-    if probabilities or policy.needs_probabilities:
+    calibrate = any(kind.needs_calibration for kind in kinds.values())
+    if calibrate or policy.needs_probabilities:
         rule = calibrated(model, rule)
-
     predictions: list[Label | None] = []
-    for decision in model.predictor.decide(rows.values, rule, policy, probabilities=probabilities):
-        codes = decision.winners
+    shown = {name: kinds[name] for name in evidence}
+    for decision in model.predictor.decide(rows.values, rule, policy, calibrated=calibrate):
+        labels: list[Label | None] = [*target.named(decision.winners)]
         for kind in kinds.values():
-            codes = np.where(kind.declines(decision), -1, codes)
-        predictions += [None if code < 0 else classes[code] for code in codes.tolist()]
-        for name, entries in evidence.items():
-            entries += kinds[name].of(decision)
-    promises = [kinds[name].guaranteed for name in evidence if kinds[name].guaranteed is not None]
+            for row in np.flatnonzero(kind.declines(decision)):
+                labels[row] = None
+        predictions += labels
+        for name, kind in shown.items():
+            for key, entries in ({name: kind.of(decision)} | kind.beside(decision)).items():
+                evidence.setdefault(key, []).extend(entries)
+    promises = [kind.guaranteed for kind in shown.values() if kind.guaranteed is not None]
+    by_class = not evidence.keys().isdisjoint({"probabilities", "trend", "other_neighbors"})
     return Answer(
         predictions,
         evidence,
-        classes=classes if "probabilities" in evidence else None,
+        classes=classes if by_class and classes else None,
         guaranteed=all(promises) if promises else None,
         ids=rows.listed_ids,
         warnings=query.warnings,

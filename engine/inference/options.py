@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field
 
 from engine.inference.evidence import EVIDENCE
+from engine.inference.fields import FieldOptions
 from engine.inference.overrides import Overrides
 from engine.tables import FileOptions
 
@@ -14,13 +15,15 @@ else:
     EvidenceName = Literal[*EVIDENCE]
 
 
-class PredictOptions(Overrides, FileOptions):
+class PredictOptions(FieldOptions, Overrides, FileOptions):
     include: list[EvidenceName] = Field(default_factory=list)
     """Evidence to return beside the predictions."""
     alpha: float = Field(0.1, gt=0, lt=1)
-    """The chance that one of `sets` misses the true label."""
+    """The chance that one of `sets` or `intervals` misses the true label."""
     per_class: bool = False
     """Whether `sets` keep that promise within each class, and not only over all rows."""
+    max_neighbors: Annotated[int, Field(ge=1)] | None = None
+    """List only this many `neighbors`, those of the largest weights, and sum the others."""
     max_novelty: Annotated[float, Field(ge=0, le=1)] | None = None
     """Predict null for a row more novel than this."""
     errors: Literal["refuse", "skip"] = "refuse"

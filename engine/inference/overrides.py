@@ -26,6 +26,9 @@ def positive_under(model: Model, options: CostOptions) -> int:
 
 
 def policy_under(model: Model, options: Overrides) -> Policy:
+    for name in ("threshold", "min_probability"):
+        if getattr(options, name) is not None:
+            model.needs_classes(f"`{name}`")
     weights = model.predictor.fit.class_weights
     if options.class_weight is not None:
         weights = options.weights(model.target)
@@ -39,8 +42,9 @@ def rule_under(model: Model, options: RuleOptions) -> Rule:
     if name == own.classifier and options.k is None and not options.classifier_params:
         return own
     voter = options.rule(name, own.params if name == own.classifier else None)
+    voter.check_target(model.predictor.data.target)
     voter.check_fits(len(model.predictor.data))
-    return Rule(name, voter.settings())
+    return Rule(name, voter.settings(), trend_share=own.trend_share * (name == own.classifier))
 
 
 def calibrated(model: Model, rule: Rule, trial: int | None = None) -> Rule:

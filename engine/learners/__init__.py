@@ -7,6 +7,7 @@ from engine.learners.euclidean import Euclidean
 from engine.learners.frobmetric import FrobMetric
 from engine.learners.itml import ITML
 from engine.learners.lmnn import LMNN
+from engine.learners.mlkr import MLKR
 from engine.learners.nca import NCA
 from engine.learners.rca import RCA
 from engine.learners.simba import SimbaMetric
@@ -21,6 +22,7 @@ LEARNERS: dict[str, type[MetricLearner]] = {
     "boostmetric": BoostMetric,
     "rca": RCA,
     "agop": AGOP,
+    "mlkr": MLKR,
 }
 
 __all__ = [
@@ -28,6 +30,7 @@ __all__ = [
     "ITML",
     "LEARNERS",
     "LMNN",
+    "MLKR",
     "NCA",
     "RCA",
     "BoostMetric",

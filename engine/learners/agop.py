@@ -31,6 +31,7 @@ class AGOP(MetricLearner):
         int, Field(ge=1, le=100, description="Times that the machine is fitted, under M so far.")
     ] = 2
     diagonal: Annotated[bool, Field(description="Only weight the features.")] = False
+    tasks = frozenset({"classification", "regression"})
 
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
         width = examples.width
@@ -38,9 +39,7 @@ class AGOP(MetricLearner):
         report(Step(factor, 1.0, 0.0))
         for done in range(1, self.rounds + 1):
             sample = rng.permutation(examples.count)[:_ROWS]
-            labels = examples.labels[sample]
-            targets = (labels[:, None] == np.unique(labels)).astype(np.float32)
-            targets -= targets.mean(axis=0)
+            targets = examples.outputs(sample).astype(np.float32)
             machine = KernelMachine(stretch(examples.rows[sample], factor), targets)
             product = machine.gradient_products(factor, rng, diagonal=self.diagonal)
             identity = np.ones(width) if self.diagonal else np.eye(width)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,9 @@ class Blend(MetricLearner):
                 report(Step(factor, objective, (len(factors) + step.fraction) / len(self.learners)))
 
         for learner in self.learners:
-            learner.fit(examples.rows, examples.labels, examples.groups, follow)
+            numbers = examples.values is not None
+            truth: Any = examples.values if numbers else examples.labels
+            learner.fit(examples.rows, truth, examples.groups, follow, numbers)
             factors.append(learner.metric_.factor)
             reasons.append(learner.stopped_)
         report(Step(mean_factor(factors, examples.rows), objective, 1.0))

@@ -30,15 +30,19 @@ class ITML(MetricLearner):
         Field(ge=2, le=10**6, description="Random pairs, half of each kind: 4,000 by default."),
     ] = None
     max_iter: Iterations = 30
+    tasks = frozenset({"classification", "pairs"})
 
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
-        if not len(examples.with_margins()):
+        if examples.pairs is not None:
+            differences, same = examples.differences()
+        elif len(examples.with_margins()):
+            triplets = random_triplets(examples, rng, (self.n_pairs or 4000) // 2)
+            row, near, far = examples.rows[triplets.T]
+            differences = np.stack([row - near, row - far], axis=1).reshape(-1, examples.width)
+            same = np.tile([True, False], len(row))
+        else:
             return "no_constraints"
-        row, near, far = examples.rows[
-            random_triplets(examples, rng, (self.n_pairs or 4000) // 2).T
-        ]
-        differences = np.stack([row - near, row - far], axis=1).reshape(-1, examples.width)
-        signs, squares = np.tile([1.0, -1.0], len(row)), np.sum(differences**2, axis=1)
+        signs, squares = np.where(same, 1.0, -1.0), np.sum(differences**2, axis=1)
         # No metric can move a pair at distance 0, and its projection would divide by that.
         apart = squares > 1e-12 * squares.max()
         if not apart.any():

@@ -1,6 +1,6 @@
 """Neighbourhood components analysis, on samples, with no n × n matrix."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -19,6 +19,7 @@ from engine._compute.lanes import (
     splat,
     store,
 )
+from engine.learners.adam import Adam
 from engine.learners.base import Components, Examples, Iterations, MetricLearner, Report, Step
 from engine.learners.rca import fisher_directions
 
@@ -65,7 +66,7 @@ class NCA(MetricLearner):
         pull = self.regularization * (unit * spread) ** 2 / examples.count
         # L is a core times a size for each column, so that a useless feature can fade quickly.
         core, log_sizes = start, np.zeros(width)
-        core_steps, size_steps = _Adam(together=True), _Adam(together=False)
+        core_steps, size_steps = Adam(together=True), Adam(together=False)
         for step in range(self.max_iter + 1):
             factor, ease = core * np.exp(log_sizes), 1 - step / self.max_iter
             value, gradient = loss(unit * factor, *sample())
@@ -77,25 +78,6 @@ class NCA(MetricLearner):
                 ease * _COLUMN_RATE * size_steps.direction(np.sum(gradient * factor, axis=0))
             )
         return "max_iter"
-
-
-class _Adam:
-    """Steps of about unit size: in each entry, or in all of them `together`. Taken one by one, the
-    d² entries of L would each be given full steps of noise."""
-
-    def __init__(self, *, together: bool) -> None:
-        self._together, self._steps = together, 0
-        self._mean: Any = 0.0
-        self._square: Any = 0.0
-
-    def direction(self, gradient: Floats) -> Floats:
-        self._steps += 1
-        self._mean += 0.1 * (gradient - self._mean)
-        self._square += 0.01 * (
-            (np.sum(gradient**2) if self._together else gradient**2) - self._square
-        )
-        size = np.sqrt(self._square / (1 - 0.99**self._steps))
-        return self._mean / (1 - 0.9**self._steps) / (size + 1e-12)
 
 
 class Sample(NamedTuple):

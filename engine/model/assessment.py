@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine._compute.arrays import Bools, Floats, Ints
 
 
 class Assessment(NamedTuple):
-    truth: Ints
+    """Of numbers, `confidence` is the spread, and `likelihood` is minus the error over that."""
+
+    truth: NDArray[Any]
     groups: Ints
-    predicted: Ints
+    predicted: NDArray[Any]
     likelihood: Floats  # the probability given to each row's own label
     confidence: Floats  # and to its prediction
     sampled: Bools  # every row, unless there are too many classes to keep all their probabilities
@@ -27,8 +30,9 @@ class Assessment(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def among(self, rows: Bools) -> "Assessment":
-        by_row: Any = (column[rows] for column in self[:-1])
-        return Assessment(*[*by_row, self.probabilities[rows[self.sampled]]])
+        columns: list[Any] = [column[rows] for column in self[:-1]]
+        columns.append(self.probabilities[rows[self.sampled]])
+        return Assessment(*columns)
 
     @property
     def wrong(self) -> Bools:

@@ -56,9 +56,9 @@ class Holdout:
             return served
         for trial in self.trials:
             if (fit := trial.fit) is not None:
-                folds = [*fit.folds, Fold(fit.space.metric, trial.held.numbers)]
+                folds = [*fit.folds, Fold(fit.space, trial.held.numbers)]
                 return Predictor(served.data, replace(fit, folds=folds))
-        euclidean = Fold(served.fit.space.baseline, served.data.numbers)
+        euclidean = Fold(served.fit.space.under(served.fit.space.baseline), served.data.numbers)
         return Predictor(served.data, replace(served.fit, folds=[euclidean]))
 
 

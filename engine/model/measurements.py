@@ -7,12 +7,14 @@ from typing import Self
 import numpy as np
 
 from engine._compute.arrays import Floats, Ints, chunks
-from engine.model.predictor import Predictor
+from engine.model.predictor import Predictor, scorable
 from engine.neighbors.margins import RowMargins, leave_one_out
 from engine.rules import LocalRidgeClassifier, Reference
+from engine.spaces import EUCLIDEAN
 from engine.spaces.scaling import moments
 
 _JUDGE = LocalRidgeClassifier(k=32, ridge=0.5)
+_FAR = 3  # times the near rows' usual distance from the expected number, where doubt passes 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +32,8 @@ class Measurements:
         margins = baseline = RowMargins.join([leave_one_out(index, some) for some in rows])
         del index
         doubts = np.full(len(served.data), np.nan)
-        _judge(served, judge, baseline.rows[~np.isnan(baseline.values)], doubts)
-        if served.fit.space.recipe.learns:
+        _judge(served, judge, np.intersect1d(baseline.rows, scorable(served.data)), doubts)
+        if served.fit.space.recipe.learners != [EUCLIDEAN]:
             margins = leave_one_out(served.reference.index, baseline.rows)
         return cls(margins, baseline, doubts, *spread)
 
@@ -48,28 +50,35 @@ class Measurements:
         margins, moved = self.margins.updated(served.reference.index, new)
         doubts = self.doubts.copy()
         doubts[moved] = np.nan
-        _judge(
-            served, judge, np.intersect1d(moved, margins.rows[~np.isnan(margins.values)]), doubts
-        )
+        _judge(served, judge, np.intersect1d(moved, scorable(served.data)), doubts)
         return type(self)(margins, baseline, doubts, *_spread(served))
 
 
 def _judge(served: Predictor, judge: Predictor, rows: Ints, doubts: Floats) -> None:
     """A learner bends to fit a wrong label, so each row is judged by a metric that never saw it.
     A row that is in no fold was added later, and the served metric is such a one."""
-    for reference, own in judge.out_of_fold(rows):
-        doubts[own] = _doubts(reference, own, served.data.groups)
-        del reference  # before the next is built
+    for fold, own in judge.out_of_fold(rows):
+        doubts[own] = _doubts(fold.reference, own, served.data.groups)
+        del fold  # before the next is built
     if len(added := rows[np.isnan(doubts[rows])]):
         doubts[added] = _doubts(served.reference, added, served.data.groups)
 
 
 def _doubts(reference: Reference, rows: Ints, groups: Ints) -> Floats:
-    """How far another class outscores each row's own."""
+    """How far another class outscores each row's own, or its number lies from the expected one."""
     doubts = np.empty(len(rows))
     for at in _JUDGE.batches(reference, len(rows)):
         judged = rows[at]
-        scores = _JUDGE.vote(reference, reference.points[judged], groups[judged]).scores(reference)
+        vote = _JUDGE.vote(reference, reference.points[judged], groups[judged])
+        scores = vote.scores(reference)
+        if reference.values is not None:
+            usual = (
+                np.abs(reference.values[vote.rows] - scores).mean(axis=1) + 0.02 * reference.spread
+            )
+            doubts[at] = 1 - 2 / (
+                1 + np.abs(reference.values[judged] - scores[:, 0]) / (_FAR * usual)
+            )
+            continue
         labelled = np.arange(len(judged)), reference.labels[judged]
         given, scores[labelled] = scores[labelled], -np.inf
         doubts[at] = (scores.max(axis=1) - given).clip(-1, 1)

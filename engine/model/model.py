@@ -7,13 +7,14 @@ from typing import Any
 from numpy.typing import NDArray
 
 from engine._compute.arrays import Floats
+from engine.errors import InvalidOption
 from engine.model.holdout import Holdout
 from engine.model.measurements import Measurements
 from engine.model.options import TrainingOptions
 from engine.model.outcome import Outcome
 from engine.model.predictor import Predictor
 from engine.spaces import Space
-from engine.tables import Classes, Dataset, Label, Schema
+from engine.tables import Dataset, Label, Pairs, Schema, Target
 from engine.tables.readers.python import from_python
 
 
@@ -28,9 +29,10 @@ class Model:
     options: TrainingOptions
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The label of each row of a matrix, a data frame or a list of records."""
+        """The label, or the number, of each row of a matrix, a data frame or a list of records."""
+        self.needs_labels("A prediction")
         values = self.schema.read(from_python(X)).values
-        return self.predictor.data.target.array[self.predictor.classify(values)]
+        return self.predictor.data.target.decoded(self.predictor.predict(values))
 
     def transform(self, X: Any) -> Floats:
         """Each row's point in the learned space."""
@@ -45,9 +47,21 @@ class Model:
         return self.predictor.data.target.labels
 
     @cached_property
-    def target(self) -> Classes:
+    def target(self) -> Target:
         """Of all its rows."""
         return self.rows(features=False).target
+
+    def needs_classes(self, what: str) -> None:
+        self.needs_labels(what)
+        if self.predictor.data.target.is_number:
+            raise InvalidOption(f"{what} has no meaning for a model that predicts a number.")
+
+    def needs_labels(self, what: str) -> None:
+        if isinstance(self.predictor.data.target, Pairs):
+            raise InvalidOption(
+                f"{what} has no meaning for a model of pairs, which has no labels. Ask it for "
+                "`/match` or `/neighbors`."
+            )
 
     @property
     def space(self) -> Space:
@@ -57,6 +71,11 @@ class Model:
         """Those that vote, and those kept aside. Their features may have to be copied."""
         parts, width = [self.predictor.data, *self.holdout.aside], None if features else 0
         return reduce(Dataset.merged, (replace(p, values=p.values[:, :width]) for p in parts))
+
+    @cached_property
+    def everyone(self) -> Predictor:
+        """The served predictor, with any rows that are kept aside too."""
+        return Predictor(self.rows(), self.predictor.fit) if self.holdout.aside else self.predictor
 
     @cached_property
     def scored(self) -> list[Predictor]:

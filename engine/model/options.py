@@ -13,7 +13,7 @@ from engine.options import Options, parse
 from engine.options.estimator import Estimator
 from engine.rules import CLASSIFIERS, NeighborClassifier
 from engine.spaces import ScalingName
-from engine.tables import Classes, Label, TableOptions
+from engine.tables import Label, TableOptions, Target
 from engine.tables.labels import find_labels
 from engine.tables.table import listed
 
@@ -67,9 +67,10 @@ class CostOptions(Options):
         """JSON's keys are text, and Python's need not be."""
         return {str(key): v for key, v in weights.items()} if isinstance(weights, dict) else weights
 
-    def weights(self, target: Classes) -> Floats | None:
+    def weights(self, target: Target) -> Floats | None:
         if self.class_weight is None:
             return None
+        _needs_classes(target, "class_weight")
         sizes = target.sizes  # a class that a fold lacks cannot be predicted from it
         if self.class_weight == "balanced":
             return np.divide(sizes.mean(), sizes, out=np.zeros(len(sizes)), where=sizes > 0)
@@ -83,14 +84,20 @@ class CostOptions(Options):
             )
         return weights
 
-    def positive_code(self, target: Classes) -> int:
+    def positive_code(self, target: Target) -> int:
         """Of classes that are equally rare, the last, as `yes` and 1 are."""
         if self.positive is not None:
+            _needs_classes(target, "positive")
             return _codes([self.positive], target, "positive")[0]
-        return len(target.sizes) - 1 - int(target.sizes[::-1].argmin())
+        return target.width - 1 - int(target.sizes[::-1].argmin()) if target.labels else 0
 
 
-def _codes(labels: list[Label], target: Classes, option: str) -> list[int]:
+def _needs_classes(target: Target, option: str) -> None:
+    if not target.labels:
+        raise InvalidOption(f"`{option}` has no meaning for {target.task}, which has no classes.")
+
+
+def _codes(labels: list[Label], target: Target, option: str) -> list[int]:
     codes = find_labels(labels, target.labels)
     if None in codes:
         unknown, known = str(labels[codes.index(None)])[:100], listed([*map(repr, target.labels)])
@@ -107,6 +114,9 @@ class MethodOptions(CostOptions, RuleOptions):
     """The algorithm's own parameters."""
     scaling: Literal["auto", ScalingName] = "auto"
     """How features are brought to one scale. Under a named algorithm, `auto` means `range`."""
+    trend: Literal["auto", "none"] | None = None
+    """Whether a model of the whole table may join the near rows in an answer. `auto` under
+    algorithm `auto`, and otherwise `none`."""
     pca: Annotated[int, Field(ge=1, le=2**31)] | None = None
     """Keep this many principal components before learning."""
     time_budget: Annotated[float, Field(gt=0, le=1e6)] | None = None
@@ -118,7 +128,12 @@ class MethodOptions(CostOptions, RuleOptions):
     def _check_together(self) -> Self:
         if self.classifier is None:
             self.classifier = "auto" if self.algorithm == "auto" else "1nn"
+        self.trend = self.trend or ("auto" if self.algorithm == "auto" else "none")
         if self.algorithm != "auto":
+            if self.trend == "auto":
+                raise InvalidOption(
+                    "`trend` needs algorithm `auto`. Under any other, rows alone decide."
+                )
             self.learner_params()
         elif self.params:
             raise InvalidOption("`params` belong to one `algorithm`. Name it, or leave them out.")

@@ -6,6 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from engine.model.evaluation import Evaluation
+from engine.model.pair_evaluation import PairEvaluation
+from engine.model.regression_evaluation import RegressionEvaluation
 from engine.tables import Dataset, Label, Notice
 from engine.tables.schema import Ignored
 from engine.tables.table import Format
@@ -35,6 +37,7 @@ class DataSummary:
     features: list[FeatureSummary]
     classes: list[ClassSummary]
     ignored: list[Ignored]
+    task: str = "classification"
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
@@ -48,12 +51,14 @@ class DataSummary:
             features=[FeatureSummary(feature.name, feature.type, n) for feature, n in features],
             classes=list(map(ClassSummary, data.target.labels, data.target.sizes.tolist())),
             ignored=data.schema.ignored,
+            task=data.target.task,
         )
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """One that `auto` tried. `score` is its Brier score on the inner folds: lower is better."""
+    """One that `auto` tried. `score` is its Brier score on the inner folds, or on a mixed table
+    its log-loss. Of numbers, `score` is the mean squared error, and `error` its root."""
 
     algorithm: str
     params: dict[str, Any]
@@ -63,6 +68,7 @@ class Candidate:
     score: float
     error: float
     chosen: bool = False
+    trend_share: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -74,6 +80,7 @@ class Outcome:
     classifier_params: dict[str, Any]
     selection: list[Candidate]
     data: DataSummary
-    evaluation: Evaluation | None
+    evaluation: Evaluation | RegressionEvaluation | PairEvaluation | None
     warnings: list[Notice]
     fit_seconds: float
+    trend: str = "none"

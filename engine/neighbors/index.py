@@ -1,5 +1,6 @@
 """Exact nearest-neighbour search."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -58,6 +59,10 @@ class Index:
         groups = nothing if leave_out is None else leave_out
         return self._search(queries, k, ANY_CLASS, nothing, groups, weights)
 
+    def nearest_of(self, queries: Floats, label: int, k: int) -> Neighbors:
+        labels, groups = np.full(len(queries), label), np.full(len(queries), -1)
+        return self._search(queries, k, SAME_CLASS, labels, groups)
+
     def nearhits(self, rows: Ints, k: int = 1) -> Neighbors:
         """For each of the index's own `rows`, the nearest others of its class."""
         labels, groups = self.labels[rows], self.groups[rows]
@@ -73,10 +78,18 @@ class Index:
     ) -> tuple[Neighbors, Neighbors]:
         """The nearhit and the nearmiss of points that have these labels, in one search."""
         groups = np.full(len(queries), -1) if leave_out is None else leave_out
+        if self._one_label and np.all(labels == self.labels[0]):  # a miss would be sought in vain
+            hits = self._search(queries, 1, ANY_CLASS, labels, groups)
+            none = Neighbors(np.full(len(queries), -1), np.full(len(queries), np.inf))
+            return Neighbors(hits.rows[:, 0], hits.distances[:, 0]), none
         wanted = np.tile([SAME_CLASS, OTHER_CLASS], len(queries))
         twice = queries.repeat(2, axis=0), 1, wanted, labels.repeat(2), groups.repeat(2)
         rows, distances = (both.reshape(-1, 2).T for both in self._search(*twice))
         return Neighbors(rows[0], distances[0]), Neighbors(rows[1], distances[1])
+
+    @cached_property
+    def _one_label(self) -> bool:
+        return not np.ptp(self.labels)
 
     def _search(
         self,

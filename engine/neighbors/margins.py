@@ -37,12 +37,12 @@ class RowMargins:
     def updated(self, index: Index, new: Ints) -> tuple["RowMargins", Ints]:
         """With the `new` rows of the index taken in. Also gives the rows that it measured: those,
         and each that has lost a neighbour or may have gained one."""
-        stale = (self.nearhits < 0) | (self.nearmisses < 0)
+        stale = (self.nearhits < 0) | (self.nearmisses < 0) & index.labels.any()
         if len(new):
             added = Index(index.points[new], index.labels[new])
             hits, misses = added.sides(index.points[self.rows], index.labels[self.rows])
             stale |= hits.distances <= self.hit_distances
-            stale |= misses.distances <= self.miss_distances
+            stale |= (misses.distances <= self.miss_distances) & (misses.rows >= 0)
         if not len(rows := np.concatenate([self.rows[stale], new])):
             return self, rows
         return RowMargins.join([self.take(~stale), leave_one_out(index, rows)]), rows

@@ -31,6 +31,7 @@ class BoundReport:
 
     @classmethod
     def of(cls, model: Model, delta: float = 0.05, gamma: float | None = None) -> Self:
+        model.needs_classes("A bound on the share of wrong labels")
         holdout = _holdout_bound(model.holdout, delta)
         bound = theorem(
             model.measurements.margins.known,

@@ -76,6 +76,7 @@ class Curve:
 
     @classmethod
     def of(cls, model: Model, options: CurveOptions) -> Self:
+        model.needs_classes("A curve of thresholds")
         positive = positive_under(model, CostOptions(positive=options.positive))
         said = held_out(model, model.predictor.fit.rule)
         found, probabilities = said.against_the_rest(positive)

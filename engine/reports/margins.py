@@ -1,5 +1,6 @@
 """The distribution of a model's margins, and the rows that look mislabelled."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -33,9 +34,12 @@ class MarginReport:
     baseline: Distribution
 
     @classmethod
-    def of(cls, model: Model, suspects: int = 20, first: int = 0) -> Self:
+    def of(
+        cls, model: Model, suspects: int = 20, first: int = 0, fields: Sequence[str] = ()
+    ) -> Self:
+        model.needs_labels("A margin")
         known, end = model.measurements.margins.known, first + suspects
-        page, count = suspects_of(model, slice(first, end))
+        page, count = suspects_of(model, slice(first, end), [*fields])
         return cls(
             rows=len(known),
             summary=Summary.of(known),

@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from engine.model import Model
+from engine.spaces import Metric, Scaling
+from engine.spaces.warp import Warp
 
 WIDEST_M = 1024
 
@@ -25,21 +28,41 @@ class MetricReport:
     @classmethod
     def of(cls, model: Model) -> Self:
         space, schema = model.space, model.schema
-        names = space.encoder.names(schema)
+        names, to_encoded = space.encoder.listed(schema)
         spread = space.metric.diagonal * model.measurements.variances
         shares = spread / spread.sum() if spread.any() else space.metric.diagonal
+        scaling, metric = space.scaling, space.metric
+        if scaling.name == "learned":
+            scaling, metric = _over_listed_features(scaling, metric, to_encoded)
 
         def by_row(matrix: Any) -> Any:  # rows stay arrays, which the service writes directly
             return list(np.ascontiguousarray(matrix))
 
         return cls(
             features=names,
-            warp=space.scaling.warp.knots() if space.scaling.warp else None,
-            offset=space.scaling.offset.tolist(),
-            scale=space.scaling.scale.tolist(),
-            L=by_row(space.metric.L),
-            M=by_row(space.metric.M) if len(names) <= WIDEST_M else None,
+            warp=scaling.warp.knots() if scaling.warp else None,
+            offset=scaling.offset.tolist(),
+            scale=scaling.scale.tolist(),
+            L=by_row(metric.L),
+            M=by_row(metric.M) if len(names) <= WIDEST_M else None,
             importance=dict(
-                zip(schema.names, np.bincount(space.encoder.sources, shares).tolist(), strict=True)
+                zip(
+                    schema.names,
+                    np.bincount(space.encoder.sources, shares, len(schema.names)).tolist(),
+                    strict=True,
+                )
             ),
         )
+
+
+def _over_listed_features(
+    scaling: Scaling, metric: Metric, to_encoded: csr_array
+) -> tuple[Scaling, Metric]:
+    """The same points, with each level's place folded into L. A place has no warp of its own."""
+    assert scaling.warp is not None
+    knots, factor = scaling.warp.knots(), (to_encoded @ metric.L.T).T
+    straight = {"from": [0.0, 1.0], "to": [0.0, 1.0]}
+    own = [knots[at[0]] if len(at) else straight for at in to_encoded.tolil().rows]
+    warp = Warp.through(*([np.array(each[end]) for each in own] for end in straight))
+    size, zeros = np.linalg.norm(factor) or 1, np.zeros(len(own))
+    return Scaling("learned", zeros, zeros + 1 / size, warp), Metric(factor / size)

@@ -33,10 +33,14 @@ class Projection:
     def of(cls, model: Model, limit: int, seed: int = 0) -> Self:
         data, chosen = model.predictor.data, sample(len(model.predictor.data), limit, seed)
         plane, explained = principal_plane(model.predictor.reference.points[chosen])
-        columns = data.numbers[chosen].tolist(), data.target.codes[chosen], plane.tolist()
+        columns = (
+            data.numbers[chosen].tolist(),
+            data.target.named(data.target.truth[chosen]),
+            plane.tolist(),
+        )
         points = [
-            ProjectedRow(row, data.id_of(row), data.target.labels[code], *place)
-            for row, code, place in zip(*columns, strict=True)
+            ProjectedRow(row, data.id_of(row), label, *place)
+            for row, label, place in zip(*columns, strict=True)
         ]
         return cls(len(data), explained.tolist(), points)
 

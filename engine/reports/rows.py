@@ -1,10 +1,12 @@
 """A model's rows, a page at a time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from engine.inference.fields import Fields, field_reader
 from engine.model import Model
 from engine.tables import Label
 from engine.tables.labels import find_labels
@@ -17,6 +19,7 @@ class RowSummary:
     id: Label | None
     label: Label
     group: Label | None
+    fields: Fields | None = None
 
 
 @dataclass(frozen=True)
@@ -27,23 +30,34 @@ class RowPage:
     next: str | None
 
     @classmethod
-    def of(cls, model: Model, first: int, limit: int, label: str | None, name: str | None) -> Self:
-        data = model.rows(features=False)
+    def of(
+        cls,
+        model: Model,
+        first: int,
+        limit: int,
+        label: str | None,
+        name: str | None,
+        fields: Sequence[str] = (),
+    ) -> Self:
+        data = model.rows(features=bool(fields))
+        read = field_reader(data, [*fields])
         wanted = data.numbers >= first
         if label is not None:
+            model.needs_classes("The filter `label`")
             wanted &= data.target.codes == find_labels([label], data.target.labels)[0]
         if name is not None:
             wanted &= data.ids is not None and data.ids.matching([name])[data.numbers] >= 0
         found, groups = np.flatnonzero(wanted)[: limit + 1], data.group_names
-        columns = data.numbers[found].tolist(), data.target.codes[found]
+        columns = data.numbers[found].tolist(), data.target.named(data.target.truth[found])
         rows = [
             RowSummary(
                 row,
                 data.line_of(row),
                 data.id_of(row),
-                data.target.labels[code],
+                own,
                 groups[row] if groups else None,
+                read(at),
             )
-            for row, code in zip(*columns, strict=True)
+            for at, row, own in zip(found, *columns, strict=True)
         ]
         return cls(rows[:limit], str(rows[limit].row) if rows[limit:] else None)

@@ -13,6 +13,7 @@ from engine.model.assessment import Assessment
 from engine.model.evaluation import Evaluation
 from engine.model.holdout import clopper_pearson, independent_rows
 from engine.model.memo import remembered
+from engine.model.regression_evaluation import RegressionEvaluation
 from engine.options import Limits
 from engine.tables import Classes, Dataset, LabelOptions, Notice
 
@@ -37,10 +38,22 @@ class Scores(Evaluation):
     warnings: list[Notice]
 
 
-def evaluate(model: Model, data: Dataset, options: EvaluateOptions, limits: Limits) -> Scores:
+@dataclass(frozen=True)
+class RegressionScores(RegressionEvaluation):
+    warnings: list[Notice]
+
+
+def evaluate(
+    model: Model, data: Dataset, options: EvaluateOptions, limits: Limits
+) -> Scores | RegressionScores:
     served, classes, policy = model.predictor, data.target.labels, policy_under(model, options)
     limits.enforce("max_answer_values", len(classes) ** 2)  # the confusion matrix
     everything = served.assess(data, calibrated(model, rule_under(model, options)), policy)
+    if data.target.is_number:
+        if options.at is not None:
+            model.needs_classes("`at`")
+        scores = RegressionEvaluation.of(everything, float(model.target.truth.mean()))
+        return RegressionScores(**vars(scores), warnings=data.warnings)
     answered = everything.confidence >= (options.min_probability or 0)
     if not answered.any():
         raise InvalidOption("No row reaches `min_probability`, so there is nothing to score.")

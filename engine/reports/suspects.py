@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine._compute.arrays import Floats, Ints
+from engine.inference.fields import Fields, field_reader
 from engine.model import Model
 from engine.tables import Label
 
@@ -23,9 +24,10 @@ class Suspect:
     nearhit: int | None
     nearmiss: int
     nearmiss_label: Label
+    fields: Fields | None = None
 
 
-def suspects_of(model: Model, page: slice) -> tuple[list[Suspect], int]:
+def suspects_of(model: Model, page: slice, fields: list[str]) -> tuple[list[Suspect], int]:
     """Some, the worst first, and how many rows are doubtful. A first page is filled with others."""
     margins, data = model.measurements.margins, model.predictor.data
     doubts = _for_their_class(model.measurements.doubts, data.target.codes)[margins.rows]
@@ -35,21 +37,26 @@ def suspects_of(model: Model, page: slice) -> tuple[list[Suspect], int]:
     twinned = margins.miss_distances == 0
     conflicts = twinned & ((margins.hit_distances > 0) | (doubts > 0))
     order = np.lexsort((margins.rows, margins.values, -(doubts + 2 * conflicts)))
-    order = order[(twinned | ~np.isnan(margins.values))[order]]
+    order = order[(twinned | ~np.isnan(model.measurements.doubts[margins.rows]))[order]]
     count = int(np.sum((doubts + 2 * conflicts)[order] > 0))
+
+    read = field_reader(data, fields)
 
     def suspect(at: int) -> Suspect:
         row, hit, miss = margins.rows[at], margins.nearhits[at], margins.nearmisses[at]
+        if miss < 0:  # numbers have no classes, so the nearest row stands for the contrary one
+            hit, miss = miss, hit
         return Suspect(
             row=int(data.numbers[row]),
             line=data.line_of(data.numbers[row]),
             id=data.id_of(data.numbers[row]),
-            label=data.target.labels[data.target.codes[row]],
+            label=data.label_of(row),
             margin=float(margins.values[at]) if hit >= 0 else None,
             doubt=float(doubts[at]),
             nearhit=int(data.numbers[hit]) if hit >= 0 else None,
             nearmiss=int(data.numbers[miss]),
-            nearmiss_label=data.target.labels[data.target.codes[miss]],
+            nearmiss_label=data.label_of(miss),
+            fields=read(row),
         )
 
     return list(map(suspect, (order[:count] if page.start else order)[page])), count

@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any
 
 from engine.rules.base import NeighborClassifier, Reference
-from engine.rules.calibration import Calibration
+from engine.rules.calibration import Calibration, Spread
 from engine.rules.knn import KNNClassifier, NearestNeighborClassifier
 from engine.rules.local_ridge import LocalRidgeClassifier
+from engine.rules.match import Match
 from engine.rules.rbwnn import RBWNNClassifier
 
 CLASSIFIERS: dict[str, type[NeighborClassifier]] = {
@@ -24,7 +25,8 @@ class Rule:
 
     classifier: str
     params: dict[str, Any]
-    calibration: Calibration = field(default_factory=Calibration)
+    calibration: Calibration | Spread | Match = field(default_factory=Calibration)
+    trend_share: float = 0.0  # of each answer, where the model has a trend
 
     @cached_property
     def voter(self) -> NeighborClassifier:

@@ -10,10 +10,11 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from engine._compute.arrays import Floats, Ints, slices
+from engine._compute.arrays import Floats, Ints, frozen, slices
 from engine.errors import InvalidOption
 from engine.neighbors import Index, Layout
 from engine.options.estimator import Estimator
+from engine.tables import Dataset, Numbers, Target
 
 _TIE = 1e-6  # scores this close differ only by rounding
 
@@ -27,6 +28,21 @@ class Reference:
     class_count: int
     groups: Ints | None = None
     layout: Layout | None = None  # of `index`, where it is already known
+    values: Floats | None = None  # where the rows have numbers, and all one label
+
+    @classmethod
+    def of(cls, points: Floats, data: Dataset, layout: Layout | None = None) -> Self:
+        target = data.target
+        values = target.truth if isinstance(target, Numbers) else None
+        return cls(points, target.codes, target.width, data.groups, layout, values)
+
+    @cached_property
+    def truth(self) -> Floats:
+        return frozen(self.labels if self.values is None else self.values)
+
+    @cached_property
+    def spread(self) -> float:
+        return float(self.truth.std()) or 1.0
 
     @cached_property
     def index(self) -> Index:
@@ -57,18 +73,34 @@ class Vote(NamedTuple):
 
     rows: Ints
     distances: Floats
-    weights: Floats  # each row's say; they sum to 1
+    weights: Floats  # each row's say; they sum to 1, less what is left to a trend
     axis_weights: Floats | None = None  # where the rule weights the axes for each query
+    trend: Floats | None = None  # the part of the scores that no row accounts for
+
+    def beside(self, trend: Floats, says: Floats | float) -> "Vote":
+        """Each row keeps a share of its weight, and the trend's own scores get all the rest."""
+        weights = self.weights * says
+        return self._replace(weights=weights, trend=(1 - weights.sum(axis=1))[:, None] * trend)
 
     def scores(self, reference: Reference) -> Floats:
-        """(queries, classes): the weight that each class gathers."""
+        """(queries, classes): the weight that each class gathers. Of numbers, their one sum."""
+        gathered = self._gathered(reference)
+        return gathered if self.trend is None else gathered + self.trend
+
+    def _gathered(self, reference: Reference) -> Floats:
+        if reference.values is not None:
+            return np.sum(self.weights * reference.values[self.rows], axis=1, keepdims=True)
         count, classes = len(self.rows), reference.class_count
         cells = reference.labels[self.rows] + classes * np.arange(count)[:, None]
         totals: Any = np.bincount(cells.ravel(), self.weights.ravel(), minlength=count * classes)
         return totals.reshape(count, classes)
 
-    def winners(self, reference: Reference, scores: Floats) -> Ints:
-        """The class with the largest score; in a tie, the one with the nearest row."""
+    def winners(self, reference: Reference, scores: Floats) -> NDArray[Any]:
+        """The number, or the class with the largest score: in a tie, that of the nearest row."""
+        if reference.values is not None:
+            return scores[:, 0]
+        if self.trend is not None:
+            return scores.argmax(axis=1)
         labels, queries = reference.labels[self.rows], np.arange(len(self.rows))
         own = scores[queries[:, None], labels]
         return labels[queries, np.argmax(own >= own.max(axis=1, keepdims=True) - _TIE, axis=1)]
@@ -89,6 +121,7 @@ class NeighborClassifier(ClassifierMixin, Estimator):
     """Classifies by the nearest training rows, in Euclidean distance: put a learner before it."""
 
     _usual_sizes = {"k": 3}  # noqa: RUF012 (an annotation would make it a parameter)
+    takes_numbers = True
 
     def vote(self, reference: Reference, queries: Floats, leave_out: Ints | None = None) -> Vote:
         """`leave_out` gives each query a group of rows that may not vote on it."""
@@ -106,6 +139,12 @@ class NeighborClassifier(ClassifierMixin, Estimator):
                     f"`{name}` is {size}, but only {rows} rows can vote (n_samples = {rows}). "
                     f"The largest `{name}` is {rows}.{hint}"
                 )
+
+    def check_target(self, target: Target) -> None:
+        if target.is_number and not self.takes_numbers:
+            raise InvalidOption(
+                "This `classifier` needs classes. For a number, use `local_ridge` or `knn`."
+            )
 
     def classify(self, reference: Reference, queries: Floats) -> Ints:
         winners = np.empty(len(queries), np.int64)

@@ -20,6 +20,7 @@ _ABOVE = np.triu(np.ones((WIDTH, WIDTH), np.float32), 1)
 def krige(
     points: Floats,
     labels: Ints,
+    truth: Floats,
     queries: Floats,
     regions: Ints,
     distances: Floats,
@@ -40,7 +41,7 @@ def krige(
     for query, region in enumerate(regions):
         mixed, farthest, mean_square = False, distances[query, k - 1], 0.0
         for member, row in enumerate(region):
-            mixed |= labels[row] != labels[region[0]]
+            mixed |= truth[row] != truth[region[0]]
             mean_square += (distances[query, member] / farthest) ** 2 / k
         if not mixed or farthest == 0:  # any weights would give this answer
             weights[query] = 1 / k

@@ -54,13 +54,14 @@ class LocalRidgeClassifier(NeighborClassifier):
         kernels, ridges = np.broadcast_arrays(np.atleast_1d(self.kernel), np.atleast_1d(self.ridge))
         smoothing = np.minimum(reference.class_sizes / _RARE, 1) ** 3
         ridges = np.maximum(ridges[:, None] * smoothing, LEAST_RIDGE)  # (pairs, classes)
-        index, queries = reference.index, frozen(queries)
+        index, truth, queries = reference.index, reference.truth, frozen(queries)
         codes = np.array([get_args(Kernel).index(kernel) for kernel in kernels])
         weights = np.empty((len(queries), len(kernels), k))
         in_parallel(
             lambda at: krige(
                 index.points,
                 index.labels,
+                truth,
                 queries[at],
                 regions[at],
                 distances[at],

@@ -10,11 +10,12 @@ from engine._compute.arrays import Floats, chunks
 from engine.spaces.warp import Warp
 
 ScalingName = Literal["range", "standard", "uniform", "none", "rank"]
+AnyScaling = ScalingName | Literal["learned"]  # which only `auto` makes, from the labels
 
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    name: ScalingName
+    name: AnyScaling
     offset: Floats
     scale: Floats
     warp: Warp | None = None

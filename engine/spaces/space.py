@@ -1,6 +1,6 @@
 """The map from a table's rows to points in the learned space."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from engine._compute.arrays import LARGEST_VALUE, Floats, Singles, sample, slice
 from engine.errors import InvalidData
 from engine.spaces.encoders import Encoder
 from engine.spaces.metric import Metric
-from engine.spaces.scaling import Scaling, ScalingName, principal_axes
+from engine.spaces.scaling import AnyScaling, Scaling, principal_axes
 from engine.tables import Dataset
 
 MOST_LEARNED = 100_000  # rows; more would cost time and memory, and hardly move a metric
@@ -29,7 +29,7 @@ class Recipe:
     """The choices that make a space. Several learners give the mean of their metrics."""
 
     learners: list[LearnerSpec]
-    scaling: ScalingName
+    scaling: AnyScaling
     pca: int | None
     seed: int
 
@@ -40,7 +40,7 @@ class Recipe:
 
     @property
     def learns(self) -> bool:
-        return self.learners != [EUCLIDEAN]
+        return self.learners != [EUCLIDEAN] or self.scaling == "learned"
 
     @property
     def algorithm(self) -> str:
@@ -78,6 +78,7 @@ class Space:
     @classmethod
     def unlearned(cls, recipe: Recipe, data: Dataset) -> Self:
         """All of a space that needs no labels. Its metric is Euclidean."""
+        assert recipe.scaling != "learned"
         encoder = Encoder.fit(data)
         rows = encoder.encode(data.values)
         scaling = Scaling.fit(recipe.scaling, rows)
@@ -92,6 +93,10 @@ class Space:
         """The Euclidean metric, after the same PCA."""
         return Metric.euclidean(self.recipe.pca or len(self.scaling.scale)).after(self.axes)
 
+    def under(self, metric: Metric) -> Self:
+        """With another metric, and no history."""
+        return replace(self, metric=metric, snapshots=[])
+
     def scaled(self, values: Floats) -> Floats:
         with np.errstate(over="ignore"):
             return self.scaling.apply(self.encoder.encode(values))
@@ -100,6 +105,10 @@ class Space:
         """The rows as a learner sees them."""
         rows = self.scaled(values)
         return rows if self.axes is None else (rows - rows[0]) @ self.axes.T
+
+    def apart(self, first: Floats, second: Floats, metric: Metric | None = None) -> Floats:
+        """The distance between each row and its partner."""
+        return np.linalg.norm(self.embed(first, metric) - self.embed(second, metric), axis=1)
 
     def embed(self, values: Floats, metric: Metric | None = None) -> Floats:
         metric = metric or self.metric

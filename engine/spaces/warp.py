@@ -1,4 +1,4 @@
-"""The `rank` scaling: a monotone map of each feature that evens out its skew."""
+"""A map of each feature by itself. That of the `rank` scaling is monotone, and evens out skew."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -33,8 +33,12 @@ class Warp:
             even = 2 * (ranks - ranks[0]) / (ranks[-1] - ranks[0]) - 1
             sources.append(knots)
             targets.append(_RANK_SHARE * even + (1 - _RANK_SHARE) * (knots - middle[j]) / reach[j])
+        return cls.through(sources, targets)
+
+    @classmethod
+    def through(cls, sources: list[Floats], targets: list[Floats]) -> Self:
         starts = np.cumsum([0, *map(len, sources)])
-        return cls(np.concatenate(sources), np.concatenate(targets), starts)
+        return cls(np.concatenate([[], *sources]), np.concatenate([[], *targets]), starts)
 
     def knots(self) -> list[dict[str, list[float]]]:
         parts = (np.split(values, self.starts[1:-1]) for values in (self.sources, self.targets))

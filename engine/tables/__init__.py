@@ -7,7 +7,7 @@ from engine.tables.options import FileOptions, LabelOptions, TableOptions
 from engine.tables.readers import read
 from engine.tables.schema import Rows, Schema
 from engine.tables.table import Notice, RowError, Table
-from engine.tables.targets import Classes
+from engine.tables.targets import Classes, Numbers, Pairs, Target
 
 __all__ = [
     "Classes",
@@ -16,11 +16,14 @@ __all__ = [
     "Label",
     "LabelOptions",
     "Notice",
+    "Numbers",
+    "Pairs",
     "RowError",
     "Rows",
     "Schema",
     "Table",
     "TableOptions",
+    "Target",
     "interpret",
     "interpret_as",
     "read",

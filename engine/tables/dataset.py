@@ -26,6 +26,7 @@ class Dataset:
     group_names: Ids | None  # likewise
     warnings: list[Notice]
     lines: Lines = field(default_factory=Lines)  # by row number
+    cells: dict[str, Ids] = field(default_factory=dict)  # likewise: see `sent_cells`
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -37,10 +38,14 @@ class Dataset:
     @property
     def teaches(self) -> bool:
         """Whether there is anything to tell apart."""
-        return len(self) > 1 and bool(np.ptp(self.target.strata))
+        return self.target.teaches
 
     def id_of(self, number: int) -> Label | None:
         return None if self.ids is None else self.ids[number]
+
+    def label_of(self, row: int) -> Label:
+        """By its place here, not by its number."""
+        return self.target.named(self.target.truth[row : row + 1])[0]
 
     def line_of(self, number: int) -> int | None:
         """From 1, in the file that the row came in. None if its format has no lines."""

@@ -6,29 +6,25 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from engine._compute.arrays import Ints
 from engine.errors import InvalidData, InvalidOption
 from engine.options import Limits
 from engine.tables.cells import as_text, cleaned
 from engine.tables.conventions import Conventions
 from engine.tables.dataset import Dataset
 from engine.tables.feature import encoded_width
+from engine.tables.fields import sent_cells
 from engine.tables.ids import Ids
 from engine.tables.labels import (
-    LABEL_NAMES,
     Label,
-    check_classes,
     default_label,
-    merge_labels,
-    to_labels,
-    words_that_are_classes,
 )
 from engine.tables.lines import Lines
 from engine.tables.options import LabelOptions, TableOptions
 from engine.tables.roles import REASONS, feature_of, infer
 from engine.tables.schema import Ignored, Rows, Schema
-from engine.tables.table import Column, Notice, Table, fold, listed
-from engine.tables.targets import Classes
+from engine.tables.table import Notice, Table, listed
+from engine.tables.target_reading import first_target, later_target, paired
+from engine.tables.targets import Target
 
 _LIKELY_IGNORED = 10  # columns: the label, ids and notes
 
@@ -44,24 +40,19 @@ def interpret(
     conventions = Conventions(table, options)
     schema, id_position = _schema(conventions, options, limits, set_aside or {})
 
-    if schema.label_position is None:
-        classes, labels = to_labels(table.beside["y"], schema.label, missing=[])
+    named = table.beside.get("ids", None if id_position is None else table.columns[id_position])
+    ids = None if named is None else Ids.of(named, "id", table.format)
+    if options.pairs is None:
+        target, quantity = first_target(conventions, schema, options, limits)
     else:
-        cells = table.columns[schema.label_position]
-        classes, labels = to_labels(
-            cells, schema.label, _no_labels(conventions, cells, schema.label)
-        )
-    guessed = options.label is None and fold(schema.label) not in LABEL_NAMES
-    check_classes(classes, int(np.sum(labels >= 0)), schema.label, guessed=guessed)
-    limits.enforce("max_classes", len(classes))
+        target, quantity = paired(options.pairs, ids, table.rows), None
 
     values = schema.convert(conventions, [feature.position for feature in schema.features])
-    schema = replace(schema.having_seen(values), format=conventions.format)
-    ids = table.beside.get("ids", None if id_position is None else table.columns[id_position])
+    schema = replace(schema.having_seen(values), format=conventions.format, quantity=quantity)
     warnings = [*table.warnings, *_words_taken_as_missing(conventions, schema, options)]
     warnings += conventions.warnings
-    rows = Rows(values, None if ids is None else Ids.of(ids, "id", table.format), warnings)
-    data = _labelled(table, options, schema, rows, classes, labels)
+    rows = Rows(values, ids, warnings)
+    data = _labelled(table, options, schema, rows, target)
     if data.grouped and np.ptp(data.groups) == 0:
         raise InvalidData("All rows are in one group, so none could be scored. Give two or more.")
     return data
@@ -83,17 +74,11 @@ def interpret_as(
     trained = schema.group_column
     if options.group_column is None and trained and table.names and table.find([trained]) != [None]:
         options = options.model_copy(update={"group_column": trained})
-    cells, missing, position = table.beside.get("y"), [], None
-    if cells is None:
-        cells = table.columns[position := schema.find_label(table, options.label)]
-        missing = [
-            word for word in Conventions(table, options, schema.format).missing if word not in known
-        ]
-    textual = any(isinstance(label, str) for label in known)
-    found, labels = to_labels(cells, schema.label, missing, as_written=textual)
-    limits.enforce("max_classes", len(found))
-    classes, codes = merge_labels(found, known)
-    new, recoded = classes[len(known) :], np.array([*codes, -1])
+    position = None if "y" in table.beside else schema.find_label(table, options.label)
+    target = later_target(
+        Conventions(table, options, schema.format), schema, position, known, limits
+    )
+    new = target.labels[len(known) :]
     # Left in, the label could be taken for a feature of rows that are matched by position.
     features = table if position is None else table.without(position)
     schema = schema.grown(features, options) if to_keep else schema
@@ -103,7 +88,7 @@ def interpret_as(
     if new and not to_keep:
         detail = f"The model has never seen {len(new)} of these labels, such as {new[0]!r}."
         rows.warnings.append(Notice("unknown_label", detail, [schema.label]))
-    if not len(data := _labelled(table, options, schema, rows, classes, recoded[labels])):
+    if not len(data := _labelled(table, options, schema, rows, target)):
         raise InvalidData(f"No row has a value for the label {schema.label!r}.")
     return data
 
@@ -116,7 +101,9 @@ def _schema(
     ignored = _named_by_caller(table, options) | set_aside
     free = [at for at in range(table.width) if at not in ignored]
     limits.enforce("max_features", len(free) - _LIKELY_IGNORED)  # before a look at each column
-    label = _label_position(table, options.label, free)
+    if options.pairs is not None and (options.label is not None or "y" in table.beside):
+        raise InvalidOption("Give `pairs` or a label, not both.")
+    label = _label_position(table, options.label, free) if options.pairs is None else None
 
     kinds = {table.position(name, "numeric"): "number" for name in options.numeric}
     kinds |= {table.position(name, "categorical"): "category" for name in options.categorical}
@@ -147,6 +134,7 @@ def _schema(
         id_column=None if ids is None else table.name(ids),
         group_column=None if grouping is None else table.name(table.position(grouping, "")),
         format=table.format,
+        carried=[table.name(table.position(name, "carry")) for name in options.carry],
     ), ids
 
 
@@ -154,6 +142,7 @@ def _named_by_caller(table: Table, options: TableOptions) -> dict[int, str]:
     reasons = {
         table.position(name, "ignore"): "It is named in `ignore`." for name in options.ignore
     }
+    reasons |= {table.position(name, "carry"): "It is named in `carry`." for name in options.carry}
     for option, key in (("group_column", "groups"), ("id_column", "ids")):
         if (name := getattr(options, option)) is not None:
             if key in table.beside:
@@ -177,36 +166,25 @@ def _label_position(table: Table, wanted: str | int | None, free: list[int]) -> 
     return position
 
 
-def _no_labels(conventions: Conventions, cells: Column, name: str) -> list[str]:
-    """The words that mean a row has no label."""
-    if conventions.options.missing_values is not None:
-        return conventions.missing
-    classes = words_that_are_classes(cells, name, conventions.missing)
-    if classes:
-        detail = "was read as a class. If it means that a row has no label, list it in"
-        conventions.warn("missing_word", name, f"{classes[0]!r} {detail} `missing_values`.")
-    return [word for word in conventions.missing if word not in classes]
-
-
 def _labelled(
     table: Table,
     options: LabelOptions,
     schema: Schema,
     rows: Rows,
-    classes: list[Label],
-    labels: Ints,
+    target: Target,
 ) -> Dataset:
     numbers, names = np.arange(table.rows), _group_names(table, options)
-    if left_out := np.sum(labels < 0):
+    unlabelled = np.isnan(target.truth) if target.is_number else target.codes < 0
+    if left_out := unlabelled.sum():
         detail = (
-            f"Rows with no label were left out: {left_out:,}, from row {labels.argmin()} on. If "
-            "NA or None is a label, set `missing_values` to the words that do mean missing."
+            f"Rows with no label were left out: {left_out:,}, from row {unlabelled.argmax()} on. "
+            "If NA or None is a label, set `missing_values` to the words that do mean missing."
         )
         rows.warnings.append(Notice("missing_label", detail, [schema.label]))
     return Dataset(
         schema=schema,
         values=rows.values,
-        target=Classes(classes, labels),
+        target=target,
         groups=numbers if names is None else names.codes(),
         numbers=numbers,
         rows_sent=table.rows,
@@ -214,7 +192,8 @@ def _labelled(
         group_names=names,
         warnings=rows.warnings,
         lines=Lines.of(table.lines),
-    ).take(np.flatnonzero(labels >= 0))
+        cells=sent_cells(table, schema),
+    ).take(np.flatnonzero(~unlabelled))
 
 
 def _group_names(table: Table, options: LabelOptions) -> Ids | None:

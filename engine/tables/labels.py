@@ -119,15 +119,21 @@ def check_classes(classes: Sequence[Label], rows: int, name: str, *, guessed: bo
         raise InvalidData(
             f"The label {name!r} has {found}. At least two classes are needed." + advice * guessed
         )
-    if (text := any(isinstance(label, str) for label in classes)) and not guessed:
-        return
-    fractional = not text and any(label != int(label) for label in classes)
-    fewest, share = (10, 0.5) if fractional else (20, 0.9)
-    if len(classes) >= fewest and len(classes) > share * rows:
+    if (guessed or not any(isinstance(label, str) for label in classes)) and too_many(
+        classes, rows
+    ):
         raise InvalidData(
             f"The label {name!r} has {len(classes):,} different values in {rows:,} rows. This "
-            f"looks like regression, or like the wrong column.{advice}"
+            f"looks like regression, which `task` can ask for, or like the wrong column.{advice}"
         )
+
+
+def too_many(labels: Sequence[Label], rows: int) -> bool:
+    """Whether so many different labels, in so many rows, can hardly be classes."""
+    numbers = [label for label in labels if not isinstance(label, str)]
+    fractional = len(numbers) == len(labels) and any(label % 1 for label in numbers)
+    fewest, share = (10, 0.5) if fractional else (20, 0.9)
+    return len(labels) >= fewest and len(labels) > share * rows
 
 
 def is_text(column: Column) -> bool:

@@ -56,11 +56,26 @@ class LabelOptions(FileOptions):
     """The column that names each row's patient, speaker or batch. No split parts a group."""
 
 
+class MarkedPair(Options):
+    """Two rows, by their ids or else by their numbers."""
+
+    a: bool | int | float | str
+    b: bool | int | float | str
+    same: bool
+
+
 class TableOptions(LabelOptions):
+    task: Literal["auto", "classification", "regression"] = "auto"
+    """Whether the label is a class or a number. Under `auto` it is a number only if too many of its
+    values differ for them to be classes."""
     id_column: ColumnName | None = None
     """The column whose values come back with neighbours and suspects."""
     ignore: list[ColumnName] = Field(default_factory=list)
     """Columns to leave out."""
+    carry: list[ColumnName] = Field(default_factory=list)
+    """Columns that are stored, to filter by and to return, but are no features."""
+    pairs: list[MarkedPair] | None = Field(None, exclude=True)  # they are kept with the rows
+    """Pairs of rows that are the same or different, to learn from in place of a label."""
     categorical: list[ColumnName] = Field(default_factory=list)
     """Columns to read as categories, whatever they look like."""
     numeric: list[ColumnName] = Field(default_factory=list)

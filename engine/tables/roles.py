@@ -33,7 +33,7 @@ _FEW_ROWS = 20  # below this, values that all differ prove nothing
 def infer(conventions: Conventions, position: int) -> str:
     """A key of `COLUMN_TYPES`, or of `REASONS`."""
     table = conventions.table
-    kind = _kind(conventions, position)
+    kind = kind_of(conventions, position)
     if table.features_only:
         return "number" if kind == "empty" else kind
     name = None if table.names is None else table.names[position]
@@ -71,7 +71,7 @@ def _kind_of_id(conventions: Conventions, position: int, kind: str) -> str:
     return "category" if 1 < distinct <= min(most, present / 5) else "id"
 
 
-def _kind(conventions: Conventions, position: int) -> str:
+def kind_of(conventions: Conventions, position: int) -> str:
     column = conventions.table.columns[position]
     if typed := as_typed(column):
         return "empty" if np.isnan(typed.values).all() else typed.kind.replace("duration", "number")

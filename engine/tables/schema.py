@@ -1,7 +1,7 @@
 """The columns that a model was trained on, and how to find and read them in new rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -48,6 +48,8 @@ class Schema:
     id_column: str | None
     group_column: str | None
     format: Format
+    quantity: Feature | None = None  # how the label is read, where it is a number
+    carried: list[str] = field(default_factory=list)
 
     def read(
         self, table: Table, options: FileOptions | None = None, *, skip_errors: bool = False

@@ -18,10 +18,11 @@ from engine.neighbors.margins import leave_one_out
 from engine.options import Limits, parse
 from engine.tables import Dataset, Table, TableOptions, interpret
 from engine.tables.labels import to_labels
+from engine.training.copies import with_copies_grouped
 from engine.training.method import time_budget, validate_method
 from engine.training.pipeline import learn
 from engine.training.progress import Progress
-from engine.training.significance import corrected_t_test, holm, mcnemar, mean_ranks
+from engine.training.significance import corrected_t_test, holm, mcnemar, mean_ranks, paired_t_test
 from engine.training.splits import Split, hold_out, split_by
 
 _MARGIN_SAMPLE = 5000  # rows of each split whose margins are measured
@@ -61,7 +62,8 @@ class ComparisonOptions(TableOptions):
         min_length=1,
         max_length=20,
     )
-    """Algorithms, or named training options. By default euclidean, lmnn, frobmetric and simba."""
+    """Algorithms, or named training options. By default euclidean, lmnn, frobmetric and simba; for
+    a number, euclidean, agop, mlkr and auto."""
     repeats: int = Field(10, ge=1, le=100)
     """Random splits."""
     test_size: float = Field(0.3, gt=0, lt=1)
@@ -87,14 +89,20 @@ class ComparisonRows:
     @classmethod
     def of(cls, table: Table, options: ComparisonOptions, limits: Limits) -> Self:
         """Read the table, and refuse methods or splits that it cannot honour."""
+        if options.pairs is not None:
+            raise InvalidOption(
+                "A comparison needs labels. For `pairs`, train a model with each method."
+            )
         if options.split_column is None:
-            rows = cls(interpret(table, options, limits), None)
+            rows = cls(with_copies_grouped(interpret(table, options, limits)), None)
         else:
             if options.model_fields_set & {"repeats", "test_size"}:
                 raise InvalidOption("Give `split_column`, or `repeats` and `test_size`, not both.")
             position = table.position(options.split_column, "split_column")
             data = interpret(table, options, limits, {position: "It is the `split_column`."})
             rows = cls(data, _test_rows(table, position)[data.numbers])
+        if rows.data.target.is_number and "methods" not in options.model_fields_set:
+            options.methods = _named(["euclidean", "agop", "mlkr", "auto"])
         kept, tested = rows.splits(options)[0]
         if not len(tested) or not rows.data.take(kept).teaches:
             option = "test_size" if options.split_column is None else "split_column"
@@ -165,7 +173,8 @@ class Comparison:
 
 @dataclass(frozen=True)
 class _Trial:
-    wrong: Bools
+    losses: Floats  # for each row: 1 for a wrong class, or a number's squared error
+    error: float  # their mean, or its root
     margins: Floats
     seconds: float
 
@@ -181,9 +190,7 @@ def compare(rows: ComparisonRows, options: ComparisonOptions, progress: Progress
         except (NearmarginError, MemoryError) as error:  # the other methods still finish
             failures[method.name] = Result(method.name, failure=str(error) or type(error).__name__)
 
-    errors = np.reshape(
-        [[t.wrong.mean() for t in row] for row in trials.values()], (-1, len(splits))
-    )
+    errors = np.reshape([[t.error for t in row] for row in trials.values()], (-1, len(splits)))
     ranks = mean_ranks(errors).tolist()
     results = {
         name: _result(name, trials[name], rank) for name, rank in zip(trials, ranks, strict=True)
@@ -191,7 +198,11 @@ def compare(rows: ComparisonRows, options: ComparisonOptions, progress: Progress
     return Comparison(
         results=[(results | failures)[method.name] for method in options.methods],
         pairs=_pairs(trials, rows.data, splits[0]),
-        test="mcnemar" if len(splits) == 1 else "corrected_t",
+        test="corrected_t"
+        if splits[1:]
+        else "paired_t"
+        if rows.data.target.is_number
+        else "mcnemar",
     )
 
 
@@ -200,11 +211,14 @@ def _try(method: Method, data: Dataset, split: Split, progress: Progress) -> _Tr
     predictor, _ = learn(kept, method, progress.within(time_budget(kept, method)), calibrate=False)
     seconds = time.perf_counter() - started
     margins = leave_one_out(predictor.reference.index, sample(len(kept), _MARGIN_SAMPLE)).known
-    return _Trial(predictor.classify(test.values) != test.target.codes, margins, seconds)
+    errors = predictor.predict(test.values) - test.target.truth
+    if data.target.is_number:
+        return _Trial(errors**2, float(np.sqrt(np.mean(errors**2))), margins, seconds)
+    return _Trial(np.sign(errors**2), float(np.mean(errors != 0)), margins, seconds)
 
 
 def _result(name: str, trials: list[_Trial], rank: float) -> Result:
-    errors = np.array([trial.wrong.mean() for trial in trials])
+    errors = np.array([trial.error for trial in trials])
     margins = np.concatenate([trial.margins for trial in trials])
     return Result(
         name,
@@ -222,12 +236,16 @@ def _pairs(trials: dict[str, list[_Trial]], data: Dataset, split: Split) -> list
     kept, tested = split
     names, differences, p_values = list(itertools.combinations(trials, 2)), [], []
     for first, second in names:
-        both = [(a.wrong, b.wrong) for a, b in zip(trials[first], trials[second], strict=True)]
-        by_split = np.array([(a.sum() - b.sum()) / len(a) for a, b in both])
+        both = list(zip(trials[first], trials[second], strict=True))
+        by_split = np.array([a.error - b.error for a, b in both])
         differences.append(float(by_split.mean()))
+        # A test on one split needs independent rows.
+        gaps = (both[0][0].losses - both[0][1].losses)[independent_rows(data.groups[tested])]
+        unit = data.target.truth.std() if data.target.is_number else 1
         if len(both) > 1:
-            p_values.append(corrected_t_test(by_split, len(kept), len(tested)))
-        else:  # McNemar's test needs independent rows
-            a, b = (wrong[independent_rows(data.groups[tested])] for wrong in both[0])
-            p_values.append(mcnemar(int(np.sum(a & ~b)), int(np.sum(b & ~a))))
+            p_values.append(corrected_t_test(by_split / unit, len(kept), len(tested)))
+        elif data.target.is_number:
+            p_values.append(paired_t_test(gaps))
+        else:
+            p_values.append(mcnemar(int(np.sum(gaps > 0)), int(np.sum(gaps < 0))))
     return [Pair(*ab, *rest) for ab, *rest in zip(names, differences, holm(p_values), strict=True)]

@@ -10,6 +10,14 @@ from engine.tables import Dataset
 def validate_method(data: Dataset, options: MethodOptions, hint: str = "") -> None:
     """Refuse a method that these training rows cannot honour."""
     rows, width = len(data), len(Encoder.fit(data).sources)
+    task = data.target.task
+    if options.algorithm != "auto" and task not in LEARNERS[options.algorithm].tasks:
+        able = ", ".join(name for name, kind in LEARNERS.items() if task in kind.tasks)
+        raise InvalidOption(
+            f"`{options.algorithm}` is no algorithm for {task}. Set `algorithm` to auto, {able}."
+        )
+    if options.classifier != "auto":
+        options.rule(str(options.classifier)).check_target(data.target)
     for rule in options.rules().values():
         rule.check_fits(rows, hint)
     if options.pca is not None and options.pca > min(width, rows):

@@ -1,14 +1,12 @@
 """The one pipeline: split, choose, learn, calibrate, score, refit and measure."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from engine._compute.arrays import Ints, release, release_freed
-from engine._compute.threads import side_by_side
 from engine.errors import InvalidOption
 from engine.model import Model, Predictor, TrainingOptions
 from engine.model.assessment import Assessment
@@ -17,14 +15,15 @@ from engine.model.holdout import Holdout, Trial, scored_rows
 from engine.model.measurements import Measurements
 from engine.model.options import MethodOptions
 from engine.model.outcome import DataSummary, Outcome
-from engine.model.predictor import Fit, Fold
-from engine.rules import Rule
-from engine.spaces import Space
-from engine.tables import Classes, Dataset
+from engine.model.pair_evaluation import Matches, PairEvaluation
+from engine.model.predictor import Fit
+from engine.model.regression_evaluation import RegressionEvaluation
+from engine.tables import Dataset, Pairs
+from engine.tables.targets import Numbers, Target
 from engine.training.auto import Choice, choose
 from engine.training.copies import with_copies_grouped
+from engine.training.fitting import fitted
 from engine.training.method import time_budget, validate_method
-from engine.training.metric_learning import learned
 from engine.training.progress import Progress
 from engine.training.splits import Split, folds, groups_to_hold, hold_out
 
@@ -75,6 +74,7 @@ def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
         evaluation=_evaluation(scorings, data.target, options) if scorings else None,
         warnings=[*data.warnings, *choice.warnings],
         fit_seconds=space.fit_seconds,
+        trend=served.fit.trend.name if served.fit.trend else "none",
     )
     return Model(served.laid_out(), holdout, measurements, outcome, options)
 
@@ -84,23 +84,13 @@ def learn(
 ) -> tuple[Predictor, Choice]:
     """From these rows alone. Class weights need probabilities, so they force `calibrate`."""
     choice = choose(data, options, progress.part(0, 0.55, "choosing"))
-    blank, weights = Space.unlearned(choice.recipe, data), options.weights(data.target)
-    # A metric from each half of the rows judges the other half. The Euclidean one judges all.
-    halves = folds(data, 2, options.seed) if calibrate or weights is not None else []
-    unseen = [Fold(blank.metric, data.numbers)] if halves else []
-    learning = progress.part(0.55, 0.95, "learning")
-    if choice.recipe.learns and len(halves) > 1:
-        fits: list[Callable[[], Any]] = [partial(learned, blank, data, learning)]
-        fits += [partial(_fold, blank, data, half, learning.quietly()) for half in halves]
-        space, *unseen = side_by_side(lambda fit: fit(), fits)
-    else:
-        space = learned(blank, data, learning)
+    judged = calibrate or options.class_weight is not None
+    fit = fitted(choice, data, options, progress.part(0.55, 0.95, "learning"), with_folds=judged)
     release_freed()
     progress.part(0.95, 1, "calibrating")
-    fit = Fit(space, Rule(choice.classifier, choice.rule.settings()), weights, unseen)
     rule = Predictor(data, fit).calibrated(fit.rule)
     progress.advance(1)
-    return Predictor(data, replace(fit, rule=rule)), choice
+    return Predictor(data, replace(fit, rule=rule)), replace(choice, study=None)
 
 
 class _Scoring(NamedTuple):
@@ -111,6 +101,8 @@ class _Scoring(NamedTuple):
 
     @classmethod
     def of(cls, predictor: Predictor, held: Dataset) -> "_Scoring":
+        if isinstance(held.target, Pairs):  # which are scored together, from the fits
+            return cls(predictor.fit, held, Assessment.empty(1), held.numbers[:0])
         scored = scored_rows(held)
         baseline = predictor.baseline(scored.values, predictor.baseline_index())  # one at a time
         return cls(predictor.fit, held, predictor.assess(scored), baseline)
@@ -128,16 +120,16 @@ def _with_holdout(
 ) -> tuple[Predictor, Choice, list[_Scoring]]:
     kept, held = map(data.take, splits[0])
     release(data.values)
-    served, choice = learn(kept, options, progress.part(0, 0.75))
+    served, choice = learn(kept, options, progress.part(0, 0.7))
     scoring = _Scoring.of(served, held)
     if options.refit:
         del served, kept
-        blank = Space.unlearned(choice.recipe, data)
-        space = learned(blank, data, progress.part(0.8, 1, "refitting"))
-        if space.stopped == "time_budget":  # half a fit is not the metric that was scored
-            space = replace(scoring.fit.space, stopped=space.stopped)
-        space = replace(space, snapshots=[])  # the history is the scored fit's
-        served = Predictor(data, Fit(space, scoring.fit.rule, options.weights(data.target), []))
+        refit = fitted(choice, data, options, progress.part(0.75, 1, "refitting"), with_folds=False)
+        if refit.space.stopped == "time_budget":  # half a fit is not the one that was scored
+            space = replace(scoring.fit.space, stopped=refit.space.stopped)
+            refit = replace(refit, space=space, trend=scoring.fit.trend)
+        space = replace(refit.space, snapshots=[])  # the history is the scored fit's
+        served = Predictor(data, replace(refit, space=space, rule=scoring.fit.rule))
     return served, choice, [scoring]
 
 
@@ -154,16 +146,14 @@ def _with_folds(
     return *learn(data, options, progress.part(share, 1)), scorings
 
 
-def _fold(blank: Space, data: Dataset, split: Split, progress: Progress) -> Fold:
-    try:
-        metric = learned(blank, data, progress, split[0]).metric
-    except InvalidOption:  # none of the caller's own triplets lies within this half
-        metric = blank.metric
-    return Fold(metric, data.numbers[split[1]])
-
-
-def _evaluation(scorings: list[_Scoring], target: Classes, options: TrainingOptions) -> Evaluation:
+def _evaluation(
+    scorings: list[_Scoring], target: Target, options: TrainingOptions
+) -> Evaluation | RegressionEvaluation | PairEvaluation | None:
+    if isinstance(target, Pairs):
+        return PairEvaluation.of([Matches.of(each.fit, each.held) for each in scorings])
     said = Assessment.join([each.said for each in scorings])
+    if isinstance(target, Numbers):
+        return RegressionEvaluation.of(said, float(target.truth.mean()))
     baseline = np.concatenate([each.baseline for each in scorings])
     named = len(target.labels) == 2 or options.positive is not None
     return Evaluation.of(said, baseline, target, options.positive_code(target) if named else None)

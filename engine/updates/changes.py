@@ -8,7 +8,7 @@ import numpy as np
 from engine.errors import InvalidData, InvalidOption
 from engine.model import Model, TrainingOptions
 from engine.options import Limits
-from engine.tables import Dataset, Label, Notice
+from engine.tables import Dataset, Label, Notice, Pairs
 from engine.tables.feature import encoded_width
 from engine.tables.labels import find_labels
 from engine.updates.options import RevisionOptions
@@ -41,6 +41,8 @@ def check_voters(data: Dataset) -> None:
 
 def _changed(model: Model, added: Dataset | None, asked: RevisionOptions) -> Dataset:
     data = replace(model.rows(), warnings=[])
+    if isinstance(data.target, Pairs) and (added is not None or asked.relabel):
+        raise InvalidOption("A model of pairs has no labels. To add rows to it, train it again.")
     numbered = [each for each in asked.relabel if each.row is not None]
     named = [each for each in asked.relabel if each.id is not None][::-1]  # the last one stands
     by_number = rows_numbered(data, [each.row or 0 for each in numbered], "relabel")

@@ -12,6 +12,7 @@ from engine.model.outcome import DataSummary
 from engine.model.predictor import Fit, Fold
 from engine.tables import Dataset, Notice
 from engine.tables.labels import find_labels
+from engine.trends import Trend
 from engine.updates.changes import check_voters
 
 
@@ -31,16 +32,20 @@ class Revision(NamedTuple):
             rule.check_fits(len(data))
         parent.space.embed(data.values[data.numbers >= before.rows_sent])  # refuses an overflow
 
+        places = _places(before, data)
+        changed = np.setdiff1d(np.arange(len(data)), places)
+
         def carried(fit: Fit) -> Fit:
-            folds = [Fold(f.metric, f.numbers[np.isin(f.numbers, rows.numbers)]) for f in fit.folds]
-            return replace(fit, class_weights=options.weights(data.target), folds=folds)
+            folds = [Fold(f.space, f.numbers[np.isin(f.numbers, rows.numbers)]) for f in fit.folds]
+            trend = fit.trend and _renumbered(fit.trend, before, data, changed)
+            return Fit(fit.space, fit.rule, options.weights(data.target), folds, trend)
 
         trials = [
             Trial(held, trial.wrong[:0], trial.fit and carried(trial.fit))
             for trial in parent.holdout.trials
             if 0 < len(held := rows.among(trial.held.numbers)) < len(rows)  # some score, some vote
         ]
-        places, warnings = _places(before, data), [*rows.warnings, *_new_categories(parent, rows)]
+        warnings = [*rows.warnings, *_new_categories(parent, rows)]
         model = Model(
             Predictor(data, carried(parent.predictor.fit)),
             replace(parent.holdout, trials=trials, revised=True),
@@ -48,7 +53,7 @@ class Revision(NamedTuple):
             replace(parent.outcome, data=DataSummary.of(rows), evaluation=None, warnings=warnings),
             options,
         )
-        return cls(model, np.setdiff1d(np.arange(len(data)), places))
+        return cls(model, changed)
 
     def finished(self) -> Model:
         model, served = self.model, self.model.predictor
@@ -56,11 +61,18 @@ class Revision(NamedTuple):
         return replace(model, predictor=served.laid_out(), measurements=measurements)
 
 
+def _renumbered(trend: Trend, before: Dataset, after: Dataset, changed: Ints) -> Trend:
+    codes = find_labels(before.target.labels, after.target.labels) or [0]
+    outputs = np.array([*(-1 if code is None else code for code in codes), -1])[trend.outputs]
+    return replace(trend, outputs=outputs, later=np.union1d(trend.later, after.numbers[changed]))
+
+
 def _places(before: Dataset, after: Dataset) -> Ints:
     """Where each row now is, or -1 if it has gone or has another label."""
     places = np.searchsorted(after.numbers, before.numbers).clip(max=len(after) - 1)
-    now = np.array(find_labels(before.target.labels, after.target.labels))[before.target.codes]
-    same = (after.numbers[places] == before.numbers) & (after.target.codes[places] == now)
+    codes, now = find_labels(before.target.labels, after.target.labels), before.target.truth
+    now = np.array(codes)[before.target.codes] if codes else now
+    same = (after.numbers[places] == before.numbers) & (after.target.truth[places] == now)
     return np.where(same, places, -1)
 
 

@@ -9,11 +9,11 @@ import numpy as np
 from engine._compute.arrays import Ints, codes_by_first_appearance
 from engine.errors import InvalidOption
 from engine.spaces.encoders import Encoder
-from engine.spaces.encoders.category import CategoryEncoder
 from engine.tables import Classes
 from engine.tables.dataset import Dataset
 from engine.tables.ids import Ids, spelling
 from engine.tables.labels import Label, merge_labels, sort_order, to_labels
+from engine.tables.targets import Numbers
 
 
 def rows_numbered(data: Dataset, numbers: Sequence[int], option: str) -> Ints:
@@ -55,12 +55,21 @@ def extended(data: Dataset, added: Dataset) -> Dataset:
         rows_sent=data.rows_sent + added.rows_sent,
         ids=joined(data.ids, added.ids),
         group_names=names,
+        cells={
+            name: joined(data.cells.get(name), added.cells.get(name)) or Ids.blank(0)
+            for name in data.cells | added.cells
+        },
         lines=data.lines.followed_by(added.lines, data.rows_sent),
     )
 
 
 def relabelled(data: Dataset, rows: Ints, labels: Sequence[Label]) -> Dataset:
     """A label may be a new class."""
+    if isinstance(data.target, Numbers):
+        if any(type(label) not in (int, float) for label in labels):
+            raise InvalidOption("This model predicts a number, so each of `relabel` needs one.")
+        (truth := data.target.truth.copy())[rows] = labels
+        return replace(data, target=Numbers(truth))
     distinct, places = to_labels(list(labels), "relabel", missing=[])
     classes, recoded = merge_labels(distinct, data.target.labels)
     codes = data.target.codes.copy()
@@ -70,22 +79,25 @@ def relabelled(data: Dataset, rows: Ints, labels: Sequence[Label]) -> Dataset:
 
 def tidied(data: Dataset, encoders: list[Encoder]) -> Dataset:
     """Forget each id, group, class and category that no row has, unless an encoder needs it."""
-    used = [code for code in sort_order(data.target.labels) if data.target.sizes[code]]
-    recoded = np.zeros(len(data.target.labels), np.int64)
-    recoded[used] = np.arange(len(used))
-    parts = [p for encoder in encoders for p in encoder.parts if isinstance(p, CategoryEncoder)]
+    parts = [part for encoder in encoders for part in encoder.parts]
     features = list(data.schema.features)
     for at, feature in enumerate(features):
         if feature.categories:
-            held = {*np.unique(data.values[:, at])}.union(
-                *(p.codes[p.sources == at] for p in parts)
-            )
+            held = {*np.unique(data.values[:, at])}.union(*(part.categories(at) for part in parts))
             names = [name * (code in held) for code, name in enumerate(feature.categories)]
             features[at] = replace(feature, categories=names)
     return replace(
         data,
         schema=replace(data.schema, features=features),
-        target=Classes([data.target.labels[code] for code in used], recoded[data.target.codes]),
+        target=_in_use(data.target) if isinstance(data.target, Classes) else data.target,
+        cells={name: cells.only(data.numbers) for name, cells in data.cells.items()},
         ids=data.ids and data.ids.only(data.numbers),
         group_names=data.group_names and data.group_names.only(data.numbers),
     )
+
+
+def _in_use(classes: Classes) -> Classes:
+    used = [code for code in sort_order(classes.labels) if classes.sizes[code]]
+    recoded = np.zeros(len(classes.labels), np.int64)
+    recoded[used] = np.arange(len(used))
+    return Classes([classes.labels[code] for code in used], recoded[classes.codes])

@@ -4,6 +4,7 @@ from fastapi import Request, Response
 
 from engine.reports.bounds import BoundReport
 from engine.reports.history import HistoryReport
+from engine.reports.importance import Importance
 from engine.reports.margins import MarginReport, margin_values
 from engine.reports.metric import MetricReport
 from service.api import intake
@@ -34,7 +35,9 @@ def get_margins(id: str, request: Request) -> Response:
     """The margin distribution beside the Euclidean one, and the rows that look mislabelled."""
     model, options = context_of(request).cache.get(id).model, intake.query(request, MarginOptions)
     values = {"values": margin_values(model)} if "values" in options.include else {}
-    return answer(vars(MarginReport.of(model, options.limit, int(options.cursor))) | values)
+    return answer(
+        vars(MarginReport.of(model, options.limit, int(options.cursor), options.fields)) | values
+    )
 
 
 @router.get(
@@ -45,6 +48,7 @@ def get_margins(id: str, request: Request) -> Response:
 def plot_margins(id: str, request: Request) -> Response:
     """Both cumulative distributions, as in Zou et al.'s Fig. 1."""
     model = context_of(request).cache.get(id).model
+    model.needs_classes("The distribution of margins")
     return drawing(plots.margins(MarginReport.of(model, suspects=0), model.outcome.algorithm))
 
 
@@ -76,3 +80,25 @@ def plot_history(id: str, request: Request) -> Response:
     """As in Zou et al.'s Fig. 3."""
     model = context_of(request).cache.get(id).model
     return drawing(plots.history(HistoryReport.of(model), model.outcome.algorithm))
+
+
+@router.get(
+    "/importance",
+    response_model=Importance,
+    **operation("getImportance", "read", errors=OF_A_MODEL),
+)
+def get_importance(id: str, request: Request) -> Response:
+    """How much the held-out loss rises without each column's information."""
+    return answer(vars(Importance.of(context_of(request).cache.get(id).model)))
+
+
+@router.get(
+    "/importance/plot",
+    response_class=Response,
+    **operation("plotImportance", "read", content=SVG, errors=OF_A_MODEL),
+)
+def plot_importance(id: str, request: Request) -> Response:
+    """The twenty columns that matter most."""
+    model = context_of(request).cache.get(id).model
+    loss = "log-loss" if model.classes else "RMSE"
+    return drawing(plots.importance(Importance.of(model), loss))

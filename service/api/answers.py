@@ -20,6 +20,13 @@ def answer(
     return Response(body, status, headers, "application/json")
 
 
+def preferred(accept: str, offered: list[str]) -> str | None:
+    """The first of those media types that an `Accept` header lists, unless JSON comes before it."""
+    kinds = [kind.partition(";")[0].strip().lower() for kind in accept.split(",")]
+    first = next((kind for kind in kinds if kind in (*offered, "application/json")), None)
+    return first if first in offered else None
+
+
 def drawing(svg: bytes) -> Response:
     return Response(svg, media_type="image/svg+xml")
 

@@ -10,6 +10,7 @@ from tempfile import NamedTemporaryFile
 from anyio import to_thread
 from fastapi import Request
 from python_multipart.exceptions import FormParserError
+from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
 from engine.errors import Unreadable
@@ -26,6 +27,7 @@ _FORM_ALLOWANCE = 2**20  # for the fields and boundaries around a file
 class Body:
     content: bytes | Path
     fields: list[tuple[str, str]]  # the options in the query and in a form
+    pairs: bytes | None = None  # a form's second file
 
     def open(self) -> io.BufferedReader | io.BytesIO:
         content = self.content
@@ -33,7 +35,7 @@ class Body:
 
     @property
     def is_large(self) -> bool:
-        return isinstance(self.content, Path) or may_expand(self.content)
+        return isinstance(self.content, Path) or may_expand(self.content) or self.pairs is not None
 
     @property
     def is_tiny(self) -> bool:
@@ -47,10 +49,11 @@ async def receive(
     """A large body's file lasts as long as the `with` block. By default its start picks `limit`."""
     fields = request.query_params.multi_items() if request.scope["query_string"] else []
     settings, declared = context.settings, int(request.headers.get("content-length", 0))
+    second: list[bytes] = []
     async with AsyncExitStack() as cleanup:
         chunks = request.stream()
         if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            chunks = _file_in_form(request, declared, settings, fields)
+            chunks = _file_in_form(request, declared, settings, fields, second)
             cleanup.push_async_callback(chunks.aclose)
             declared = 0
         held, size, file = bytearray(), 0, None
@@ -69,13 +72,17 @@ async def receive(
         if file is not None:
             await to_thread.run_sync(file.write, held)
             file.flush()
-        yield Body(bytes(held) if file is None else Path(file.name), fields)
+        yield Body(bytes(held) if file is None else Path(file.name), fields, *second)
 
 
 async def _file_in_form(
-    request: Request, declared: int, settings: Settings, fields: list[tuple[str, str]]
+    request: Request,
+    declared: int,
+    settings: Settings,
+    fields: list[tuple[str, str]],
+    second: list[bytes],
 ) -> AsyncGenerator[bytes]:
-    """The chunks of the part `file`. The other parts are added to `fields`."""
+    """The chunks of the part `file`. A file of `pairs` goes in `second`, the rest in `fields`."""
 
     async def limited() -> AsyncGenerator[bytes]:
         size = 0
@@ -86,7 +93,7 @@ async def _file_in_form(
 
     try:
         form = await MultiPartParser(
-            request.headers, limited(), max_files=1, max_fields=100
+            request.headers, limited(), max_files=2, max_fields=100
         ).parse()
     except (MultiPartException, FormParserError) as error:
         raise Unreadable(f"The multipart body cannot be read. {error}") from None
@@ -94,6 +101,10 @@ async def _file_in_form(
         fields += [(k, v) for k, v in form.multi_items() if k != "file" and isinstance(v, str)]
         if (file := form.get("file")) is None:
             raise Unreadable("The form has no part named `file`. Send it as `-F file=@rows.csv`.")
+        if isinstance(pairs := form.get("pairs"), UploadFile):
+            second.append(await pairs.read())
+        if sum(not isinstance(part, str) for _, part in form.multi_items()) > 1 + len(second):
+            raise Unreadable("The form has too many files. Send one, and a second only as `pairs`.")
         if isinstance(file, str):
             yield file.encode()
         else:

@@ -35,7 +35,9 @@ router = new_router("examples", "/models/{id}")
 def list_rows(id: str, request: Request) -> Response:
     """Each row's number, id, label and group."""
     model, asked = context_of(request).cache.get(id).model, intake.query(request, RowListing)
-    return answer(vars(RowPage.of(model, int(asked.cursor), asked.limit, asked.label, asked.id)))
+    return answer(
+        vars(RowPage.of(model, int(asked.cursor), asked.limit, asked.label, asked.id, asked.fields))
+    )
 
 
 @router.post("/examples", **job_operation("addExamples", ModelView, NewExamples, EXAMPLE_ROWS))

@@ -13,11 +13,13 @@ from fastapi import Request
 
 from engine import tables, training
 from engine.errors import InvalidData, InvalidOption, TooLarge, Unreadable
+from engine.inference.similar import NeighborOptions
 from engine.model.outcome import DataSummary
 from engine.model.stored import artifact
 from engine.options import Limits, Options, parse
 from engine.reports.preview import Preview
 from engine.reports.scores import EvaluateOptions
+from engine.tables.ids import Ids
 from engine.tables.readers.json_rows import parse_json
 from engine.tables.readers.python import from_rows
 from engine.training.comparison import ComparisonRows
@@ -145,17 +147,33 @@ def _read(
 ) -> tuple[tables.Table, Chosen]:
     given = _from_text(schema, body.fields, limits)
     of_the_file = {name: given[name] for name in given.keys() & tables.FileOptions.model_fields}
-    layout, optional = parse(tables.FileOptions, of_the_file), schema is NewExamples
+    layout, optional = (
+        parse(tables.FileOptions, of_the_file),
+        schema in (NewExamples, NeighborOptions),
+    )
     skip = "errors" in schema.model_fields and given.get("errors") == "skip"
     table, beside = tables.read(
         body.content, layout, limits, trained, rows_optional=optional, skip_errors=skip
     )
     given |= {name: value for name, value in beside.items() if value is not None}
+    if body.pairs is not None:
+        given["pairs"] = _marked_pairs(tables.read(body.pairs, _NO_OPTIONS, limits)[0])
     if "label" not in schema.model_fields:  # a training body may be sent again to predict
         given.pop("label", None)
     if trained is not None:
         limits.enforce("max_predict_rows", table.rows)
     return table, parse(schema, given)
+
+
+def _marked_pairs(table: tables.Table) -> list[dict[str, Any]]:
+    keys = "a", "b", "same"
+    if None in (places := table.find(keys)):
+        raise InvalidData("The file of `pairs` needs the columns a, b and same.")
+    columns = [Ids.of(table.columns[at or 0], "pairs", table.format) for at in places]
+    return [
+        {key: cells[row] for key, cells in zip(keys, columns, strict=True)}
+        for row in range(table.rows)
+    ]
 
 
 def _from_text(

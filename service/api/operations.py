@@ -9,7 +9,7 @@ from engine.options import Options
 from service.keys import Scope
 
 SVG = {"image/svg+xml": {"schema": {"type": "string"}}}
-OF_A_MODEL = (404, 409, 500)  # the errors of every route that loads one
+OF_A_MODEL = (404, 409, 422, 500)  # the errors of every route that loads one
 TEXT = {"text/plain": {"schema": {"type": "string"}}}
 CSV = {"text/csv": {"schema": {"type": "string"}}}
 BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import TypeVar
 
+import numpy as np
 from fastapi import Request, Response
 
 from engine.inference import Answer, PredictOptions
@@ -10,15 +11,15 @@ from engine.model import Model
 from engine.reports import scores
 from engine.reports.scores import EvaluateOptions
 from engine.tables import FileOptions, Rows
-from service.api import intake
-from service.api.answers import answer
+from service.api import intake, vectors
+from service.api.answers import answer, preferred
 from service.api.bodies import receive
 from service.api.context import context_of
 from service.api.models import EXAMPLE_ROWS
 from service.api.operations import CSV, OF_A_MODEL, operation
 from service.api.routing import new_router
-from service.api.schemas import Points, Predictions
-from service.api.spreadsheets import csv_answer, wants_csv
+from service.api.schemas import AnyScores, Points, Predictions
+from service.api.spreadsheets import csv_answer
 
 router = new_router("predictions", "/models/{id}")
 
@@ -38,7 +39,7 @@ async def predict(id: str, request: Request) -> Response:
     context = context_of(request)
     model_id, model = await context.model(id)
     options, rows, small = await _new_rows(request, model, PredictOptions)
-    as_csv = wants_csv(request.headers.get("accept", ""))
+    as_csv = preferred(request.headers.get("accept", ""), [*CSV])
 
     def respond(predicted: Answer) -> Response:
         if as_csv:
@@ -51,7 +52,14 @@ async def predict(id: str, request: Request) -> Response:
 @router.post(
     "/transform",
     response_model=Points,
-    **operation("transform", "predict", options=FileOptions, rows=_EXAMPLE, errors=OF_A_MODEL),
+    **operation(
+        "transform",
+        "predict",
+        options=FileOptions,
+        rows=_EXAMPLE,
+        content=vectors.CONTENT,
+        errors=OF_A_MODEL,
+    ),
 )
 async def transform(id: str, request: Request) -> Response:
     """Rows in the learned space, for a vector index of your own."""
@@ -62,6 +70,9 @@ async def transform(id: str, request: Request) -> Response:
     context.settings.enforce("max_answer_values", len(rows.values) * len(space.metric.factor))
 
     def respond() -> Response:
+        if kind := vectors.wanted(request.headers.get("accept", "")):
+            points = space.embed(rows.values)
+            return vectors.streamed(kind, points, np.arange(len(points)), rows.ids)
         said = {"ids": rows.listed_ids, "warnings": rows.warnings}
         return answer({"Z": list(space.embed(rows.values))} | {k: v for k, v in said.items() if v})
 
@@ -70,13 +81,14 @@ async def transform(id: str, request: Request) -> Response:
 
 @router.post(
     "/evaluate",
-    response_model=scores.Scores,
+    response_model=AnyScores,
     **operation("evaluate", "read", options=EvaluateOptions, rows=EXAMPLE_ROWS, errors=OF_A_MODEL),
 )
 async def evaluate(id: str, request: Request) -> Response:
     """Scores on labelled rows of your own."""
     context = context_of(request)
     _, model = await context.model(id)
+    model.needs_labels("A score on labelled rows")
     known = model.schema, model.classes
     async with receive(request, context) as body:
         options, data = await intake.digest(context, intake.read_labelled_rows, body, *known)

@@ -6,14 +6,18 @@ from types import GenericAlias
 from typing import Annotated, Any, Literal
 
 import orjson
-from pydantic import BaseModel, Field, WithJsonSchema, create_model, field_validator
+from pydantic import BaseModel, Field, RootModel, WithJsonSchema, create_model, field_validator
 
 from engine.inference import EVIDENCE
+from engine.inference.fields import FieldOptions
 from engine.model import TrainingOptions
 from engine.model.evaluation import Evaluation
 from engine.model.outcome import Candidate, DataSummary
+from engine.model.pair_evaluation import PairEvaluation
+from engine.model.regression_evaluation import RegressionEvaluation
 from engine.options import Options
 from engine.reports.margins import MarginReport
+from engine.reports.scores import RegressionScores, Scores
 from engine.tables import Label, Notice, RowError
 from engine.training.comparison import ComparisonOptions, Pair, Result
 from engine.updates import RevisionOptions
@@ -67,7 +71,7 @@ class NewAlias(Options):
     """A ready model."""
 
 
-class RowListing(Options):
+class RowListing(FieldOptions):
     limit: int = Field(1000, ge=1, le=100_000)
     """The most rows in a page."""
     cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}$")] = "0"
@@ -102,7 +106,7 @@ class ModelListing(Viewing, Listing):
     pass
 
 
-class MarginOptions(Options):
+class MarginOptions(FieldOptions):
     include: list[Literal["values"]] = Field(default_factory=list)
     """`values` adds each row's margin."""
     limit: int = Field(20, ge=0, le=5_000_000)
@@ -148,17 +152,19 @@ class Job(BaseModel):
 
 
 class ModelView(Job):
-    """`algorithm`, `scaling`, `classifier` and their parameters say what was used."""
+    """`algorithm`, `scaling`, `trend`, `classifier` and their parameters say what was used."""
 
     options: Annotated[dict[str, Any], _as_asked(TrainingOptions)]
     algorithm: str | None
     params: dict[str, Any] | None
     scaling: str | None
+    trend: str | None
+    task: str
     classifier: str | None
     classifier_params: dict[str, Any] | None
     selection: list[Candidate] | None
     data: DataSummary
-    evaluation: Evaluation | None
+    evaluation: Evaluation | RegressionEvaluation | PairEvaluation | None
     warnings: list[Notice]
     parent: str | None
     train_seconds: float | None
@@ -171,7 +177,8 @@ class ModelPage(BaseModel):
 
 
 class ComparisonView(Job):
-    """`test` is `corrected_t` over repeated splits, or `mcnemar` on a single one."""
+    """`test` is `corrected_t` over repeated splits, and on a single one `mcnemar`, or `paired_t`
+    for numbers, whose errors are RMSEs."""
 
     options: Annotated[dict[str, Any], _as_asked(ComparisonOptions)]
     data: DataSummary
@@ -199,7 +206,9 @@ class AliasList(BaseModel):
 
 
 _EVIDENCE: dict[str, Any] = {
-    name: (GenericAlias(list, k.entry), []) for name, k in EVIDENCE.items()
+    field: (GenericAlias(list, entry), [])
+    for name, kind in EVIDENCE.items()
+    for field, entry in ({name: kind.entry} | kind.companions).items()
 }
 Predictions = create_model(
     "Predictions",
@@ -214,6 +223,10 @@ Predictions = create_model(
     warnings=(list[Notice], []),
     row_errors=(list[RowError], []),
 )
+
+
+class AnyScores(RootModel[Scores | RegressionScores]):
+    """Of classes, or of numbers."""
 
 
 class Points(BaseModel):

@@ -16,13 +16,6 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "�
 _INNER_FORMULA = re.compile(r'(?<=[;\t\r\n])(?=[ "]*[-=+@＝＋－＠])')
 
 
-def wants_csv(accept: str) -> bool:
-    kinds = [kind.partition(";")[0].strip().lower() for kind in accept.split(",")]
-    return (
-        next((kind for kind in kinds if kind in ("text/csv", "application/json")), "") == "text/csv"
-    )
-
-
 def csv_answer(answer: Answer) -> Response:
     """A list in a cell is JSON text. A table has no place for warnings, so a header names them."""
     columns: list[tuple[str, list[Any]]] = [] if answer.ids is None else [("id", answer.ids)]
@@ -30,7 +23,8 @@ def csv_answer(answer: Answer) -> Response:
     probabilities = evidence.pop("probabilities", [])
     columns += [("prediction", answer.predictions)]
     columns += [(EVIDENCE[name].heading, entries) for name, entries in evidence.items()]
-    if answer.classes is not None:
+    columns += [item for item in answer.evidence.items() if item[0] not in EVIDENCE]
+    if answer.classes is not None and "probabilities" in answer.evidence:
         blank = np.full(len(answer.classes), None)
         filled = [blank if row is None else row for row in probabilities]
         by_class = np.reshape(filled, (-1, len(blank))).T.tolist()
@@ -39,7 +33,7 @@ def csv_answer(answer: Answer) -> Response:
     if answer.row_errors is not None:
         details = {error.row: error.detail for error in answer.row_errors}
         columns += [("error", list(map(details.get, range(len(answer.predictions)))))]
-    cells = [[_cell(name), *map(_cell, entries)] for name, entries in columns]
+    cells = [[safe_cell(name), *map(safe_cell, entries)] for name, entries in columns]
     parted = any(";" in cell or "\t" in cell for column in cells for cell in column)
     table = io.StringIO()
     writer = csv.writer(table, quoting=csv.QUOTE_ALL if parted else csv.QUOTE_MINIMAL)
@@ -55,7 +49,7 @@ def _text(value: Any) -> str:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
-def _cell(value: Any) -> str:
+def safe_cell(value: Any) -> str:
     """A leading apostrophe makes a spreadsheet show text that it would otherwise run."""
     runs = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
     return "'" * runs + _INNER_FORMULA.sub("'", _text(value))

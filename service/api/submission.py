@@ -58,7 +58,7 @@ def _identify(request: Request, body: Body) -> _Identity | None:
     if not key:
         raise InvalidOption("`Idempotency-Key` is empty. Send a unique text, or leave it out.")
     options = sorted(field for field in body.fields if field[0] != "wait")
-    digest = hashlib.sha256(orjson.dumps([request.scope["path"], options]))
+    digest = hashlib.sha256(orjson.dumps([request.scope["path"], options]) + (body.pairs or b""))
     with body.open() as file:
         hashlib.file_digest(file, lambda: digest)
     return _Identity(hashlib.sha256(key.encode()).hexdigest(), digest.hexdigest())
@@ -88,7 +88,7 @@ def _submit(
         name=order.asked.name,
         options=order.options,
         caller_metadata=order.asked.metadata,
-        outcome={"data": order.data},
+        outcome={"data": vars(order.data)},
     )
     try:
         context.store.put(upload_key(record.id), upload)

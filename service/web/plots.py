@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from engine.neighbors.distribution import Cdf
 from engine.reports.curve import Curve
 from engine.reports.history import HistoryReport, HistoryStep
+from engine.reports.importance import Importance
 from engine.reports.margins import MarginReport
 
 if TYPE_CHECKING:
@@ -71,6 +72,23 @@ def curve(report: Curve) -> bytes:
         declines.set(ylabel="error among those", ylim=(0, None))
 
     return render(draw, 10, 4)
+
+
+def importance(report: Importance, loss: str) -> bytes:
+    columns = report.columns[:20]
+
+    def draw(figure: "Figure") -> None:
+        axes, places = figure.subplots(), range(len(columns))
+        axes.barh(
+            places, [c.loss for c in columns], xerr=[c.error for c in columns], ecolor=_BASELINE
+        )
+        axes.set_yticks(places, [_short(column.name) for column in columns])
+        axes.set(
+            xlabel=f"rise in {loss} when shuffled, from {report.loss:.4g}, ± one standard error"
+        )
+        axes.invert_yaxis()
+
+    return render(draw, 7, 1.2 + 0.28 * len(columns))
 
 
 def comparison(results: list[dict[str, Any]]) -> bytes:

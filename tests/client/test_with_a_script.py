@@ -72,6 +72,7 @@ def test_the_public_names_are_the_documented_ones():
 def test_every_route_has_a_method(script, tmp_path):
     fields = (
         "predictions",
+        "neighbors",
         "Z",
         "models",
         "comparisons",
@@ -86,11 +87,12 @@ def test_every_route_has_a_method(script, tmp_path):
     arguments = dict.fromkeys(("train", "compare", "preview", "revise", "evaluate"), (ROWS, [0, 1]))
     arguments |= dict.fromkeys(("predict", "predict_csv", "explain", "transform"), (ROWS,))
     arguments |= dict.fromkeys(("model", "comparison", "alias", "delete_alias"), ("a",))
-    arguments |= {"set_alias": ("a", "m_1"), "download": (tmp_path / "file",)}
+    arguments |= {"set_alias": ("a", "m_1"), "match": ([ROWS],)}
+    arguments |= dict.fromkeys(("download", "vectors"), (tmp_path / "file",))
     for owner in (client, client.model("a"), client.comparison("a")):
         for name in (name for name in dir(type(owner)) if not name.startswith("_")):
             getattr(owner, name)(*arguments.get(name, ()))
-    for what in ("history", "curve"):
+    for what in ("history", "curve", "importance"):
         client.model("a").plot(what)
     sent = {
         (request.method.lower(), re.sub(r"/(a|m_1)\b", "/{}", request.url.path))

@@ -33,9 +33,11 @@ def allowed_scopes(method, path):
         return None
     if path.startswith("/v2/models/") and path.endswith("/ready"):
         return None
-    if path.endswith(("/predict", "/transform", "/infer")):
+    if path.endswith(("/predict", "/transform", "/match", "/infer")):
         return SCOPES
-    if path.endswith("/evaluate") or (method == "get" and not path.endswith("/artifact")):
+    if path.endswith(("/evaluate", "/neighbors")) or (
+        method == "get" and not path.endswith("/artifact")
+    ):
         return SCOPES[1:]
     return SCOPES[2:]
 

@@ -101,6 +101,8 @@ def test_an_alias_stands_wherever_an_id_does(server, pair, put):
         if method == "delete":
             continue
         rows = {"X": X[:2].tolist(), "y": ["b", "c"]} if method == "post" else None
+        if path.endswith("/match"):
+            rows = {"pairs": [{"a": X[0].tolist(), "b": X[1].tolist()}]}
         by_alias = server.http.request(method, path.format(id="live"), json=rows)
         if path.endswith("/examples"):
             assert server.get(by_alias.json(), wait=60)["parent"] == pair[0]

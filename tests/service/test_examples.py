@@ -47,7 +47,14 @@ def test_pages_of_rows_give_each_number_id_label_and_group_once(server, parent):
     pages.append(server.get(parent, "/rows", limit=20, cursor=pages[0]["next"]))
     assert pages[1]["next"] is None
     assert [row for page in pages for row in page["rows"]] == [
-        {"row": at, "line": at + 2, "id": IDS[at], "label": LABELS[at], "group": f"site-{at // 4}"}
+        {
+            "row": at,
+            "line": at + 2,
+            "id": IDS[at],
+            "label": LABELS[at],
+            "group": f"site-{at // 4}",
+            "fields": None,
+        }
         for at in range(40)
     ]
 

@@ -43,9 +43,9 @@ def test_a_preview_describes_the_table_as_training_does(server, model):
 
 
 def test_a_refused_label_leaves_the_columns_to_choose_from(server):
-    seen = preview(server)
+    seen = preview(server, task="classification")
     assert (seen["data"], seen["columns"]) == (None, ["id", "kind", "size", "price"])
-    assert seen["error"] == server.http.post("/models", content=PRICED).json()
+    assert seen["error"] == server.http.post("/models?task=classification", content=PRICED).json()
     assert "regression" in seen["error"]["detail"]
 
 

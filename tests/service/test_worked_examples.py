@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from tests.samples import ROOT
+from tests.samples import ROOT, csv_of
 
 pytestmark = pytest.mark.slow
 
@@ -52,3 +52,23 @@ def test_wrong_labels_are_found_and_fixing_them_lowers_the_error(server):
     before, found, after = figures(run(server, "wrong_labels.py"))
     assert found >= 60
     assert after < before / 2
+
+
+def test_a_house_gets_a_price_its_reasons_and_comparables_nearby(server, tmp_path):
+    rng = np.random.default_rng(0)
+    table = np.column_stack(
+        [rng.integers(*span, 500) for span in [(800, 3000), (1900, 2010), (4000, 20000)]]
+    )
+    towns = rng.choice(["North_Ames", "Old_Town"], 500)
+    prices = 100 * table[:, 0] * rng.lognormal(0, 0.05, 500)
+    names = ["Neighborhood", "Gr_Liv_Area", "Year_Built", "Lot_Area", "price"]
+    (path := tmp_path / "houses.csv").write_bytes(csv_of(np.c_[towns, table], prices, names))
+    printed = run(server, "house_price.py", path)
+    assert int(re.search(r"Price (\d+),", printed)[1]) == pytest.approx(140, abs=8)
+    assert re.search(r"typical.*\n  -[\d,]+ for Gr_Liv_Area = 1400", printed)
+    assert printed.count(": North_Ames") == 5
+
+
+def test_pairs_tell_a_returning_customer_from_another(server):
+    again, other = figures(run(server, "same_customer.py"))
+    assert again > 80 > 20 > other

@@ -1,7 +1,7 @@
 """A model on the service."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar, cast
@@ -11,12 +11,13 @@ import httpx
 
 from nearmargin_client._flows import Awaiting, Blocking, Compute, Flow, operation
 from nearmargin_client._jobs import Job
-from nearmargin_client._rows import Labels, Rows, encode
+from nearmargin_client._rows import Body, Labels, Rows, encode
 from nearmargin_client._session import read, segment
 from nearmargin_client._terminal import log_warnings, logger, printable
-from nearmargin_client._values import Document, Label
+from nearmargin_client._values import Document, Label, as_fields
 
-Plot = Literal["margins", "history", "curve"]
+_VECTORS = {".csv": "text/csv", ".npy": "application/x-npy"}
+Plot = Literal["margins", "history", "curve", "importance"]
 Same = TypeVar("Same")  # the subclass itself: `Self` does not pass through `operation`
 
 
@@ -52,6 +53,29 @@ class BaseModel(Job, Generic[Same]):
         answer = read((yield from self._post("transform", X, options)))
         log_warnings(answer)
         return answer["Z"]
+
+    @operation
+    def neighbors(self, /, X: Rows | None = None, **options: Any) -> Flow[list[list[Document]]]:
+        """The nearest training rows to each of these, or to each of the model's own `ids`."""
+        if X is None:
+            body = Body(b"", as_fields(options))
+            answer = read((yield from self._session.send("POST", f"{self._path}/neighbors", body)))
+        else:
+            answer = read((yield from self._post("neighbors", X, options)))
+        log_warnings(answer)
+        return answer["neighbors"]
+
+    @operation
+    def match(self, /, pairs: Iterable[Any]) -> Flow[Document]:
+        """`distances`, and `probabilities` of being the same, for pairs (a, b) of records."""
+        listed = [p if isinstance(p, Mapping) else dict(zip("ab", p, strict=True)) for p in pairs]
+        body = Body.of_json({"pairs": listed})
+        return read((yield from self._session.send("POST", f"{self._path}/match", body)))
+
+    @operation
+    def vectors(self, path: str | os.PathLike[str]) -> Flow[Path]:
+        """Save every row's id and point, as Parquet, or as CSV or npy by the path's suffix."""
+        return self._save("vectors", Path(path), _VECTORS.get(Path(path).suffix))
 
     @operation
     def evaluate(self, /, X: Rows, y: Labels = None, **options: Any) -> Flow[Document]:
@@ -99,6 +123,11 @@ class BaseModel(Job, Generic[Same]):
         return (yield from self._session.pages(f"{self._path}/margins", "suspects", count))
 
     @operation
+    def importance(self) -> Flow[Document]:
+        """How much the held-out loss rises without each of the `columns`."""
+        return self._session.get(f"{self._path}/importance")
+
+    @operation
     def metric(self) -> Flow[Document]:
         """The learned matrices, and each column's `importance`."""
         return self._session.get(f"{self._path}/metric")
@@ -127,10 +156,14 @@ class BaseModel(Job, Generic[Same]):
     @operation
     def download(self, path: str | os.PathLike[str]) -> Flow[Path]:
         """Save the artifact, for `engine.load`. The file appears whole or not at all."""
-        target = Path(path)
+        return self._save("artifact", Path(path))
+
+    def _save(self, route: str, target: Path, accept: str | None = None) -> Flow[Path]:
         part = target.parent / f".{uuid4().hex}.part"
         try:
-            yield from self._session.send("GET", f"{self._path}/artifact", sink=part)
+            yield from self._session.send(
+                "GET", f"{self._path}/{route}", headers={"Accept": accept}, sink=part
+            )
             return part.replace(target)
         finally:
             part.unlink(missing_ok=True)

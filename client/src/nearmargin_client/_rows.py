@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -29,6 +29,7 @@ class Body:
     content: bytes | Path
     fields: dict[str, str] = field(default_factory=dict)
     media_type: str = "application/octet-stream"
+    pairs: bytes | None = None  # a second file
 
     @classmethod
     def of_json(cls, document: Document) -> "Body":
@@ -38,11 +39,12 @@ class Body:
     def opened(self) -> Iterator[Document]:
         """httpx's arguments for one attempt. A form streams its file, and holds long options."""
         content = self.content
-        if isinstance(content, bytes) and not self.fields:
+        if isinstance(content, bytes) and not self.fields and self.pairs is None:
             yield {"content": content, "headers": {"Content-Type": self.media_type}}
             return
         with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
-            yield {"data": self.fields, "files": {"file": ("rows", file, self.media_type)}}
+            second = {} if self.pairs is None else {"pairs": ("pairs", self.pairs)}
+            yield {"data": self.fields, "files": {"file": ("rows", file, self.media_type)} | second}
 
 
 def encode(
@@ -50,6 +52,9 @@ def encode(
 ) -> Body:
     """`labelled` rows hold their own labels unless `y` is given. `typed` is for a route that
     decides the columns' types, and so takes `categorical`."""
+    if (pairs := options.get("pairs")) is not None:
+        alone = encode(X, {**options, "pairs": None}, labelled=labelled, typed=typed)
+        return replace(alone, pairs=_pairs_file(pairs))
     beside = {key: _beside(key, options[key]) for key in _BESIDE if options.get(key) is not None}
     rest = given({name: value for name, value in options.items() if name not in _BESIDE})
     if isinstance(X, str | os.PathLike | bytes):
@@ -73,6 +78,16 @@ def encode(
     if hasattr(rows, "__array__") and (body := _npz(rows, beside, as_fields(rest))):
         return body
     return Body.of_json({**_listed(rows), **beside, **rest})
+
+
+def _pairs_file(pairs: Any) -> bytes:
+    """From a path, a data frame, or a list of records or of (a, b, same)."""
+    if isinstance(pairs, str | os.PathLike):
+        return Path(pairs).read_bytes()
+    listed = _frames.records(pairs) if is_pandas(pairs, "DataFrame") else pairs
+    keys = "a", "b", "same"
+    records = [p if isinstance(p, Mapping) else dict(zip(keys, p, strict=True)) for p in listed]
+    return to_json(records).encode()
 
 
 def _beside(key: str, values: Any) -> list[Any]:

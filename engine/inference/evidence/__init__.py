@@ -2,10 +2,12 @@
 answer's schema and a column of its CSV form."""
 
 from engine.inference.evidence.base import Evidence
+from engine.inference.evidence.intervals import Intervals
 from engine.inference.evidence.margins import Margin
 from engine.inference.evidence.neighbors import DecidingRows
 from engine.inference.evidence.novelty import Novelty
 from engine.inference.evidence.probabilities import Probabilities
+from engine.inference.evidence.reasons import Reasons
 from engine.inference.evidence.sets import Sets
 from engine.inference.evidence.weights import AxisWeights
 
@@ -14,6 +16,8 @@ EVIDENCE: dict[str, type[Evidence]] = {
     "margins": Margin,
     "novelty": Novelty,
     "sets": Sets,
+    "intervals": Intervals,
     "neighbors": DecidingRows,
     "weights": AxisWeights,
+    "reasons": Reasons,
 }

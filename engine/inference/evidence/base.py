@@ -1,12 +1,16 @@
 """What every kind of evidence shares."""
 
+import math
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from engine._compute.arrays import Bools, Floats
 from engine.errors import InvalidOption
+from engine.inference.overrides import calibrated
 from engine.model import Model
+from engine.model.assessment import Assessment
+from engine.model.memo import remembered
 from engine.model.predictor import Decision
 from engine.rules import Rule
 from engine.rules.policy import Policy
@@ -29,8 +33,10 @@ class Evidence:
     """One is made for each query. Its `__init__` refuses a query that it cannot answer."""
 
     entry: ClassVar[Any]  # the type of one row's entry
+    companions: ClassVar[dict[str, Any]] = {}  # the same for other fields that it may add
     heading: ClassVar[str]  # of its column in a table
-    needs_probabilities = False
+    needs_calibration = False  # probabilities, or a number's spread
+    for_classes, for_numbers = True, False
     size = 1  # the most numbers in one entry
     guaranteed: bool | None = None  # for evidence that makes a promise, whether it is exact
 
@@ -40,6 +46,10 @@ class Evidence:
     def of(self, decision: Decision) -> list[Any]:
         """An entry for each row of a batch."""
         raise NotImplementedError
+
+    def beside(self, decision: Decision) -> dict[str, list[Any]]:
+        """Entries under the names of its `companions`, where it has any to give."""
+        return {}
 
     @staticmethod
     def screens(options: "PredictOptions") -> bool:
@@ -69,3 +79,17 @@ class ConformalEvidence(Evidence):
             f"model has {self.rows:,} that count. So {effect}."
         )
         self.query.warnings.append(Notice("too_few_holdout_rows", detail))
+
+
+def least_likelihood(likelihoods: Floats, alpha: float) -> float:
+    """The least that 1 − α of new rows reach: −∞ where there are too few rows to say."""
+    rank = math.ceil(round((len(likelihoods) + 1) * (1 - alpha), 9))  # or 20 × 0.95 would pass 19
+    return -np.inf if rank > len(likelihoods) else np.sort(likelihoods)[-max(rank, 1)]
+
+
+@remembered
+def conformal(model: Model, rule: Rule) -> Assessment:
+    trials = enumerate(zip(model.scored, model.holdout.conformal, strict=True))
+    return Assessment.join(
+        [scored.assess(held, calibrated(model, rule, at)) for at, (scored, held) in trials]
+    )

@@ -1,8 +1,13 @@
 """The training rows that decided, and each one's weight."""
 
+from typing import Any, ClassVar, NotRequired
+
+import numpy as np
 from typing_extensions import TypedDict
 
+from engine._compute.arrays import Bools, Floats, Ints
 from engine.inference.evidence.base import Evidence, Query
+from engine.inference.fields import Fields, field_reader
 from engine.model.predictor import Decision
 from engine.tables import Label
 
@@ -13,27 +18,76 @@ class Neighbor(TypedDict):
     label: Label
     distance: float
     weight: float
+    fields: NotRequired[Fields]
+
+
+class OtherNeighbors(TypedDict):
+    """What the rows that `max_neighbors` left out add to each class's score, or to a number."""
+
+    rows: int
+    weight: float
+    scores: list[float] | float
 
 
 class DecidingRows(Evidence):
-    entry, heading = list[Neighbor], "neighbors"
+    """A class's score is the sum of its rows' weights, and a number that of weight × label. The
+    `trend` and the `other_neighbors`, where there are any, add the rest."""
+
+    entry, heading, for_numbers = list[Neighbor], "neighbors", True
+    companions: ClassVar = {"trend": list[float] | float, "other_neighbors": OtherNeighbors}
 
     def __init__(self, query: Query) -> None:
-        self._data = query.model.predictor.data
-        self.size = 25 * query.rule.voter.size("k", len(self._data))  # each takes that much memory
+        self._predictor, self._most = query.model.predictor, query.options.max_neighbors
+        self._read = field_reader(self._predictor.data, query.options.fields)
+        voters = query.rule.voter.size("k", len(self._predictor.data))
+        self.size = (25 + 5 * len(query.options.fields)) * min(
+            voters, self._most or voters
+        )  # each takes that much memory
+        self.size += 2 * len(query.model.classes)
 
     def of(self, decision: Decision) -> list[list[Neighbor]]:
-        data, vote, labels = self._data, decision.vote, self._data.target.labels
-        columns = (
-            data.numbers[vote.rows],
-            data.target.codes[vote.rows],
-            vote.distances,
-            vote.weights,
+        vote, shown = decision.vote, self._shown(decision)
+        columns: list[Any] = [vote.rows, vote.distances, vote.weights]
+        return list(map(self._listed, *(each[shown].reshape(len(shown), -1) for each in columns)))
+
+    def _listed(self, places: Ints, distances: Floats, weights: Floats) -> list[Neighbor]:
+        data, entries = self._predictor.data, []
+        labels, figures = (
+            data.target.named(data.target.truth[places]),
+            (distances.tolist(), weights.tolist()),
         )
-        return [
-            [
-                Neighbor(row=row, id=data.id_of(row), label=labels[code], distance=far, weight=say)
-                for row, code, far, say in zip(*(column.tolist() for column in query), strict=True)
+        for at, row, label, far, say in zip(
+            places, data.numbers[places].tolist(), labels, *figures, strict=True
+        ):
+            entries.append(
+                Neighbor(row=row, id=data.id_of(row), label=label, distance=far, weight=say)
+            )
+            if fields := self._read(at):
+                entries[-1]["fields"] = fields
+        return entries
+
+    def beside(self, decision: Decision) -> dict[str, list[Any]]:
+        vote, reference, parts = decision.vote, self._predictor.reference, {}
+
+        def listed(scores: Floats) -> list[Any]:
+            return (scores if reference.values is None else scores[:, 0]).tolist()
+
+        if vote.trend is not None:
+            parts["trend"] = listed(vote.trend)
+        if self._most is not None:
+            hidden = ~self._shown(decision)
+            others = vote._replace(weights=vote.weights * hidden, trend=None)
+            sums = (
+                hidden.sum(1).tolist(),
+                others.weights.sum(1).tolist(),
+                listed(others.scores(reference)),
+            )
+            parts["other_neighbors"] = [
+                OtherNeighbors(rows=rows, weight=weight, scores=scores)
+                for rows, weight, scores in zip(*sums, strict=True)
             ]
-            for query in zip(*columns, strict=True)
-        ]
+        return parts
+
+    def _shown(self, decision: Decision) -> Bools:
+        ranks = np.argsort(-np.abs(decision.vote.weights), kind="stable").argsort()
+        return ranks < (self._most or np.inf)

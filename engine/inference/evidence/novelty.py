@@ -16,7 +16,7 @@ from engine.spaces import Space
 
 
 class Novelty(ConformalEvidence):
-    entry, heading = float, "novelty"
+    entry, heading, for_numbers = float, "novelty", True
 
     def __init__(self, query: Query) -> None:
         super().__init__(query, "novelty" if "novelty" in query.options.include else "max_novelty")
@@ -48,7 +48,7 @@ def _familiar(model: Model) -> tuple[Space, Index, Floats]:
     look novel. Under `cv` every row shaped some metric, so only the Euclidean one will do."""
     judge, (trial, *others) = model.predictor, model.holdout.trials
     if others:
-        euclidean = replace(model.space, metric=model.space.baseline)
+        euclidean = model.space.under(model.space.baseline)
         judge = Predictor(judge.data, replace(judge.fit, space=euclidean))
     elif trial.fit is not None:
         judge = Predictor(judge.data, trial.fit)

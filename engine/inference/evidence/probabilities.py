@@ -18,7 +18,7 @@ _OVERRULED = Notice(
 
 
 class Probabilities(Evidence):
-    entry, heading, needs_probabilities = list[float], "probability", True
+    entry, heading, needs_calibration = list[float], "probability", True
 
     def __init__(self, query: Query) -> None:
         super().__init__(query)

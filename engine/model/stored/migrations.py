@@ -119,8 +119,11 @@ def _fit(old: Plain | None) -> Plain | None:
     if old is None:
         return None
     rule = _as("rule", old["rule"], calibration=_as("calibration", old["rule"]["calibration"]))
-    folds = [_as("fold", fold, metric=_as("metric", fold["metric"])) for fold in old["folds"]]
-    return _as("fit", old, space=_space(old["space"]), rule=rule, folds=folds)
+    space, folds = _space(old["space"]), []
+    for fold in old["folds"]:  # which held a metric, and shared the rest of its space
+        own: Plain = space | {"metric": _as("metric", fold["metric"]), "snapshots": []}
+        folds.append(_as("fold", {"space": own, "numbers": fold["numbers"]}))
+    return _as("fit", old, space=space, rule=rule, folds=folds)
 
 
 def _space(old: Plain) -> Plain:

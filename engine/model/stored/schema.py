@@ -17,35 +17,44 @@ from engine.model.measurements import Measurements
 from engine.model.model import Model
 from engine.model.options import TrainingOptions
 from engine.model.outcome import Candidate, ClassSummary, DataSummary, FeatureSummary, Outcome
+from engine.model.pair_evaluation import PairEvaluation
 from engine.model.predictor import Fit, Fold, Predictor
+from engine.model.regression_evaluation import RegressionEvaluation
 from engine.neighbors import Layout
 from engine.neighbors.layout import Frame
 from engine.neighbors.margins import RowMargins
 from engine.neighbors.tree import Boxes, Tree
 from engine.options import parse
 from engine.rules import Rule
-from engine.rules.calibration import Calibration
+from engine.rules.calibration import Calibration, Spread
+from engine.rules.match import Match
 from engine.spaces import LearnerSpec, Metric, Recipe, Scaling, Space
 from engine.spaces.encoders import Encoder
 from engine.spaces.encoders.blank import BlankEncoder
 from engine.spaces.encoders.category import CategoryEncoder
 from engine.spaces.encoders.number import NumberEncoder
+from engine.spaces.encoders.place import PlaceEncoder
 from engine.spaces.space import Snapshot
+from engine.spaces.terms import Levels, Terms
 from engine.spaces.warp import Warp
-from engine.tables import Classes, Dataset, Notice, Schema
+from engine.tables import Classes, Dataset, Notice, Pairs, Schema
 from engine.tables.feature import Feature
 from engine.tables.ids import Ids
 from engine.tables.lines import Lines
 from engine.tables.schema import Ignored
 from engine.tables.table import Format
+from engine.tables.targets import Numbers
+from engine.trends import Trend
+from engine.trends.forest import Forest
+from engine.trends.trend import Member
 
 FORMAT = 2
 
 RECORDS: dict[str, tuple[type, str]] = {
     "model": (Model, "predictor holdout measurements outcome options"),
     "predictor": (Predictor, "data fit points layout"),
-    "fit": (Fit, "space rule class_weights folds"),
-    "fold": (Fold, "metric numbers"),
+    "fit": (Fit, "space rule class_weights folds trend"),
+    "fold": (Fold, "space numbers"),
     "holdout": (Holdout, "trials largest_group random copies revised"),
     "trial": (Trial, "held wrong fit"),
     "measurements": (Measurements, "margins baseline doubts radius variances"),
@@ -54,13 +63,13 @@ RECORDS: dict[str, tuple[type, str]] = {
     "outcome": (
         Outcome,
         "algorithm params scaling classifier classifier_params selection data evaluation warnings "
-        "fit_seconds",
+        "fit_seconds trend",
     ),
     "candidate": (
         Candidate,
-        "algorithm params scaling classifier classifier_params score error chosen",
+        "algorithm params scaling classifier classifier_params score error chosen trend_share",
     ),
-    "data_summary": (DataSummary, "rows label id_column format features classes ignored"),
+    "data_summary": (DataSummary, "rows label id_column format features classes ignored task"),
     "feature_summary": (FeatureSummary, "name type missing"),
     "class_summary": (ClassSummary, "label rows"),
     "evaluation": (
@@ -68,11 +77,21 @@ RECORDS: dict[str, tuple[type, str]] = {
         "rows error baseline_error balanced_error classes confusion per_class majority_error "
         "log_loss auc positive average_precision beats_guessing verdict",
     ),
+    "regression_evaluation": (
+        RegressionEvaluation,
+        "rows rmse mae r2 baseline_rmse beats_guessing verdict",
+    ),
+    "pair_evaluation": (
+        PairEvaluation,
+        "pairs auc baseline_auc log_loss beats_guessing verdict",
+    ),
     "class_score": (ClassScore, "label rows precision recall"),
     "notice": (Notice, "code detail columns"),
     # The rule and the space.
-    "rule": (Rule, "classifier params calibration"),
-    "calibration": (Calibration, "vote closeness"),
+    "rule": (Rule, "classifier params calibration trend_share"),
+    "calibration": (Calibration, "vote closeness power"),
+    "spread": (Spread, "size powers"),
+    "match": (Match, "intercept slope unit"),
     "space": (Space, "recipe encoder scaling axes metric snapshots stopped fit_seconds"),
     "recipe": (Recipe, "learners scaling pca seed"),
     "learner": (LearnerSpec, "algorithm params"),
@@ -84,6 +103,13 @@ RECORDS: dict[str, tuple[type, str]] = {
     "warp": (Warp, "sources targets starts"),
     "metric": (Metric, "factor"),
     "snapshot": (Snapshot, "step seconds objective factor"),
+    "place_encoder": (PlaceEncoder, "levels places"),
+    # The trend.
+    "trend": (Trend, "terms link members offset scale outputs later"),
+    "terms": (Terms, "quantities fills knots levels"),
+    "levels": (Levels, "columns views table starts"),
+    "member": (Member, "effects bias forest held"),
+    "forest": (Forest, "trees splits thresholds masks leaves"),
     # The index.
     "layout": (Layout, "frame tree"),
     "frame": (Frame, "centre scale rotation"),
@@ -92,14 +118,17 @@ RECORDS: dict[str, tuple[type, str]] = {
     # The rows.
     "dataset": (
         Dataset,
-        "schema values target groups numbers rows_sent ids group_names warnings lines",
+        "schema values target groups numbers rows_sent ids group_names warnings lines cells",
     ),
     "lines": (Lines, "rows lines"),
     "classes": (Classes, "labels codes"),
+    "numbers": (Numbers, "truth"),
+    "pairs": (Pairs, "truth ends same"),
     "ids": (Ids, "text starts"),
     "schema": (
         Schema,
-        "features ignored named width label label_position id_column group_column format",
+        "features ignored named width label label_position id_column group_column format "
+        "quantity carried",
     ),
     "feature": (
         Feature,
@@ -133,7 +162,9 @@ def dump(value: Any) -> Any:
 
 
 def load(value: Any) -> Any:
-    if not isinstance(value, dict) or "record" not in value:
+    if not isinstance(value, dict) or not isinstance(
+        value.get("record"), str
+    ):  # or a column so named
         return each(load, value)
     if (name := value["record"]) == "options":
         return parse(TrainingOptions, orjson.loads(value["json"]))

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine._compute.arrays import Floats, Ints
+from engine._compute.arrays import Floats
 from engine.reports.checks.advice import if_label_was_guessed
-from engine.tables import Dataset, Notice, TableOptions
+from engine.tables import Dataset, Notice, Pairs, TableOptions
 from engine.tables.table import listed
+from engine.tables.targets import Target
 
 _SAMPLE = 3000
 _NEARLY = 0.08  # of the disagreements that chance would give
@@ -15,12 +16,14 @@ _FEWEST = 15  # such disagreements, below which a clean column could be luck
 
 
 def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:
+    if isinstance(data.target, Pairs):
+        return
     rows = np.random.default_rng(0).permutation(len(data))[:_SAMPLE]  # the file's order is no sign
-    labels, features = data.target.codes[rows], data.schema.features
+    target, features = data.target.take(rows), data.schema.features
     leaks = [
         feature.name
         for feature, column in zip(features, data.values[rows].T, strict=True)
-        if _gives(column, labels, ordered=not feature.categories)
+        if _gives(column, target, ordered=not feature.categories)
     ]
     if leaks:
         detail = (
@@ -30,13 +33,16 @@ def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:
         yield Notice("leak", detail + if_label_was_guessed(data, options), leaks)
 
 
-def _gives(column: Floats, labels: Ints, *, ordered: bool) -> bool:
+def _gives(column: Floats, target: Target, *, ordered: bool) -> bool:
     """Whether rows that are next to each other in the column's order agree."""
-    order = np.argsort(column := np.nan_to_num(column, nan=np.inf), kind="stable")
-    column, labels, sizes = column[order], labels[order], np.bincount(labels)
-    differ = labels[1:] != labels[:-1]
-    differ = differ if ordered else differ[column[1:] == column[:-1]]
-    if (by_chance := len(differ) * (1 - np.sum((sizes / len(labels)) ** 2))) < _FEWEST:
+    order = np.argsort(column := np.nan_to_num(column, nan=np.inf))
+    column, truth = column[order], target.truth[order]
+    gaps = np.diff(truth) if ordered else np.diff(truth)[column[1:] == column[:-1]]
+    if 2 * len(gaps) < len(truth):
         return False
-    unavoidable = min(np.count_nonzero(sizes) - 1, _NEARLY * by_chance) if ordered else 0
-    return 2 * len(differ) >= len(labels) and differ.sum() - unavoidable <= _NEARLY * by_chance
+    if target.is_number:
+        return len(gaps) >= 2 * _FEWEST and np.mean(gaps**2) <= _NEARLY**2 * 2 * truth.var()
+    if (by_chance := len(gaps) * (1 - np.sum((target.sizes / len(truth)) ** 2))) < _FEWEST:
+        return False
+    unavoidable = min(np.count_nonzero(target.sizes) - 1, _NEARLY * by_chance) if ordered else 0
+    return bool(np.count_nonzero(gaps) - unavoidable <= _NEARLY * by_chance)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from engine.model import Model
+from engine.model.evaluation import Evaluation
 from engine.tables import Notice
 from engine.tables.table import listed
 
@@ -10,7 +11,8 @@ _ENOUGH = 5  # held-out rows
 
 
 def check(model: Model) -> Iterator[Notice]:
-    classes = scores.per_class if (scores := model.outcome.evaluation) else []
+    scores = model.outcome.evaluation
+    classes = scores.per_class if isinstance(scores, Evaluation) else []
     if never := [repr(c.label) for c in classes if c.rows >= _ENOUGH and c.precision is None]:
         detail = (
             f"No held-out row was predicted to be {listed(never)}, since another class was always "

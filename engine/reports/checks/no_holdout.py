@@ -8,9 +8,10 @@ from engine.tables import Notice
 
 def check(model: Model) -> Iterator[Notice]:
     holdout = model.holdout
-    if (
-        model.options.holdout
-        and holdout.largest_group > 1
-        and not (holdout.trials or holdout.revised)
-    ):
+    if model.outcome.evaluation or holdout.revised or not model.options.holdout:
+        return
+    if holdout.trials:
+        detail = "Too few pairs had both their rows held out to score the model. Raise `holdout`."
+        yield Notice("no_holdout", detail)
+    elif holdout.largest_group > 1:
         yield Notice("no_holdout", "The groups drawn for the hold-out would have left one class.")

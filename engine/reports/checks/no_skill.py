@@ -10,7 +10,7 @@ from engine.tables import Notice
 def check(model: Model) -> Iterator[Notice]:
     if (scores := model.outcome.evaluation) and not scores.beats_guessing:
         detail = (
-            f"On the {scores.rows:,} held-out rows the model is not clearly better than guessing. "
+            "On the held-out rows the model is not clearly better than guessing. "
             "Add rows, or columns that bear on the label. With few rows, `cv` scores them all."
         )
         yield Notice("no_skill", detail + if_label_was_guessed(model.predictor.data, model.options))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from engine.model import Model
+from engine.model.holdout import scored_rows
 from engine.spaces.space import MOST_LEARNED
 from engine.tables import Notice
 
@@ -15,6 +16,7 @@ def check(model: Model) -> Iterator[Notice]:
     if (count := len(model.measurements.margins.rows)) < rows:
         detail = f"Margins were measured on a sample of {count:,} rows, to bound the job's time."
         yield Notice("sampled_margins", detail)
-    if scores and scores.rows < sum(len(trial.held) for trial in model.holdout.trials):
-        detail = f"A sample of {scores.rows:,} held-out rows was scored, since the table is large."
+    held = [trial.held for trial in model.holdout.trials]
+    if scores and (scored := sum(len(scored_rows(each)) for each in held)) < sum(map(len, held)):
+        detail = f"A sample of {scored:,} held-out rows was scored, since the table is large."
         yield Notice("sampled_evaluation", detail)

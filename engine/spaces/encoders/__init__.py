@@ -2,31 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, Self
+from itertools import chain
+from typing import Self
 
 import numpy as np
+from scipy.sparse import block_diag, csr_array
 
 from engine._compute.arrays import Floats, Ints
+from engine.spaces.encoders.base import ColumnEncoder
 from engine.spaces.encoders.blank import BlankEncoder
 from engine.spaces.encoders.category import CategoryEncoder
 from engine.spaces.encoders.number import NumberEncoder
 from engine.tables import Dataset, Schema
-
-
-class ColumnEncoder(Protocol):
-    """Encodes all the columns of its type at once, as the training rows showed them."""
-
-    @property
-    def sources(self) -> Ints:
-        """For each encoded feature, its column."""
-
-    @classmethod
-    def fit(cls, data: Dataset, columns: Ints) -> Self: ...
-
-    def encode(self, values: Floats) -> Floats: ...
-
-    def names(self, schema: Schema) -> list[str]: ...
-
 
 ENCODERS: dict[str, type[ColumnEncoder]] = {
     "number": NumberEncoder,
@@ -57,12 +44,17 @@ class Encoder:
 
     def encode(self, values: Floats) -> Floats:
         first, *others = (part.encode(values) for part in self.parts)
-        return np.hstack([first, *others]).take(self._order, axis=1) if others else first
+        return np.hstack([first, *others]).take(self.order, axis=1) if others else first
 
-    def names(self, schema: Schema) -> list[str]:
-        names = [name for part in self.parts for name in part.names(schema)]
-        return [names[at] for at in self._order]
+    def listed(self, schema: Schema) -> tuple[list[str], csr_array]:
+        """The features that `/metric` lists, and the linear map from those to the encoded ones."""
+        names, maps = zip(*(part.listed(schema) for part in self.parts), strict=True)
+        flat, whole = [*chain(*names)], block_diag(maps, "csr")[:, self.order]
+        whole.sort_indices()
+        order = np.argsort(np.append(whole.indices, 0)[whole.indptr[:-1]], kind="stable")
+        return [flat[at] for at in order], whole[order]
 
     @cached_property
-    def _order(self) -> Ints:
+    def order(self) -> Ints:
+        """The place of each feature among the parts' own, one part after another."""
         return np.argsort(np.concatenate([part.sources for part in self.parts]), kind="stable")

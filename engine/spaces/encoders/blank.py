@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 
 from engine._compute.arrays import Floats, Ints
+from engine.spaces.encoders.base import ColumnEncoder
 from engine.tables import Dataset, Schema
 
 
 @dataclass(frozen=True, eq=False)
-class BlankEncoder:
+class BlankEncoder(ColumnEncoder):
     sources: Ints
 
     @classmethod

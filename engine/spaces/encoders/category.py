@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from engine._compute.arrays import Floats, Ints
+from engine.spaces.encoders.base import ColumnEncoder
 from engine.tables import Dataset, Schema
 from engine.tables.feature import MOST_CATEGORIES
 
@@ -15,7 +16,7 @@ _NAMES = {_OTHER: "(other)", _BLANK: "(blank)"}
 
 
 @dataclass(frozen=True, eq=False)
-class CategoryEncoder:
+class CategoryEncoder(ColumnEncoder):
     sources: Ints
     codes: Floats  # for each feature, its category
     fills: Floats  # for each feature, the category that a missing one counts as
@@ -46,3 +47,6 @@ class CategoryEncoder:
             for at, code in zip(self.sources, self.codes, strict=True)
             for feature in [schema.features[at]]
         ]
+
+    def categories(self, column: int) -> Floats:
+        return self.codes[self.sources == column]

@@ -1,12 +1,13 @@
 """Scoring candidates on the same inner folds.
 
-A supervised metric flatters its own training rows, so each fold learns its own. A fold's rows are
-then classified one by one against all the others, which is as dense as the final model will be.
+A supervised space flatters its own training rows, so each fold learns its own. A fold's rows are
+then predicted one by one from all the others, which is as dense as the final model will be.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,33 +16,39 @@ from engine._compute.threads import side_by_side
 from engine.errors import InvalidOption
 from engine.learners.blend import mean_factor
 from engine.model.outcome import Candidate
-from engine.neighbors.margins import rows_with_margins
+from engine.model.predictor import scorable
 from engine.rules import CLASSIFIERS, LocalRidgeClassifier, NeighborClassifier, Reference
+from engine.rules.base import Vote
 from engine.rules.calibration import Calibration, Support
-from engine.spaces import LearnerSpec, Recipe, ScalingName, Space
+from engine.spaces import EUCLIDEAN, LearnerSpec, Recipe, Space
 from engine.spaces.metric import stretch
+from engine.spaces.scaling import AnyScaling
 from engine.tables import Dataset
+from engine.training.learned_space import learned_space
 from engine.training.metric_learning import learned
 from engine.training.progress import Progress
 from engine.training.splits import folds
+from engine.training.trend_learning import FOLDS, Study
 
-_FOLDS = 5
 _ENOUGH_SCORED = 1500  # rows; folds are added until there are as many
 _MOST_SCORED = 3000
 _MOST_CELLS = 2**21  # scored rows × classes
 _MOST_ROWS = 30_000  # a larger table is judged by a sample
+_LEAST_CHANCE = 1e-4
+_TREND_SHARES = 0.1, 0.9  # less is not worth its cost, and more would leave the rows no say
 
 
 @dataclass(frozen=True, eq=False)
 class Entry:
     recipe: Recipe
     rule: NeighborClassifier
-    losses: Floats  # the Brier score of each scored row
+    trend_share: float
+    losses: Floats  # of each scored row
     error: float
 
-    @property
+    @cached_property
     def score(self) -> float:
-        return round(float(self.losses.mean()), 9)  # the last bits depend on the classes' order
+        return float(f"{self.losses.mean():.8g}")  # the last bits depend on the classes' order
 
     @property
     def classifier(self) -> str:
@@ -53,9 +60,15 @@ class Entry:
         return bool(self.score - best.score <= noise)
 
     def candidate(self, *, chosen: bool) -> Candidate:
-        recipe, rule = self.recipe, (self.classifier, self.rule.settings())
-        figures = self.score, self.error
-        return Candidate(recipe.algorithm, recipe.params, recipe.scaling, *rule, *figures, chosen)
+        space = self.recipe.algorithm, self.recipe.params, self.recipe.scaling
+        rule, figures = (self.classifier, self.rule.settings()), (self.score, self.error)
+        return Candidate(*space, *rule, *figures, chosen, self.trend_share)
+
+
+class _Fold(NamedTuple):
+    number: int
+    kept: Ints
+    held: Ints  # those that are scored
 
 
 class InnerFolds:
@@ -64,32 +77,40 @@ class InnerFolds:
         self._pca, self._seed, self._progress = pca, seed, progress
         self.entries: list[Entry] = []
         self.failures: dict[str, str] = {}
-        self._spaces: dict[ScalingName, Space] = {}
-        self._rows: dict[ScalingName, Floats] = {}  # as a learner sees them
+        self.by_log_loss = False  # which, unlike Brier's score, minds how a rare class is ranked
+        self.study: Study | None = None
+        self._trend: list[Floats] = []  # of each fold's scored rows
+        self._spaces: dict[AnyScaling, list[tuple[Space, Floats]]] = {}  # with a learner's rows
         self._factors: dict[str, list[Floats]] = {}  # by scaling and learner, one for each fold
 
-        self.folds: list[tuple[Ints, Ints]] = []
-        eligible = rows_with_margins(data.target.codes, data.groups)
-        room = min(_MOST_SCORED, _MOST_CELLS // len(data.target.labels))
-        for kept, held in folds(data, _FOLDS, seed):
+        self._splits, self.folds = folds(data, FOLDS, seed), list[_Fold]()
+        eligible, room = scorable(data), min(_MOST_SCORED, _MOST_CELLS // data.target.width)
+        for number, (kept, held) in enumerate(self._splits):
             held = np.intersect1d(held, eligible)
-            if len(held) and room and sum(len(rows) for _, rows in self.folds) < _ENOUGH_SCORED:
-                self.folds.append((kept, held[sample(len(held), room, seed)]))
-                room -= len(self.folds[-1][1])
+            if len(held) and room and sum(len(f.held) for f in self.folds) < _ENOUGH_SCORED:
+                self.folds.append(_Fold(number, kept, held[sample(len(held), room, seed)]))
+                room -= len(self.folds[-1].held)
 
-    def recipe(self, scaling: ScalingName, *learners: LearnerSpec) -> Recipe:
+    def recipe(self, scaling: AnyScaling, *learners: LearnerSpec) -> Recipe:
         return Recipe(list(learners), scaling, self._pca, self._seed)
 
     @property
     def width(self) -> int:
         """Of the rows that a learner sees."""
-        return next(iter(self._rows.values())).shape[1]
+        return max(spaces[0][1].shape[1] for spaces in self._spaces.values())
+
+    def learn_trend(self, *, joins: bool) -> None:
+        """It makes the `learned` scaling possible. If it `joins`, later entries may use it."""
+        self.study = Study.of(data := self.data, self._splits, self._progress.quietly())
+        for fold in self.folds if joins else ():
+            own = data.values[fold.held], data.numbers[fold.held]
+            self._trend.append(self.study.trend.predict_unseen(*own, data.target.width))
 
     def learn(self, recipes: Sequence[Recipe]) -> list[Recipe]:
         """Fit each recipe's one learner on each fold. Returns those that succeeded in time."""
         for recipe in recipes:
             self._prepare(recipe)
-        tasks = [(recipe, kept) for recipe in recipes for kept, _ in self.folds]
+        tasks = [(recipe, at) for recipe in recipes for at in range(len(self.folds))]
         fitted = iter(side_by_side(lambda task: self._fit(*task), tasks))
         succeeded = []
         for recipe in recipes:
@@ -104,33 +125,66 @@ class InnerFolds:
     ) -> list[Entry]:
         """Enter a recipe whose learners are learned. With `apart`, each kernel and ridge of a
         `local_ridge` rule is entered by itself."""
-        singles = (
-            list(rule.singles()) if apart and isinstance(rule, LocalRidgeClassifier) else [rule]
-        )
-        by_fold = side_by_side(partial(self._support, recipe, rule, apart), range(len(self.folds)))
-        truth = self.data.target.codes[np.concatenate([held for _, held in self.folds])]
-        entries = []
-        for single, parts in zip(singles, zip(*by_fold, strict=True), strict=True):
-            support = Support.join(list(parts))
-            misses = Calibration.fit(support, truth).probabilities(support)
-            misses[np.arange(len(truth)), truth] -= 1
-            error = float(np.mean(support.winners != truth))
-            entries.append(Entry(recipe, single, np.sum(misses**2, axis=1), error))
+        singles = [*rule.singles()] if apart and isinstance(rule, LocalRidgeClassifier) else [rule]
+        by_fold = side_by_side(partial(self._votes, recipe, rule, apart), range(len(self.folds)))
+        references, votes = zip(*by_fold, strict=True)
+        by_rule = zip(singles, zip(*votes, strict=True), strict=True)
+        entries = [self._entry(recipe, single, references, own) for single, own in by_rule]
         self.entries += entries
         return entries
 
-    def _prepare(self, recipe: Recipe) -> None:
-        if recipe.scaling not in self._rows:
-            space = self._spaces[recipe.scaling] = Space.unlearned(recipe, self.data)
-            rows = space.features(self.data.values)
-            self._rows[recipe.scaling] = rows - rows.mean(axis=0)
+    def _entry(
+        self,
+        recipe: Recipe,
+        rule: NeighborClassifier,
+        references: Sequence[Reference],
+        votes: Sequence[Vote],
+    ) -> Entry:
+        target, share = self.data.target.take(np.concatenate([f.held for f in self.folds])), 0.0
+        if self._trend and isinstance(rule, LocalRidgeClassifier):
+            scores = np.vstack(list(map(Vote.scores, votes, references)))
+            share = _best_share(np.vstack(self._trend) - scores, target.outputs - scores)
+        if share:
+            votes = [
+                v.beside(trend, 1 - share) for v, trend in zip(votes, self._trend, strict=True)
+            ]
+        parts = [
+            Support.of(vote, reference, reference.points[held], self.data.groups[held])
+            for vote, reference, (_, _, held) in zip(votes, references, self.folds, strict=True)
+        ]
+        support = Support.join(parts)
+        if target.is_number:
+            losses = (support.winners - target.truth) ** 2
+            return Entry(recipe, rule, share, losses, float(np.sqrt(losses.mean())))
+        misses = Calibration.fit(support, target.codes).probabilities(support) - target.outputs
+        losses = np.sum(misses**2, axis=1)
+        if self.by_log_loss:
+            losses = -np.log(1 + _LEAST_CHANCE + misses[np.arange(len(misses)), target.codes])
+        error = float(np.mean(support.winners != target.codes))
+        return Entry(recipe, rule, share, losses, error)
 
-    def _fit(self, recipe: Recipe, kept: Ints) -> Floats | None:
-        if not recipe.learns:
-            return np.ones(self.width)
-        blank = replace(self._spaces[recipe.scaling], recipe=recipe)
+    def _prepare(self, recipe: Recipe) -> None:
+        def with_rows(space: Space) -> tuple[Space, Floats]:
+            rows = space.features(self.data.values)
+            return space, rows - rows.mean(axis=0)
+
+        if recipe.scaling in self._spaces:
+            return
+        if recipe.scaling == "learned":
+            study = self.study
+            assert study is not None
+            spaces = [with_rows(learned_space(recipe, study, fold.number)) for fold in self.folds]
+        else:
+            spaces = [with_rows(Space.unlearned(recipe, self.data))] * len(self.folds)
+        self._spaces[recipe.scaling] = spaces
+
+    def _fit(self, recipe: Recipe, at: int) -> Floats | None:
+        blank, rows = self._spaces[recipe.scaling][at]
+        if recipe.learners == [EUCLIDEAN]:
+            return np.ones(rows.shape[1])
         try:
-            space = learned(blank, self.data, self._progress.quietly(), kept)
+            blank, progress = replace(blank, recipe=recipe), self._progress.quietly()
+            space = learned(blank, self.data, progress, self.folds[at].kept)
         except (InvalidOption, MemoryError) as error:  # any other is a bug, and fails the job
             self.failures[recipe.algorithm] = str(error) or "it ran out of memory"
             return None
@@ -139,14 +193,19 @@ class InnerFolds:
         factor = space.metric.factor if space.axes is None else space.metric.factor @ space.axes.T
         return None if space.stopped in ("time_budget", "diverged") else factor
 
-    def _support(
-        self, recipe: Recipe, rule: NeighborClassifier, apart: bool, fold: int
-    ) -> list[Support]:
-        data, rows, held = self.data, self._rows[recipe.scaling], self.folds[fold][1]
-        factors = [self._factors[repr((recipe.scaling, part))][fold] for part in recipe.learners]
-        points = stretch(rows, mean_factor(factors, rows))
-        reference = Reference(points, data.target.codes, len(data.target.labels), data.groups)
-        asked = reference, points[held], data.groups[held]
+    def _votes(
+        self, recipe: Recipe, rule: NeighborClassifier, apart: bool, at: int
+    ) -> tuple[Reference, list[Vote]]:
+        (_, rows), held = self._spaces[recipe.scaling][at], self.folds[at].held
+        factors = [self._factors[repr((recipe.scaling, part))][at] for part in recipe.learners]
+        reference = Reference.of(stretch(rows, mean_factor(factors, rows)), self.data)
+        asked = reference, reference.points[held], self.data.groups[held]
         if apart and isinstance(rule, LocalRidgeClassifier):
-            return [Support.of(vote, *asked) for vote in rule.votes(*asked)]
-        return [Support.of(rule.vote(*asked), *asked)]
+            return reference, rule.votes(*asked)
+        return reference, [rule.vote(*asked)]
+
+
+def _best_share(towards_trend: Floats, towards_truth: Floats) -> float:
+    """By least squares."""
+    share = np.vdot(towards_trend, towards_truth) / (np.vdot(towards_trend, towards_trend) or 1)
+    return round(min(float(share), _TREND_SHARES[1]), 3) if share >= _TREND_SHARES[0] else 0.0

@@ -1,4 +1,8 @@
-"""The order in which `auto` tries things: scalings, metrics, their means, and last the rule."""
+"""The order in which `auto` tries things: scalings, metrics, their means, and last the rule.
+
+A table of plain numbers starts from the metrics, and then tries a trend. Any other starts from the
+trend and the space that is learned with it, and seldom needs the metrics.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -6,24 +10,36 @@ from typing import Any, get_args
 
 import numpy as np
 
+from engine._compute.arrays import sample
+from engine.learners import LEARNERS
 from engine.model.options import MethodOptions
 from engine.model.outcome import Candidate
 from engine.rules import LocalRidgeClassifier, NeighborClassifier
+from engine.rules.knn import NearestNeighborClassifier
 from engine.rules.local_ridge import Kernel
 from engine.spaces import EUCLIDEAN, LearnerSpec, Recipe, ScalingName
-from engine.tables import Dataset, Notice
+from engine.tables import Dataset, Notice, Pairs
 from engine.training.auto.inner_folds import Entry, InnerFolds
+from engine.training.auto.pairs import choose_for_pairs
 from engine.training.progress import Progress
+from engine.training.trend_learning import Study
 
 _SCALINGS: list[ScalingName] = ["range", "uniform", "rank"]
 _SCALINGS_KEPT = 2
 _DIAGONAL = LearnerSpec("agop", {"rounds": 2, "diagonal": True})
 _QUICK = [LearnerSpec("agop", {"rounds": 1}), _DIAGONAL, LearnerSpec("rca", {"shrinkage": 0.1})]
-_SLOW = [LearnerSpec("nca"), LearnerSpec("agop", {"rounds": 3})]  # under the leading scaling alone
+# These are tried under the leading scaling alone.
+_SLOW = [LearnerSpec("nca"), LearnerSpec("mlkr"), LearnerSpec("agop", {"rounds": 3})]
 _WIDEST_FULL_MATRIX = 1024
 _SMALL_TABLE = 1000  # rows, below which candidates are judged in the larger region
 _PROBE: dict[str, Any] = {"kernel": ["manhattan", "smooth"], "ridge": [0.05, 0.5]}
 _KERNELS, _RIDGES, _REGIONS = get_args(Kernel), [0.003, 0.05, 0.5, 4.0], [96, 256]
+_LEARNED_GRID = ["rough", "smooth"], [0.03, 0.4, 4.0]  # kernels, and ridges
+_LINEAR = LearnerSpec("linear")
+_FEWEST_FOR_TREND = 50  # rows
+_WIDEST_TREND, _MOST_TREND_CLASSES = 300, 100
+_MOST_TREND_WORK = 1_500_000  # rows × columns × classes of plain numbers, which seldom repay more
+_MINOR_ROWS = 0.6  # a trend's share, from which one kernel in the smaller region is enough
 _MOST_BLENDED = 4
 _KERNELS_KEPT = 2
 
@@ -35,10 +51,15 @@ class Choice:
     rule: NeighborClassifier
     selection: list[Candidate] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
+    trend_share: float = 0.0
+    study: Study | None = None
 
 
 def choose(data: Dataset, options: MethodOptions, progress: Progress) -> Choice:
     """The first candidate is always scored. Each later one is tried only while there is time."""
+    if isinstance(data.target, Pairs):
+        recipe, selection = choose_for_pairs(data, options, progress)
+        return Choice(recipe, "1nn", NearestNeighborClassifier(), selection)
     automatic, rules = options.algorithm == "auto", options.rules()
     first = EUCLIDEAN if automatic else LearnerSpec(options.algorithm, options.learner_params())
     scalings = _SCALINGS if automatic else _SCALINGS[:1]
@@ -51,12 +72,13 @@ def choose(data: Dataset, options: MethodOptions, progress: Progress) -> Choice:
 
     inner = InnerFolds(data, options.pca, options.seed, progress)
     search = _Search(inner, options, progress, rules[name])
-    if not inner.folds or not (starts := search.enter([inner.recipe(s, first) for s in scalings])):
+    starts = [inner.recipe(scaling, first) for scaling in scalings]
+    if not inner.folds or (best := search.best_space(starts)) is None:
         return replace(plain, warnings=list(search.warnings()))
-    best = search.best_metric(starts) if automatic else starts[0]
     best = search.best_rule(best)
     selection = [entry.candidate(chosen=entry is best) for entry in inner.entries]
-    return Choice(best.recipe, best.classifier, best.rule, selection, list(search.warnings()))
+    found = selection, list(search.warnings()), best.trend_share, inner.study
+    return Choice(best.recipe, best.classifier, best.rule, *found)
 
 
 class _Search:
@@ -75,7 +97,9 @@ class _Search:
         self._probe = rule
         if self._tunable:
             rows = len(inner.data)
-            k = self._fixed_k or min(rows, _REGIONS[rows < _SMALL_TABLE])
+            k = self._fixed_k or min(
+                rows, _REGIONS[rows < _SMALL_TABLE and not _is_mixed(inner.data)]
+            )
             self._probe = LocalRidgeClassifier(k=k, **_PROBE)
 
     def enter(self, recipes: list[Recipe]) -> list[Entry]:
@@ -83,17 +107,50 @@ class _Search:
         learned = self._inner.learn(recipes) if self._has_time() else []
         return _ranked([e for recipe in learned for e in self._score(recipe, self._probe)])
 
+    def best_space(self, starts: list[Recipe]) -> Entry | None:
+        data, options = self._inner.data, self._options
+        if options.algorithm != "auto":
+            return next(iter(self.enter(starts)), None)
+        if _affords_trend(data) and _is_mixed(data) and self._may_learn_space:
+            self._inner.by_log_loss = True
+            plain = self.enter([self._inner.recipe("rank", EUCLIDEAN)])
+            entries = _ranked(self._with_trend(plain) + plain)
+            own = next((each for each in entries if each.recipe.scaling == "learned"), entries[0])
+            if own.ties(entries[0]):
+                return own
+            return _ranked([*entries, self.best_metric(self.enter(starts))])[0]
+        entries = [self.best_metric(self.enter(starts))]
+        return _ranked(entries + (self._with_trend(entries) if _affords_trend(data) else []))[0]
+
+    @property
+    def _may_learn_space(self) -> bool:
+        return self._options.scaling == "auto" and self._options.pca is None
+
+    def _with_trend(self, rivals: list[Entry]) -> list[Entry]:
+        """The `learned` space's entries, and the rivals' again if a trend may join them."""
+        inner = self._inner
+        joins = self._options.trend == "auto" and isinstance(self._probe, LocalRidgeClassifier)
+        if not (self._has_time() and (joins or self._may_learn_space)):
+            return []
+        inner.learn_trend(joins=joins)
+        self._progress.advance(0.8)
+        learners = [EUCLIDEAN, *[_LINEAR] * (not joins)] if self._may_learn_space else []
+        entries = self.enter([inner.recipe("learned", learner) for learner in learners])
+        return entries + [e for r in rivals if joins for e in self._score(r.recipe, self._probe)]
+
     def best_metric(self, starts: list[Entry]) -> Entry:
         inner, entries = self._inner, starts[:_SCALINGS_KEPT]
         scalings = [entry.recipe.scaling for entry in entries]
         narrow = inner.width <= _WIDEST_FULL_MATRIX
         self._progress.advance(0.1)
-        quick = _QUICK if narrow else [_DIAGONAL]
+        quick = self._suited(_QUICK if narrow else [_DIAGONAL])
         entries += self.enter([inner.recipe(s, learner) for learner in quick for s in scalings])
         self._progress.advance(0.45)
         if narrow:
             leading = _ranked(entries)[0].recipe.scaling
-            entries += self.enter([inner.recipe(leading, learner) for learner in _SLOW])
+            entries += self.enter(
+                [inner.recipe(leading, learner) for learner in self._suited(_SLOW)]
+            )
         best, *others = _ranked(entries)
         # Which of several near equals leads is mostly chance, and their mean is the safer bet.
         equals = [e for e in others if e.recipe.scaling == best.recipe.scaling and e.ties(best)]
@@ -103,10 +160,11 @@ class _Search:
 
     def best_rule(self, probed: Entry) -> Entry:
         self._progress.advance(0.9)
-        entries = [*self._tuned(probed.recipe)] if self._tunable else []
+        entries = [*self._tuned(probed)] if self._tunable else []
         if self._fixed_k or not self._tunable:  # else a tuned `local_ridge` is seldom beaten
             for rule in self._options.rules().values():
-                if type(rule) is not type(self._probe):
+                able = rule.takes_numbers or not self._inner.data.target.is_number
+                if able and type(rule) is not type(self._probe):
                     entries += self._score(probed.recipe, rule)
         return _ranked([*entries, probed])[0]
 
@@ -117,14 +175,19 @@ class _Search:
             detail = "The search ran out of time, and took its best so far. Raise `time_budget`."
             yield Notice("time_budget", detail)
 
-    def _tuned(self, recipe: Recipe) -> Iterator[Entry]:
+    def _tuned(self, probed: Entry) -> Iterator[Entry]:
         """The mean of the best two kernels, each at its best ridge, in each size of region."""
-        kernels, ridges = np.repeat(_KERNELS, len(_RIDGES)).tolist(), _RIDGES * len(_KERNELS)
+        recipe = probed.recipe
+        names, sizes = _LEARNED_GRID if recipe.scaling == "learned" else (_KERNELS, _RIDGES)
+        minor = probed.trend_share >= _MINOR_ROWS
+        kernels, ridges = np.repeat(names, len(sizes)).tolist(), sizes * len(names)
         grid = LocalRidgeClassifier(k=self._probe.settings()["k"], kernel=kernels, ridge=ridges)
         by_kernel: dict[str, Entry] = {}
         for entry in _ranked(self._score(recipe, grid, apart=True)):
             by_kernel.setdefault(entry.rule.settings()["kernel"], entry)
-        if best := [*by_kernel.values()][:_KERNELS_KEPT]:
+        if minor:
+            yield from by_kernel.values()
+        elif best := [*by_kernel.values()][:_KERNELS_KEPT]:
             pairs: Any = {key: [getattr(entry.rule, key) for entry in best] for key in _PROBE}
             fixed, rows = self._fixed_k, len(self._inner.data)
             for k in [fixed] if fixed else sorted({min(k, rows) for k in _REGIONS}):
@@ -135,8 +198,28 @@ class _Search:
     ) -> list[Entry]:
         return self._inner.score(recipe, rule, apart=apart) if self._has_time() else []
 
+    def _suited(self, learners: list[LearnerSpec]) -> list[LearnerSpec]:
+        target = self._inner.data.target
+        return [each for each in learners if target.task in LEARNERS[each.algorithm].tasks]
+
     def _has_time(self) -> bool:
         return not (self._inner.entries and self._progress.overdue)
+
+
+def _is_mixed(data: Dataset) -> bool:
+    """Whether some column has categories, dates or blanks, or only two values."""
+    if not data.schema.all_numbers or np.isnan(data.values).any():
+        return True
+    rows = data.values[sample(len(data), 1000)]
+    at_ends = (rows == rows.min(axis=0)) | (rows == rows.max(axis=0))
+    return bool(np.any(at_ends.all(axis=0) & (np.ptp(rows, axis=0) > 0)))
+
+
+def _affords_trend(data: Dataset) -> bool:
+    (rows, columns), classes = data.values.shape, data.target.width
+    if rows < _FEWEST_FOR_TREND or columns > _WIDEST_TREND or classes > _MOST_TREND_CLASSES:
+        return False
+    return _is_mixed(data) or classes <= 2 or rows * columns * classes <= _MOST_TREND_WORK
 
 
 def _ranked(entries: list[Entry]) -> list[Entry]:

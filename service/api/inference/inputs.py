@@ -105,7 +105,7 @@ def _outputs(
 
 
 def _rule(parameters: InferenceParameters, limits: Limits) -> dict[str, Any]:
-    rule = parameters.model_dump(include=set(RuleOptions.model_fields), exclude_none=True)
+    rule = parameters.model_dump(include={*RuleOptions.model_fields, "alpha"}, exclude_none=True)
     if isinstance(text := parameters.classifier_params, str):  # the protocol has only scalars
         try:
             rule["classifier_params"] = parse_json(text.encode(), limits)

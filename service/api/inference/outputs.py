@@ -17,16 +17,19 @@ from service.api.inference.schemas import Datatype, OutputName
 
 
 def offered(model: Model) -> list[OutputName]:
+    if model.predictor.data.target.is_number:
+        return ["predictions", "intervals", "novelty"] if model.holdout.trials else ["predictions"]
     always: list[OutputName] = ["predictions", "probabilities", "margins"]
     return [*always, "novelty"] if model.holdout.trials else always
 
 
 def describe(model: Model, name: OutputName, rows: int = -1) -> dict[str, Any]:
     classes = model.classes
+    widths = {"probabilities": len(classes), "intervals": 2}
     return {
         "name": name,
         "datatype": _label_type(classes) if name == "predictions" else "FP64",
-        "shape": [rows, len(classes)] if name == "probabilities" else [rows],
+        "shape": [rows, widths[name]] if name in widths else [rows],
     }
 
 

@@ -10,7 +10,7 @@ Datatype = Literal[
     "BOOL", "BYTES", "FP16", "BF16", "FP32", "FP64",
     "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64",
 ]  # fmt: skip
-OutputName = Literal["predictions", "probabilities", "margins", "novelty"]
+OutputName = Literal["predictions", "probabilities", "margins", "novelty", "intervals"]
 Element = float | str | bool | None
 Size = Annotated[StrictInt, Field(ge=0)]
 
@@ -56,6 +56,8 @@ class InferenceParameters(_Parameters):
     """The decision rule, in place of the model's own."""
     k: int | None = None
     """How many neighbours vote."""
+    alpha: float | None = None
+    """The chance that one of `intervals` misses the true number."""
     classifier_params: str | dict[str, Any] | None = None
     """The classifier's own parameters: an object, or its JSON text."""
 

@@ -11,7 +11,7 @@ import engine
 from engine.learners import LEARNERS, MetricLearner
 from engine.learners.base import Examples, Step
 from engine.learners.triplets import random_triplets
-from tests.samples import blobs
+from tests.samples import CLASS_LEARNERS, blobs
 
 every_learner = pytest.mark.parametrize("kind", LEARNERS.values())
 
@@ -45,7 +45,9 @@ def test_the_factor_is_the_symmetric_root_of_a_matrix_of_trace_one(kind):
     np.testing.assert_allclose(learner.transform(X), X @ L.T, atol=1e-12)
 
 
-@pytest.mark.parametrize("kind", [kind for name, kind in LEARNERS.items() if name != "euclidean"])
+@pytest.mark.parametrize(
+    "kind", [kind for name, kind in CLASS_LEARNERS.items() if name != "euclidean"]
+)
 def test_sees_through_noisy_features(kind):
     X, y = blobs(600, width=8, spread=0.8)
     X[:, 2:] *= 8

@@ -5,12 +5,12 @@ import itertools
 import numpy as np
 import pytest
 from scipy.linalg import sqrtm
-from scipy.optimize import approx_fprime, minimize
+from scipy.optimize import approx_fprime, check_grad, minimize
 from scipy.special import logsumexp, softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from engine import ITML, LMNN, NCA, RCA, BoostMetric, FrobMetric
-from engine.learners import agop, boostmetric, frobmetric, itml, lmnn, nca
+from engine.learners import agop, boostmetric, frobmetric, itml, ldml, lmnn, nca
 from engine.learners.base import Examples
 from engine.learners.triplets import combine, gaps, nearest_triplets, random_triplets
 from engine.spaces.metric import gram
@@ -209,3 +209,10 @@ def test_agop_is_the_outer_product_of_a_kernel_machines_gradients(diagonal):
     machine = agop.KernelMachine(X @ L.T, targets)
     product = machine.gradient_products(factor, RNG, diagonal=diagonal) / bandwidth**2
     np.testing.assert_allclose(product, expected.diagonal() if diagonal else expected, rtol=5e-3)
+
+
+def test_the_logistic_learner_has_its_gradient():
+    rng = np.random.default_rng(0)
+    problem = rng.normal(size=(20, 3)), rng.random(20) < 0.5, 2.0
+    value, gradient = (lambda x, at=at: ldml.loss(x, *problem)[at] for at in (0, 1))
+    assert check_grad(value, gradient, rng.normal(size=10)) < 1e-4

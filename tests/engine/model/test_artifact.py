@@ -9,6 +9,7 @@ import pytest
 
 import engine
 from engine.model.stored import schema
+from engine.rules.policy import Policy
 from tests.released import DATA
 from tests.samples import blobs
 
@@ -90,8 +91,12 @@ def test_a_released_file_opens_unchanged_saves_in_the_present_format_and_relearn
     before, model = path.read_bytes(), engine.load(path)
     engine.save(model, tmp_path / "model")
     values = model.predictor.data.values
-    again = engine.load(tmp_path / "model").predictor.classify(values)
-    np.testing.assert_array_equal(again, model.predictor.classify(values))
+    again = engine.load(tmp_path / "model").predictor.predict(values)
+    np.testing.assert_array_equal(again, model.predictor.predict(values))
     relearned = engine.relearn(model)
-    assert np.mean(relearned.predictor.classify(values) == again) > 0.8
+    # By their votes, since a large class weight magnifies any change in a few rows' calibration.
+    old, new = (
+        next(m.predictor.decide(values, None, Policy())).winners for m in (model, relearned)
+    )
+    assert np.mean(old == new) > 0.8
     assert (relearned.classes, path.read_bytes()) == (model.classes, before)

@@ -94,7 +94,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(form):
     data = read(FORMS[form])
     assert data.schema.names == ["größe", "weight"]
     assert data.values.tolist() == VALUES
-    assert data.target.array[data.target.codes].tolist() == list("ébéb")
+    assert data.target.decoded(data.target.codes).tolist() == list("ébéb")
 
 
 @pytest.mark.parametrize(
@@ -214,7 +214,7 @@ def test_ids_and_free_text_are_left_out_with_their_reasons_and_can_be_brought_ba
 def test_thousands_of_categories_do_not_become_thousands_of_features():
     data = column([f"city{i % 2000 if i % 2 else 0}" for i in range(8000)])
     encoder = Encoder.fit(data)
-    encoded, names = encoder.encode(data.values), encoder.names(data.schema)
+    encoded, names = encoder.encode(data.values), encoder.listed(data.schema)[0]
     assert (len(names), names[0], names[-1]) == (51, "c=city0", "c=(other)")
     assert encoded.sum(axis=1).tolist() == [1] * 8000
 
@@ -222,7 +222,7 @@ def test_thousands_of_categories_do_not_become_thousands_of_features():
 def test_the_encoder_knows_only_the_rows_it_was_fitted_on():
     data = read("colour,n,y\nred,1,a\nred,3,b\nblue,,a\n,100,b\ngreen,100,a\n")
     encoder = Encoder.fit(data.take(np.arange(3)))
-    assert encoder.names(data.schema) == ["colour=blue", "colour=red", "n", "n=(blank)"]
+    assert encoder.listed(data.schema)[0] == ["colour=blue", "colour=red", "n", "n=(blank)"]
     assert encoder.encode(data.values[2:]).tolist() == [
         [1, 0, 2, 1],
         [0, 1, 100, 0],

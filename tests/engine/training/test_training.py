@@ -10,17 +10,16 @@ import pytest
 
 import engine
 from engine import training
-from engine.learners import LEARNERS
 from engine.model import TrainingOptions
 from engine.reports.history import HistoryReport
 from engine.reports.margins import MarginReport, margin_values
 from engine.spaces import ScalingName
 from engine.training import Progress
 from engine.training.splits import hold_out
-from tests.samples import blobs, dataset, distances
+from tests.samples import CLASS_LEARNERS, blobs, dataset, distances
 
 
-@pytest.fixture(params=[*LEARNERS, "auto"])
+@pytest.fixture(params=[*CLASS_LEARNERS, "auto"])
 def train(request):
     return lambda X, y, **options: engine.train(X, y, algorithm=request.param, **options)
 
@@ -90,7 +89,7 @@ def test_minus_one_is_an_ordinary_label_and_names_change_nothing(train):
 @pytest.mark.parametrize(
     ("algorithm", "scaling"),
     [
-        *product(sorted({*LEARNERS} - {"boostmetric"}), get_args(ScalingName)),
+        *product(sorted({*CLASS_LEARNERS} - {"boostmetric"}), get_args(ScalingName)),
         *(("boostmetric", "none"), ("auto", "none"), ("auto", "auto")),  # the slow ones
     ],
 )
@@ -183,7 +182,7 @@ def test_margins_are_sampled_on_a_large_table(monkeypatch):
     assert sample.count(None) == 70
 
 
-@pytest.mark.parametrize("algorithm", LEARNERS)
+@pytest.mark.parametrize("algorithm", CLASS_LEARNERS)
 def test_every_learner_reports_its_progress_and_leaves_a_history(algorithm):
     options, seen = TrainingOptions(algorithm=algorithm, pca=3, holdout=0), []
     data = dataset(*blobs(spread=2))

@@ -4,21 +4,17 @@ import numpy as np
 import pytest
 
 import engine
-from engine import inference, training
+from engine import inference
 from engine.errors import InvalidData, InvalidOption
 from engine.inference import PredictOptions
 from engine.model.stored import artifact
 from engine.options import Limits
 from engine.reports.bounds import BoundReport
-from engine.reports.checks import with_warnings
 from engine.reports.history import HistoryReport
 from engine.reports.margins import MarginReport, margin_values
 from engine.reports.rows import RowPage
-from engine.tables import interpret_as
 from engine.tables.readers.python import from_python
-from engine.training import Progress
-from engine.updates import ChangedRows, Revision, RevisionOptions
-from tests.samples import blobs, distances
+from tests.samples import blobs, distances, revise
 
 SCORINGS = {
     "refitted": {},
@@ -44,15 +40,6 @@ def train(rows, **options):
     options = {"algorithm": "rca", "id_column": "key"} | options
     options |= {"group_column": "site"} if "site" in rows[0] else {}
     return engine.train(rows, **options)
-
-
-def revise(model, added=None, **changes):
-    asked, known = RevisionOptions(**changes), (model.schema, model.classes)
-    new = added and interpret_as(from_python(added), asked, Limits(), *known, to_keep=True)
-    rows, options = ChangedRows.of(model, new or None, asked, Limits())
-    if asked.relearn:
-        return with_warnings(training.fit(rows, options, Progress()))
-    return with_warnings(Revision.of(model, rows, options).finished())
 
 
 def listed(model):
@@ -245,9 +232,9 @@ def test_a_new_category_counts_only_once_the_model_learns_again():
     added = records(6, 1, 40, colours=["green"])
     kept, relearned = (revise(parent, added, relearn=each) for each in (False, True))
     assert "unseen_category" in [warning.code for warning in kept.outcome.warnings]
-    assert "colour=green" not in kept.space.encoder.names(kept.schema)
+    assert "colour=green" not in kept.space.encoder.listed(kept.schema)[0]
     for model in (relearned, revise(kept, relearn=True)):
-        assert "colour=green" in model.space.encoder.names(model.schema)
+        assert "colour=green" in model.space.encoder.listed(model.schema)[0]
 
 
 def test_a_categorical_column_that_was_empty_can_be_revised():

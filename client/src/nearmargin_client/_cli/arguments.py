@@ -1,5 +1,6 @@
 """The command line's grammar."""
 
+import json
 from argparse import (
     SUPPRESS,
     Action,
@@ -73,15 +74,30 @@ def parser() -> ArgumentParser:
         return new
 
     job = {"label": "the label column's name or position", "name": "free text, to find it by"}
-    train = command("train", commands.train, "file", algorithm="auto by default", **job)
+    train = command(
+        "train",
+        commands.train,
+        "file",
+        algorithm="auto by default",
+        task="regression, to predict a number",
+        pairs="a file of a, b and same, in place of a label",
+        **job,
+    )
     positive = {"positive": "the class of interest; the rarest by default"}
     flagging = positive | {"threshold": "predict that class from this probability up"}
     evidence, errors = "evidence, such as probabilities", "skip, to pass over unreadable rows"
     command("predict", commands.predict, "id", "file", include=evidence, errors=errors, **flagging)
+    filters = {"where": "a filter, as JSON", "fields": "columns to show", "k": "how many rows"}
+    near = command("neighbors", commands.neighbors, "id", ids="the model's own rows", **filters)
+    near.add_argument("file", metavar="FILE", nargs="?", help="a table, or - for standard input")
+    match = command("match", commands.match, "id")
+    match.add_argument("records", metavar="RECORD", nargs=2, type=json.loads, help="as JSON")
+    command("vectors", commands.vectors, "id").add_argument("path", metavar="PATH")
     top = "how many of the likeliest rows to give the precision of"
     command("evaluate", commands.evaluate, "id", "file", at=top, **flagging)
     costs = {"cost_fp": "the cost of a false alarm", "cost_fn": "the cost of a miss"}
     command("curve", commands.curve, "id", **positive, **costs)
+    command("importance", commands.importance, "id")
     plot = command("plot", commands.plot, "id", **positive, **costs)
     plot.add_argument("what", nargs="?", choices=get_args(Plot), default="margins")
     listing = command("list", commands.listing, status="only with this status", name="or this name")

@@ -14,6 +14,7 @@ from nearmargin_client._values import Document
 
 Output = tuple[Any, str]
 
+_MATCHED = "distances", "probabilities"
 _COMPARISON_ID = re.compile(r"c_[0-9a-v]{24}")  # no alias may look like this
 
 
@@ -36,6 +37,25 @@ def predict(client: Client, args: Namespace) -> Output:
     return None, table.replace("\r\n", "\n").removesuffix("\n")
 
 
+def neighbors(client: Client, args: Namespace) -> Output:
+    """list the training rows nearest to each row of a file, or to --ids"""
+    if (args.file is None) != ("ids" in args.options):
+        args.usage("give either FILE or --ids")
+    found = client.model(args.id).neighbors(args.file and _rows(args), **args.options)
+    return found, views.neighbors(found)
+
+
+def match(client: Client, args: Namespace) -> Output:
+    """say whether two records, each JSON text, are the same"""
+    said = client.model(args.id).match([args.records])
+    return said, views.table([{key: said[key][0] for key in _MATCHED}], *_MATCHED)
+
+
+def vectors(client: Client, args: Namespace) -> Output:
+    """save every row's point, as .parquet, .csv or .npy"""
+    return {"path": str(client.model(args.id).vectors(args.path))}, ""
+
+
 def evaluate(client: Client, args: Namespace) -> Output:
     """score a model on labelled rows"""
     scores = client.model(args.id).evaluate(_rows(args), **args.options)
@@ -47,6 +67,12 @@ def curve(client: Client, args: Namespace) -> Output:
     """show what each threshold would flag, and the one that costs least"""
     report = client.model(args.id).curve(**args.options)
     return report, views.curve(report)
+
+
+def importance(client: Client, args: Namespace) -> Output:
+    """show how much each column is worth"""
+    report = client.model(args.id).importance()
+    return report, views.table(report["columns"], "name", "loss", "error")
 
 
 def plot(client: Client, args: Namespace) -> Output:

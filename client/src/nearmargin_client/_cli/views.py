@@ -14,17 +14,31 @@ def table(records: Iterable[Document], *keys: str) -> str:
 
 def jobs(records: list[Document], *, scored: bool) -> str:
     rows = (
-        record | record["data"] | {"error": (record.get("evaluation") or {}).get("error")}
+        record | record["data"] | {"error": _error(record.get("evaluation") or {})}
         for record in records
     )
     scores = ("algorithm", "error") if scored else ()
     return table(rows, "id", "status", "rows", *scores, "created_at", "name")
 
 
+def _error(evaluation: Document) -> float | None:
+    return evaluation.get("error", evaluation.get("rmse"))
+
+
 def scores(report: Document) -> str:
     figures = [(key, value) for key, value in report.items() if isinstance(value, float)]
-    classes = table(report["per_class"], "label", "rows", "precision", "recall")
+    classes = report.get("per_class", "")
+    classes = classes and table(classes, "label", "rows", "precision", "recall")
     return _paragraphs(_wrapped(score(report)), _aligned(figures), classes)
+
+
+def neighbors(found: list[list[Document]]) -> str:
+    rows = [(at, each, each.get("fields", {})) for at, near in enumerate(found) for each in near]
+    keys = "row", "id", "label", "distance"
+    header = ["query", *keys, *(rows[0][2] if rows else ())]
+    return _aligned(
+        [header, *([at, *map(each.get, keys), *own.values()] for at, each, own in rows)]
+    )
 
 
 def curve(report: Document) -> str:

@@ -40,6 +40,7 @@ export const ALGORITHMS = {
   boostmetric: "BoostMetric",
   rca: "RCA",
   agop: "AGOP",
+  mlkr: "MLKR, for a number",
 };
 
 export const CLASSIFIERS = {

@@ -1,0 +1,79 @@
+"""How much each column is worth to a model."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from engine._compute.arrays import Floats, Ints, sample
+from engine.errors import InvalidOption
+from engine.model import Model, Predictor
+from engine.model.memo import remembered
+from engine.model.predictor import scorable
+from engine.rules.policy import Policy
+from engine.tables import Dataset
+
+_MOST_ROWS, _FEWEST_ROWS = 1500, 100
+_MOST_PREDICTIONS = 40_000
+
+
+@dataclass(frozen=True)
+class ColumnImportance:
+    """`loss` is the rise when the column is shuffled, and `error` is its standard error."""
+
+    name: str
+    loss: float
+    error: float
+
+
+@dataclass(frozen=True)
+class Importance:
+    """On `rows` that the model did not learn from. Their own `loss` is the log-loss or the RMSE."""
+
+    rows: int
+    loss: float
+    columns: list[ColumnImportance]
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        model.needs_labels("A rise in the loss")
+        plain, shuffled = _losses(model)
+        rises, loss = shuffled - plain, plain.mean()
+        means, errors = rises.mean(axis=1), rises.std(axis=1) / np.sqrt(max(len(plain) - 1, 1))
+        if model.predictor.data.target.is_number:  # from squares to their root
+            roots, loss = np.sqrt(shuffled.mean(axis=1)), np.sqrt(loss)
+            means, errors = roots - loss, errors / (2 * roots + 1e-300)
+        columns = map(ColumnImportance, model.schema.names, means.tolist(), errors.tolist())
+        return cls(len(plain), float(loss), sorted(columns, key=lambda column: -column.loss))
+
+
+@remembered
+def _losses(model: Model) -> tuple[Floats, Floats]:
+    """Each row's, and (columns, rows) with each column's values taken from other training rows."""
+    data, columns = model.predictor.data, len(model.schema.features)
+    most = int(np.clip(_MOST_PREDICTIONS // columns, _FEWEST_ROWS, _MOST_ROWS))
+    parts: list[tuple[Predictor, Dataset, Ints | None]] = [
+        (scored, trial.held.take(sample(len(trial.held), most // len(model.scored))), None)
+        for scored, trial in zip(model.scored, model.holdout.trials, strict=True)
+    ]
+    if not parts:  # its own rows will do, each in a fold that did not learn from it
+        rows = (eligible := scorable(data))[sample(len(eligible), most)]
+        folds = model.holdout.judge(model.predictor).out_of_fold(rows)
+        parts = [(judge, data.take(own), own) for judge, own in folds]
+    if not parts:
+        raise InvalidOption("The model has too few rows to measure what a column is worth.")
+
+    def losses(column: int | None, seed: int) -> Floats:
+        found, rng = [], np.random.default_rng(seed)
+        for predictor, rows, own in parts:
+            values = rows.values.copy()
+            if column is not None:
+                values[:, column] = data.values[rng.integers(len(data), size=len(rows)), column]
+            said = predictor.assess(replace(rows, values=values), None, Policy(), own)
+            found.append(
+                (said.truth - said.predicted) ** 2 if data.target.is_number else said.losses
+            )
+        return np.concatenate(found)
+
+    repeats = range(int(np.clip(most // len(plain := losses(None, 0)), 1, 5)))
+    return plain, np.array([np.mean([losses(at, r) for r in repeats], 0) for at in range(columns)])

@@ -1,0 +1,130 @@
+"""A table's columns as the terms of an additive model.
+
+A quantity is placed between a few knots. A category has a level for each of its codes, and so has
+each cycle of a date: its hour, its weekday and its month.
+"""
+
+import calendar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from engine._compute.arrays import Floats, Ints
+from engine.spaces.warp import Warp
+from engine.tables import Dataset, Schema
+
+_KNOTS = 9  # at quantiles of the rows, and five more at those of the distinct values
+_CATEGORY, _HOUR, _WEEKDAY, _MONTH = range(4)
+_CYCLES = {
+    _HOUR: ("hour", [f"{hour:02}" for hour in range(24)]),
+    _WEEKDAY: ("weekday", ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]),
+    _MONTH: ("month", [f"{month:02}" for month in range(1, 13)]),
+}
+_BLANK, _UNSEEN = -2, -1  # before the codes, in a table of levels
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The terms that have levels, which are numbered from the commonest."""
+
+    columns: Ints
+    views: Ints  # a column's own category, or one of its cycles
+    table: Floats  # for each term in turn, the level of a blank, an unseen code and each code
+    starts: Ints
+
+    @classmethod
+    def fit(cls, data: Dataset) -> Self:
+        terms, tables = [], []
+        for at, feature in enumerate(data.schema.features):
+            for view in {"category": [_CATEGORY], "date": [*_CYCLES]}.get(feature.type, []):
+                counts = np.bincount(_codes(data.values[:, [at]], np.array([view]))[:, 0] - _BLANK)
+                if np.count_nonzero(counts if view == _CATEGORY else counts[-_BLANK:]) > 1:
+                    levels = np.argsort(np.argsort(-counts, kind="stable"))
+                    terms.append((at, view))
+                    tables.append(np.where(counts > 0, levels, np.nan))
+        columns, views = np.array(terms, np.int64).reshape(-1, 2).T.copy()
+        return cls(columns, views, np.concatenate([[], *tables]), np.cumsum([0, *map(len, tables)]))
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.diff(np.append(0, np.cumsum(~np.isnan(self.table)))[self.starts])
+
+    def of(self, values: Floats) -> Floats:
+        """(rows, terms), with NaN for a code that training never saw."""
+        codes = _codes(values[:, self.columns], self.views)
+        codes[codes >= np.diff(self.starts) + _BLANK] = _UNSEEN
+        return self.table[self.starts[:-1] + codes - _BLANK]
+
+    def codes(self, term: int) -> Ints:
+        """The code of each of a term's levels."""
+        levels = self.table[self.starts[term] : self.starts[term + 1]]
+        return np.argsort(levels)[: self.sizes[term]] + _BLANK
+
+    def names(self, term: int, schema: Schema) -> list[str]:
+        feature = schema.features[self.columns[term]]
+        cycle, names = _CYCLES.get(self.views[term], ("", feature.categories))
+        name = f"{feature.name}.{cycle}" if cycle else feature.name
+        return [f"{name}={names[code] if code >= 0 else '(blank)'}" for code in self.codes(term)]
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """The quantities, and then the terms with levels. Each term has a slot for each of its knots or
+    levels, and a last one for a blank quantity or an unseen code."""
+
+    quantities: Ints  # their columns
+    fills: Floats  # NaN where training saw blanks, and otherwise the median
+    knots: Warp  # from each quantity to its place among its knots
+    levels: Levels
+
+    @classmethod
+    def fit(cls, data: Dataset) -> Self:
+        kinds = [feature.type for feature in data.schema.features]
+        quantities, fills, knots = np.flatnonzero(np.not_equal(kinds, "category")), [], []
+        for column in data.values[:, quantities].T:
+            known = column[~np.isnan(column)] if np.isfinite(column).any() else np.zeros(1)
+            fills.append(np.median(known) if len(known) == len(column) else np.nan)
+            own = np.union1d(_quantiles(known, _KNOTS), _quantiles(np.unique(known), 5))
+            knots.append(own if len(own) > 1 else own + np.array([0, max(1, abs(own[0]))]))
+        warp = Warp.through(knots, [np.arange(len(each), dtype=np.float64) for each in knots])
+        return cls(quantities, np.array(fills), warp, Levels.fit(data))
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Each term's first slot, and then their number."""
+        return np.cumsum([0, *np.diff(self.knots.starts) + 1, *self.levels.sizes + 1])
+
+    def positions(self, values: Floats) -> Floats:
+        """(rows, terms): a place among the knots, or a level, or NaN for the last slot."""
+        own = values[:, self.quantities]
+        if len(self.quantities):
+            own = self.knots.apply(np.where(np.isnan(own), self.fills, own))
+            own = own.clip(0, np.diff(self.knots.starts) - 1)
+        return np.hstack([own, self.levels.of(values)])
+
+    def design(self, positions: Floats) -> csr_array:
+        """(rows, slots): a row is shared between the two slots on either side of its position."""
+        places = np.where(np.isnan(positions), np.diff(self.starts) - 1, positions)
+        below = places.astype(np.int64)
+        slots = np.dstack([below, np.ceil(places).astype(np.int64)]) + self.starts[:-1, None]
+        shares = np.dstack([1 - (places - below), places - below])
+        ends = np.arange(len(places) + 1) * 2 * places.shape[1]
+        matrix = csr_array((shares.ravel(), slots.ravel(), ends), (len(places), self.starts[-1]))
+        matrix.eliminate_zeros()
+        return matrix
+
+
+def _quantiles(values: Floats, count: int) -> Floats:
+    return np.quantile(values, np.linspace(0, 1, count), method="nearest")
+
+
+def _codes(cells: Floats, views: Ints) -> Ints:
+    if views.any():  # a date is in days since 1970, which began on a Thursday
+        seconds = np.rint(np.nan_to_num(cells).clip(-1e9, 1e9) * 86_400).astype(np.int64)
+        months = seconds.astype("M8[s]").astype("M8[M]").astype(np.int64)
+        cycles = seconds // 3600 % 24, (seconds // 86_400 + calendar.THURSDAY) % 7, months % 12
+        cells = np.where(np.isnan(cells), np.nan, np.choose(views, [cells, *cycles]))
+    return np.where(np.isnan(cells), _BLANK, cells).astype(np.int64)

@@ -1,0 +1,60 @@
+"""Giving cells back as they were sent."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from engine._compute.arrays import Floats
+from engine.tables.cells import MISSING_WORDS, as_text, as_typed, cleaned
+from engine.tables.feature import Feature
+from engine.tables.ids import Ids
+from engine.tables.labels import Label
+from engine.tables.numbers import cast_plain
+from engine.tables.schema import Schema
+from engine.tables.table import Column, Table
+
+_SIMPLE = {str, int, float, bool, type(None)}
+
+
+def cell_of(feature: Feature, value: float) -> Label | None:
+    """None for a blank, and for a category that the model does not know."""
+    if value != value or (feature.type == "category" and value < 0):
+        return None
+    if feature.type == "category":
+        return feature.categories[int(value)]
+    if feature.type == "date":
+        moment = np.datetime64(round(np.clip(value, -1e9, 1e9) * 86_400), "s")
+        return str(moment).removesuffix("T00:00:00")
+    if feature.type == "boolean" and value in (0, 1):
+        return bool(value)
+    return int(value) if value % 1 == 0 and abs(value) < 2**53 else float(value)
+
+
+def sent_cells(table: Table, schema: Schema) -> dict[str, Ids]:
+    """The carried columns, and each feature that `cell_of` would write in another way."""
+    if table.names is None and isinstance(table.columns, np.ndarray) and not schema.carried:
+        return {}
+    kinds = {feature.name: feature.type for feature in schema.features}
+    names, kept = [*kinds, *schema.carried], {}
+    for name, at in zip(names, table.find(names), strict=True):
+        if at is None:
+            continue
+        column, kind = table.columns[at], kinds.get(name)
+        if typed := as_typed(column):
+            if kind != typed.kind and typed.kind != "duration":
+                kept[name] = Ids.of(column, name)
+        elif kind in ("number", None) and (plain := _plain_numbers(table, column)) is not None:
+            kept |= {} if kind else {name: Ids.of(plain, name)}
+        elif kind != "category":
+            simple = not isinstance(column, list) or {*map(type, column)} <= _SIMPLE
+            kept[name] = Ids.of(column if simple else as_text(column), name)
+    return kept
+
+
+def _plain_numbers(table: Table, column: Column) -> Floats | None:
+    """Of a file that has no types, unless they are codes such as 007."""
+    if table.format.type != "csv":
+        return None
+    if pc.any(pc.match_substring_regex(as_text(column)[:1000], r"^(\+|0[0-9]|[0-9]{16})")).as_py():
+        return None
+    plain = cast_plain(as_text(column))
+    return cast_plain(cleaned(as_text(column), MISSING_WORDS)) if plain is None else plain

@@ -1,0 +1,114 @@
+"""Rows that are alike: the nearest ones, two that may be the same, and every row's point."""
+
+from typing import Any
+
+from fastapi import Request, Response
+from pydantic import BaseModel
+
+from engine.errors import InvalidData, InvalidOption
+from engine.inference.matching import Matching, match
+from engine.inference.similar import NeighborOptions, SimilarRow, similar
+from engine.options import Limits, Options, parse
+from engine.tables import Label, Notice, Rows, Schema
+from engine.tables.readers.json_rows import parse_json
+from engine.tables.readers.python import from_python
+from service.api import intake, vectors
+from service.api.answers import answer
+from service.api.bodies import Body, receive
+from service.api.context import context_of
+from service.api.operations import OF_A_MODEL, json_body, operation
+from service.api.routing import new_router
+
+router = new_router("similar rows", "/models/{id}")
+
+_PAIRS = {"pairs": [{"a": {"length": 1.4, "width": 0.2}, "b": {"length": 1.5, "width": 0.2}}]}
+
+
+class SimilarRows(BaseModel):
+    """One list for each query, nearest first."""
+
+    model_id: str
+    neighbors: list[list[SimilarRow]]
+    ids: list[Label | None] = []
+    warnings: list[Notice] = []
+
+
+class RecordPair(Options):
+    a: dict[str, Any] | list[Any]
+    b: dict[str, Any] | list[Any]
+
+
+class MatchRequest(Options):
+    pairs: list[RecordPair]
+    """Each row is a record, or a list of its features."""
+
+
+@router.post(
+    "/neighbors",
+    response_model=SimilarRows,
+    **operation(
+        "findNeighbors",
+        "read",
+        options=NeighborOptions,
+        rows={"X": [[1.6, 0.3]]},
+        errors=OF_A_MODEL,
+    ),
+)
+async def find_neighbors(id: str, request: Request) -> Response:
+    """The training rows that are nearest to new rows, or to some of the model's own."""
+    context = context_of(request)
+    model_id, model = await context.model(id)
+    async with receive(request, context) as body:
+        options, rows = await intake.digest(
+            context, intake.read_new_rows, body, NeighborOptions, model.schema
+        )
+    if bool(options.ids) == bool(len(rows.values)):
+        raise InvalidOption("Send either rows, or the `ids` of some of the model's own.")
+
+    def respond() -> Response:
+        found = {"model_id": model_id, "neighbors": similar(model, rows, options, context.settings)}
+        said = {"ids": options.ids or rows.listed_ids, "warnings": rows.warnings}
+        return answer(found | {key: value for key, value in said.items() if value})
+
+    return await context.compute(respond, heavy=not body.is_tiny)
+
+
+@router.post(
+    "/match",
+    response_model=Matching,
+    **operation("match", "predict", body=json_body(MatchRequest, _PAIRS), errors=OF_A_MODEL),
+)
+async def match_pairs(id: str, request: Request) -> Response:
+    """The distance within each pair of records, and the probability that they are the same."""
+    context = context_of(request)
+    _, model = await context.model(id)
+    async with receive(request, context, "max_json_bytes") as body:
+        rows = await intake.digest(context, _read_pairs, body, model.schema)
+    return await context.compute(lambda: answer(vars(match(model, rows))), heavy=not body.is_tiny)
+
+
+@router.get(
+    "/vectors",
+    response_class=Response,
+    **operation("getVectors", "read", content=vectors.CONTENT, errors=OF_A_MODEL),
+)
+def get_vectors(id: str, request: Request) -> Response:
+    """Every row's number, id and point: as Parquet, or by `Accept` as CSV or npy."""
+    everyone = context_of(request).cache.get(id).model.everyone
+    kind = vectors.wanted(request.headers.get("accept", "")) or vectors.PARQUET
+    return vectors.streamed(
+        kind, everyone.reference.points, everyone.data.numbers, everyone.data.ids
+    )
+
+
+def _read_pairs(body: Body, limits: Limits, columns: Schema) -> Rows:
+    with body.open() as file:
+        document = parse_json(file.read(), limits)
+    if not isinstance(document, dict):
+        raise InvalidOption('The body must be {"pairs": [{"a": …, "b": …}]}.')
+    rows = [row for pair in parse(MatchRequest, document).pairs for row in (pair.a, pair.b)]
+    limits.enforce("max_predict_rows", len(rows))
+    try:
+        return columns.read(from_python(rows))
+    except InvalidData as error:
+        raise InvalidData(f"{error} Rows 2n and 2n + 1 are those of pair n.") from None

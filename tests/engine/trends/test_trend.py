@@ -1,0 +1,121 @@
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import check_grad
+from sklearn.metrics import roc_auc_score
+
+import engine
+from engine.reports.metric import MetricReport
+from engine.trends import boosting, links
+from tests.samples import ask, customers, revise
+
+
+@pytest.mark.parametrize("width", [1, 2, 4])
+def test_stored_trees_answer_as_lightgbm_does(width):
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([rng.normal(size=(900, 2)), rng.integers(70, size=900)])
+    signal = np.sign(rows[:, 0]) + np.sin(rows[:, 2]) + rows[:, 1]
+    rows[::7, 0] = np.nan
+    y = signal if width == 1 else np.digitize(signal, np.linspace(-1, 1, width - 1))
+    objective = {1: "l2", 2: "binary", 4: "multiclass"}[width]
+    settings = {"objective": objective, "num_class": width if width > 2 else 1, "verbose": -1}
+    settings |= {"num_threads": 1, "min_data_per_group": 5}
+    booster = lightgbm.train(settings, lightgbm.Dataset(rows, y, categorical_feature=[2]), 15)
+    rows[::5, 1] = rows[::11, 2] = np.nan
+    forest = boosting._read(booster.model_to_string(), width)
+    assert len(forest.masks)
+    forest.join([forest] * 2, np.array([0.25, 0.75])).add_to(scores := np.zeros((900, width)), rows)
+    expected = booster.predict(rows, raw_score=True, num_threads=1).reshape(900, -1)
+    np.testing.assert_allclose(scores[:, width == 2 :], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("link", ["softmax", "identity", "log"])
+def test_each_loss_has_its_gradient(link):
+    def part(flat, which):
+        return np.ravel(links.loss(link, flat.reshape(3, 3), np.eye(3))[which]).squeeze()
+
+    start = np.random.default_rng(0).normal(size=9)
+    assert check_grad(lambda x: part(x, 0), lambda x: part(x, 1), start) < 1e-5
+
+
+(TABLE, CHANCE, LEFT), (NEW, NEW_CHANCE, NEW_LEFT) = customers(1500, 0), customers(1500, 1)
+
+
+@pytest.fixture(scope="module", params=["auto", "none"])
+def model(request):
+    return engine.train(TABLE, LEFT, trend=request.param)
+
+
+def test_codes_blanks_and_a_dates_cycles_are_learned(model):
+    risk = np.array(ask(model, NEW, "probabilities")["probabilities"])[:, 1]
+    assert roc_auc_score(NEW_LEFT, risk) > roc_auc_score(NEW_LEFT, NEW_CHANCE) - 0.04
+    assert (model.outcome.trend == "none") == (model.options.trend == "none")
+
+
+def test_an_answer_is_the_sum_of_its_trend_and_its_rows(model):
+    whole, cut = (
+        ask(model, NEW[:50], "neighbors"),
+        ask(model, NEW[:50], "neighbors", max_neighbors=3),
+    )
+    assert ("trend" in whole) == (model.options.trend == "auto")
+    for at, label in enumerate(whole["predictions"]):
+        scores, few = (
+            np.bincount(
+                *zip(*((int(n["label"]), n["weight"]) for n in a["neighbors"][at]), strict=True), 2
+            )
+            for a in (whole, cut)
+        )
+        np.testing.assert_allclose(few + cut["other_neighbors"][at]["scores"], scores, atol=1e-12)
+        scores = scores + whole.get("trend", [0] * 50)[at]
+        assert (scores.sum(), scores.argmax()) == (pytest.approx(1), label)
+        weights = sorted(abs(each["weight"]) for each in whole["neighbors"][at])
+        assert sorted(abs(each["weight"]) for each in cut["neighbors"][at]) == weights[-3:]
+
+
+def test_an_answer_is_the_same_alone_and_from_a_file(model, tmp_path):
+    engine.save(model, tmp_path / "model")
+    alone = ask(engine.load(tmp_path / "model"), NEW[7:8], "probabilities")["probabilities"][0]
+    np.testing.assert_array_equal(alone, ask(model, NEW, "probabilities")["probabilities"][7])
+
+
+def test_the_metrics_formula_gives_the_points(model):
+    report, rows = MetricReport.of(model), NEW[:200].copy()
+    rows.loc[0, "plan"] = "never seen"
+    cells = rows.assign(
+        **{"day.weekday": rows.day.dt.strftime("%a"), "day.month": rows.day.dt.strftime("%m")}
+    )
+    cells["day"] = (rows.day - pd.Timestamp(0)).dt.days
+
+    def feature(name):
+        column, _, level = name.partition("=")
+        if level:
+            return cells[column].isna() if level == "(blank)" else cells[column] == level
+        return cells[name].fillna(TABLE.income.median())
+
+    warped = []
+    for name, knots in zip(report.features, report.warp, strict=True):
+        warped.append(np.interp(feature(name).astype(float), knots["from"], knots["to"]))
+    points = (np.column_stack(warped) - report.offset) / report.scale @ np.transpose(report.L)
+    np.testing.assert_allclose(points, model.transform(rows), atol=1e-9)
+    assert np.trace(report.M) == pytest.approx(1)
+
+
+def test_a_class_added_later_is_not_outvoted_by_the_trend(model):
+    added = NEW[:12].assign(age=300.0)
+    revised = revise(model, added.assign(y="new"))
+    assert revised.predict(added).tolist() == ["new"] * 12
+
+
+def test_every_one_of_many_codes_keeps_its_signal():
+    rng = np.random.default_rng(0)
+    labels, codes = rng.integers(2, size=300), rng.integers(300, size=2400)
+    model = engine.train([{"zip": f"z{code}"} for code in codes], labels[codes])
+    assert model.outcome.evaluation.error < 0.02
+
+
+def test_a_class_that_surrounds_another_is_seen():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=2000)
+    model = engine.train(rng.normal(size=(2000, 20)) * (1 + y[:, None]), y, holdout=0.5)
+    assert model.outcome.evaluation.error < 0.07
