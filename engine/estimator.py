@@ -16,6 +16,7 @@ from engine.options import parse
 from engine.options.estimator import Estimator
 from engine.tables.readers.python import from_python
 from engine.tables.table import as_list
+from engine.text import Values
 
 
 class _Auto(Estimator):
@@ -33,6 +34,8 @@ class _Auto(Estimator):
     ignore: list[str | int] | None = None
     categorical: list[str | int] | None = None
     numeric: list[str | int] | None = None
+    text: list[str | int] | None = None
+    text_model: str | None = None
     date_format: str | None = None
     random_state: int | np.random.RandomState | None = 0
 
@@ -59,7 +62,7 @@ class _Auto(Estimator):
     def components_(self) -> Floats:
         return self._model.space.metric.L
 
-    def _values(self, X: ArrayLike) -> Floats:
+    def _values(self, X: ArrayLike) -> Values:
         check_is_fitted(self)
         return self._model.schema.read(from_python(self._checked(X, reset=False))).values
 

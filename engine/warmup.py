@@ -8,6 +8,7 @@ from engine.neighbors import Index
 from engine.neighbors.tree import BRANCH
 from engine.rules import CLASSIFIERS, Reference
 from engine.spaces import Metric, Scaling
+from engine.text.grams import GramWeights, Vocabulary
 from engine.trends.forest import Forest
 from engine.trends.trend import Member
 
@@ -21,7 +22,9 @@ def warm_up(*, learners: bool = True) -> None:
         kind().classify(reference, points)
     positions, scores = frozen(np.zeros((1, 1))), np.zeros((1, 1))
     Member(scores, scores[0], Forest.join([], scores[:0]), np.empty(0, np.int64)).add_to(
-        scores, positions, np.array([0, 1])
+        scores, positions, np.array([0, 1]), []
     )
+    vocabulary = Vocabulary.fit(["a", "a"])
+    GramWeights.of(np.ones((len(vocabulary.hashes), 1))).add_to(scores, vocabulary.bag(["a"]))
     for learner in LEARNERS.values() if learners else ():
         learner().fit(points, reference.labels)

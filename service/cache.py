@@ -18,7 +18,7 @@ from service import metrics
 from service.registry import Aliases, Registry
 from service.registry.registry import State
 from service.settings import Settings
-from service.storage import Store
+from service.storage import Store, text_models
 
 _LEAST_MAPPED = 2**22  # bytes. A mapping holds descriptors, too many for thousands of small models
 _OVERHEAD = 2**17  # bytes of Python objects in a model
@@ -49,6 +49,7 @@ class ModelCache:
     ) -> None:
         self._registry, self._aliases, self._store = registry, aliases, store
         self._capacity, self._copies = settings.max_cache_bytes, settings.copies_dir
+        self._shelf = settings.shelf
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
         self._targets: dict[str, str] = {}  # the model's id, by alias
         self._size = self._forgotten = 0
@@ -120,7 +121,11 @@ class ModelCache:
         self._evict(state.id)  # if it is there, it has been altered
         if (file := self._open(state)) is None:
             return None
-        self._admit(entry := self._read(state, file))
+        entry = self._read(state, file)
+        if text_model := entry.served.model.schema.text_model:
+            text_models.restore(self._store, self._shelf, text_model.checksum)
+            text_model.open()
+        self._admit(entry)
         if forgotten != self._forgotten and not self._registry.states([state.id]):
             self._evict(state.id)
         return entry.served

@@ -104,6 +104,8 @@ def _running(settings: Settings) -> Iterator[None]:
 
     logs.configure()
     os.environ["PYTHONSAFEPATH"] = "1"  # a user's own engine.py must not shadow ours in a child
+    os.environ["NEARMARGIN_TEXT_DIR"] = str(settings.shelf)
+    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"  # they would break the log's lines
     _prepare(settings)
     # uvicorn raises the signal again once it has drained, and the workers have yet to be stopped.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))

@@ -40,6 +40,7 @@ class Settings(Limits, BaseSettings):
     processes: int = Field(1, ge=1, description="processes that answer HTTP requests")
     database_url: SecretStr = SecretStr("")
     artifact_url: str | None = Field(None, pattern="^(file:///|s3://[^/])")
+    text_dir: Path | None = None
     api_keys: SecretStr = SecretStr("")
     allow_open_access: bool = False
     patience_seconds: float = Field(4, gt=0)
@@ -86,6 +87,11 @@ class Settings(Limits, BaseSettings):
     @property
     def scratch_dir(self) -> Path:
         return self.data_dir / "scratch"
+
+    @property
+    def shelf(self) -> Path:
+        """This machine's copies of the text models. The engine finds it by NEARMARGIN_TEXT_DIR."""
+        return self.text_dir or self.data_dir / "text"
 
     @property
     def copies_dir(self) -> Path:

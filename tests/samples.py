@@ -69,9 +69,8 @@ def customers(rows, seed):
             "noise": rng.normal(size=rows).round(3),
         }
     )
-    logits = (
-        2 * (abs(table.age - 50) < 12) + 2 * table.income.isna() + 2.5 * (table.day.dt.day_of_week > 4)
-    )
+    weekend = table.day.dt.day_of_week > 4
+    logits = 2 * (abs(table.age - 50) < 12) + 2 * table.income.isna() + 2.5 * weekend
     chance = 1 / (1 + np.exp(2 - logits - plans[table.plan.str[1:].astype(int)]))
     return table, chance, rng.random(rows) < chance
 

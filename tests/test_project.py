@@ -94,7 +94,7 @@ def test_the_readmes_first_commands_reach_a_prediction(image):
     printed = run(
         "bash", "-eo", "pipefail", "-c", script, cwd=ROOT, env=os.environ | {"PATH": path}
     )
-    assert '"predictions":["A","B","C"]' in printed
+    assert '"predictions":["delivery","account"]' in printed
     assert '"code"' not in printed
 
 

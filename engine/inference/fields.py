@@ -8,7 +8,7 @@ from pydantic import Field
 
 from engine.errors import InvalidOption
 from engine.options import Options
-from engine.tables import Dataset, Label
+from engine.tables import Dataset, Label, Schema
 from engine.tables.fields import cell_of
 
 Fields = dict[str, Label | None]
@@ -16,7 +16,12 @@ Fields = dict[str, Label | None]
 
 class FieldOptions(Options):
     fields: list[str] = Field(default_factory=list)
-    """Columns whose values come back with each training row: features, the label or `carry`."""
+    """Columns whose values come back with each training row: features, the label or `carry`. By
+    default the columns of text."""
+
+    def fields_of(self, schema: Schema) -> list[str]:
+        named = "fields" in self.model_fields_set
+        return self.fields if named else [schema.names[at] for at in schema.texts]
 
 
 def field_reader(data: Dataset, names: list[str]) -> Callable[[int], Fields | None]:
@@ -52,3 +57,9 @@ def check_stored(data: Dataset, name: str, option: str) -> None:
         raise InvalidOption(
             f"`{option}` names {name[:100]!r}, which the model does not store. {hint}"
         )
+
+
+def entry_size(schema: Schema, fields: list[str]) -> int:
+    """How many numbers take as much memory as one row does in an answer."""
+    texts = {schema.names[at] for at in schema.texts}
+    return 25 + sum(50 if name in texts else 5 for name in fields)

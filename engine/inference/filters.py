@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from engine._compute.arrays import Bools, Floats
+from engine._compute.memo import remembered
 from engine.errors import AmbiguousFile, InvalidData, InvalidOption
 from engine.inference.fields import check_stored, field_reader
 from engine.model import Predictor
-from engine.model.memo import remembered
 from engine.options import Options
 from engine.tables import Dataset, FileOptions, Label, Table
 from engine.tables.columns import COLUMN_TYPES

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from pydantic import Field
 
+from engine._compute.memo import remembered
 from engine.errors import InvalidOption
 from engine.model import Model, Predictor
 from engine.model.assessment import Assessment
 from engine.model.holdout import scored_rows
-from engine.model.memo import remembered
 from engine.model.options import CostOptions, RuleOptions
 from engine.rules import Rule
 from engine.rules.policy import Policy

@@ -8,11 +8,11 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from engine._compute.arrays import Floats, Ints
+from engine._compute.memo import remembered
 from engine.errors import InvalidOption
-from engine.inference.fields import FieldOptions, Fields, field_reader
+from engine.inference.fields import FieldOptions, Fields, entry_size, field_reader
 from engine.inference.filters import Where, passing
 from engine.model import Model, Predictor
-from engine.model.memo import remembered
 from engine.neighbors import Index
 from engine.neighbors.subset import Subset
 from engine.options import Limits
@@ -44,7 +44,8 @@ def similar(
 ) -> list[list[SimilarRow]]:
     """Exactly the k nearest of the rows that pass, nearest first."""
     everyone = model.everyone
-    data, read = everyone.data, field_reader(everyone.data, options.fields)
+    data, shown = everyone.data, options.fields_of(model.schema)
+    read = field_reader(data, shown)
     own = _named(everyone, options.ids)
     points = everyone.reference.points[own] if options.ids else model.space.embed(rows.values)
     search: Index | Subset = everyone.reference.index
@@ -52,7 +53,7 @@ def similar(
     if options.where:
         search = _subset(everyone, options.where)
         k = min(k, search.count)
-    limits.enforce("max_answer_values", len(points) * k * (25 + 5 * len(options.fields)))
+    limits.enforce("max_answer_values", len(points) * k * entry_size(model.schema, shown))
     if not (k and len(points)):
         return [[] for _ in points]
     found, distances = search.nearest(points, k)

@@ -11,6 +11,7 @@ from engine.model.regression_evaluation import RegressionEvaluation
 from engine.tables import Dataset, Label, Notice
 from engine.tables.schema import Ignored
 from engine.tables.table import Format
+from engine.text.shelf import TextModel
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class DataSummary:
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
-        missing = np.isnan(data.values).sum(axis=0).tolist()
+        missing = np.isnan(data.figures).sum(axis=0).tolist()
         features = zip(data.schema.features, missing, strict=True)
         return cls(
             rows=len(data),
@@ -84,3 +85,4 @@ class Outcome:
     warnings: list[Notice]
     fit_seconds: float
     trend: str = "none"
+    text_model: TextModel | None = None

@@ -19,6 +19,7 @@ from engine.rules.match import Match
 from engine.rules.policy import Policy
 from engine.spaces import Metric, Space
 from engine.tables import Dataset, Pairs
+from engine.text import Values
 from engine.trends import Trend
 
 _CALIBRATION_ROWS = 4000
@@ -80,7 +81,7 @@ class Predictor:
 
     def decide(
         self,
-        values: Floats,
+        values: Values,
         rule: Rule | None = None,
         policy: Policy | None = None,
         *,
@@ -108,7 +109,7 @@ class Predictor:
             yield Decision(at, points, vote, winners, chances)
 
     def _votes(
-        self, values: Floats, rule: Rule, own: Ints | None
+        self, values: Values, rule: Rule, own: Ints | None
     ) -> Iterator[tuple[slice, Floats, Vote, Ints | None]]:
         points, trend, data = self.fit.space.embed(values), self.fit.trend, self.data
         for at in rule.voter.batches(self.reference, len(points)):
@@ -131,7 +132,7 @@ class Predictor:
         assert self.fit.trend is not None
         return np.isin(self.data.numbers, self.fit.trend.later, invert=True)
 
-    def predict(self, values: Floats) -> NDArray[Any]:
+    def predict(self, values: Values) -> NDArray[Any]:
         return np.concatenate([np.empty(0, np.int64), *(d.winners for d in self.decide(values))])
 
     def assess(
@@ -163,7 +164,7 @@ class Predictor:
     def baseline_index(self) -> Index:
         return self.under(self.fit.space.baseline).index
 
-    def baseline(self, values: Floats, index: Index) -> NDArray[Any]:
+    def baseline(self, values: Values, index: Index) -> NDArray[Any]:
         """What Euclidean 1-NN predicts, under the same scaling and PCA."""
         points = self.fit.space.embed(values, self.fit.space.baseline)
         return self.data.target.truth[index.nearest(points).rows[:, 0]]

@@ -9,7 +9,7 @@ from engine._compute.arrays import LARGEST_VALUE, Floats, Ints, Singles, slices
 from engine._compute.threads import side_by_side
 from engine.errors import InvalidData
 from engine.neighbors.scan import STRIDE
-from engine.neighbors.tree import Tree, blank_slots, build_tree
+from engine.neighbors.tree import Tree, blank_slots, build_tree, edited_tree
 
 _SAMPLE = 2048  # rows that place the centre and the principal axes
 _FEW = 512  # rows, which are scanned sooner than their axes are found
@@ -75,3 +75,12 @@ class Layout:
         frame = Frame(centre, scale, rotation)
         frame.coarsen(points, slots := blank_slots(count, frame.axes))
         return cls(frame, build_tree(slots, labels))
+
+    def edited(self, places: Ints, added: Floats, labels: Ints) -> Self:
+        """For rows that have moved to `places`, or gone, and are followed by the `added` ones. It
+        takes a copy's time. `labels` are those of them all."""
+        more = None
+        if len(added):
+            self.frame.coarsen(added, slots := blank_slots(len(added), self.frame.axes))
+            more = build_tree(slots, labels[-len(added) :])
+        return type(self)(self.frame, edited_tree(self.tree, places, more, labels))

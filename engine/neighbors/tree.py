@@ -22,7 +22,7 @@ class Boxes(NamedTuple):
 
 
 class Tree(NamedTuple):
-    """Slots past the last row hold NaN, and so do boxes past the last block or branch."""
+    """Slots with no row hold NaN, and so do boxes past the last block or branch."""
 
     rows: Ints  # the row in each slot
     blocks: Singles  # (blocks, axes, 32)
@@ -39,6 +39,26 @@ def build_tree(slots: Singles, labels: Ints) -> Tree:
     block_boxes = _enclose(blocks, blocks)
     slot_labels = frozen(padded_rows(labels[rows], np.nan), np.float32)
     return Tree(frozen(rows, np.int64), blocks, slot_labels, block_boxes, _enclose(*block_boxes))
+
+
+def edited_tree(tree: Tree, places: Ints, more: Tree | None, labels: Ints) -> Tree:
+    """With each row at its new place, or gone if that is -1, and the last rows in branches of
+    their own. A box keeps its size, which can only make it be opened in vain."""
+    old, first = len(tree.blocks), len(tree.block_boxes.low) * WIDTH
+    count, axes = first + (len(more.blocks) if more else 0), tree.blocks.shape[1]
+    blocks = blank_slots(count * WIDTH, axes).reshape(count, axes, WIDTH)
+    blocks[:old], blocks[old:first] = tree.blocks, np.nan
+    rows, boxes = np.full(count * WIDTH, -1), tree.block_boxes
+    rows[: len(tree.rows)] = np.append(places, -1)[tree.rows]
+    block, lane = np.divmod(np.flatnonzero(rows[: len(tree.rows)] < 0), WIDTH)
+    blocks[block, :, lane] = np.nan
+    if more:
+        blocks[first:] = more.blocks
+        rows[first * WIDTH :][: len(more.rows)] = more.rows + len(labels) - len(more.rows)
+        boxes = Boxes(*frozen(np.concatenate([boxes, more.block_boxes], axis=1), np.float32))
+    slot_labels = frozen(np.where(rows < 0, np.nan, labels[rows]), np.float32)
+    laid = frozen(rows, np.int64), frozen(blocks, np.float32), slot_labels
+    return Tree(*laid, boxes, _enclose(*boxes))
 
 
 def blank_slots(count: int, axes: int) -> Singles:

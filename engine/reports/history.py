@@ -10,8 +10,8 @@ from typing import Self
 import numpy as np
 
 from engine._compute.arrays import Floats, Ints, sample
+from engine._compute.memo import remembered
 from engine.model import Model
-from engine.model.memo import remembered
 from engine.neighbors import Index
 from engine.neighbors.margins import leave_one_out
 from engine.spaces import Metric

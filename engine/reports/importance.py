@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from engine._compute.arrays import Floats, Ints, sample
+from engine._compute.memo import remembered
 from engine.errors import InvalidOption
 from engine.model import Model, Predictor
-from engine.model.memo import remembered
 from engine.model.predictor import scorable
 from engine.rules.policy import Policy
 from engine.tables import Dataset

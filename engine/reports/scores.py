@@ -6,13 +6,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from engine._compute.memo import remembered
 from engine.errors import InvalidOption
 from engine.inference.overrides import Overrides, calibrated, policy_under, rule_under
 from engine.model import Model, Predictor
 from engine.model.assessment import Assessment
 from engine.model.evaluation import Evaluation
 from engine.model.holdout import clopper_pearson, independent_rows
-from engine.model.memo import remembered
 from engine.model.regression_evaluation import RegressionEvaluation
 from engine.options import Limits
 from engine.tables import Classes, Dataset, LabelOptions, Notice

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from engine._compute.arrays import Floats, chunks
+from engine._compute.arrays import Bools, Floats, chunks
 from engine.spaces.warp import Warp
 
 ScalingName = Literal["range", "standard", "uniform", "none", "rank"]
@@ -41,6 +41,18 @@ class Scaling:
             return cls(name, mean, np.where(constant, unit, reach * np.sqrt(variance)))
         largest = np.maximum(high - mean, mean - low).max(where=~constant, initial=0)
         return cls(name, mean, np.full_like(mean, largest or unit.max()))
+
+    @classmethod
+    def fit_but(cls, name: ScalingName, rows: Floats, spared: Bools) -> Self:
+        """Leaving the `spared` features as they are."""
+        if not spared.any():
+            return cls.fit(name, rows)
+        offset, scale = np.zeros(len(spared)), np.ones(len(spared))
+        if spared.all():
+            return cls(name, offset, scale)
+        own = cls.fit(name, rows[:, ~spared])
+        offset[~spared], scale[~spared] = own.offset, own.scale
+        return cls(name, offset, scale, own.warp and own.warp.around(spared))
 
     def apply(self, rows: Floats) -> Floats:
         scaled = (rows if self.warp is None else self.warp.apply(rows)) - self.offset

@@ -11,6 +11,7 @@ from engine.spaces.encoders import Encoder
 from engine.spaces.metric import Metric
 from engine.spaces.scaling import AnyScaling, Scaling, principal_axes
 from engine.tables import Dataset
+from engine.text import Values
 
 MOST_LEARNED = 100_000  # rows; more would cost time and memory, and hardly move a metric
 
@@ -81,7 +82,7 @@ class Space:
         assert recipe.scaling != "learned"
         encoder = Encoder.fit(data)
         rows = encoder.encode(data.values)
-        scaling = Scaling.fit(recipe.scaling, rows)
+        scaling = Scaling.fit_but(recipe.scaling, rows, encoder.of_text)
         axes = None
         if recipe.pca is not None:
             axes = principal_axes(scaling.apply(rows[sample(len(rows), MOST_LEARNED)]), recipe.pca)
@@ -97,20 +98,20 @@ class Space:
         """With another metric, and no history."""
         return replace(self, metric=metric, snapshots=[])
 
-    def scaled(self, values: Floats) -> Floats:
+    def scaled(self, values: Values) -> Floats:
         with np.errstate(over="ignore"):
             return self.scaling.apply(self.encoder.encode(values))
 
-    def features(self, values: Floats) -> Floats:
+    def features(self, values: Values) -> Floats:
         """The rows as a learner sees them."""
         rows = self.scaled(values)
         return rows if self.axes is None else (rows - rows[0]) @ self.axes.T
 
-    def apart(self, first: Floats, second: Floats, metric: Metric | None = None) -> Floats:
+    def apart(self, first: Values, second: Values, metric: Metric | None = None) -> Floats:
         """The distance between each row and its partner."""
         return np.linalg.norm(self.embed(first, metric) - self.embed(second, metric), axis=1)
 
-    def embed(self, values: Floats, metric: Metric | None = None) -> Floats:
+    def embed(self, values: Values, metric: Metric | None = None) -> Floats:
         metric = metric or self.metric
         points = np.empty((len(values), len(metric.factor)))
         for at in slices(len(values), 2**21 // len(self.scaling.scale) + 1):

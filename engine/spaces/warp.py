@@ -9,6 +9,7 @@ from engine._compute.arrays import Bools, Floats, Ints, frozen
 from engine._compute.kernels import kernel
 from engine._compute.threads import in_parallel
 
+STRAIGHT = np.array([0.0, 1.0])  # as knots, on both sides of a map that changes nothing
 _KNOTS = 65
 _RANK_SHARE = 0.75  # the rest is the value itself, so that an outlier stays somewhat apart
 
@@ -39,6 +40,15 @@ class Warp:
     def through(cls, sources: list[Floats], targets: list[Floats]) -> Self:
         starts = np.cumsum([0, *map(len, sources)])
         return cls(np.concatenate([[], *sources]), np.concatenate([[], *targets]), starts)
+
+    def around(self, spared: Bools) -> Self:
+        """With more features, which it leaves as they are."""
+
+        def widened(values: Floats) -> list[Floats]:
+            own = iter(np.split(values, self.starts[1:-1]))
+            return [STRAIGHT if straight else next(own) for straight in spared]
+
+        return self.through(widened(self.sources), widened(self.targets))
 
     def knots(self) -> list[dict[str, list[float]]]:
         parts = (np.split(values, self.starts[1:-1]) for values in (self.sources, self.targets))

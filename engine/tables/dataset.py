@@ -1,6 +1,7 @@
 """Typed rows, and what is to be predicted of them."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +13,14 @@ from engine.tables.lines import Lines
 from engine.tables.schema import Schema
 from engine.tables.table import Notice
 from engine.tables.targets import Target
+from engine.text import Values
+from engine.text.passages import figures
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     schema: Schema
-    values: Floats  # (rows, features): a category is its code, and a missing value NaN
+    values: Values
     target: Target
     groups: Ints  # with none given, each row is its own
     numbers: Ints  # each row's number in the table as sent
@@ -30,6 +33,11 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.numbers)
+
+    @cached_property
+    def figures(self) -> Floats:
+        """The values, with each text as its length."""
+        return figures(self.values)
 
     @property
     def grouped(self) -> bool:

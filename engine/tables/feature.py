@@ -8,6 +8,7 @@ from engine.tables.table import fold
 
 UNSEEN = -1  # a category's code where training never met it
 MOST_CATEGORIES = 50  # that are encoded with a column each; the rarer ones share one
+TEXT_WIDTH = 600  # about as many features as a text becomes
 
 
 @dataclass(frozen=True)
@@ -34,4 +35,5 @@ class Feature:
 
 def encoded_width(features: list[Feature]) -> int:
     counts = (sum(map(bool, feature.categories)) for feature in features)
-    return sum(min(count, MOST_CATEGORIES + 1) or 1 for count in counts)
+    texts = sum(feature.type == "text" for feature in features)
+    return sum(min(count, MOST_CATEGORIES + 1) or 1 for count in counts) + texts * TEXT_WIDTH

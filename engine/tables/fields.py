@@ -11,12 +11,15 @@ from engine.tables.labels import Label
 from engine.tables.numbers import cast_plain
 from engine.tables.schema import Schema
 from engine.tables.table import Column, Table
+from engine.text import Passage
 
 _SIMPLE = {str, int, float, bool, type(None)}
 
 
-def cell_of(feature: Feature, value: float) -> Label | None:
+def cell_of(feature: Feature, value: float | Passage) -> Label | None:
     """None for a blank, and for a category that the model does not know."""
+    if isinstance(value, Passage):
+        return value.text
     if value != value or (feature.type == "category" and value < 0):
         return None
     if feature.type == "category":
@@ -44,7 +47,7 @@ def sent_cells(table: Table, schema: Schema) -> dict[str, Ids]:
                 kept[name] = Ids.of(column, name)
         elif kind in ("number", None) and (plain := _plain_numbers(table, column)) is not None:
             kept |= {} if kind else {name: Ids.of(plain, name)}
-        elif kind != "category":
+        elif kind not in ("category", "text"):
             simple = not isinstance(column, list) or {*map(type, column)} <= _SIMPLE
             kept[name] = Ids.of(column if simple else as_text(column), name)
     return kept

@@ -20,11 +20,12 @@ from engine.tables.labels import (
 )
 from engine.tables.lines import Lines
 from engine.tables.options import LabelOptions, TableOptions
-from engine.tables.roles import REASONS, feature_of, infer
+from engine.tables.roles import REASONS, feature_of, infer, kind_of
 from engine.tables.schema import Ignored, Rows, Schema
 from engine.tables.table import Notice, Table, listed
 from engine.tables.target_reading import first_target, later_target, paired
 from engine.tables.targets import Target
+from engine.text.shelf import source_of
 
 _LIKELY_IGNORED = 10  # columns: the label, ids and notes
 
@@ -103,10 +104,12 @@ def _schema(
     limits.enforce("max_features", len(free) - _LIKELY_IGNORED)  # before a look at each column
     if options.pairs is not None and (options.label is not None or "y" in table.beside):
         raise InvalidOption("Give `pairs` or a label, not both.")
-    label = _label_position(table, options.label, free) if options.pairs is None else None
+    label = _label_position(conventions, options, free) if options.pairs is None else None
 
     kinds = {table.position(name, "numeric"): "number" for name in options.numeric}
     kinds |= {table.position(name, "categorical"): "category" for name in options.categorical}
+    kinds |= {table.position(name, "text"): "text" for name in options.text}
+    source_of(options.text_model)  # refuses one that is not allowed
     features, guessed = [], {}
     for at in (at for at in free if at != label):
         if (kind := kinds.get(at) or infer(conventions, at)) in REASONS:
@@ -151,8 +154,9 @@ def _named_by_caller(table: Table, options: TableOptions) -> dict[int, str]:
     return reasons
 
 
-def _label_position(table: Table, wanted: str | int | None, free: list[int]) -> int | None:
+def _label_position(conventions: Conventions, options: TableOptions, free: list[int]) -> int | None:
     """None where the labels came beside the rows."""
+    table, wanted = conventions.table, options.label
     if "y" in table.beside:
         if wanted is not None and table.names and table.find([str(wanted)]) != [None]:
             raise InvalidOption("`label` names a column, and `y` gives labels too. Send only one.")
@@ -160,10 +164,22 @@ def _label_position(table: Table, wanted: str | int | None, free: list[int]) -> 
     if wanted is None:
         if table.features_only:
             raise InvalidData("X has no labels. Send `y` beside it, with one label per row.")
-        return default_label(table, free)
+        texts = {table.position(name, "text") for name in options.text}
+        earlier = list(free)  # a message may come after its intent
+        while len(earlier) > 1 and (
+            earlier[-1] in texts or _holds_messages(conventions, earlier[-1])
+        ):
+            earlier.pop()
+        return default_label(table, earlier)
     if (position := table.position(wanted, "label")) not in free:
         raise InvalidOption("`label` names a column that another option sets aside.")
     return position
+
+
+def _holds_messages(conventions: Conventions, position: int) -> bool:
+    if kind_of(conventions, position) != "text":
+        return False
+    return len(conventions.categories(position).dictionary) > conventions.table.rows / 2
 
 
 def _labelled(

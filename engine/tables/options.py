@@ -80,3 +80,8 @@ class TableOptions(LabelOptions):
     """Columns to read as categories, whatever they look like."""
     numeric: list[ColumnName] = Field(default_factory=list)
     """Columns to read as numbers, even if they look like ids or codes."""
+    text: list[ColumnName] = Field(default_factory=list)
+    """Columns to read as free text, even if they look like names or codes."""
+    text_model: Annotated[str, Field(min_length=1, max_length=1000)] | None = None
+    """The sentence encoder: one that the operator allows, or `none` for words and characters alone.
+    By default the operator's first."""

@@ -12,12 +12,12 @@ from engine.tables.columns import COLUMN_TYPES
 from engine.tables.conventions import Conventions
 from engine.tables.feature import Feature
 
-IgnoreReason = Literal["index", "id", "text", "empty"]
+IgnoreReason = Literal["index", "id", "names", "empty"]
 REASONS: dict[str, str] = {
     "index": "It numbers the rows. To use it, name it in `numeric`.",
     "frame index": "It is a data frame's index. To use it, name it in `numeric` or `categorical`.",
-    "id": "It looks like an id. To use it, name it in `numeric` or `categorical`.",
-    "text": "It is free text. To use it, embed it as numbers, or name it in `categorical`.",
+    "id": "It looks like an id. To use it, name it in `numeric`, `categorical` or `text`.",
+    "names": "It looks like names or addresses. To use their spelling, name it in `text`.",
     "empty": "It is empty.",
 }
 
@@ -89,7 +89,7 @@ def _reason_to_ignore_text(
     present, distinct = len(encoded) - encoded.null_count, len(encoded.dictionary)
     words = np.mean([len(cell.split()) for cell in encoded.dictionary[:200].to_pylist()])
     if distinct > present / 2 and (words >= 3 if distinct >= _FEW_ROWS / 2 else words >= 6):
-        return "text"
+        return "names"
     known = present >= _FEW_ROWS or (name is not None and _ID_NAME.fullmatch(name))
     return "id" if known and distinct >= 0.9 * present else None
 

@@ -18,6 +18,9 @@ from engine.tables.labels import Label, default_label
 from engine.tables.options import FileOptions
 from engine.tables.table import Format, Notice, Refusals, RowError, Table, fold, listed
 from engine.tables.vectors import lengths_of, with_lengths
+from engine.text import Values
+from engine.text.passages import figures
+from engine.text.shelf import TextModel
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ class Ignored:
 
 
 class Rows(NamedTuple):
-    values: Floats  # (rows, features): a category is its code, and a missing value NaN
+    values: Values
     ids: Ids | None
     warnings: list[Notice]
     errors: Sequence[RowError] = ()  # the rows that were skipped, whose values are all NaN
@@ -50,6 +53,7 @@ class Schema:
     format: Format
     quantity: Feature | None = None  # how the label is read, where it is a number
     carried: list[str] = field(default_factory=list)
+    text_model: TextModel | None = None  # once its texts have been embedded
 
     def read(
         self, table: Table, options: FileOptions | None = None, *, skip_errors: bool = False
@@ -68,13 +72,13 @@ class Schema:
         ids = self._ids(table)
         if errors := refusals.by_row():
             values[[error.row for error in errors]] = np.nan
-        warnings = [*table.warnings, *conventions.warnings, *self._unseen(values)]
-        warnings += self._filled(table, positions, values, errors)
+        warnings = [*table.warnings, *conventions.warnings, *self._unseen(plain := figures(values))]
+        warnings += self._filled(table, positions, plain, errors)
         return Rows(values, ids, warnings, errors)
 
-    def having_seen(self, values: Floats, *, before: bool = False) -> Self:
+    def having_seen(self, values: Values, *, before: bool = False) -> Self:
         """Knowing which features are never blank in these rows, nor in those seen `before`."""
-        blanks = np.isnan(values.min(axis=0)).tolist()
+        blanks = np.isnan(figures(values).min(axis=0)).tolist()
         features = [
             replace(feature, complete=not blank and (feature.complete or not before))
             for feature, blank in zip(self.features, blanks, strict=True)
@@ -92,13 +96,13 @@ class Schema:
             features.append(feature)
         return replace(self, features=features)
 
-    def convert(self, conventions: Conventions, positions: Sequence[int | None]) -> Floats:
+    def convert(self, conventions: Conventions, positions: Sequence[int | None]) -> Values:
         """A feature with no position is blank."""
         table, plain = conventions.table, self._plain and not conventions.codes
         if isinstance(table.columns, np.ndarray) and plain and None not in positions:
             values = table.columns.T.take(np.array(positions), axis=1)
         else:
-            values = np.empty((table.rows, len(positions)), order="F")
+            values = np.empty((table.rows, len(positions)), object if self.texts else float, "F")
 
             def fill(columns: slice) -> None:
                 for at in range(columns.start, columns.stop):
@@ -109,8 +113,9 @@ class Schema:
                     )
 
             in_parallel(fill, len(positions), 100_000 // table.rows + 1)
-        if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > LARGEST_VALUE:
-            for row, at in np.argwhere(np.abs(values) > LARGEST_VALUE):
+        sizes = figures(values)
+        if max(np.fmax.reduce(sizes, None), -np.fmin.reduce(sizes, None)) > LARGEST_VALUE:
+            for row, at in np.argwhere(np.abs(sizes) > LARGEST_VALUE):
                 complaint = (
                     f"{values[row, at]} is too large for a distance. Values must be finite, and "
                     f"within ±{LARGEST_VALUE}."
@@ -139,6 +144,11 @@ class Schema:
     @cached_property
     def names(self) -> list[str]:
         return [feature.name for feature in self.features]
+
+    @cached_property
+    def texts(self) -> list[int]:
+        """The places of the features that are text."""
+        return [at for at, feature in enumerate(self.features) if feature.type == "text"]
 
     @cached_property
     def all_numbers(self) -> bool:

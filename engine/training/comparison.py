@@ -19,6 +19,7 @@ from engine.options import Limits, parse
 from engine.tables import Dataset, Table, TableOptions, interpret
 from engine.tables.labels import to_labels
 from engine.training.copies import with_copies_grouped
+from engine.training.embedding import embedded
 from engine.training.method import time_budget, validate_method
 from engine.training.pipeline import learn
 from engine.training.progress import Progress
@@ -180,13 +181,14 @@ class _Trial:
 
 
 def compare(rows: ComparisonRows, options: ComparisonOptions, progress: Progress) -> Comparison:
+    data, progress = embedded(rows.data, options, progress)
     splits = rows.splits(options)
     trials: dict[str, list[_Trial]] = {}
     failures = {}
     for method, share in zip(options.methods, progress.parts(len(options.methods)), strict=True):
         parts = zip(splits, share.parts(len(splits), method.name), strict=True)
         try:
-            trials[method.name] = [_try(method, rows.data, *each) for each in parts]
+            trials[method.name] = [_try(method, data, *each) for each in parts]
         except (NearmarginError, MemoryError) as error:  # the other methods still finish
             failures[method.name] = Result(method.name, failure=str(error) or type(error).__name__)
 

@@ -3,15 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from engine._compute.arrays import Ints, chunks
 from engine.tables import Dataset, Pairs
+from engine.text.passages import readings
 
 _LEAST_SHARE, _FEWEST = 0.01, 3  # fewer copies than either could hardly move a score
 _MANY = 30
 _UNLIKELY = 0.05  # equal rows that chance would give a row, if its columns were independent
+_PER_LETTER = 0.2  # of a text's surprisal: a greeting recurs by chance, and a long message does not
 _DEPENDENCE = 0.75  # the share of a row's surprisal that counts, since its columns are not
 
 
@@ -33,7 +36,9 @@ def with_copies_grouped(data: Dataset) -> Dataset:
 
 def _first_equal(data: Dataset) -> Ints:
     """For each row, the first with its values and its label, where that is no chance."""
-    rows, values = np.arange(len(data)), data.values
+    rows, values = np.arange(len(data)), data.figures.copy() if data.schema.texts else data.values
+    for at in data.schema.texts:
+        values[:, at] = pa.array(readings(data.values[:, at])).dictionary_encode().indices
     odd = np.random.default_rng(0).integers(2**62, size=values.shape[1]) * 2 + 1
     bits = (values[at].view(np.int64) for at in chunks(values))
     first = _first_of(
@@ -45,6 +50,7 @@ def _first_equal(data: Dataset) -> Ints:
     times = np.bincount(first)[distinct]
     if len(distinct) >= _MANY and np.mean(times == 1) < 0.05 and np.median(times) <= 4:
         return first  # where chance repeats rows a few times, it leaves many single
+    surprisal += _PER_LETTER * np.nansum(data.figures[:, data.schema.texts][copies], axis=1)
     for column in values.T:
         known = np.sort(column[distinct])
         low, high = (np.searchsorted(known, column[copies], side) for side in ("left", "right"))

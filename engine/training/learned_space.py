@@ -2,7 +2,8 @@
 
 Each quantity is warped to its additive effect, and each level is placed at its own, so a term
 counts for as much as it moves the answer. Where the trees gain more from a term than its effect
-shows, it acts through interactions, and that much of its own order is kept too.
+shows, it acts through interactions, and that much of its own order is kept too. A text counts for
+as much as its wording moves the answer.
 """
 
 import numpy as np
@@ -10,16 +11,18 @@ import numpy as np
 from engine._compute.arrays import Floats
 from engine.spaces import Metric, Recipe, Scaling, Space
 from engine.spaces.encoders import Encoder
+from engine.spaces.encoders.base import ColumnEncoder
 from engine.spaces.encoders.blank import BlankEncoder
 from engine.spaces.encoders.number import NumberEncoder
 from engine.spaces.encoders.place import PlaceEncoder
-from engine.spaces.warp import Warp
+from engine.spaces.encoders.text import TextEncoder
+from engine.spaces.warp import STRAIGHT, Warp
 from engine.training.trend_learning import Study
 from engine.trends.additive import orders
 
 _AXES = 3  # of a level's place
 _LEAST = 0.02  # of the typical term's size, so that rows which differ never coincide
-_STRAIGHT = np.array([0.0, 1.0])
+_TEXT_SIZES = 0.1, 10  # beside all the terms together
 
 
 def learned_space(recipe: Recipe, study: Study, fold: int | None = None) -> Space:
@@ -45,7 +48,7 @@ def learned_space(recipe: Recipe, study: Study, fold: int | None = None) -> Spac
         shape *= 1 if mass @ (shape * line) >= 0 else -1
         heights = sizes[term] * shape + excesses[term] * line
         warps[column] = _continued(knots[term], heights[:-1], sizes[term] + excesses[term])
-        blanks[column] = _STRAIGHT * (abs(heights[-1]) + excesses[term]) * 1.5
+        blanks[column] = STRAIGHT * (abs(heights[-1]) + excesses[term]) * 1.5
     axes = min(_AXES, effects[0].shape[1] - (study.trend.link == "softmax"))
     for term, mass in enumerate(masses[count:], count):
         # Random corners keep levels apart, as features of 0 and 1 would.
@@ -54,13 +57,22 @@ def learned_space(recipe: Recipe, study: Study, fold: int | None = None) -> Spac
         places.append(np.vstack([place[:-1], np.zeros(axes + 2)]))
 
     numbers, flags = (kind.fit(data, terms.quantities) for kind in (NumberEncoder, BlankEncoder))
-    parts = [numbers, flags, *([PlaceEncoder(terms.levels, np.vstack(places))] if places else [])]
+    texts = TextEncoder.fit(data, np.array(data.schema.texts))
+    parts: list[ColumnEncoder] = [numbers, flags, texts]
+    parts += [PlaceEncoder(terms.levels, np.vstack(places))] if places else []
     encoder = Encoder([part for part in parts if len(part.sources)])
-    maps = [warps[at] for at in numbers.sources] + [(_STRAIGHT, blanks[at]) for at in flags.sources]
-    maps += [(_STRAIGHT, _STRAIGHT)] * (len(encoder.sources) - len(maps))
+    maps = [warps[at] for at in numbers.sources] + [(STRAIGHT, blanks[at]) for at in flags.sources]
+    weights = dict(zip(data.schema.texts, _text_weights(study.text_sizes), strict=True))
+    maps += [(STRAIGHT, STRAIGHT * weights[at]) for at in texts.sources]
+    maps += [(STRAIGHT, STRAIGHT)] * (len(encoder.sources) - len(maps))
     warp = Warp.through(*map(list, zip(*(maps[at] for at in encoder.order), strict=True)))
     scaling = Scaling("learned", np.zeros(len(maps)), np.ones(len(maps)), warp)
     return Space(recipe, encoder, scaling, None, Metric.euclidean(len(maps)))
+
+
+def _text_weights(sizes: Floats) -> Floats:
+    """Within bounds, since a sentence vector may know what the wording does not show."""
+    return (sizes / max(1, sizes.max(initial=0) / _TEXT_SIZES[1])).clip(min=_TEXT_SIZES[0])
 
 
 def _size(centred: Floats, mass: Floats) -> float:

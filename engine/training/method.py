@@ -5,11 +5,12 @@ from engine.learners import LEARNERS
 from engine.model.options import MethodOptions
 from engine.spaces.encoders import Encoder
 from engine.tables import Dataset
+from engine.tables.feature import TEXT_WIDTH
 
 
 def validate_method(data: Dataset, options: MethodOptions, hint: str = "") -> None:
     """Refuse a method that these training rows cannot honour."""
-    rows, width = len(data), len(Encoder.fit(data).sources)
+    rows, width = len(data), Encoder.least_width(data)
     task = data.target.task
     if options.algorithm != "auto" and task not in LEARNERS[options.algorithm].tasks:
         able = ", ".join(name for name, kind in LEARNERS.items() if task in kind.tasks)
@@ -37,4 +38,5 @@ def time_budget(data: Dataset, options: MethodOptions, fits: int = 1) -> float |
     """By default far more than `auto` needs, so that the same request gives the same model."""
     if options.time_budget is not None or "auto" not in (options.algorithm, options.classifier):
         return options.time_budget
-    return min(300, fits * (60 + data.values.size / 2000))
+    cells = data.values.size + len(data) * len(data.schema.texts) * TEXT_WIDTH
+    return min(300, fits * (60 + cells / 2000))

@@ -1,4 +1,4 @@
-"""The one pipeline: split, choose, learn, calibrate, score, refit and measure."""
+"""The one pipeline: embed, split, choose, learn, calibrate, score, refit and measure."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,6 +22,7 @@ from engine.tables import Dataset, Pairs
 from engine.tables.targets import Numbers, Target
 from engine.training.auto import Choice, choose
 from engine.training.copies import with_copies_grouped
+from engine.training.embedding import embedded
 from engine.training.fitting import fitted
 from engine.training.method import time_budget, validate_method
 from engine.training.progress import Progress
@@ -44,7 +45,9 @@ def validate(data: Dataset, options: TrainingOptions) -> None:
 
 
 def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
-    progress = progress.within(time_budget(data, options, fits=1 + (options.cv or 0)))
+    data, progress = embedded(data, options, progress.within(options.time_budget))
+    if options.time_budget is None:  # the default one starts once the texts are embedded
+        progress = progress.within(time_budget(data, options, fits=1 + (options.cv or 0)))
     sent, data = data, with_copies_grouped(data)
     splits, summary = _splits(data, options), DataSummary.of(data)
     train = _with_holdout if options.cv is None and splits else _with_folds
@@ -75,6 +78,7 @@ def fit(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
         warnings=[*data.warnings, *choice.warnings],
         fit_seconds=space.fit_seconds,
         trend=served.fit.trend.name if served.fit.trend else "none",
+        text_model=data.schema.text_model,
     )
     return Model(served.laid_out(), holdout, measurements, outcome, options)
 
@@ -121,6 +125,7 @@ def _with_holdout(
     kept, held = map(data.take, splits[0])
     release(data.values)
     served, choice = learn(kept, options, progress.part(0, 0.7))
+    progress.part(0.7, 0.75, "scoring")
     scoring = _Scoring.of(served, held)
     if options.refit:
         del served, kept

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
-from engine._compute.arrays import Floats
+from engine._compute.arrays import Floats, Singles
 from engine._compute.threads import side_by_side
+from engine.spaces.encoders.text import lexicon_of
 from engine.spaces.terms import Terms
 from engine.tables import Dataset
+from engine.text.grams import GramWeights
+from engine.text.passages import readings
 from engine.training.progress import Progress
 from engine.training.splits import Split
 from engine.trends import Trend
@@ -20,9 +23,12 @@ from engine.trends.boosting import SETTINGS, Boosted, boost
 from engine.trends.forest import Forest
 from engine.trends.links import Link, expected, flat_scores, loss
 from engine.trends.trend import Member
+from engine.trends.wording import fit_wording
 
 FOLDS = 5
 _PENALTIES = 200, 50, 12, 3, 0.6, 0.1  # tried until one does worse
+_GRAM_PENALTIES = {"softmax": [1.0, 0.3, 0.1, 0.03], "number": [10.0, 3.0, 1.0]}
+_MOST_TRIED = 20_000_000  # grams × outputs, past which the least penalty is taken untried
 _MOST_BOOSTED_CLASSES = 20  # each has trees of its own
 _EVEN_PULL = 2  # on the parts' weights, towards their mean, in units of log-likelihood
 
@@ -38,11 +44,12 @@ class Study:
     effects: list[Floats]  # the additive model's, before it is weighted
     gains: list[Floats]  # each term's share of the trees' gain
     additivity: float  # the share of the trend's skill that the additive model has alone
+    text_sizes: Floats  # how far each text's wording moves the scores, beside the terms' 1
 
     @classmethod
     def of(cls, data: Dataset, splits: list[Split], progress: Progress) -> Self:
         terms = Terms.fit(data)
-        design = terms.design(positions := terms.positions(data.values))
+        design = terms.design(positions := terms.positions(data.figures))
         held = np.concatenate([rows for _, rows in splits])
         fits = [_Additives(data, link, terms, design, splits, progress) for link in _links(data)]
         best = min(fits, key=lambda fit: fit.squared_error)
@@ -63,23 +70,32 @@ class Study:
             (split, each | {"seed": at}) for each in settings for at, split in enumerate(splits)
         ]
         grown, count = side_by_side(grow, tasks), len(splits)
-        parts = [best.scores]
+        parts: Any = [best.scores]
         parts += [
             np.vstack([s for _, s in grown[at : at + count]]) for at in range(0, len(grown), count)
         ]
-        weights, additivity = _stacked(link, np.array(parts) - flat, flat, outputs[held])
+        wording = _Wording(data, link, outputs, splits, progress)
+        parts = np.array([*parts, *([wording.scores + flat] if wording.lexicons else [])]) - flat
+        weights, additivity = _stacked(link, parts, flat, outputs[held])
+        of_terms, of_text = weights[: 1 + len(settings)], weights[1 + len(settings) :].sum()
         members, gains = [], []
         for fold, additive in enumerate(best.models):
             own = [boosted for boosted, _ in grown[fold::count]]
-            bias = weights[0] * additive.bias + (1 - weights.sum()) * flat
-            forest = Forest.join([each.forest for each in own], weights[1:])
+            bias = weights[0] * additive.bias + (1 - of_terms.sum()) * flat
+            forest = Forest.join([each.forest for each in own], of_terms[1:])
             unseen = data.numbers[splits[fold][1]]
-            members.append(Member(weights[0] * additive.effects, bias, forest, unseen))
+            words = [GramWeights.of(of_text * each) for each in wording.weights[fold]]
+            members.append(Member(weights[0] * additive.effects, bias, forest, unseen, words))
             gain = own[0].gains if own else np.zeros(positions.shape[1])
             gains.append(gain / (gain.sum() or 1))
         codes = np.arange(outputs.shape[1])
-        trend = Trend(terms, link, members, best.offset, best.scale, codes, codes[:0])
-        return cls(data, splits, trend, design, [m.effects for m in best.models], gains, additivity)
+        trend = Trend(
+            terms, link, members, best.offset, best.scale, codes, codes[:0], wording.lexicons
+        )
+        moved = _size(np.tensordot(of_terms, parts[: len(of_terms)], 1))
+        sizes = of_text * wording.sizes / (moved + 1e-9)
+        effects = [model.effects for model in best.models]
+        return cls(data, splits, trend, design, effects, gains, additivity, sizes)
 
 
 def _links(data: Dataset) -> list[Link]:
@@ -108,7 +124,8 @@ class _Additives:
         self.outputs = outputs = (outputs - self.offset) / self.scale
         fitters = [AdditiveFitter(design[kept], prior, outputs[kept], link) for kept, _ in splits]
         truth, least = outputs[np.concatenate([held for _, held in splits])], np.inf
-        for penalty in _PENALTIES:
+        only_lengths = len(data.schema.texts) == len(data.schema.features)
+        for penalty in _PENALTIES[: 1 if only_lengths else None]:
             models = side_by_side(partial(AdditiveFitter.fit, penalty=penalty), fitters)
             pairs = zip(models, splits, strict=True)
             scores = np.vstack([model.scores(design[held]) for model, (_, held) in pairs])
@@ -119,6 +136,45 @@ class _Additives:
             if progress.overdue:
                 break
         self.squared_error = np.mean((expected(link, self.scores) - truth) ** 2) * self.scale**2
+
+
+class _Wording:
+    """The same for the grams of all the texts together. A table with none has no weights."""
+
+    def __init__(
+        self, data: Dataset, link: Link, outputs: Floats, splits: list[Split], progress: Progress
+    ) -> None:
+        self.lexicons = [lexicon_of(data, column) for column in data.schema.texts]
+        self.weights: list[list[Singles]] = [[] for _ in splits]  # by fold, and then by text
+        self.sizes = np.empty(0)
+        if not self.lexicons:
+            return
+        each = [
+            own.vocabulary.matrix(readings(data.values[:, own.column])) for own in self.lexicons
+        ]
+        grams, ends = hstack(each, "csr"), np.cumsum([own.shape[1] for own in each])[:-1]
+        truth, least = outputs[np.concatenate([held for _, held in splits])], np.inf
+
+        def fit(split: Split, penalty: float) -> list[Singles]:
+            known = grams[split[0]], outputs[split[0]], link, penalty
+            return np.split(fit_wording(*known, lambda: progress.overdue), ends)
+
+        penalties = _GRAM_PENALTIES["softmax" if link == "softmax" else "number"]
+        for penalty in penalties[-1:] if grams.nnz * outputs.shape[1] > _MOST_TRIED else penalties:
+            weights = side_by_side(partial(fit, penalty=penalty), splits)
+            scores = [
+                np.vstack([own[held] @ w[at] for w, (_, held) in zip(weights, splits, strict=True)])
+                for at, own in enumerate(each)
+            ]
+            total = np.sum(scores, axis=0, dtype=np.float64)
+            if (value := loss(link, total + flat_scores(link, outputs), truth)[0]) > least:
+                break
+            self.weights, self.scores, least = weights, total, value
+            self.sizes = np.array(list(map(_size, scores)))
+
+
+def _size(scores: Floats) -> float:
+    return float(np.sqrt(scores.var(axis=0).sum()))
 
 
 def _stacked(link: Link, parts: Floats, flat: Floats, truth: Floats) -> tuple[Floats, float]:

@@ -83,7 +83,7 @@ def tidied(data: Dataset, encoders: list[Encoder]) -> Dataset:
     features = list(data.schema.features)
     for at, feature in enumerate(features):
         if feature.categories:
-            held = {*np.unique(data.values[:, at])}.union(*(part.categories(at) for part in parts))
+            held = {*np.unique(data.figures[:, at])}.union(*(part.categories(at) for part in parts))
             names = [name * (code in held) for code, name in enumerate(feature.categories)]
             features[at] = replace(feature, categories=names)
     return replace(

@@ -36,7 +36,12 @@ def get_margins(id: str, request: Request) -> Response:
     model, options = context_of(request).cache.get(id).model, intake.query(request, MarginOptions)
     values = {"values": margin_values(model)} if "values" in options.include else {}
     return answer(
-        vars(MarginReport.of(model, options.limit, int(options.cursor), options.fields)) | values
+        vars(
+            MarginReport.of(
+                model, options.limit, int(options.cursor), options.fields_of(model.schema)
+            )
+        )
+        | values
     )
 
 

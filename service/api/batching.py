@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from engine import inference
-from engine._compute.arrays import Floats
 from engine._compute.threads import on_this_thread
 from engine.model import Model
 from engine.options import Limits
 from engine.tables import Label, Rows
+from engine.text import Values
 
 _BRIEF_SECONDS = 0.002  # work that the event loop does itself, since a thread would cost as much
 _NO_OPTIONS = inference.PredictOptions()
@@ -29,11 +29,11 @@ class Batcher:
 
     def __init__(self, off_the_loop: Callable[..., Awaitable[Any]], limits: Limits) -> None:
         self._off_the_loop, self._limits = off_the_loop, limits
-        self._waiting: list[tuple[Floats, asyncio.Future[list[Label | None] | None]]] = []
+        self._waiting: list[tuple[Values, asyncio.Future[list[Label | None] | None]]] = []
         self._task: asyncio.Task[None] | None = None
         self._row_seconds = math.inf
 
-    async def predict(self, model: Model, values: Floats) -> list[Label | None]:
+    async def predict(self, model: Model, values: Values) -> list[Label | None]:
         future: asyncio.Future[list[Label | None] | None] = asyncio.Future()
         self._waiting.append((values, future))
         self._task = self._task or asyncio.create_task(self._drain(model))
@@ -58,7 +58,7 @@ class Batcher:
                     future.set_result(labels and labels[start:end])
         self._task = None
 
-    def _predict(self, model: Model, values: Floats) -> list[Label | None]:
+    def _predict(self, model: Model, values: Values) -> list[Label | None]:
         started = time.thread_time()
         with on_this_thread():
             answer = inference.predict(model, Rows(values, None, []), _NO_OPTIONS, self._limits)

@@ -36,7 +36,16 @@ def list_rows(id: str, request: Request) -> Response:
     """Each row's number, id, label and group."""
     model, asked = context_of(request).cache.get(id).model, intake.query(request, RowListing)
     return answer(
-        vars(RowPage.of(model, int(asked.cursor), asked.limit, asked.label, asked.id, asked.fields))
+        vars(
+            RowPage.of(
+                model,
+                int(asked.cursor),
+                asked.limit,
+                asked.label,
+                asked.id,
+                asked.fields_of(model.schema),
+            )
+        )
     )
 
 
@@ -76,4 +85,6 @@ def _order(
     given = asked.model_dump(include=asked.model_fields_set & NewJob.model_fields.keys())
     job = NewJob(**{"name": parent.name, "metadata": parent.caller_metadata} | given)
     task = "model" if asked.relearn else "revision"
-    return intake.Order(job, task, options.model_dump(), DataSummary.of(rows), parent.id)
+    return intake.Order(
+        job, task, options.model_dump(), DataSummary.of(rows), rows.schema.text_model, parent.id
+    )

@@ -22,6 +22,7 @@ from engine.reports.scores import EvaluateOptions
 from engine.tables.ids import Ids
 from engine.tables.readers.json_rows import parse_json
 from engine.tables.readers.python import from_rows
+from engine.text.shelf import TextModel
 from engine.training.comparison import ComparisonRows
 from service.api.bodies import Body
 from service.api.context import Context, context_of
@@ -45,6 +46,7 @@ class Order(NamedTuple):
     task: str
     options: dict[str, Any]
     data: DataSummary
+    text_model: TextModel | None = None  # where the rows already have one
     parent: str | None = None
 
     @classmethod

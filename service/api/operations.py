@@ -18,9 +18,9 @@ _CELL = {"type": ["number", "string", "boolean", "null"]}
 _VECTOR = {"type": "array", "items": {"type": "number"}}
 _ROWS = {
     "X": {
-        "description": "One list of features per row. null is a missing value.",
+        "description": "One list of features per row, or one text. null is a missing value.",
         "type": "array",
-        "items": {"type": "array", "items": _CELL},
+        "items": {"anyOf": [{"type": "array", "items": _CELL}, {"type": "string"}]},
     },
     "y": {"description": "One label per row.", "type": "array", "items": _CELL},
     "groups": {"description": "One group per row.", "type": "array", "items": _CELL},

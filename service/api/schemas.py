@@ -19,6 +19,7 @@ from engine.options import Options
 from engine.reports.margins import MarginReport
 from engine.reports.scores import RegressionScores, Scores
 from engine.tables import Label, Notice, RowError
+from engine.text.shelf import TextModel
 from engine.training.comparison import ComparisonOptions, Pair, Result
 from engine.updates import RevisionOptions
 from service.api.operations import inlined_schema
@@ -160,6 +161,7 @@ class ModelView(Job):
     scaling: str | None
     trend: str | None
     task: str
+    text_model: TextModel | None
     classifier: str | None
     classifier_params: dict[str, Any] | None
     selection: list[Candidate] | None

@@ -88,7 +88,8 @@ def _submit(
         name=order.asked.name,
         options=order.options,
         caller_metadata=order.asked.metadata,
-        outcome={"data": vars(order.data)},
+        outcome={"data": vars(order.data)}
+        | ({"text_model": vars(order.text_model)} if order.text_model else {}),
     )
     try:
         context.store.put(upload_key(record.id), upload)

@@ -9,7 +9,7 @@ from dbos import DBOS
 from service.jobs.queue import QUEUE, JobQueue
 from service.jobs.runner import Runner
 from service.registry import ACTIVE, Registry, Workers
-from service.storage import Store, job_of
+from service.storage import Store, job_of, text_models
 
 # Silence is counted in rounds that reached the database, so that an outage makes nobody look dead.
 _SILENT_ROUNDS = 10
@@ -53,7 +53,7 @@ class Janitor:
 def sweep(store: Store, registry: Registry, grace: float) -> None:
     """Delete each file that no record needs. One with no record at all is first given `grace`
     seconds, since an upload is stored just before its record."""
-    files = dict(store.list())
+    files = {key: written for key, written in store.list() if not text_models.is_key(key)}
     states = registry.states({job_of(key) for key in files})
     for key, written in files.items():
         if (state := states.get(job_of(key))) is None:

@@ -22,7 +22,7 @@ from service.processes import Child, ChildDied, call_by_name
 from service.registry import ACTIVE, OUTAGES, Record, Registry
 from service.scratch import Scratch
 from service.settings import Settings
-from service.storage import Store, artifact_key, upload_key
+from service.storage import Store, artifact_key, text_models, upload_key
 
 _MOST_RUNS = 3
 _LOOK_SECONDS = 0.02  # between two looks at a child's memory
@@ -91,17 +91,25 @@ class Runner:
         try:
             with TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as name:
                 copy, draft = Path(name, "rows"), Path(name, "draft")
+                self._share(run, text_models.restore, run.outcome)
                 with self._with_store(run, self._store.open, upload_key(run.id), copy) as upload:
-                    outcome, checksum = self._watch(run, Path(upload.name), draft)
+                    text, checksum = self._watch(run, Path(upload.name), draft)
+                self._share(run, text_models.keep, outcome := orjson.loads(text))
                 if key := checksum and artifact_key(run.id, str(run.claim)):
                     self._with_store(run, self._store.put, key, draft)
-            return orjson.loads(outcome), key, checksum
+            return outcome, key, checksum
         except MemoryError:
             raise MemoryLimit("The job asked for more memory than the machine has.") from None
         except OSError as error:
             raise TrainingFailed(
                 f"The job's files failed: {error.strerror or 'not found'}."
             ) from None
+
+    def _share(self, run: Record, action: Callable[..., None], outcome: dict[str, Any]) -> None:
+        """Copy any text model between the store and this machine."""
+        if text_model := outcome.get("text_model"):
+            places = self._store, self._settings.shelf, text_model["checksum"]
+            self._with_store(run, action, *places)
 
     def _with_store(self, run: Record, action: Callable[..., Result], *args: Any) -> Result:
         """Wait out an outage of the store, for as long as a job may take."""

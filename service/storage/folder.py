@@ -1,6 +1,7 @@
 """A store in a folder."""
 
 import os
+import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -25,8 +26,10 @@ class Folder(Store):
 
     def put(self, key: str, source: Path) -> None:
         self.ping()
-        shutil.move(source, self._root / key)  # no record names the key until this has returned
-        _sync(self._root / key)
+        draft = self._root / f"{key}.{secrets.token_hex(4)}.part"  # a move across disks is a copy
+        shutil.move(source, draft)
+        _sync(draft)
+        draft.replace(self._root / key)
         _sync(self._root)
 
     def open(self, key: str, copy: Path) -> IO[bytes]:

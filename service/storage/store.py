@@ -1,4 +1,5 @@
-"""What every store does. A file is written once, whole, under a key that starts with its job's id.
+"""What every store does. A file is written once, whole, under a key that starts with its job's id,
+or for a text model holds its checksum.
 
 A store that is down raises `Unavailable`, and a key that it lacks `FileNotFoundError`.
 """

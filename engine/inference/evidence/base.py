@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from engine._compute.arrays import Bools, Floats
+from engine._compute.memo import remembered
 from engine.errors import InvalidOption
 from engine.inference.overrides import calibrated
 from engine.model import Model
 from engine.model.assessment import Assessment
-from engine.model.memo import remembered
 from engine.model.predictor import Decision
 from engine.rules import Rule
 from engine.rules.policy import Policy
 from engine.tables import Notice
+from engine.text import Values
 
 if TYPE_CHECKING:
     from engine.inference.options import PredictOptions
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 class Query(NamedTuple):
     model: Model
-    values: Floats
+    values: Values
     rule: Rule  # not yet calibrated
     policy: Policy
     options: "PredictOptions"

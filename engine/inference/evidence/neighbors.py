@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from engine._compute.arrays import Bools, Floats, Ints
 from engine.inference.evidence.base import Evidence, Query
-from engine.inference.fields import Fields, field_reader
+from engine.inference.fields import Fields, entry_size, field_reader
 from engine.model.predictor import Decision
 from engine.tables import Label
 
@@ -38,11 +38,10 @@ class DecidingRows(Evidence):
 
     def __init__(self, query: Query) -> None:
         self._predictor, self._most = query.model.predictor, query.options.max_neighbors
-        self._read = field_reader(self._predictor.data, query.options.fields)
+        fields = query.options.fields_of(query.model.schema)
+        self._read = field_reader(self._predictor.data, fields)
         voters = query.rule.voter.size("k", len(self._predictor.data))
-        self.size = (25 + 5 * len(query.options.fields)) * min(
-            voters, self._most or voters
-        )  # each takes that much memory
+        self.size = entry_size(query.model.schema, fields) * min(voters, self._most or voters)
         self.size += 2 * len(query.model.classes)
 
     def of(self, decision: Decision) -> list[list[Neighbor]]:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from engine._compute.arrays import Bools, Floats
+from engine._compute.memo import remembered
 from engine.inference.evidence.base import ConformalEvidence, Query
 from engine.model import Model, Predictor
-from engine.model.memo import remembered
 from engine.model.predictor import Decision
 from engine.neighbors import Index
 from engine.spaces import Space

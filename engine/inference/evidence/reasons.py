@@ -13,10 +13,10 @@ from scipy.special import comb
 from typing_extensions import TypedDict
 
 from engine._compute.arrays import Bools, Floats, sample
+from engine._compute.memo import remembered
 from engine.inference.evidence.base import Evidence, Query
 from engine.inference.overrides import calibrated
 from engine.model import Model
-from engine.model.memo import remembered
 from engine.model.predictor import Decision
 from engine.tables import Label
 from engine.tables.fields import cell_of

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from engine._compute.memo import remembered
 from engine.inference.evidence.base import ConformalEvidence, Query, conformal, least_likelihood
 from engine.model import Model
 from engine.model.holdout import clopper_pearson
-from engine.model.memo import remembered
 from engine.model.predictor import Decision
 from engine.tables import Label, Notice
 from engine.tables.table import listed

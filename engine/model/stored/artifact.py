@@ -37,6 +37,8 @@ def load(path: str | os.PathLike[str]) -> Model:
     with Path(path).open("rb") as file:
         if (parts := read(file)).keys() != {"model"}:
             raise ArtifactDamaged("The file holds the rows of a queued job, not a model.")
+    if text_model := parts["model"].schema.text_model:
+        text_model.open()  # now, so that the first prediction does not find it missing
     return parts["model"]
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import is_dataclass
 from typing import Any
 
+import numpy as np
 import orjson
 
 from engine.model.evaluation import ClassScore, Evaluation
@@ -34,6 +35,7 @@ from engine.spaces.encoders.blank import BlankEncoder
 from engine.spaces.encoders.category import CategoryEncoder
 from engine.spaces.encoders.number import NumberEncoder
 from engine.spaces.encoders.place import PlaceEncoder
+from engine.spaces.encoders.text import Lexicon, TextEncoder
 from engine.spaces.space import Snapshot
 from engine.spaces.terms import Levels, Terms
 from engine.spaces.warp import Warp
@@ -44,6 +46,9 @@ from engine.tables.lines import Lines
 from engine.tables.schema import Ignored
 from engine.tables.table import Format
 from engine.tables.targets import Numbers
+from engine.text.grams import GramWeights, Vocabulary
+from engine.text.passages import PackedValues
+from engine.text.shelf import TextModel
 from engine.trends import Trend
 from engine.trends.forest import Forest
 from engine.trends.trend import Member
@@ -63,7 +68,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "outcome": (
         Outcome,
         "algorithm params scaling classifier classifier_params selection data evaluation warnings "
-        "fit_seconds trend",
+        "fit_seconds trend text_model",
     ),
     "candidate": (
         Candidate,
@@ -105,11 +110,18 @@ RECORDS: dict[str, tuple[type, str]] = {
     "snapshot": (Snapshot, "step seconds objective factor"),
     "place_encoder": (PlaceEncoder, "levels places"),
     # The trend.
-    "trend": (Trend, "terms link members offset scale outputs later"),
+    "trend": (Trend, "terms link members offset scale outputs later lexicons"),
     "terms": (Terms, "quantities fills knots levels"),
     "levels": (Levels, "columns views table starts"),
-    "member": (Member, "effects bias forest held"),
+    "member": (Member, "effects bias forest held wording"),
     "forest": (Forest, "trees splits thresholds masks leaves"),
+    # Text.
+    "text_model": (TextModel, "name revision checksum width"),
+    "text_encoder": (TextEncoder, "model lexicons"),
+    "lexicon": (Lexicon, "column vocabulary topics spelling"),
+    "vocabulary": (Vocabulary, "hashes rarities"),
+    "gram_weights": (GramWeights, "steps units"),
+    "values": (PackedValues, "figures places text ends embedded vectors"),
     # The index.
     "layout": (Layout, "frame tree"),
     "frame": (Frame, "centre scale rotation"),
@@ -128,7 +140,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "schema": (
         Schema,
         "features ignored named width label label_position id_column group_column format "
-        "quantity carried",
+        "quantity carried text_model",
     ),
     "feature": (
         Feature,
@@ -149,27 +161,37 @@ ATTRIBUTES = {
 }
 
 
-def dump(value: Any) -> Any:
-    if isinstance(value, TrainingOptions):  # their names are the API's, which never change
-        text = orjson.dumps(value.model_dump(), option=orjson.OPT_SERIALIZE_NUMPY)
-        return {"record": "options", "json": text.decode()}
-    if (name := _NAMES.get(type(value))) is None:
-        if is_dataclass(value):
-            raise TypeError(f"{type(value).__name__} has no line in RECORDS.")
-        return each(dump, value)
-    stored = {key: dump(getattr(value, attribute)) for key, attribute in ATTRIBUTES[name].items()}
-    return {"record": name} | stored
+def dump(content: Any) -> Any:
+    """An object that several others share becomes one dict, which pickle then writes once."""
+    dumped: dict[int, tuple[Any, Any]] = {}  # by id, with the object, so that no id is used again
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, TrainingOptions):  # their names are the API's, which never change
+            text = orjson.dumps(value.model_dump(), option=orjson.OPT_SERIALIZE_NUMPY)
+            return {"record": "options", "json": text.decode()}
+        if isinstance(value, np.ndarray) and value.dtype == object:
+            value = PackedValues.of(value)
+        if (name := _NAMES.get(type(value))) is None:
+            if is_dataclass(value):
+                raise TypeError(f"{type(value).__name__} has no line in RECORDS.")
+            return each(plain, value)
+        if id(value) not in dumped:
+            fields = {key: plain(getattr(value, own)) for key, own in ATTRIBUTES[name].items()}
+            dumped[id(value)] = {"record": name} | fields, value
+        return dumped[id(value)][0]
+
+    return plain(content)
 
 
 def load(value: Any) -> Any:
-    if not isinstance(value, dict) or not isinstance(
-        value.get("record"), str
-    ):  # or a column so named
+    is_record = isinstance(value, dict) and isinstance(value.get("record"), str)
+    if not is_record:  # a dict by column may have a column named record
         return each(load, value)
     if (name := value["record"]) == "options":
         return parse(TrainingOptions, orjson.loads(value["json"]))
     given = {ATTRIBUTES[name][key]: load(value[key]) for key in value.keys() - {"record"}}
-    return RECORDS[name][0](**given)
+    loaded = RECORDS[name][0](**given)
+    return loaded.unpacked() if isinstance(loaded, PackedValues) else loaded
 
 
 def each(convert: Callable[[Any], Any], value: Any) -> Any:

@@ -8,18 +8,22 @@ from typing import Self
 import numpy as np
 from scipy.sparse import block_diag, csr_array
 
-from engine._compute.arrays import Floats, Ints
+from engine._compute.arrays import Bools, Floats, Ints
 from engine.spaces.encoders.base import ColumnEncoder
 from engine.spaces.encoders.blank import BlankEncoder
 from engine.spaces.encoders.category import CategoryEncoder
 from engine.spaces.encoders.number import NumberEncoder
+from engine.spaces.encoders.text import SKETCH, TOPICS, TextEncoder
 from engine.tables import Dataset, Schema
+from engine.text import Values
+from engine.text.passages import figures
 
 ENCODERS: dict[str, type[ColumnEncoder]] = {
     "number": NumberEncoder,
     "boolean": NumberEncoder,
     "date": NumberEncoder,
     "category": CategoryEncoder,
+    "text": TextEncoder,
 }
 
 
@@ -30,20 +34,34 @@ class Encoder:
     parts: list[ColumnEncoder]
 
     @classmethod
-    def fit(cls, data: Dataset) -> Self:
+    def fit(cls, data: Dataset, *, texts: bool = True) -> Self:
         columns: dict[type[ColumnEncoder], list[int]] = {}
         for at, feature in enumerate(data.schema.features):
-            columns.setdefault(ENCODERS[feature.type], []).append(at)
+            if texts or feature.type != "text":
+                columns.setdefault(ENCODERS[feature.type], []).append(at)
         columns[BlankEncoder] = columns.get(NumberEncoder, [])
         parts = (kind.fit(data, np.array(places, np.int64)) for kind, places in columns.items())
         return cls([part for part in parts if len(part.sources)])
+
+    @classmethod
+    def least_width(cls, data: Dataset) -> int:
+        """Found with no work on any text, and so with no sentence vectors."""
+        plain = sum(len(part.sources) for part in cls.fit(data, texts=False).parts)
+        return plain + len(data.schema.texts) * (TOPICS + SKETCH)
+
+    @cached_property
+    def of_text(self) -> Bools:
+        """Which features already share a scale, and must keep it."""
+        marks = [np.full(len(part.sources), part.takes_text) for part in self.parts]
+        return np.concatenate(marks)[self.order]
 
     @cached_property
     def sources(self) -> Ints:
         return np.sort(np.concatenate([part.sources for part in self.parts]))
 
-    def encode(self, values: Floats) -> Floats:
-        first, *others = (part.encode(values) for part in self.parts)
+    def encode(self, values: Values) -> Floats:
+        plain = figures(values)
+        first, *others = (part.encode(values if part.takes_text else plain) for part in self.parts)
         return np.hstack([first, *others]).take(self.order, axis=1) if others else first
 
     def listed(self, schema: Schema) -> tuple[list[str], csr_array]:

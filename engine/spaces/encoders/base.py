@@ -8,18 +8,20 @@ from scipy.sparse import csr_array, eye_array
 
 from engine._compute.arrays import Floats, Ints
 from engine.tables import Dataset, Schema
+from engine.text import Values
 
 
 class ColumnEncoder:
     """Encodes all the columns of its type at once, as the training rows showed them."""
 
     sources: Ints  # for each encoded feature, its column
+    takes_text = False  # the others get each text as its length
 
     @classmethod
     def fit(cls, data: Dataset, columns: Ints) -> Self:
         raise NotImplementedError
 
-    def encode(self, values: Floats) -> Floats:
+    def encode(self, values: Values) -> Floats:
         raise NotImplementedError
 
     def names(self, schema: Schema) -> list[str]:

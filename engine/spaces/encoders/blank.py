@@ -16,7 +16,7 @@ class BlankEncoder(ColumnEncoder):
 
     @classmethod
     def fit(cls, data: Dataset, columns: Ints) -> Self:
-        blanks = {at: np.isnan(data.values[:, at]).sum() for at in columns}
+        blanks = {at: np.isnan(data.figures[:, at]).sum() for at in columns}
         return cls(np.array([at for at in columns if 0 < blanks[at] < len(data)], np.int64))
 
     def encode(self, values: Floats) -> Floats:

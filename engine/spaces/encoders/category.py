@@ -25,7 +25,7 @@ class CategoryEncoder(ColumnEncoder):
     def fit(cls, data: Dataset, columns: Ints) -> Self:
         features = []
         for at in columns:
-            values = data.values[:, at]
+            values = data.figures[:, at]
             codes, counts = np.unique(np.nan_to_num(values, nan=_BLANK), return_counts=True)
             common = codes[np.argsort(-counts, kind="stable")].tolist()
             fill = _BLANK if _BLANK in common else common[0]

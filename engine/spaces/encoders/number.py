@@ -17,7 +17,7 @@ class NumberEncoder(ColumnEncoder):
 
     @classmethod
     def fit(cls, data: Dataset, columns: Ints) -> Self:
-        known = (column[~np.isnan(column)] for column in (data.values[:, at] for at in columns))
+        known = (column[~np.isnan(column)] for column in (data.figures[:, at] for at in columns))
         return cls(columns, np.array([np.median(each) if len(each) else 0.0 for each in known]))
 
     def encode(self, values: Floats) -> Floats:
@@ -26,4 +26,4 @@ class NumberEncoder(ColumnEncoder):
         return np.ascontiguousarray(np.where(missing, self.fills, own) if missing.any() else own)
 
     def names(self, schema: Schema) -> list[str]:
-        return [schema.names[at] for at in self.sources]
+        return [schema.names[at] + ".length" * (at in schema.texts) for at in self.sources]

@@ -4,10 +4,10 @@ from typing import Protocol
 
 import pyarrow as pa
 
-from engine._compute.arrays import Floats
-from engine.tables.columns import boolean, category, date, number
+from engine.tables.columns import boolean, category, date, number, text
 from engine.tables.conventions import Conventions
 from engine.tables.feature import Feature
+from engine.text import Values
 
 
 class ColumnType(Protocol):
@@ -17,7 +17,7 @@ class ColumnType(Protocol):
     def fit(self, conventions: Conventions, feature: Feature) -> Feature:
         """With what the training column shows of how its cells are to be read, now and later."""
 
-    def read(self, conventions: Conventions, position: int, feature: Feature) -> Floats:
+    def read(self, conventions: Conventions, position: int, feature: Feature) -> Values:
         """One value for each row, with NaN where it is missing."""
 
 
@@ -26,5 +26,6 @@ COLUMN_TYPES: dict[str, ColumnType] = {
     "number": number,
     "boolean": boolean,
     "date": date,
+    "text": text,
     "category": category,
 }

@@ -43,7 +43,9 @@ def read(text: str, request: Request) -> tuple[Table, dict[str, Any]]:
     else:
         document = parse_json(data, limits)
     if isinstance(document, list):
-        document = {"X" if document and isinstance(document[0], list) else "records": document}
+        document = {
+            "X" if document and isinstance(document[0], list | str) else "records": document
+        }
     elif request.rows_optional and _holds_no_rows(document, request):
         return Table([], 0), document
     elif document and not any(isinstance(document.get(key), list) for key in ("X", "records", "y")):

@@ -13,11 +13,13 @@ import pyarrow as pa
 from engine.errors import InvalidData
 from engine.tables.cells import as_floats
 from engine.tables.readers.arrow import from_arrow, from_columns
-from engine.tables.table import Column, Refusals, Table, fold
+from engine.tables.table import Column, Refusals, Table, as_list, fold
 
 
 def from_python(rows: Any, labels: Any = None, groups: Any = None) -> Table:
     rows = rows.collect() if hasattr(rows, "collect_schema") and hasattr(rows, "collect") else rows
+    if hasattr(rows, "to_frame") and not hasattr(rows, "columns"):  # a series, as of messages
+        rows = as_list(rows)
     if hasattr(rows, "iloc") and hasattr(rows, "columns"):
         table = _from_frame(rows)
     elif hasattr(rows, "columns"):  # polars and the like export Arrow
@@ -32,7 +34,8 @@ def from_python(rows: Any, labels: Any = None, groups: Any = None) -> Table:
 
 
 def from_rows(rows: Any, names: list[str] | None = None) -> Table:
-    """From a matrix, or a list of lists."""
+    """From a matrix, a list of lists, or a list of texts."""
+    rows = _in_rows(rows)
     if not isinstance(rows, np.ndarray):
         if not _cell_types(rows) <= {float, int, bool, type(None)}:
             return Table(list(zip(*rows, strict=True)), len(rows), names, features_only=True)
@@ -46,6 +49,7 @@ def from_rows(rows: Any, names: list[str] | None = None) -> Table:
 
 def from_uneven_rows(rows: list[Any], names: list[str] | None, widths: Sequence[int]) -> Table:
     """From a list in which what is no row of the commonest of these widths is skipped."""
+    rows = _in_rows(rows)
     found = Counter(len(row) for row in rows if isinstance(row, list))
     width = len(names) if names else max(widths, key=found.__getitem__)
 
@@ -78,6 +82,13 @@ def from_records(records: Sequence[Any], *, skip_errors: bool = False) -> Table:
     columns = [_vectors([record.get(name) for record in records]) for name in names]
     table = from_columns(columns, list(map(str, names)), len(records))
     return replace(table, of_records=True, errors=refusals.by_row())
+
+
+def _in_rows(rows: Any) -> Any:
+    """Each of a list of texts is a row of one cell."""
+    if getattr(rows, "ndim", 1) != 1 or not all(isinstance(row, str | None) for row in rows):
+        return rows
+    return [[row] for row in rows] if any(row is not None for row in rows) else rows
 
 
 def _alike(records: list[Mapping[Any, Any]]) -> list[Mapping[Any, Any]]:

@@ -24,6 +24,7 @@ from engine.spaces import EUCLIDEAN, LearnerSpec, Recipe, Space
 from engine.spaces.metric import stretch
 from engine.spaces.scaling import AnyScaling
 from engine.tables import Dataset
+from engine.tables.targets import Target
 from engine.training.learned_space import learned_space
 from engine.training.metric_learning import learned
 from engine.training.progress import Progress
@@ -80,6 +81,9 @@ class InnerFolds:
         self.by_log_loss = False  # which, unlike Brier's score, minds how a rare class is ranked
         self.study: Study | None = None
         self._trend: list[Floats] = []  # of each fold's scored rows
+        # Among texts, votes are right but faint, so least squares gives a trend too much. The
+        # first entry with one tries these parts of that share, and the others take its best.
+        self._cautions = [0.25, 0.5, 1.0] if data.schema.texts and data.target.labels else [1.0]
         self._spaces: dict[AnyScaling, list[tuple[Space, Floats]]] = {}  # with a learner's rows
         self._factors: dict[str, list[Floats]] = {}  # by scaling and learner, one for each fold
 
@@ -140,10 +144,28 @@ class InnerFolds:
         references: Sequence[Reference],
         votes: Sequence[Vote],
     ) -> Entry:
-        target, share = self.data.target.take(np.concatenate([f.held for f in self.folds])), 0.0
-        if self._trend and isinstance(rule, LocalRidgeClassifier):
-            scores = np.vstack(list(map(Vote.scores, votes, references)))
-            share = _best_share(np.vstack(self._trend) - scores, target.outputs - scores)
+        entered = partial(self._entry_at, recipe, rule, references, votes)
+        if not (self._trend and isinstance(rule, LocalRidgeClassifier)):
+            return entered(0.0)
+        scores = np.vstack(list(map(Vote.scores, votes, references)))
+        gaps = np.vstack(self._trend) - scores, self._scored.outputs - scores
+        tried = {caution: entered(_best_share(*gaps, caution)) for caution in self._cautions}
+        self._cautions = [min(tried, key=lambda caution: tried[caution].score)]
+        return tried[self._cautions[0]]
+
+    @cached_property
+    def _scored(self) -> Target:
+        return self.data.target.take(np.concatenate([fold.held for fold in self.folds]))
+
+    def _entry_at(
+        self,
+        recipe: Recipe,
+        rule: NeighborClassifier,
+        references: Sequence[Reference],
+        votes: Sequence[Vote],
+        share: float,
+    ) -> Entry:
+        target = self._scored
         if share:
             votes = [
                 v.beside(trend, 1 - share) for v, trend in zip(votes, self._trend, strict=True)
@@ -205,7 +227,8 @@ class InnerFolds:
         return reference, [rule.vote(*asked)]
 
 
-def _best_share(towards_trend: Floats, towards_truth: Floats) -> float:
+def _best_share(towards_trend: Floats, towards_truth: Floats, caution: float) -> float:
     """By least squares."""
     share = np.vdot(towards_trend, towards_truth) / (np.vdot(towards_trend, towards_trend) or 1)
+    share *= caution
     return round(min(float(share), _TREND_SHARES[1]), 3) if share >= _TREND_SHARES[0] else 0.0

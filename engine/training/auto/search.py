@@ -35,6 +35,7 @@ _SMALL_TABLE = 1000  # rows, below which candidates are judged in the larger reg
 _PROBE: dict[str, Any] = {"kernel": ["manhattan", "smooth"], "ridge": [0.05, 0.5]}
 _KERNELS, _RIDGES, _REGIONS = get_args(Kernel), [0.003, 0.05, 0.5, 4.0], [96, 256]
 _LEARNED_GRID = ["rough", "smooth"], [0.03, 0.4, 4.0]  # kernels, and ridges
+_TEXT_GRID = ["rough", "smooth"], [0.01, 0.1, 1.0]
 _LINEAR = LearnerSpec("linear")
 _FEWEST_FOR_TREND = 50  # rows
 _WIDEST_TREND, _MOST_TREND_CLASSES = 300, 100
@@ -111,6 +112,8 @@ class _Search:
         data, options = self._inner.data, self._options
         if options.algorithm != "auto":
             return next(iter(self.enter(starts)), None)
+        if data.schema.texts:
+            return self._best_with_text(starts[-1])
         if _affords_trend(data) and _is_mixed(data) and self._may_learn_space:
             self._inner.by_log_loss = True
             plain = self.enter([self._inner.recipe("rank", EUCLIDEAN)])
@@ -122,9 +125,21 @@ class _Search:
         entries = [self.best_metric(self.enter(starts))]
         return _ranked(entries + (self._with_trend(entries) if _affords_trend(data) else []))[0]
 
+    def _best_with_text(self, start: Recipe) -> Entry:
+        """No metric is learned: on sentence vectors, none repays its time."""
+        self._inner.by_log_loss = len(self._inner.data.schema.features) > 1
+        plain = self.enter([start])
+        return _ranked(
+            plain + (self._with_trend(plain) if _affords_trend(self._inner.data) else [])
+        )[0]
+
     @property
     def _may_learn_space(self) -> bool:
-        return self._options.scaling == "auto" and self._options.pca is None
+        schema, options = self._inner.data.schema, self._options
+        one_text = (
+            len(schema.features) == len(schema.texts) == 1
+        )  # with nothing to weigh it against
+        return options.scaling == "auto" and options.pca is None and not one_text
 
     def _with_trend(self, rivals: list[Entry]) -> list[Entry]:
         """The `learned` space's entries, and the rivals' again if a trend may join them."""
@@ -179,6 +194,7 @@ class _Search:
         """The mean of the best two kernels, each at its best ridge, in each size of region."""
         recipe = probed.recipe
         names, sizes = _LEARNED_GRID if recipe.scaling == "learned" else (_KERNELS, _RIDGES)
+        names, sizes = _TEXT_GRID if self._inner.data.schema.texts else (names, sizes)
         minor = probed.trend_share >= _MINOR_ROWS
         kernels, ridges = np.repeat(names, len(sizes)).tolist(), sizes * len(names)
         grid = LocalRidgeClassifier(k=self._probe.settings()["k"], kernel=kernels, ridge=ridges)
@@ -217,7 +233,8 @@ def _is_mixed(data: Dataset) -> bool:
 
 def _affords_trend(data: Dataset) -> bool:
     (rows, columns), classes = data.values.shape, data.target.width
-    if rows < _FEWEST_FOR_TREND or columns > _WIDEST_TREND or classes > _MOST_TREND_CLASSES:
+    most = _MOST_TREND_CLASSES * (2 if data.schema.texts else 1)
+    if rows < _FEWEST_FOR_TREND or columns > _WIDEST_TREND or classes > most:
         return False
     return _is_mixed(data) or classes <= 2 or rows * columns * classes <= _MOST_TREND_WORK
 

@@ -197,15 +197,15 @@ def test_na_is_missing_unless_the_caller_says_otherwise_and_the_warning_tells_ho
     np.testing.assert_array_equal(reread(data, "country,n\nNA,NA\n").values, [[2, np.nan]])
 
 
-def test_ids_and_free_text_are_left_out_with_their_reasons_and_can_be_brought_back():
-    rows = (f"{i},c{i * 7},said {i} things today,{i * i % 17},,{i % 2}" for i in range(30))
+def test_ids_and_names_are_left_out_with_their_reasons_and_can_be_brought_back():
+    rows = (f"{i},c{i * 7},{i} High Street,{i * i % 17},,{i % 2}" for i in range(30))
     content = "\n".join([",customer_id,note,n,blank,y", *rows])
     data = read(content)
     assert (data.schema.names, data.id_of(2)) == (["n"], "c14")
     reasons = [ignored.reason for ignored in data.schema.ignored]
     assert all(
         word in reason
-        for word, reason in zip(["rows", "id", "text", "empty"], reasons, strict=True)
+        for word, reason in zip(["rows", "id", "addresses", "empty"], reasons, strict=True)
     )
     data = read(content, numeric=[0], categorical=["note"], ignore=["n"], id_column="customer_id")
     assert data.schema.names == ["(column 0)", "note"]

@@ -81,6 +81,8 @@ def parser() -> ArgumentParser:
         algorithm="auto by default",
         task="regression, to predict a number",
         pairs="a file of a, b and same, in place of a label",
+        text="columns to read as free text, comma separated",
+        text_model="the sentence encoder, or none for words and characters alone",
         **job,
     )
     positive = {"positive": "the class of interest; the rarest by default"}

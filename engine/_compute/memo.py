@@ -1,4 +1,4 @@
-"""Work that is left until it is asked for, and then kept for as long as its model lives."""
+"""Work that is left until it is asked for, and then kept for as long as its subject lives."""
 
 import functools
 import threading
@@ -12,8 +12,8 @@ _MOST_KEPT = 16  # results of one function for one model
 
 
 def remembered(work: Work) -> Work:
-    """For a function of a model, whose other arguments are told apart by their `repr`. Its result
-    must not refer to the model. Of many first requests, one does the work."""
+    """For a function of a model or of rows, whose other arguments are told apart by their `repr`.
+    Its result must not refer to the first. Of many first requests, one does the work."""
     memos: WeakKeyDictionary[Any, tuple[dict[str, Any], threading.RLock]] = WeakKeyDictionary()
 
     @functools.wraps(work)

@@ -1,0 +1,110 @@
+"""A text becomes its sentence vector, its topics, and a sketch of its spelling."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from engine._compute.arrays import Floats, Ints, sample
+from engine._compute.memo import remembered
+from engine._compute.threads import in_parallel
+from engine.spaces.encoders.base import ColumnEncoder
+from engine.tables import Dataset, Schema
+from engine.text import Passage, TextModel, Values
+from engine.text.grams import AT_ONCE, GramWeights, Vocabulary
+from engine.text.passages import readings
+
+TOPICS, SKETCH = 128, 96
+_BESIDE_MEANING = 0.4  # the grams' weight, where there is a sentence vector
+_SPELLING, _SPELLING_OF_NAMES = 0.5, 2.0  # the sketch's weight beside the topics'
+_FEW_WORDS = 4
+_SIZE = 2.0  # puts two texts about as far apart as a few scaled columns put two rows
+_MOST_LETTERS = 2_000_000  # that a lexicon is learned from
+
+
+@dataclass(frozen=True, eq=False)
+class Lexicon:
+    """One column's grams, and their principal directions (latent semantic analysis)."""
+
+    column: int
+    vocabulary: Vocabulary
+    topics: GramWeights
+    spelling: float
+
+    def encode(self, texts: list[str]) -> Floats:
+        bag, topics = self.vocabulary.bag(texts), np.zeros((len(texts), TOPICS))
+        self.topics.add_to(topics, bag)
+        # A text with few known grams is not stretched to look like any other.
+        topics /= np.linalg.norm(topics, axis=1, keepdims=True).clip(min=0.3)
+        return np.hstack([topics, self.spelling * bag.sketch(SKETCH)])
+
+
+@remembered
+def lexicon_of(data: Dataset, column: int) -> Lexicon:
+    """It needs no labels, so every candidate and fold shares it."""
+    texts = readings(data.values[:, column])
+    most = _MOST_LETTERS * len(texts) // (1 + sum(map(len, texts)))
+    vocabulary = Vocabulary.fit(texts := [texts[at] for at in sample(len(texts), most)])
+    grams = vocabulary.matrix(texts)
+    axes = np.zeros((grams.shape[1], TOPICS))
+    if count := min(TOPICS, *grams.shape):
+        _, sizes, found = randomized_svd(grams, count, n_iter=2, random_state=0)
+        axes[:, :count] = found.T * (sizes > 1e-4 * sizes[0])
+    short = np.mean([text.count(" ") + 1 for text in texts if text] or [0]) < _FEW_WORDS
+    return Lexicon(
+        column, vocabulary, GramWeights.of(axes), _SPELLING_OF_NAMES if short else _SPELLING
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class TextEncoder(ColumnEncoder):
+    """A blank lies at the origin."""
+
+    model: TextModel | None
+    lexicons: list[Lexicon]
+
+    takes_text = True
+
+    @classmethod
+    def fit(cls, data: Dataset, columns: Ints) -> Self:
+        return cls(data.schema.text_model, [lexicon_of(data, int(at)) for at in columns])
+
+    @cached_property
+    def sources(self) -> Ints:  # type: ignore[override]
+        columns = np.array([lexicon.column for lexicon in self.lexicons], np.int64)
+        return columns.repeat(sum(self._widths.values()))
+
+    @property
+    def _widths(self) -> dict[str, int]:
+        return {"meaning": self.model.width if self.model else 0, "topic": TOPICS, "gram": SKETCH}
+
+    def encode(self, values: Values) -> Floats:
+        return np.hstack([self._column(each, values[:, each.column]) for each in self.lexicons])
+
+    def _column(self, lexicon: Lexicon, cells: Values) -> Floats:
+        """`reasons` asks about one passage many times over, so each is encoded once."""
+        passages = list(dict.fromkeys(cell for cell in cells if isinstance(cell, Passage)))
+        encoded = np.zeros((len(passages) + 1, sum(self._widths.values())))
+        meanings, grams = np.hsplit(encoded[:-1], [self._widths["meaning"]])
+
+        def fill(at: slice) -> None:
+            grams[at] = lexicon.encode([passage.read for passage in passages[at]])
+
+        in_parallel(fill, len(passages), AT_ONCE)
+        if self.model and passages:
+            self.model.embed(passages)
+            meanings[:] = [passage.vector for passage in passages]
+            grams *= _BESIDE_MEANING
+        places = {passage: at for at, passage in enumerate(passages)}
+        encoded *= _SIZE
+        return encoded[[places.get(cell, -1) for cell in cells]]
+
+    def names(self, schema: Schema) -> list[str]:
+        return [
+            f"{schema.names[lexicon.column]}.{part}[{at}]"
+            for lexicon in self.lexicons
+            for part, width in self._widths.items()
+            for at in range(width)
+        ]
