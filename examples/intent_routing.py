@@ -1,35 +1,45 @@
-"""Route queries by their sentence embeddings, turn away strange ones, and add an intent live.
-
-Takes an npz file with `X`, `y`, `X_test`, `y_test`, and out-of-scope queries in `X_oos`.
-"""
+"""Route messages to intents, and keep the router right: decline, correct, add an intent, watch the
+live error, check for drift, and erase. It takes a CSV of messages and their intents."""
 
 import sys
+from pathlib import Path
 
-import numpy as np
+import pandas as pd
 from nearmargin_client import Client
-from numpy.typing import NDArray
 
-data = dict(np.load(sys.argv[1]))
-late = data["y"][0]  # plays the intent that turns up after launch
-new, new_test = data["y"] == late, data["y_test"] == late
+path = sys.argv[1] if sys.argv[1:] else Path(__file__).with_name("messages.csv")
+table = pd.read_csv(path, names=["message", "intent"], header=0).sample(frac=1, random_state=0)
+table.insert(0, "id", [f"ticket-{number}" for number in range(len(table))])
+late = table.intent.max()  # plays the intent that turns up after launch
+known = table[table.intent != late].groupby("intent").head(5)
+inbox = table.drop(known.index).head(1500)
 
-with Client() as client:
+with Client(progress=False) as client:
+    client.set_alias("intents", client.train(known, id_column="id", cv=5).id, relearn_after=0.5)
     router = client.model("intents")
 
-    def route(queries: NDArray[np.floating]) -> NDArray[np.object_]:
-        """None hands a query to a person."""
-        return np.array(router.predict(queries, max_novelty=0.95), dtype=object)
+    def route(message: str) -> str | None:
+        """None hands a message to a person."""
+        return router.predict([message], min_probability=0.6)[0]
 
-    first = client.train(data["X"][~new], data["y"][~new], name="intents")
-    client.set_alias("intents", first.id)
-    intents, truth = route(data["X_test"][~new_test]), data["y_test"][~new_test]
-    routed = intents.astype(bool)
-    print(f"Known intents routed: {routed.mean():.1%}")
-    print(f"Of those, routed rightly: {np.mean(intents[routed] == truth[routed]):.1%}")
-    print(f"Out of scope, turned away: {1 - route(data['X_oos']).astype(bool).mean():.1%}")
-    print(f"The late intent, before: {np.mean(route(data['X_test'][new_test]) == late):.1%}")
+    print("A stranger goes to a person:", route("What is the capital of Peru?") is None)
 
-    # The metric is kept, so this takes a moment. The alias moves, and callers notice nothing.
-    second = first.revise(data["X"][new], data["y"][new])
-    client.set_alias("intents", second.id)
-    print(f"The late intent, after: {np.mean(route(data['X_test'][new_test]) == late):.1%}")
+    # A person's answers go back to the alias, which moves by itself. One brings the new intent.
+    newcomer = inbox[inbox.intent == late].message.iloc[-1]
+    print(f"{newcomer!r}, before: {route(newcomer)}")
+    for start in range(0, len(inbox), step := len(inbox) // 10):
+        client.feedback("intents", inbox[start : start + step])
+    print(f"{newcomer!r}, after: {route(newcomer)}")
+    errors = [period["error"] for period in client.performance("intents")["periods"]]
+    print("The live error:", " ".join(f"{error:.0%}" for error in errors))
+
+    # A row whose id is known replaces the old one.
+    ticket = known[:1].assign(intent=late)
+    client.feedback("intents", ticket)
+    print("Corrected:", router.predict(ticket) == [late])
+
+    recipes = [f"How long should I bake {n} potatoes with rosemary?" for n in range(2, 30)]
+    print("Questions about cooking have drifted:", router.drift(recipes)["drifted"])
+
+    client.feedback("intents", remove_ids=ticket.id.tolist(), erase=True)
+    print(client.history("intents", limit=1)[0]["detail"])

@@ -23,8 +23,10 @@ from service.api import (
     curves,
     dashboard,
     examples,
+    feedback,
     health,
     models,
+    performance,
     predictions,
     previews,
     projections,
@@ -41,7 +43,7 @@ from service.settings import Settings
 
 _ROUTES = (  # tried in this order, so the busiest come first
     *(predictions, inference, similarity, models, analysis, curves, projections, examples, aliases),
-    *(comparisons, previews, health, dashboard, openapi),
+    *(feedback, performance, comparisons, previews, health, dashboard, openapi),
 )
 
 

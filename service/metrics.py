@@ -1,4 +1,6 @@
-"""What this process counts for Prometheus. No label takes a value that a caller chose."""
+"""What this process counts for Prometheus. No label takes a value that a caller chose, but
+for the name of an alias that exists.
+"""
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
@@ -11,6 +13,10 @@ requests = Counter(
 latency = Histogram(
     "nearmargin_request_seconds", "Time to answer.", ["operation"], registry=OWN, buckets=_BUCKETS
 )
+alias_rows = [
+    Counter(f"nearmargin_alias_rows_{what}", f"Rows {what}.", ["alias"], registry=OWN)
+    for what in ("predicted", "declined", "novel", "filled")
+]
 cache_hits = Counter("nearmargin_cache_hits", "Uses of a model in memory.", registry=OWN)
 cache_loads = Counter("nearmargin_cache_loads", "Models loaded from the store.", registry=OWN)
 cache_models = Gauge(

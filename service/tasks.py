@@ -20,7 +20,10 @@ from engine.options import parse
 from engine.reports.checks import with_warnings
 from engine.training import Progress
 from engine.training.comparison import ComparisonOptions, ComparisonRows, compare
-from engine.updates import Revision
+from engine.updates import finished, revised
+from engine.updates.challenge import challenger
+from engine.updates.deltas import rows_after
+from engine.updates.rows import tidied
 from engine.warmup import warm_up
 from service.processes import tell
 
@@ -31,8 +34,28 @@ def model(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, st
 
 
 def revision(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
-    revised = Revision(**_open(upload)).finished()
-    return _saved(replace(revised, options=parse(TrainingOptions, options)), draft)
+    whole = finished(_open(upload)["model"])
+    return _saved(replace(whole, options=parse(TrainingOptions, options)), draft)
+
+
+def delta(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
+    """Its work was done when the request was checked."""
+    parts = _open(upload)
+    return orjson.dumps(parts["outcome"]), artifact.write(draft, delta=parts["delta"])
+
+
+def fold(upload: Path, _: dict[str, Any], draft: Path, base: Path) -> tuple[bytes, str | None]:
+    return _saved(finished(_version(upload, base)), draft)
+
+
+def relearn(upload: Path, _: dict[str, Any], draft: Path, base: Path) -> tuple[bytes, str | None]:
+    rows, options = rows_after(_open(base)["model"], _open(upload)["delta"])
+    training.validate(rows := tidied(replace(rows, warnings=[]), []), options)
+    return _saved(training.fit(rows, options, Progress(tell)), draft)
+
+
+def challenge(upload: Path, _: dict[str, Any], draft: Path, base: Path) -> tuple[bytes, str | None]:
+    return _saved(challenger(_version(upload, base), Progress(tell)), draft)
 
 
 def comparison(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
@@ -43,6 +66,11 @@ def comparison(upload: Path, options: dict[str, Any], draft: Path) -> tuple[byte
 def _open(upload: Path) -> dict[str, Any]:
     with upload.open("rb") as file:
         return artifact.read(file, mapped=True)
+
+
+def _version(upload: Path, base: Path) -> Model:
+    whole = _open(base)["model"]
+    return revised(whole, *rows_after(whole, _open(upload)["delta"]))
 
 
 def _saved(trained: Model, draft: Path) -> tuple[bytes, str]:

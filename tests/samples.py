@@ -14,7 +14,7 @@ from engine.tables import TableOptions, interpret
 from engine.tables.interpretation import interpret_as
 from engine.tables.readers.python import from_python
 from engine.training.progress import Progress
-from engine.updates import ChangedRows, Revision, RevisionOptions
+from engine.updates import ChangedRows, RevisionOptions, finished, revised
 
 ROOT = Path(__file__).parent.parent
 CLASS_LEARNERS = {name: kind for name, kind in LEARNERS.items() if "classification" in kind.tasks}
@@ -83,4 +83,4 @@ def revise(model, added=None, **changes):
     rows, options = ChangedRows.of(model, added or None, asked, Limits())
     if asked.relearn:
         return with_warnings(training.fit(rows, options, Progress()))
-    return with_warnings(Revision.of(model, rows, options).finished())
+    return with_warnings(finished(revised(model, rows, options)))

@@ -43,6 +43,7 @@ class Client:
         self.jobs: dict[str, Job] = {}
         self.deleted: list[str] = []
         self.target: str | None = None  # of its alias
+        self._live_rows = 0  # that its second alias, which takes feedback, must have
         self.counts: Counter[str] = Counter()
         self._answers: dict[str, Any] = {}  # of each model that the alias has named
 
@@ -61,6 +62,7 @@ class Client:
                     (self._move_alias, ready),
                     (self._ask_alias, [self.name] * bool(self.target)),
                     (self._delete, loose * (len(loose) > _MOST_KEPT)),
+                    (self._send_feedback, ready),
                     (self._check_deleted, self.deleted),
                 ]
             )
@@ -97,6 +99,10 @@ class Client:
                 self._send("POST", f"/models/{job_id}/predict", 404, json=_PROBE)
             if self.target:
                 expect(self._ask_alias(self.name) == self.target, "an alias names an old model")
+            if self._live_rows:
+                self._learn(1, wait=60)  # changes are applied in order, so it waits for them all
+                rows = self._send("GET", f"/models/{self.name}-live", 200).json()["data"]["rows"]
+                expect(rows == self._live_rows, f"feedback gave {rows} rows, not {self._live_rows}")
 
     def _train(self, name: str) -> None:
         steps = self._random.choice([5, 5, 100, 400])  # some last long enough to be killed
@@ -107,6 +113,26 @@ class Client:
         body = self._rows(3) | {"relearn": self._random.random() < 0.3}
         self._submit(f"/models/{parent}/examples", body, self.jobs[parent].rows + 3)
         self.counts["revisions"] += 1
+
+    def _send_feedback(self, first: str) -> None:
+        """Once the alias has moved, its first model may be deleted from under it."""
+        if not self._live_rows:
+            self._send("PUT", f"/aliases/{self.name}-live", 200, json={"model_id": first})
+            self._live_rows = self.jobs[first].rows
+            self._learn(1, wait=60)
+        self._learn(self._random.choice([1, 3, 60]), wait=0)  # enough for some folds
+        answer = self._send("POST", f"/models/{self.name}-live/predict", 200, json=_PROBE).json()
+        expect(answer["predictions"][:3] == [0, 1, 2], "a live alias predicts wrongly")
+
+    def _learn(self, count: int, wait: int) -> None:
+        """The rows have no ids, so a change that was applied twice would show in their number."""
+        self.counts["changes"] += 1
+        path, body = f"/aliases/{self.name}-live/examples?wait={wait}", self._rows(count)
+        key = {"Idempotency-Key": f"{self.name} change {self.counts['changes']}"}
+        answer = self._send("POST", path, 200, 202, json=body, headers=key)
+        if wait and answer.status_code == 202:
+            self._send("POST", path, 200, json=body, headers=key)
+        self._live_rows += count
 
     def _submit(self, path: str, body: dict[str, Any], rows: int) -> None:
         self.counts["accepted"] += 1

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -66,10 +65,9 @@ def _audit(chaos: Chaos, clients: list[Client], shared: Variables) -> None:
         starting = [node.folder.name for node in chaos.nodes if not node.is_ready()]
         return starting or query(shared, "SELECT id FROM records WHERE finished_at IS NULL")
 
-    def misplaced() -> Counter[str]:
-        found = Counter(f"{file.name.split('.')[0]}{file.suffix}" for file in stored_files(shared))
-        ready = Counter(f"{job_id}.joblib" for job_id, job in jobs.items() if job.is_ready)
-        return (found - ready) + (ready - found)
+    def misplaced() -> set[str]:
+        named = {key for row in query(shared, "SELECT artifact, base FROM records") for key in row}
+        return {file.name for file in stored_files(shared)} ^ (named - {None})
 
     def scraps() -> list[Path]:
         return [path for node in chaos.nodes for path in node.data_dir.glob("scratch/*/*")]
@@ -79,7 +77,8 @@ def _audit(chaos: Chaos, clients: list[Client], shared: Variables) -> None:
     for client in clients:
         client.audit()
     jobs = {job_id: job for client in clients for job_id, job in client.jobs.items()}
-    odd = jobs.keys() ^ {job_id for (job_id,) in query(shared, "SELECT id FROM records")}
+    own = query(shared, "SELECT id FROM records WHERE made_by IS NULL")
+    odd = jobs.keys() ^ {job_id for (job_id,) in own}
     expect(not odd, f"lost, made twice, or back from deletion: {odd}")
     expect(any(job.is_ready for job in jobs.values()), "no model was ever made")
     _eventually(misplaced, "orphaned or missing in the store")

@@ -9,6 +9,7 @@ import numpy as np
 from engine.errors import InvalidOption
 from engine.inference.evidence import EVIDENCE
 from engine.inference.evidence.base import Query
+from engine.inference.evidence.novelty import Novelty
 from engine.inference.options import PredictOptions
 from engine.inference.overrides import calibrated, policy_under, rule_under
 from engine.model import Model
@@ -27,6 +28,7 @@ class Answer:
     ids: list[Label | None] | None = None
     warnings: list[Notice] = field(default_factory=list)
     row_errors: Sequence[RowError] | None = None  # under `errors=skip`
+    novel: int = 0  # rows, where novelty was asked for
 
     def as_dict(self) -> dict[str, Any]:
         optional: dict[str, Any] = {
@@ -101,4 +103,5 @@ def _answer(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -
         guaranteed=all(promises) if promises else None,
         ids=rows.listed_ids,
         warnings=query.warnings,
+        novel=sum(kind.count() for kind in kinds.values() if isinstance(kind, Novelty)),
     )

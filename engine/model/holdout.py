@@ -1,6 +1,6 @@
 """The rows that scored a model, and what they can promise about new ones."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,13 @@ class Holdout:
     random: bool  # whether the draw was blind to the labels and to the groups' sizes
     copies: bool = False  # the table repeats rows, which new rows cannot be assumed to do
     revised: bool = False  # the rows have changed since they were scored
+    later: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # rows added or relabelled
+    removed: int = 0
+
+    @property
+    def changed(self) -> int:
+        """How many rows have. One that was replaced counts once."""
+        return max(len(self.later), self.removed)
 
     @property
     def aside(self) -> list[Dataset]:

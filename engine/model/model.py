@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from engine._compute.arrays import Floats
+from engine._compute.arrays import Floats, Ints
 from engine.errors import InvalidOption
 from engine.model.holdout import Holdout
 from engine.model.measurements import Measurements
@@ -24,9 +24,10 @@ class Model:
 
     predictor: Predictor
     holdout: Holdout
-    measurements: Measurements
+    measured: Measurements
     outcome: Outcome
     options: TrainingOptions
+    unmeasured: Ints | None = None  # in a revision, the rows that `measured` knows nothing of
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The label, or the number, of each row of a matrix, a data frame or a list of records."""
@@ -37,6 +38,14 @@ class Model:
     def transform(self, X: Any) -> Floats:
         """Each row's point in the learned space."""
         return self.space.embed(self.schema.read(from_python(X)).values)
+
+    @cached_property
+    def measurements(self) -> Measurements:
+        """A revision must be quick, so its own wait until they are asked for."""
+        if self.unmeasured is None:
+            return self.measured
+        served = self.predictor
+        return self.measured.updated(served, self.holdout.judge(served), self.unmeasured)
 
     @property
     def schema(self) -> Schema:

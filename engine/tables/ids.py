@@ -52,6 +52,10 @@ class Ids:
         starts = np.concatenate([self.starts[:-1], more.starts + len(self.text)])
         return type(self)(np.concatenate([self.text, more.text]), starts)
 
+    def after(self, start: int) -> Self:
+        """Those from this row number on, numbered from 0."""
+        return type(self)(self.text[self.starts[start] :], self.starts[start:] - self.starts[start])
+
     def only(self, numbers: Ints) -> Self:
         """With the name of every other row forgotten."""
         lengths, kept = np.diff(self.starts), np.zeros(len(self.starts) - 1, bool)

@@ -35,3 +35,9 @@ class Lines:
         return type(self)(
             np.append(self.rows, more.rows + start), np.append(self.lines, more.lines)
         )
+
+    def after(self, start: int) -> Self:
+        """Those from this row number on, numbered from 0."""
+        later = self.rows > start
+        rows, lines = self.rows[later] - start, self.lines[later]
+        return type(self)(np.append(0, rows), np.append(self[start] or 0, lines))

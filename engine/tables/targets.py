@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine._compute.arrays import Bools, Floats, Ints
-from engine.tables.labels import Label
+from engine.tables.labels import Label, merge_labels
 
 _STRATA = 10
 
@@ -57,8 +57,9 @@ class Classes:
         return replace(self, codes=self.codes[rows])
 
     def joined(self, more: "Target") -> "Classes":
-        """With more rows, whose labels start with these."""
-        return Classes(more.labels, np.concatenate([self.codes, more.codes]))
+        """With more rows, whose new labels follow these."""
+        labels, codes = merge_labels(more.labels, self.labels)
+        return Classes(labels, np.concatenate([self.codes, np.array(codes)[more.codes]]))
 
 
 class _Classless:

@@ -57,10 +57,9 @@ class Vocabulary:
         places = np.searchsorted(self.hashes, hashes)
         known = self.hashes.take(places, mode="clip") == hashes if len(self.hashes) else False
         places = np.where(known, places, -1)
-        weights, halves = (
-            np.sqrt(counts, dtype=np.float64) * self.rarities[places],
-            2 * rows + (hashes & 1),
-        )
+        weights: Floats = np.sqrt(counts, dtype=np.float64)
+        weights *= self.rarities[places]
+        halves = 2 * rows + (hashes & 1)
         weights /= np.sqrt(2 * np.bincount(halves, weights**2))[halves]
         return Bag(len(texts), rows, hashes, places, weights)
 

@@ -2,6 +2,6 @@
 
 from engine.updates.changes import ChangedRows
 from engine.updates.options import RevisionOptions
-from engine.updates.revision import Revision
+from engine.updates.revision import finished, revised
 
-__all__ = ["ChangedRows", "Revision", "RevisionOptions"]
+__all__ = ["ChangedRows", "RevisionOptions", "finished", "revised"]

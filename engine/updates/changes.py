@@ -5,14 +5,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from engine._compute.arrays import Ints
 from engine.errors import InvalidData, InvalidOption
 from engine.model import Model, TrainingOptions
 from engine.options import Limits
+from engine.spaces.encoders import Encoder
 from engine.tables import Dataset, Label, Notice, Pairs
 from engine.tables.feature import encoded_width
 from engine.tables.labels import find_labels
 from engine.updates.options import RevisionOptions
-from engine.updates.rows import extended, relabelled, rows_named, rows_numbered, tidied
+from engine.updates.rows import (
+    edited,
+    relabelled,
+    rows_named,
+    rows_numbered,
+    sharing_ids,
+    tail,
+    tidied,
+)
 
 
 class ChangedRows(NamedTuple):
@@ -23,13 +33,30 @@ class ChangedRows(NamedTuple):
     def of(
         cls, parent: Model, added: Dataset | None, asked: RevisionOptions, limits: Limits
     ) -> "ChangedRows":
-        check_voters(rows := _changed(parent, added, asked))
-        fits = [parent.predictor.fit, *(trial.fit for trial in parent.holdout.trials)]
-        rows = tidied(rows, [fit.space.encoder for fit in fits if fit and not asked.relearn])
+        encoders = [] if asked.relearn else encoders_of(parent)
+        return cls(parent.rows(), parent.options).then(added, asked, encoders, limits)
+
+    def then(
+        self,
+        added: Dataset | None,
+        asked: RevisionOptions,
+        encoders: list[Encoder],
+        limits: Limits,
+        *,
+        replacing: bool = False,
+    ) -> "ChangedRows":
+        """One more change. With `replacing`, a row takes the place of any that has its id."""
+        check_voters(rows := _changed(self.rows, added, asked, replacing))
+        rows = tidied(rows, encoders)
         limits.enforce("max_training_rows", len(rows))
         limits.enforce("max_classes", len(rows.target.labels))
         limits.enforce("max_features", encoded_width(rows.schema.features))
-        return cls(rows, _inherited(parent.options, rows))
+        return ChangedRows(rows, _inherited(self.options, rows))
+
+
+def encoders_of(model: Model) -> list[Encoder]:
+    fits = [model.predictor.fit, *(trial.fit for trial in model.holdout.trials)]
+    return [fit.space.encoder for fit in fits if fit]
 
 
 def check_voters(data: Dataset) -> None:
@@ -39,31 +66,52 @@ def check_voters(data: Dataset) -> None:
         raise InvalidData("These changes would leave all the voting rows in one group.")
 
 
-def _changed(model: Model, added: Dataset | None, asked: RevisionOptions) -> Dataset:
-    data = replace(model.rows(), warnings=[])
+def targets(
+    data: Dataset, added: Dataset | None, asked: RevisionOptions
+) -> tuple[Ints, Ints, list[Label]]:
+    """The rows to remove, the rows to relabel, and their labels. It refuses what names no row."""
     if isinstance(data.target, Pairs) and (added is not None or asked.relabel):
         raise InvalidOption("A model of pairs has no labels. To add rows to it, train it again.")
     numbered = [each for each in asked.relabel if each.row is not None]
     named = [each for each in asked.relabel if each.id is not None][::-1]  # the last one stands
     by_number = rows_numbered(data, [each.row or 0 for each in numbered], "relabel")
     by_id, places = rows_named(data, [e.id for e in named if e.id is not None], "relabel")
-    removed = np.union1d(
+    removals = (
         rows_numbered(data, asked.remove_rows, "remove_rows"),
         rows_named(data, asked.remove_ids, "remove_ids")[0],
+        rows_named(data, asked.remove_groups, "remove_groups", groups=True)[0],
     )
-    if added is None and not (asked.relabel or len(removed) or asked.relearn):
+    if added is None and not (asked.relabel or asked.removes or asked.relearn):
         raise InvalidOption(
             "Nothing would change. Send rows to add, or set `remove_rows`, `remove_ids`, "
-            "`relabel` or `relearn`."
+            "`remove_groups`, `relabel` or `relearn`."
         )
-    if added is not None:
-        data = extended(data, added)
-        if data.grouped and not added.grouped:
-            detail = "The added rows have no group, so each is a group of its own."
-            data.warnings.append(Notice("ungrouped_rows", detail))
     labels = [each.label for each in (*numbered, *(named[place] for place in places))]
-    data = relabelled(data, np.concatenate([by_number, by_id]), labels)
-    return data.take(np.delete(np.arange(len(data)), removed))
+    return np.unique(np.concatenate(removals)), np.concatenate([by_number, by_id]), labels
+
+
+def _changed(
+    data: Dataset, added: Dataset | None, asked: RevisionOptions, replacing: bool
+) -> Dataset:
+    removed, rows, labels = targets(data, added, asked)
+    data = relabelled(data, rows, labels)
+    if added is None:
+        return edited(data, removed, replace(tail(data, data.rows_sent), warnings=[]))
+    warnings, known = [*added.warnings], np.setdiff1d(sharing_ids(data, added), removed)
+    if replacing and added.ids is not None:
+        codes, removed = added.ids.codes()[added.numbers], np.union1d(removed, known)
+        added = added.take(np.sort(len(codes) - 1 - np.unique(codes[::-1], return_index=True)[1]))
+    elif len(known):
+        detail = (
+            f"Rows that the model already has share an id with added ones: {len(known):,}, such as "
+            f"row {data.numbers[known[0]]}. Both are kept, and both vote. To replace them, name "
+            "them in `remove_ids` too, or send the rows to an alias."
+        )
+        warnings.append(Notice("repeated_id", detail))
+    if data.grouped and not added.grouped:
+        detail = "The added rows have no group, so each is a group of its own."
+        warnings.append(Notice("ungrouped_rows", detail))
+    return edited(data, removed, replace(added, warnings=warnings))
 
 
 def _inherited(options: TrainingOptions, data: Dataset) -> TrainingOptions:

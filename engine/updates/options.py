@@ -30,7 +30,13 @@ class RevisionOptions(LabelOptions):
     """The numbers of rows to remove."""
     remove_ids: list[Label] = Field(default_factory=list)
     """The ids of rows to remove."""
+    remove_groups: list[Label] = Field(default_factory=list)
+    """The groups whose rows to remove."""
     relabel: list[Relabelling] = Field(default_factory=list)
     """New labels for some rows."""
     relearn: bool = False
     """Train again, with the parent's options. With false, the metric and the rule are kept."""
+
+    @property
+    def removes(self) -> bool:
+        return bool(self.remove_rows or self.remove_ids or self.remove_groups)

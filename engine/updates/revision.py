@@ -1,79 +1,87 @@
 """A model with edited rows, under the metric and the rule that it has."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from engine._compute.arrays import Ints
+from engine._compute.arrays import Bools, Floats, Ints
 from engine.model import Model, Predictor, TrainingOptions
 from engine.model.holdout import Trial
 from engine.model.outcome import DataSummary
 from engine.model.predictor import Fit, Fold
+from engine.neighbors import Layout
 from engine.tables import Dataset, Notice
 from engine.tables.labels import find_labels
 from engine.trends import Trend
 from engine.updates.changes import check_voters
+from engine.updates.rows import spliced
 
 
-class Revision(NamedTuple):
-    """The quick part is done when it is asked for. It needs no parent to be `finished`."""
+def revised(parent: Model, rows: Dataset, options: TrainingOptions) -> Model:
+    """It answers at once, in little more time than its rows take to copy. Margins wait."""
+    before, data = parent.predictor.data, rows
+    for aside in parent.holdout.aside:
+        data = data.among(aside.numbers, invert=True)
+    check_voters(data)
+    for rule in options.rules().values():
+        rule.check_fits(len(data))
+    places, unchanged = followed(before, data)
+    changed = np.delete(np.arange(len(data)), places[unchanged])
 
-    model: Model  # whose measurements do not yet know of the changed rows
-    changed: Ints  # the rows that are new, or newly labelled
+    def carried(fit: Fit) -> Fit:
+        folds = [Fold(f.space, f.numbers[np.isin(f.numbers, rows.numbers)]) for f in fit.folds]
+        trend = fit.trend and _renumbered(fit.trend, before, data, changed)
+        return Fit(fit.space, fit.rule, options.weights(data.target), folds, trend)
 
-    @classmethod
-    def of(cls, parent: Model, rows: Dataset, options: TrainingOptions) -> "Revision":
-        before, data = parent.predictor.data, rows
-        for aside in parent.holdout.aside:
-            data = data.among(aside.numbers, invert=True)
-        check_voters(data)
-        for rule in options.rules().values():
-            rule.check_fits(len(data))
-        parent.space.embed(data.values[data.numbers >= before.rows_sent])  # refuses an overflow
+    trials = [
+        Trial(held, trial.wrong[:0], trial.fit and carried(trial.fit))
+        for trial in parent.holdout.trials
+        if 0 < len(held := rows.among(trial.held.numbers)) < len(rows)  # some score, some vote
+    ]
+    later = np.union1d(parent.holdout.later, data.numbers[changed])
+    since: Any = {"later": later[np.isin(later, data.numbers)], "revised": True}
+    since["removed"] = parent.holdout.removed + int(np.sum(places < 0))
+    warnings = [*rows.warnings, *_new_categories(parent, rows)]
+    return Model(
+        Predictor(data, carried(parent.predictor.fit), *_laid_beside(parent, data, places)),
+        replace(parent.holdout, trials=trials, **since),
+        parent.measurements.carried(np.where(unchanged, places, -1), len(data)),
+        replace(parent.outcome, data=DataSummary.of(rows), evaluation=None, warnings=warnings),
+        options,
+        changed,
+    )
 
-        places = _places(before, data)
-        changed = np.setdiff1d(np.arange(len(data)), places)
 
-        def carried(fit: Fit) -> Fit:
-            folds = [Fold(f.space, f.numbers[np.isin(f.numbers, rows.numbers)]) for f in fit.folds]
-            trend = fit.trend and _renumbered(fit.trend, before, data, changed)
-            return Fit(fit.space, fit.rule, options.weights(data.target), folds, trend)
+def finished(model: Model) -> Model:
+    """A revision that is measured and laid out afresh, with no trace of a removed row's place."""
+    predictor = replace(model.predictor, layout=None).laid_out()
+    model = replace(model, predictor=predictor)
+    return replace(model, measured=model.measurements, unmeasured=None)
 
-        trials = [
-            Trial(held, trial.wrong[:0], trial.fit and carried(trial.fit))
-            for trial in parent.holdout.trials
-            if 0 < len(held := rows.among(trial.held.numbers)) < len(rows)  # some score, some vote
-        ]
-        warnings = [*rows.warnings, *_new_categories(parent, rows)]
-        model = Model(
-            Predictor(data, carried(parent.predictor.fit)),
-            replace(parent.holdout, trials=trials, revised=True),
-            parent.measurements.carried(places, len(data)),
-            replace(parent.outcome, data=DataSummary.of(rows), evaluation=None, warnings=warnings),
-            options,
-        )
-        return cls(model, changed)
 
-    def finished(self) -> Model:
-        model, served = self.model, self.model.predictor
-        measurements = model.measurements.updated(served, model.holdout.judge(served), self.changed)
-        return replace(model, predictor=served.laid_out(), measurements=measurements)
+def followed(before: Dataset, after: Dataset) -> tuple[Ints, Bools]:
+    """Where each row now is, or -1 if it has gone, and whether it is there with the same label."""
+    places = np.searchsorted(after.numbers, before.numbers).clip(max=len(after) - 1)
+    stays = after.numbers[places] == before.numbers
+    codes = [-1 if c is None else c for c in find_labels(before.target.labels, after.target.labels)]
+    truth = np.array(codes)[before.target.codes] if codes else before.target.truth
+    return np.where(stays, places, -1), stays & (after.target.truth[places] == truth)
+
+
+def _laid_beside(parent: Model, data: Dataset, places: Ints) -> tuple[Floats | None, Layout | None]:
+    """The parent's points and layout, with those of the new rows, if these come last."""
+    kept, index = np.flatnonzero(places >= 0), parent.predictor.reference.index
+    if places.max() >= len(kept):
+        return None, None
+    added = parent.space.embed(data.values[len(kept) :])  # which refuses an overflow
+    return spliced(index.points, kept, added), index.layout.edited(places, added, data.target.codes)
 
 
 def _renumbered(trend: Trend, before: Dataset, after: Dataset, changed: Ints) -> Trend:
     codes = find_labels(before.target.labels, after.target.labels) or [0]
     outputs = np.array([*(-1 if code is None else code for code in codes), -1])[trend.outputs]
     return replace(trend, outputs=outputs, later=np.union1d(trend.later, after.numbers[changed]))
-
-
-def _places(before: Dataset, after: Dataset) -> Ints:
-    """Where each row now is, or -1 if it has gone or has another label."""
-    places = np.searchsorted(after.numbers, before.numbers).clip(max=len(after) - 1)
-    codes, now = find_labels(before.target.labels, after.target.labels), before.target.truth
-    now = np.array(codes)[before.target.codes] if codes else now
-    same = (after.numbers[places] == before.numbers) & (after.target.truth[places] == now)
-    return np.where(same, places, -1)
 
 
 def _new_categories(parent: Model, rows: Dataset) -> list[Notice]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine._compute.arrays import Ints, codes_by_first_appearance
+from engine._compute.threads import in_parallel
 from engine.errors import InvalidOption
 from engine.spaces.encoders import Encoder
 from engine.tables import Classes
@@ -14,9 +15,10 @@ from engine.tables.dataset import Dataset
 from engine.tables.ids import Ids, spelling
 from engine.tables.labels import Label, merge_labels, sort_order, to_labels
 from engine.tables.targets import Numbers
+from engine.text import Values
 
 
-def rows_numbered(data: Dataset, numbers: Sequence[int], option: str) -> Ints:
+def rows_numbered(data: Dataset, numbers: Sequence[int] | Ints, option: str) -> Ints:
     wanted = np.array(numbers, np.int64)
     rows = np.searchsorted(data.numbers, wanted).clip(max=len(data) - 1)
     if len(unknown := wanted[data.numbers[rows] != wanted]):
@@ -24,18 +26,30 @@ def rows_numbered(data: Dataset, numbers: Sequence[int], option: str) -> Ints:
     return rows
 
 
-def rows_named(data: Dataset, ids: Sequence[Label], option: str) -> tuple[Ints, Ints]:
-    """The rows that have one of these ids, and that id's first place among them."""
-    places = (data.ids or Ids.blank(data.rows_sent)).matching(ids)[data.numbers]
-    found = {spelling(ids[place]) for place in np.unique(places[places >= 0])}
-    if unknown := [name for name in ids if spelling(name) not in found]:
+def rows_named(
+    data: Dataset, names: Sequence[Label], option: str, *, groups: bool = False
+) -> tuple[Ints, Ints]:
+    """The rows that have one of these ids or groups, and that name's first place among them."""
+    known = (data.group_names if groups else data.ids) or Ids.blank(data.rows_sent)
+    places = known.matching(names)[data.numbers] if names else data.numbers[:0]
+    found = {spelling(names[place]) for place in np.unique(places[places >= 0])}
+    if unknown := [name for name in names if spelling(name) not in found]:
         raise InvalidOption(
-            f"`{option}` names the id {reprlib.repr(unknown[0])}, which no row of the model has."
+            f"`{option}` names the {'group' if groups else 'id'} {reprlib.repr(unknown[0])}, which "
+            "no row of the model has."
         )
     return np.flatnonzero(places >= 0), places[places >= 0]
 
 
-def extended(data: Dataset, added: Dataset) -> Dataset:
+def sharing_ids(data: Dataset, others: Dataset) -> Ints:
+    """The rows whose id is that of one of the others."""
+    if data.ids is None or others.ids is None:
+        return data.numbers[:0]
+    names = [name for name in map(others.id_of, others.numbers) if name is not None]
+    return np.flatnonzero(data.ids.matching(names)[data.numbers] >= 0)
+
+
+def edited(data: Dataset, removed: Ints, added: Dataset) -> Dataset:
     """`added` was read with the schema and the classes of `data`, and may have grown both."""
 
     def joined(first: Ids | None, then: Ids | None) -> Ids | None:
@@ -44,12 +58,13 @@ def extended(data: Dataset, added: Dataset) -> Dataset:
         first = first or Ids.blank(data.rows_sent)
         return first.followed_by(then or Ids.blank(added.rows_sent))
 
-    numbers = np.concatenate([data.numbers, added.numbers + data.rows_sent])
+    kept = np.delete(np.arange(len(data)), removed)
+    numbers = np.concatenate([data.numbers[kept], added.numbers + data.rows_sent])
     names = joined(data.group_names, added.group_names)
     return replace(
         added,
-        values=np.concatenate([data.values, added.values]),
-        target=data.target.joined(added.target),
+        values=spliced(data.values, kept, added.values),
+        target=data.target.take(kept).joined(added.target),
         groups=numbers if names is None else codes_by_first_appearance(names.codes()[numbers]),
         numbers=numbers,
         rows_sent=data.rows_sent + added.rows_sent,
@@ -63,8 +78,38 @@ def extended(data: Dataset, added: Dataset) -> Dataset:
     )
 
 
+def tail(data: Dataset, start: int) -> Dataset:
+    """The rows from this number on, as `edited` would add them again."""
+    rows = data.take(np.flatnonzero(data.numbers >= start))
+    return replace(
+        rows,
+        numbers=rows.numbers - start,
+        rows_sent=data.rows_sent - start,
+        ids=data.ids and data.ids.after(start),
+        group_names=data.group_names and data.group_names.after(start),
+        cells={name: cells.after(start) for name, cells in data.cells.items()},
+        lines=data.lines.after(start),
+    )
+
+
+def spliced(matrix: Values, kept: Ints, more: Values) -> Values:
+    """Some of its rows and then more, in one copy. That is most of a large model's revision."""
+    both = np.empty((len(kept) + len(more), matrix.shape[1]), matrix.dtype)
+    both[len(kept) :] = more
+
+    def copy(at: slice) -> None:
+        first, last = kept[at][[0, -1]]
+        unbroken = last - first == at.stop - at.start - 1
+        both[at] = matrix[first : last + 1] if unbroken else matrix[kept[at]]
+
+    in_parallel(copy, len(kept), 8192)
+    return both
+
+
 def relabelled(data: Dataset, rows: Ints, labels: Sequence[Label]) -> Dataset:
     """A label may be a new class."""
+    if not labels:
+        return data
     if isinstance(data.target, Numbers):
         if any(type(label) not in (int, float) for label in labels):
             raise InvalidOption("This model predicts a number, so each of `relabel` needs one.")

@@ -43,7 +43,10 @@ async def put_alias(alias: str, request: Request) -> Response:
     """Point an alias at a ready model. To roll back, put `previous`."""
     context, asked = context_of(request), await intake.document(request, NewAlias)
     check = partial(_check, request)
-    moved = await context.wait_for(context.aliases.put, alias, asked.model_id, check)
+    settings = asked.model_dump(exclude={"model_id"}, exclude_unset=True)
+    moved = await context.wait_for(
+        partial(context.aliases.put, alias, asked.model_id, check, **settings)
+    )
     context.cache.forget(alias)
     return _answer(moved)
 
@@ -61,7 +64,7 @@ def get_alias(alias: str, request: Request) -> Response:
 @router.delete(
     "/{alias}",
     status_code=204,
-    **operation("deleteAlias", "write", headers=[_IF_MATCH], errors=(404, 412)),
+    **operation("deleteAlias", "write", headers=[_IF_MATCH], errors=(404, 409, 412)),
 )
 def delete_alias(alias: str, request: Request) -> Response:
     """The model stays."""
@@ -87,5 +90,5 @@ def _answer(alias: Alias) -> Response:
 
 
 def _view(alias: Alias) -> dict[str, Any]:
-    fields = ("model_id", "previous", "updated_at")
+    fields = ("model_id", "previous", "updated_at", "keep", "relearn_after")
     return {"alias": alias.name} | {field: getattr(alias, field) for field in fields}

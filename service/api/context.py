@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
+import numpy as np
 from anyio import CapacityLimiter, Semaphore, to_thread
 from fastapi import Request
 
@@ -15,11 +16,18 @@ from engine._compute.threads import CORES
 from engine.inference import PredictOptions
 from engine.model import Model
 from engine.tables import Rows
+from engine.text.passages import figures
+from service import metrics
 from service.api.batching import Batcher
 from service.cache import ModelCache, Served
 from service.jobs import JobQueue
 from service.keys import Keys
+from service.live.keeper import Keeper
+from service.live.versions import Versions
 from service.registry import OUTAGES, Aliases, Registry, Workers, connect
+from service.registry.feedback import Feedback
+from service.registry.history import History
+from service.registry.records import ID
 from service.scratch import Scratch
 from service.settings import Settings
 from service.storage import open_store
@@ -49,6 +57,11 @@ class Context:
         self.scratch = Scratch(settings.scratch_dir, "api")
         self.queue = JobQueue(self.database, self.registry, settings.max_queued_jobs)
         self.cache = ModelCache(settings, self.registry, self.aliases, self.store)
+        self.feedback, self.history = Feedback(self.database), History(self.database)
+        self.versions = Versions(
+            self.registry, self.feedback, self.store, self.cache, self.scratch.path
+        )
+        self.keeper = Keeper(self.database, self.versions, self.queue, settings)
         self.warm, self.stopping = threading.Event(), threading.Event()
         self._lanes = WeakKeyDictionary[Model, _Lane]()
         self._light, self._heavy = CapacityLimiter(_LIGHT_THREADS), CapacityLimiter(max(2, CORES))
@@ -70,6 +83,7 @@ class Context:
 
     async def predict(
         self,
+        name: str,
         model: Model,
         rows: Rows,
         options: PredictOptions,
@@ -79,8 +93,13 @@ class Context:
     ) -> Result:
         """A small request for labels alone joins a batch. Any other takes a thread."""
 
+        def counted(answer: inference.Answer) -> Result:
+            if not ID.fullmatch(name):
+                _count(name, model, rows, answer)
+            return respond(answer)
+
         def work() -> Result:
-            return respond(inference.predict(model, rows, options, self.settings))
+            return counted(inference.predict(model, rows, options, self.settings))
 
         if not small:
             return await self.compute(work, heavy=True)
@@ -89,7 +108,7 @@ class Context:
             lane = self._lanes[model] = _Lane(batcher, Semaphore(_LIGHT_THREADS // 4))
         if len(rows.values) and not options.model_fields_set:
             labels = await lane.batcher.predict(model, rows.values)
-            return respond(inference.Answer(labels, ids=rows.listed_ids, warnings=rows.warnings))
+            return counted(inference.Answer(labels, ids=rows.listed_ids, warnings=rows.warnings))
         async with lane.threads:
             return await self.compute(work)
 
@@ -98,6 +117,7 @@ class Context:
             try:
                 with suppress(*OUTAGES):
                     self.cache.refresh()
+                    self.keeper.look()
             except Exception:
                 logger.exception("The cache could not be refreshed")
 
@@ -105,6 +125,17 @@ class Context:
         self.stopping.set()
         self.database.dispose()
         self.scratch.remove()
+
+
+def _count(alias: str, model: Model, rows: Rows, answer: inference.Answer) -> None:
+    unread, filled = len(rows.errors), 0
+    if names := [c for w in rows.warnings if w.code == "filled_missing" for c in w.columns]:
+        blank = np.isnan(figures(rows.values[:, np.isin(model.schema.names, names)]))
+        filled = int(blank.any(axis=1).sum()) - unread
+    declined = answer.predictions.count(None) - unread
+    counts = len(rows.values) - unread, declined, answer.novel, filled
+    for counter, count in zip(metrics.alias_rows, counts, strict=True):
+        counter.labels(alias).inc(count)
 
 
 def context_of(request: Request) -> Context:

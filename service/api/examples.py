@@ -7,13 +7,15 @@ from pathlib import Path
 from fastapi import Request, Response
 
 from engine import training
-from engine.model import Model, TrainingOptions
 from engine.model.outcome import DataSummary
 from engine.model.stored import artifact
-from engine.options import Limits, parse
+from engine.options import Limits
+from engine.reports.checks import with_warnings
 from engine.reports.rows import RowPage
 from engine.tables import Dataset
-from engine.updates import ChangedRows, Revision
+from engine.updates import revised
+from engine.updates.changes import encoders_of
+from engine.updates.deltas import delta_between, largest_delta
 from service.api import intake, submission
 from service.api.answers import answer
 from service.api.bodies import Body
@@ -22,7 +24,7 @@ from service.api.models import EXAMPLE_ROWS, model_view
 from service.api.operations import OF_A_MODEL, job_operation, operation
 from service.api.routing import new_router
 from service.api.schemas import ModelView, NewExamples, NewJob, RowListing
-from service.registry import Record
+from service.live.versions import Parent
 
 router = new_router("examples", "/models/{id}")
 
@@ -57,34 +59,35 @@ async def add_examples(id: str, request: Request) -> Response:
 
 
 async def _prepare(context: Context, name: str, body: Body, upload: Path) -> intake.Order:
-    parent_id, model = await context.model(name)
-    parent = await context.wait_for(context.registry.get, "model", parent_id)
-    known = model.schema, model.classes
+    state, model, base = await context.wait_for(context.cache.with_base, name)
+    record = await context.wait_for(context.registry.get, "model", state.id)
+    known = NewExamples, model.schema, model.classes
     asked, added = await intake.digest(context, intake.read_examples, body, *known)
-    change = parent, model, added, asked, context.settings, upload
+    change = Parent(record, state, model, base), added, asked, context.settings, upload
     return await context.compute(_order, *change, heavy=True)
 
 
 def _order(
-    parent: Record,
-    model: Model,
-    added: Dataset | None,
-    asked: NewExamples,
-    limits: Limits,
-    upload: Path,
+    parent: Parent, added: Dataset | None, asked: NewExamples, limits: Limits, upload: Path
 ) -> intake.Order:
     """Check the changes and store all that the job needs, so that it can outlive the parent."""
-    # The record has the options as they were asked, which an artifact of format 1 lacks.
-    model = replace(model, options=parse(TrainingOptions, parent.options))
-    rows, options = ChangedRows.of(model, added, asked, limits)
+    encoders = [] if asked.relearn else encoders_of(parent.base)
+    rows, options = changed = parent.rows.then(added, asked, encoders, limits)
+    task, base = "model" if asked.relearn else "revision", {}
     if asked.relearn:
         training.validate(rows, options)
         artifact.write(upload, data=rows)
     else:
-        artifact.write(upload, **Revision.of(model, rows, options)._asdict())
+        model, delta = revised(parent.base, rows, options), delta_between(parent.base, changed)
+        # A removed row would live on in a shared base, after its own model was deleted.
+        if asked.removes or len(delta.removed) or len(delta) > largest_delta(parent.base):
+            artifact.write(
+                upload, model=replace(model, predictor=replace(model.predictor, layout=None))
+            )
+        else:
+            task, base = "delta", parent.state.whole
+            artifact.write(upload, delta=delta, outcome=with_warnings(model).outcome)
     given = asked.model_dump(include=asked.model_fields_set & NewJob.model_fields.keys())
-    job = NewJob(**{"name": parent.name, "metadata": parent.caller_metadata} | given)
-    task = "model" if asked.relearn else "revision"
-    return intake.Order(
-        job, task, options.model_dump(), DataSummary.of(rows), rows.schema.text_model, parent.id
-    )
+    job = NewJob(**{"name": parent.record.name, "metadata": parent.record.caller_metadata} | given)
+    known = DataSummary.of(rows), rows.schema.text_model, parent.record.id, base
+    return intake.Order(job, task, options.model_dump(), *known)

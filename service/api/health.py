@@ -66,6 +66,8 @@ class _Shared(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
             counts, workers = self._context.registry.counts(), self._context.workers.beats()
+            recent = self._context.history.recent_error
+            errors = {alias.name: recent(alias.name) for alias in self._context.aliases.all()}
         except OUTAGES:
             counts = None
         yield GaugeMetricFamily("nearmargin_database_up", "It answers.", int(counts is not None))
@@ -75,6 +77,10 @@ class _Shared(Collector):
         for labels in product(get_args(Kind), get_args(Status)):
             jobs.add_metric(labels, counts.get(labels, 0))
         queued = sum(count for (_, status), count in counts.items() if status == "queued")
-        yield jobs
+        live = GaugeMetricFamily("nearmargin_alias_error", "On recent feedback.", labels=["alias"])
+        for name, error in errors.items():
+            if error is not None:
+                live.add_metric([name], error)
+        yield from (jobs, live)
         yield GaugeMetricFamily("nearmargin_queue_depth", "Jobs that wait for a worker.", queued)
         yield GaugeMetricFamily("nearmargin_workers", "Workers not known to be dead.", len(workers))

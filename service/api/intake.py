@@ -1,7 +1,7 @@
 """From a request's query, form and body to checked options and typed rows."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from types import NoneType
@@ -12,6 +12,7 @@ import orjson
 from fastapi import Request
 
 from engine import tables, training
+from engine._compute.arrays import Ints
 from engine.errors import InvalidData, InvalidOption, TooLarge, Unreadable
 from engine.inference.similar import NeighborOptions
 from engine.model.outcome import DataSummary
@@ -24,13 +25,15 @@ from engine.tables.readers.json_rows import parse_json
 from engine.tables.readers.python import from_rows
 from engine.text.shelf import TextModel
 from engine.training.comparison import ComparisonRows
+from engine.updates import RevisionOptions
 from service.api.bodies import Body
 from service.api.context import Context, context_of
-from service.api.schemas import NewComparison, NewExamples, NewJob, NewModel
+from service.api.schemas import NewComparison, NewJob, NewModel
 from service.processes import ChildDied, call_in_child
 
 Chosen = TypeVar("Chosen", bound=Options)
 ForRows = TypeVar("ForRows", bound=tables.FileOptions)
+Revising = TypeVar("Revising", bound=RevisionOptions)
 Result = TypeVar("Result")
 
 _DOCUMENT_BYTES = 2**16
@@ -48,6 +51,7 @@ class Order(NamedTuple):
     data: DataSummary
     text_model: TextModel | None = None  # where the rows already have one
     parent: str | None = None
+    base: Mapping[str, str | None] = {}  # of a delta, as a record names it
 
     @classmethod
     def of(cls, asked: NewJob, task: str, data: tables.Dataset) -> "Order":
@@ -108,9 +112,13 @@ def read_comparison_rows(body: Body, limits: Limits, upload: Path) -> Order:
 
 
 def read_examples(
-    body: Body, limits: Limits, columns: tables.Schema, classes: list[tables.Label]
-) -> tuple[NewExamples, tables.Dataset | None]:
-    table, options = _read(body, limits, NewExamples, columns)
+    body: Body,
+    limits: Limits,
+    schema: type[Revising],
+    columns: tables.Schema,
+    classes: list[tables.Label],
+) -> tuple[Revising, tables.Dataset | None]:
+    table, options = _read(body, limits, schema, columns)
     if not table.rows:
         return options, None
     return options, tables.interpret_as(table, options, limits, columns, classes, to_keep=True)
@@ -121,6 +129,18 @@ def read_new_rows(
 ) -> tuple[ForRows, tables.Rows]:
     table, options = _read(body, limits, schema, columns)
     return options, columns.read(table, options, skip_errors=vars(options).get("errors") == "skip")
+
+
+def read_grouped_rows(
+    body: Body, limits: Limits, columns: tables.Schema
+) -> tuple[tables.Rows, Ints | None]:
+    """With their groups, where they have the training table's column of those."""
+    table, options = _read(body, limits, tables.FileOptions, columns)
+    groups = table.beside.get("groups")
+    if columns.group_column and (at := table.find([columns.group_column])[0]) is not None:
+        groups = table.columns[at]
+    codes = None if groups is None else Ids.of(groups, "groups", table.format).codes()
+    return columns.read(table, options), codes
 
 
 def read_short_matrix(body: Body, limits: Limits, columns: tables.Schema) -> tables.Rows | None:
@@ -149,10 +169,8 @@ def _read(
 ) -> tuple[tables.Table, Chosen]:
     given = _from_text(schema, body.fields, limits)
     of_the_file = {name: given[name] for name in given.keys() & tables.FileOptions.model_fields}
-    layout, optional = (
-        parse(tables.FileOptions, of_the_file),
-        schema in (NewExamples, NeighborOptions),
-    )
+    layout = parse(tables.FileOptions, of_the_file)
+    optional = issubclass(schema, RevisionOptions | NeighborOptions)
     skip = "errors" in schema.model_fields and given.get("errors") == "skip"
     table, beside = tables.read(
         body.content, layout, limits, trained, rows_optional=optional, skip_errors=skip

@@ -12,6 +12,7 @@ from service.api.answers import answer
 from service.api.context import Context, context_of
 from service.api.problems import problem
 from service.api.schemas import Listing
+from service.jobs.files import release
 from service.registry import ACTIVE, OUTAGES, Kind, Record
 from service.storage import upload_key
 
@@ -70,7 +71,7 @@ def cancel(context: Context, kind: Kind, name: str) -> Record:
 
 
 def delete(context: Context, kind: Kind, job_id: str) -> Response:
-    context.registry.delete(kind, job_id)
+    base = context.registry.delete(kind, job_id)
     context.cache.forget(job_id)
-    context.store.discard(job_id)
+    release(context.store, context.registry, *filter(None, [job_id, base]))
     return Response(status_code=204)

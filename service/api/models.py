@@ -87,7 +87,8 @@ def cancel_model(id: str, request: Request) -> Response:
 )
 def get_artifact(id: str, request: Request) -> Response:
     """The joblib file, for `engine.load`. It holds the training rows."""
-    model_id, file = context_of(request).cache.open_artifact(id)
+    context = context_of(request)
+    model_id, file = context.cache.open_artifact(id, context.scratch.path)
     headers = {"Content-Disposition": f'attachment; filename="{model_id}.joblib"'}
     return StreamingResponse(_chunks(file), 200, headers, "application/octet-stream")
 

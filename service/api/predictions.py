@@ -9,6 +9,7 @@ from fastapi import Request, Response
 from engine.inference import Answer, PredictOptions
 from engine.model import Model
 from engine.reports import scores
+from engine.reports.drift import Drift
 from engine.reports.scores import EvaluateOptions
 from engine.tables import FileOptions, Rows
 from service.api import intake, vectors
@@ -46,7 +47,7 @@ async def predict(id: str, request: Request) -> Response:
             return csv_answer(predicted)
         return answer({"model_id": model_id} | predicted.as_dict())
 
-    return await context.predict(model, rows, options, respond, small=small)
+    return await context.predict(id, model, rows, options, respond, small=small)
 
 
 @router.post(
@@ -94,6 +95,20 @@ async def evaluate(id: str, request: Request) -> Response:
         options, data = await intake.digest(context, intake.read_labelled_rows, body, *known)
     scored = partial(scores.evaluate, model, data, options, context.settings)
     return await context.compute(lambda: answer(vars(scored())), heavy=True)
+
+
+@router.post(
+    "/drift",
+    response_model=Drift,
+    **operation("getDrift", "read", options=FileOptions, rows=_EXAMPLE, errors=OF_A_MODEL),
+)
+async def drift(id: str, request: Request) -> Response:
+    """Whether these rows are like the training rows, and which columns are not."""
+    context = context_of(request)
+    _, model = await context.model(id)
+    async with receive(request, context) as body:
+        rows, groups = await intake.digest(context, intake.read_grouped_rows, body, model.schema)
+    return await context.compute(lambda: answer(vars(Drift.of(model, rows, groups))), heavy=True)
 
 
 async def _new_rows(

@@ -24,6 +24,7 @@ from engine.training.comparison import ComparisonOptions, Pair, Result
 from engine.updates import RevisionOptions
 from service.api.operations import inlined_schema
 from service.api.problems import STATUSES
+from service.live.options import FeedbackOptions
 from service.registry import Status
 from service.registry.records import ID
 
@@ -69,7 +70,15 @@ class NewExamples(RevisionOptions, NewJob):
 
 class NewAlias(Options):
     model_id: str
-    """A ready model."""
+    """A ready model. To change only the settings, give the alias's own name."""
+    keep: int = Field(5, ge=1, le=10_000)
+    """How many of the versions that the alias itself made are kept. Left out, it stays as it is."""
+    relearn_after: Annotated[float, Field(gt=0, le=1)] | None = None
+    """The share of changed rows at which it learns again, or null for never. Left out, it stays."""
+
+
+class NewFeedback(FeedbackOptions, NewJob):
+    """`name` and `metadata` are those of the next version, and the last one's unless given."""
 
 
 class RowListing(FieldOptions):
@@ -201,6 +210,8 @@ class AliasView(BaseModel):
     model_id: str
     previous: str | None
     updated_at: datetime
+    keep: int
+    relearn_after: float | None
 
 
 class AliasList(BaseModel):

@@ -19,7 +19,7 @@ from service.api.intake import Order
 from service.api.jobs import View, settled
 from service.api.problems import problem, refusal
 from service.api.schemas import Waiting
-from service.errors import IdempotencyConflict, QueueFull
+from service.errors import IdempotencyConflict, NotFound, QueueFull
 from service.registry import Kind, Record, new_id
 from service.storage import upload_key
 
@@ -28,7 +28,7 @@ Prepare = Callable[[Body, Path], Awaitable[Order]]  # checks a body, and writes 
 logger = logging.getLogger(__name__)
 
 
-class _Identity(NamedTuple):
+class Identity(NamedTuple):
     """Digests of an `Idempotency-Key`, and of the request that bears it."""
 
     key: str
@@ -38,7 +38,7 @@ class _Identity(NamedTuple):
 async def start(request: Request, kind: Kind, prepare: Prepare, view: View) -> Response:
     context = context_of(request)
     async with receive(request, context) as body:
-        identity = await context.compute(_identify, request, body, heavy=body.is_large)
+        identity = await context.compute(identify, request, body, heavy=body.is_large)
         if identity and (record := await context.wait_for(_first, context, identity)):
             wait = parse(Waiting, dict(field for field in body.fields if field[0] == "wait")).wait
         else:
@@ -52,7 +52,7 @@ async def start(request: Request, kind: Kind, prepare: Prepare, view: View) -> R
     return _accepted(await settled(context, record, wait), view)
 
 
-def _identify(request: Request, body: Body) -> _Identity | None:
+def identify(request: Request, body: Body) -> Identity | None:
     if (key := request.headers.get("idempotency-key")) is None:
         return None
     if not key:
@@ -61,10 +61,10 @@ def _identify(request: Request, body: Body) -> _Identity | None:
     digest = hashlib.sha256(orjson.dumps([request.scope["path"], options]) + (body.pairs or b""))
     with body.open() as file:
         hashlib.file_digest(file, lambda: digest)
-    return _Identity(hashlib.sha256(key.encode()).hexdigest(), digest.hexdigest())
+    return Identity(hashlib.sha256(key.encode()).hexdigest(), digest.hexdigest())
 
 
-def _first(context: Context, identity: _Identity) -> Record | None:
+def _first(context: Context, identity: Identity) -> Record | None:
     record = context.registry.requested(identity.key)
     if record is not None and record.request_digest != identity.request:
         raise IdempotencyConflict(
@@ -74,7 +74,7 @@ def _first(context: Context, identity: _Identity) -> Record | None:
 
 
 def _submit(
-    context: Context, kind: Kind, order: Order, upload: Path, identity: _Identity | None
+    context: Context, kind: Kind, order: Order, upload: Path, identity: Identity | None
 ) -> Record:
     """The rows go first. If the database then fails, the record may or may not have been written,
     so they are left for the sweep to judge."""
@@ -83,6 +83,7 @@ def _submit(
         kind=kind,
         task=order.task,
         parent=order.parent,
+        **order.base,
         request_key=identity and identity.key,
         request_digest=identity and identity.request,
         name=order.asked.name,
@@ -94,7 +95,7 @@ def _submit(
     try:
         context.store.put(upload_key(record.id), upload)
         context.queue.submit(record)
-    except (IntegrityError, QueueFull, OSError):
+    except (IntegrityError, QueueFull, NotFound, OSError):
         context.store.discard(record.id)
         if identity and (first := _first(context, identity)):  # the same request won a race
             return first

@@ -1,15 +1,13 @@
-"""What every worker does beside its jobs: hand on the work of the dead, and sweep up after them."""
+"""What every worker does beside its jobs: hand on the work of the dead."""
 
 import logging
-import time
 from collections import Counter
 
 from dbos import DBOS
 
 from service.jobs.queue import QUEUE, JobQueue
 from service.jobs.runner import Runner
-from service.registry import ACTIVE, Registry, Workers
-from service.storage import Store, job_of, text_models
+from service.registry import Workers
 
 # Silence is counted in rounds that reached the database, so that an outage makes nobody look dead.
 _SILENT_ROUNDS = 10
@@ -48,18 +46,3 @@ class Janitor:
             self._queue.reconcile()
         self._rounds += 1
         DBOS.wake_queue(QUEUE)  # after an outage, its own polling has backed off for minutes
-
-
-def sweep(store: Store, registry: Registry, grace: float) -> None:
-    """Delete each file that no record needs. One with no record at all is first given `grace`
-    seconds, since an upload is stored just before its record."""
-    files = {key: written for key, written in store.list() if not text_models.is_key(key)}
-    states = registry.states({job_of(key) for key in files})
-    for key, written in files.items():
-        if (state := states.get(job_of(key))) is None:
-            needed = time.time() - written < grace
-        else:
-            needed = state.status in ACTIVE or state.artifact == key
-        if not needed:
-            store.delete(key)
-            logger.info("Swept a file", extra={"job_id": job_of(key)})

@@ -1,7 +1,10 @@
 """The queue. It only hands jobs to workers: their records say how they stand."""
 
+from collections.abc import Callable
+
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from sqlalchemy import Engine
+from sqlalchemy.orm import Session
 
 from service.errors import QueueFull
 from service.registry import Record, Registry
@@ -29,13 +32,15 @@ class JobQueue:
             retry_connection_errors=False,  # an outage is a 503, not a request that hangs
         )
 
-    def submit(self, record: Record) -> None:
+    def submit(self, record: Record, also: Callable[[Session], None] | None = None) -> None:
         """The record and its queue entry share a transaction: a crash leaves both or neither."""
         with self._registry.adding(record) as (session, queued):
             if queued > self._capacity:
                 raise QueueFull(
                     f"{self._capacity:,} jobs are already queued. Try again when some have ended."
                 )
+            if also is not None:
+                also(session)
             self._client.enqueue_in_transaction(session, _entry(record.id), record.id)
 
     def holders(self) -> dict[str, str]:

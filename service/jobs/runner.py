@@ -9,7 +9,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -18,6 +18,7 @@ import orjson
 
 from engine.errors import NearmarginError
 from service.errors import MemoryLimit, TimeLimit, TrainingFailed, Unavailable, WorkerLost
+from service.jobs.files import release
 from service.processes import Child, ChildDied, call_by_name
 from service.registry import ACTIVE, OUTAGES, Record, Registry
 from service.scratch import Scratch
@@ -90,10 +91,15 @@ class Runner:
             )
         try:
             with TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as name:
-                copy, draft = Path(name, "rows"), Path(name, "draft")
+                draft, keys = Path(name, "draft"), [upload_key(run.id)]
+                keys += [run.base] if run.base and run.task != "delta" else []
                 self._share(run, text_models.restore, run.outcome)
-                with self._with_store(run, self._store.open, upload_key(run.id), copy) as upload:
-                    text, checksum = self._watch(run, Path(upload.name), draft)
+                with ExitStack() as files:
+                    opened = (
+                        self._with_store(run, self._store.open, k, Path(name, k)) for k in keys
+                    )
+                    upload, *base = (Path(files.enter_context(file).name) for file in opened)
+                    text, checksum = self._watch(run, upload, run.options, draft, *base)
                 self._share(run, text_models.keep, outcome := orjson.loads(text))
                 if key := checksum and artifact_key(run.id, str(run.claim)):
                     self._with_store(run, self._store.put, key, draft)
@@ -121,9 +127,9 @@ class Runner:
             time.sleep(_RETRY_SECONDS)
         raise TrainingFailed("The store was down or full for as long as a job may take.")
 
-    def _watch(self, run: Record, upload: Path, draft: Path) -> Product:
+    def _watch(self, run: Record, *arguments: Any) -> Product:
         task = f"{TASKS}:{run.task}"
-        with Child[Product](call_by_name, task, upload, run.options, draft) as child:
+        with Child[Product](call_by_name, task, *arguments) as child:
             started = reported = time.monotonic()
             while not self._has_finished(child, run):
                 self._enforce_limits(child, time.monotonic() - started)
@@ -149,9 +155,8 @@ class Runner:
         state = _patiently(self._registry.states, [run.id]).get(run.id)
         if state is None or state.status not in ACTIVE:
             self._store.discard(upload_key(run.id))
-        key = artifact_key(run.id, str(run.claim))
-        if state is None or state.artifact != key:
-            self._store.discard(key)
+        keys = artifact_key(run.id, str(run.claim)), run.base
+        release(self._store, self._registry, *filter(None, keys))
         status = "deleted" if state is None else state.status
         logger.info("Job left", extra={"job_id": run.id, "status": status})
 

@@ -12,7 +12,8 @@ from dbos import DBOS, DBOSPortableJSONSerializer
 
 from service import logs
 from service.errors import Unavailable
-from service.jobs.janitor import Janitor, sweep
+from service.jobs.files import sweep
+from service.jobs.janitor import Janitor
 from service.jobs.queue import APPLICATION, QUEUE, VERSION, WORKFLOW, JobQueue
 from service.jobs.runner import TASKS, Runner
 from service.processes import call_in_child, preload, start_collecting, when_orphaned

@@ -2,7 +2,9 @@
 
 from service.registry.aliases import Aliases
 from service.registry.database import OUTAGES, connect, migrate
-from service.registry.records import ACTIVE, Alias, Kind, Record, Status, new_id
+from service.registry.feedback import Feedback
+from service.registry.history import History
+from service.registry.records import ACTIVE, Alias, Change, Kind, Record, Status, new_id
 from service.registry.registry import Registry
 from service.registry.workers import Workers
 
@@ -11,6 +13,9 @@ __all__ = [
     "OUTAGES",
     "Alias",
     "Aliases",
+    "Change",
+    "Feedback",
+    "History",
     "Kind",
     "Record",
     "Registry",

@@ -3,14 +3,15 @@
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Any
 
 from sqlalchemy import Engine, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import sessionmaker
+from sqlalchemy.orm import Session, sessionmaker
 
 from engine.errors import InvalidOption
-from service.errors import NotFound
-from service.registry.records import ALIAS, Alias, now
+from service.errors import InUse, NotFound
+from service.registry.records import ACTIVE, ALIAS, UNFINISHED, Alias, Change, Move, Record, now
 from service.registry.registry import Registry
 
 Precondition = Callable[[Alias | None], None]  # raises if the alias is not as its caller expects
@@ -26,11 +27,11 @@ class Aliases:
             return sorted(session.scalars(select(Alias)), key=lambda alias: alias.name)
 
     def get(self, name: str) -> Alias:
-        if (alias := self._find(name)) is None:
+        if (alias := self.find(name)) is None:
             raise NotFound(f"There is no alias {name[:100]!r}. `GET /aliases` lists them.")
         return alias
 
-    def put(self, name: str, model: str, check: Precondition) -> Alias:
+    def put(self, name: str, model: str, check: Precondition, **settings: Any) -> Alias:
         """Each try is conditional on the version that it read, and a lost race tries again."""
         if not ALIAS.fullmatch(name):
             raise InvalidOption(
@@ -38,32 +39,49 @@ class Aliases:
                 "not look like an id."
             )
         while True:
-            check(old := self._find(name))
+            check(old := self.find(name))
             model_id = self._registry.ready("model", model).id
-            if old is not None and old.model_id == model_id:
-                return old  # so a repeated request keeps `previous` for a rollback
+            stays = old is not None and old.model_id == model_id
+            if old and stays and all(getattr(old, key) == v for key, v in settings.items()):
+                return old
+            # A repeated request keeps `previous`, for a rollback.
+            values = {} if stays else moved(old, model_id) | {"job": None, "tried": 0}
             change = (
                 insert(Alias).values(name=name)
                 if old is None
                 else update(Alias).filter_by(name=name, version=old.version)
-            ).values(
-                model_id=model_id,
-                previous=old and old.model_id,
-                version=secrets.token_hex(8),
-                updated_at=now(),
-            )
+            ).values(values | settings | {"version": secrets.token_hex(8)})
             with suppress(IntegrityError), self._sessions.begin() as session:
                 if (new := session.scalar(change.returning(Alias))) is not None:
+                    if not stays:
+                        _let_go(session, name)
+                        session.add(Move(alias=name, model_id=model_id, cause="put"))
                     return new
 
     def delete(self, name: str, check: Precondition) -> None:
+        """Its versions stay, as ordinary models. Its feedback and its history go with it."""
         while True:
             check(old := self.get(name))
-            removal = delete(Alias).filter_by(name=name, version=old.version)
+            held = update(Alias).filter_by(name=name, version=old.version).values(job=None)
             with self._sessions.begin() as session:
-                if session.scalar(removal.returning(Alias.name)) is not None:
+                if session.scalar(held.returning(Alias.name)) is not None:
+                    _let_go(session, name)
+                    session.execute(update(Record).filter_by(made_by=name).values(made_by=None))
+                    session.execute(delete(Alias).filter_by(name=name))
                     return
 
-    def _find(self, name: str) -> Alias | None:
+    def find(self, name: str) -> Alias | None:
         with self._sessions() as session:
             return session.get(Alias, name) if ALIAS.fullmatch(name) else None
+
+
+def moved(alias: Alias | None, model_id: str) -> dict[str, Any]:
+    return {"model_id": model_id, "previous": alias and alias.model_id, "updated_at": now()}
+
+
+def _let_go(session: Session, name: str) -> None:
+    """Stop any job on the model that an alias is leaving, unless rows are yet to be erased."""
+    erasures = select(Change.id).filter_by(alias=name, sequel="erase")
+    if session.scalar(erasures.where(Change.status.in_(UNFINISHED)).limit(1)) is not None:
+        raise InUse(f"The alias {name!r} is erasing rows. Wait until its history shows the end.")
+    session.execute(delete(Record).filter_by(made_by=name).where(Record.status.in_(ACTIVE)))

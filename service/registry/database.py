@@ -7,6 +7,7 @@ from sqlalchemy import Engine, create_engine, event, exc
 
 # What a database that is down, full, locked or too slow raises.
 OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
+_SQLITE_SETTINGS = "PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON"
 _MIGRATION_LOCK = 0x6E6561726D  # any number that no other program is likely to lock
 
 
@@ -19,7 +20,7 @@ def connect(url: str, patience: float = 600) -> Engine:
     }
     if url.startswith("sqlite"):  # its writers take turns, so a wait is no sign of an outage
         database = create_engine(url, connect_args={"timeout": 3 * patience}, **common)
-        event.listen(database, "connect", lambda raw, _: raw.execute("PRAGMA foreign_keys=ON"))
+        event.listen(database, "connect", lambda raw, _: raw.executescript(_SQLITE_SETTINGS))
         return database
     from service.registry.postgresql import ImpatientConnection  # psycopg is slow to import
 
@@ -44,3 +45,12 @@ def migrate(database: Engine) -> None:
         config.attributes["connection"] = connection
         command.upgrade(config, "head")
         connection.commit()
+
+
+def scrub(database: Engine) -> bool:
+    """Rid SQLite's file and its log of what has been deleted. False if a reader was in the way."""
+    if database.name != "sqlite":
+        return True
+    with database.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.exec_driver_sql("VACUUM")
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()

@@ -7,12 +7,17 @@ import time
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, String
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Integer, String
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 Kind = Literal["model", "comparison"]
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]
 ACTIVE: tuple[Status, ...] = ("queued", "running")
+ChangeStatus = Literal["queued", "learning", "erasing", "applied", "failed"]
+UNFINISHED: tuple[ChangeStatus, ...] = ("queued", "learning", "erasing")
+Cause = Literal["put", "feedback", "fold", "relearn", "erase", "failed", "rejected"]
+
+_SERIAL = BigInteger().with_variant(Integer, "sqlite")
 ID = re.compile(r"[a-z]_[0-9a-v]{24}")
 ALIAS = re.compile(rf"(?!{ID.pattern}$)[A-Za-z0-9][A-Za-z0-9._-]{{0,127}}")
 
@@ -55,6 +60,9 @@ class Record(Base):
     crashes: Mapped[int] = mapped_column(default=0)
     artifact: Mapped[str | None]  # its key in the store
     checksum: Mapped[str | None]
+    base: Mapped[str | None] = mapped_column(index=True)  # the whole artifact that a delta needs
+    base_checksum: Mapped[str | None]
+    made_by: Mapped[str | None] = mapped_column(index=True)  # the alias that may prune it
     created_at: Mapped[datetime] = mapped_column(default=now)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
@@ -68,10 +76,49 @@ class Alias(Base):
     previous: Mapped[str | None]
     version: Mapped[str]  # new at each change
     updated_at: Mapped[datetime]
+    keep: Mapped[int] = mapped_column(server_default="5")
+    relearn_after: Mapped[float | None] = mapped_column(Double)
+    tried: Mapped[int] = mapped_column(server_default="0")  # rows changed at its last job in vain
+    job: Mapped[str | None]  # the one that is making its next base
 
     @property
     def etag(self) -> str:
         return f'"{self.version}"'
+
+
+class Change(Base):
+    """Feedback to an alias. Its body and its options are dropped as soon as it is applied."""
+
+    __tablename__ = "changes"
+
+    id: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
+    alias: Mapped[str] = mapped_column(ForeignKey("aliases.name", ondelete="CASCADE"), index=True)
+    request_key: Mapped[str | None] = mapped_column(index=True, unique=True)
+    request_digest: Mapped[str | None]
+    status: Mapped[ChangeStatus] = mapped_column(String, index=True, default="queued")
+    body: Mapped[bytes | None] = mapped_column(deferred=True)
+    options: Mapped[dict[str, Any] | None] = mapped_column(JSON)
+    sequel: Mapped[Literal["relearn", "erase"] | None] = mapped_column(String)
+    job: Mapped[str | None]  # which does the sequel
+    model_id: Mapped[str | None]
+    error: Mapped[dict[str, str] | None] = mapped_column(JSON)
+    task: Mapped[str | None]
+    rows: Mapped[int] = mapped_column(default=0)  # that were predicted before they were learned
+    loss: Mapped[float] = mapped_column(Double, default=0.0)  # their mistakes, or squared errors
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Move(Base):
+    """An entry in an alias's history."""
+
+    __tablename__ = "moves"
+
+    id: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
+    alias: Mapped[str] = mapped_column(ForeignKey("aliases.name", ondelete="CASCADE"), index=True)
+    model_id: Mapped[str]
+    cause: Mapped[Cause] = mapped_column(String)
+    detail: Mapped[str | None]
+    at: Mapped[datetime] = mapped_column(default=now)
 
 
 class Worker(Base):

@@ -21,9 +21,19 @@ class State(NamedTuple):
     status: Status
     artifact: str | None
     checksum: str | None
+    base: str | None
+    base_checksum: str | None
+    made_by: str | None
+
+    @property
+    def whole(self) -> dict[str, str | None]:
+        """The base of a version that is made from it, as a record names one."""
+        own = {"base": self.artifact, "base_checksum": self.checksum}
+        return own if self.base is None else {key: getattr(self, key) for key in own}
 
 
-_STATES = select(Record.id, Record.status, Record.artifact, Record.checksum)
+_STATES = select(*(getattr(Record, name) for name in State._fields))
+_NO_BASE = {"base": None, "base_checksum": None}
 
 
 class Registry:
@@ -89,25 +99,39 @@ class Registry:
     def adding(self, record: Record) -> Iterator[tuple[Session, int]]:
         """The transaction that adds a record, and the number of queued jobs with it counted."""
         with self._sessions.begin() as session:
-            session.add(record)
+            add_record(session, record)
             count = select(func.count()).select_from(Record).filter_by(status="queued")
             yield session, session.execute(count).scalar_one()
 
-    def delete(self, kind: Kind, record_id: str) -> None:
+    def needed(self, keys: Collection[str]) -> set[str]:
+        """Those of the store's files that some record names."""
+        with self._sessions() as session:
+            named = select(Record.artifact, Record.base)
+            if len(keys) < 1000:
+                named = named.where(
+                    Record.id.in_([k.partition(".")[0] for k in keys]) | Record.base.in_(keys)
+                )
+            return {key for row in session.execute(named) for key in row} & {*keys}
+
+    def delete(self, kind: Kind, record_id: str) -> str | None:
+        """Gives its base."""
         if not ID.fullmatch(record_id):
             raise NotFound(f"No {kind} has the id {record_id[:100]!r}. An alias cannot stand here.")
         try:
             with self._sessions.begin() as session:
-                removal = delete(Record).filter_by(kind=kind, id=record_id).returning(Record.id)
-                if session.scalar(removal) is None:
+                removal = delete(Record).filter_by(kind=kind, id=record_id).returning(Record.base)
+                if (removed := session.execute(removal).first()) is None:
                     raise _not_found(kind, record_id)
+                return removed.base
         except IntegrityError:
             with self._sessions() as session:
                 alias = session.scalar(select(Alias.name).filter_by(model_id=record_id))
             raise InUse(f"The alias {alias!r} points at this model. Move or delete it.") from None
 
     def cancel(self, kind: Kind, name: str) -> Record:
-        self._change(_named(kind, name) & Record.status.in_(ACTIVE), **_ended("cancelled"))
+        self._change(
+            _named(kind, name) & Record.status.in_(ACTIVE), **_ended("cancelled"), **_NO_BASE
+        )
         return self.get(kind, name)
 
     def claim(self, record_id: str, claim: str) -> Record | None:
@@ -133,17 +157,28 @@ class Registry:
 
     def fail(self, run: Record, error: NearmarginError) -> None:
         problem = {"code": error.code, "detail": str(error)}
-        self._change(_held_by(run), **_ended("failed"), error=problem)
+        self._change(_held_by(run), **_ended("failed"), **_NO_BASE, error=problem)
 
     def finish(self, run: Record, outcome: Any, artifact: str | None, checksum: str | None) -> None:
         """Make a job ready, if this run still holds it. Its artifact must already be stored."""
         ready = _ended("ready") | {"stage": "done", "fraction": 1.0}
+        ready |= {} if run.task == "delta" else _NO_BASE
         self._change(_held_by(run), **ready, outcome=outcome, artifact=artifact, checksum=checksum)
 
     def _change(self, where: ColumnElement[bool], **values: Any) -> bool:
         statement = update(Record).where(where).values(values).returning(Record.id)
         with self._sessions.begin() as session:
             return bool(session.scalars(statement).all())
+
+
+def add_record(session: Session, record: Record) -> None:
+    """A base is deleted with the last record that names it, so one that is to share its parent's
+    holds the parent until it is on record itself."""
+    session.add(record)
+    session.flush()
+    parent = select(Record.id).filter_by(id=record.parent).with_for_update(read=True)
+    if record.base is not None and session.scalar(parent) is None:
+        raise _not_found("model", str(record.parent))
 
 
 def _named(kind: Kind, name: str) -> ColumnElement[bool]:

@@ -3,6 +3,7 @@
 import io
 import threading
 from collections.abc import Callable
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from engine.neighbors.distribution import Cdf
@@ -89,6 +90,19 @@ def importance(report: Importance, loss: str) -> bytes:
         axes.invert_yaxis()
 
     return render(draw, 7, 1.2 + 0.28 * len(columns))
+
+
+def performance(periods: list[tuple[int, float]], loss: str) -> bytes:
+    """Each period has its rows and its loss."""
+
+    def draw(figure: "Figure") -> None:
+        axes, edges = figure.subplots(), [*accumulate((rows for rows, _ in periods), initial=0)]
+        if periods:
+            axes.stairs([value for _, value in periods], edges, baseline=None, linewidth=2)
+        title = "Each example was predicted before it was learned" if periods else "No examples yet"
+        axes.set(title=title, xlabel="examples received", ylabel=loss, ylim=(0, None))
+
+    return render(draw, 7, 3.8)
 
 
 def comparison(results: list[dict[str, Any]]) -> bytes:

@@ -70,32 +70,25 @@ def test_the_public_names_are_the_documented_ones():
 
 
 def test_every_route_has_a_method(script, tmp_path):
-    fields = (
-        "predictions",
-        "neighbors",
-        "Z",
-        "models",
-        "comparisons",
-        "aliases",
-        "rows",
-        "next",
-        "suspect_count",
-    )
-    client = script.client(
-        job(**{field: {"next": None, "suspect_count": 0}.get(field, []) for field in fields})
-    )
+    lists = "predictions", "neighbors", "Z", "models", "comparisons", "aliases", "rows", "moves"
+    fields = {"next": None, "suspect_count": 0, "change": 7, "error": None, "warnings": []}
+    client = script.client(job(**dict.fromkeys(lists, ()), **fields))
     arguments = dict.fromkeys(("train", "compare", "preview", "revise", "evaluate"), (ROWS, [0, 1]))
     arguments |= dict.fromkeys(("predict", "predict_csv", "explain", "transform"), (ROWS,))
     arguments |= dict.fromkeys(("model", "comparison", "alias", "delete_alias"), ("a",))
+    arguments |= dict.fromkeys(("history", "performance", "plot_performance"), ("a",))
+    arguments |= {"drift": (ROWS,), "feedback": ("a",)}
     arguments |= {"set_alias": ("a", "m_1"), "match": ([ROWS],)}
     arguments |= dict.fromkeys(("download", "vectors"), (tmp_path / "file",))
     for owner in (client, client.model("a"), client.comparison("a")):
         for name in (name for name in dir(type(owner)) if not name.startswith("_")):
+            if name == "feedback":
+                script.answers[:0] = job("queued", **fields), job("applied", **fields)
             getattr(owner, name)(*arguments.get(name, ()))
     for what in ("history", "curve", "importance"):
         client.model("a").plot(what)
     sent = {
-        (request.method.lower(), re.sub(r"/(a|m_1)\b", "/{}", request.url.path))
+        (request.method.lower(), re.sub(r"/(a|m_1|7)\b", "/{}", request.url.path))
         for request in script.requests
     }
     paths = json.loads((ROOT / "openapi/openapi.json").read_text())["paths"]

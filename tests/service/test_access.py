@@ -35,7 +35,7 @@ def allowed_scopes(method, path):
         return None
     if path.endswith(("/predict", "/transform", "/match", "/infer")):
         return SCOPES
-    if path.endswith(("/evaluate", "/neighbors")) or (
+    if path.endswith(("/evaluate", "/neighbors", "/drift")) or (
         method == "get" and not path.endswith("/artifact")
     ):
         return SCOPES[1:]

@@ -36,16 +36,14 @@ def test_a_messy_table_becomes_a_served_alias(server):
     assert server.get("pump-faults")["name"] == "pump faults"
 
 
-def test_intents_are_routed_strangers_turned_away_and_a_class_added_live(server, tmp_path):
-    rng = np.random.default_rng(0)
-    centres, y = rng.normal(size=(6, 12)), np.arange(600) % 6
-    X, names = centres[y] + 0.15 * rng.normal(size=(600, 12)), np.array([*"abcdef"])[y]
-    parts = {"X": X[:300], "y": names[:300], "X_test": X[300:], "y_test": names[300:]}
-    np.savez(path := tmp_path / "intents.npz", **parts, X_oos=2 * rng.normal(size=(100, 12)))
-    routed, right, turned_away, before, after = figures(run(server, "intent_routing.py", path))
-    assert min(routed, after) > 80
-    assert min(right, turned_away) > 98
-    assert before == 0
+def test_a_router_declines_learns_from_feedback_sees_drift_and_erases(server):
+    printed = run(server, "intent_routing.py")
+    assert printed.count(": True\n") == 3
+    assert "before: refund" not in printed
+    assert "after: refund" in printed
+    first, *_, last = map(int, re.findall(r"(\d+)%", printed))
+    assert last < first
+    assert "Every earlier version was deleted." in printed
 
 
 def test_wrong_labels_are_found_and_fixing_them_lowers_the_error(server):

@@ -1,18 +1,21 @@
 """The two clients. All but their opening and closing is written once."""
 
+import math
+import time
 from dataclasses import replace
 from functools import partial
 from typing import Any, Generic, Self, TypeVar
+from uuid import uuid4
 
 import httpx
 
 from nearmargin_client._comparison import AsyncComparison, BaseComparison, Comparison
-from nearmargin_client._errors import Unavailable, refusal
+from nearmargin_client._errors import JobFailed, Unavailable, WaitTimeout, refusal
 from nearmargin_client._flows import Awaiting, Blocking, Compute, Flow, operation
 from nearmargin_client._model import AsyncModel, BaseModel, Model
 from nearmargin_client._rows import Body, Labels, Rows, encode
 from nearmargin_client._session import Session, authorization, read, segment, service_url
-from nearmargin_client._terminal import Report
+from nearmargin_client._terminal import Report, log_warnings
 from nearmargin_client._values import Document
 
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
@@ -115,10 +118,18 @@ class BaseClient(Generic[Http, ItsModel, ItsComparison]):
 
     @operation
     def set_alias(
-        self, name: str, model_id: str, *, if_match: str | None = None, if_absent: bool = False
+        self,
+        /,
+        name: str,
+        model_id: str,
+        *,
+        if_match: str | None = None,
+        if_absent: bool = False,
+        **settings: Any,
     ) -> Flow[Document]:
-        """Point an alias at a ready model: with `if_match`, only if it still has that `etag`."""
-        path, body = f"/aliases/{segment(name)}", Body.of_json({"model_id": model_id})
+        """Point an alias at a ready model: with `if_match`, only if it still has that `etag`. The
+        settings are `keep` and `relearn_after`."""
+        path, body = f"/aliases/{segment(name)}", Body.of_json({"model_id": model_id} | settings)
         headers = {"If-Match": if_match, "If-None-Match": "*" if if_absent else None}
         put = yield from self._session.send("PUT", path, body, headers=headers, if_repeated=412)
         if put.is_success:
@@ -132,6 +143,54 @@ class BaseClient(Generic[Http, ItsModel, ItsComparison]):
         """The model stays."""
         path, headers = f"/aliases/{segment(name)}", {"If-Match": if_match}
         yield from self._session.send("DELETE", path, headers=headers, if_repeated=404)
+
+    @operation
+    def feedback(
+        self,
+        alias: str,
+        /,
+        X: Rows | None = None,
+        y: Labels = None,
+        *,
+        wait: bool = True,
+        timeout: float | None = None,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> Flow[Document]:
+        """Add, replace, relabel, remove or erase an alias's rows, and wait until it serves that."""
+        body = yield Compute(
+            partial(encode, [] if X is None else X, options | {"y": y}, labelled=True)
+        )
+        path, once = f"/aliases/{segment(alias)}/examples", idempotency_key or str(uuid4())
+        sent = yield from self._session.send("POST", path, body, headers={"Idempotency-Key": once})
+        log_warnings(change := read(sent))
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while wait and change["status"] not in ("applied", "failed"):
+            if (left := deadline - time.monotonic()) <= 0:
+                detail = f"Change {change['change']} is still {change['status']}. It goes on."
+                raise WaitTimeout("wait_timeout", detail)
+            hold = round(min(left, 20, (self._session.timeout or 40) / 2), 3)
+            change = yield from self._session.get(f"{path}/{change['change']}", wait=hold)
+        if why := change["error"]:
+            raise JobFailed(why["code"], why["detail"], status=why["status"])
+        return change
+
+    @operation
+    def history(self, alias: str, /, *, limit: int | None = None) -> Flow[list[Document]]:
+        """An alias's moves, newest first, each with its time, its model and its cause."""
+        return self._session.pages(f"/aliases/{segment(alias)}/history", "moves", limit)
+
+    @operation
+    def performance(self, alias: str, /) -> Flow[Document]:
+        """The error on an alias's feedback, overall and in `periods`."""
+        return self._session.get(f"/aliases/{segment(alias)}/performance")
+
+    @operation
+    def plot_performance(self, alias: str, /) -> Flow[str]:
+        """The same, as SVG."""
+        return (
+            yield from self._session.send("GET", f"/aliases/{segment(alias)}/performance/plot")
+        ).text
 
     @operation
     def is_live(self) -> Flow[bool]:

@@ -83,6 +83,11 @@ class BaseModel(Job, Generic[Same]):
         return read((yield from self._post("evaluate", X, options | {"y": y}, labelled=True)))
 
     @operation
+    def drift(self, /, X: Rows, **options: Any) -> Flow[Document]:
+        """Whether these rows have `drifted` from the training rows, and in which `columns`."""
+        return read((yield from self._post("drift", X, options)))
+
+    @operation
     def revise(
         self,
         /,

@@ -27,6 +27,10 @@ class Novelty(ConformalEvidence):
     def of(self, decision: Decision) -> list[float]:
         return self._values[decision.at].tolist()
 
+    def count(self) -> int:
+        """Of the rows that are more novel than 95% of familiar ones."""
+        return int(np.sum(self._values > 0.95))
+
     @staticmethod
     def screens(options: Any) -> bool:
         return options.max_novelty is not None

@@ -36,7 +36,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     earlier one. The file is never changed."""
     with Path(path).open("rb") as file:
         if (parts := read(file)).keys() != {"model"}:
-            raise ArtifactDamaged("The file holds the rows of a queued job, not a model.")
+            raise ArtifactDamaged("The file holds a queued job or a delta, not a whole model.")
     if text_model := parts["model"].schema.text_model:
         text_model.open()  # now, so that the first prediction does not find it missing
     return parts["model"]

@@ -17,7 +17,7 @@ def _from_format_1(content: Plain) -> Plain:
         return {"model": _model(content, content["measured"], revised=content["revised"])}
     if "carried" in content:
         model = _model(content, content["carried"], revised=True)
-        return {"model": model, "changed": content["changed"]}
+        return {"model": model | {"unmeasured": content["changed"]}}
     if "given_test" in content:
         return {"data": _dataset(content["data"]), "test": content["given_test"]}
     return {"data": _dataset(content)}

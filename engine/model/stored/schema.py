@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import orjson
 
+from engine.model.delta import Delta
 from engine.model.evaluation import ClassScore, Evaluation
 from engine.model.holdout import Holdout, Trial
 from engine.model.measurements import Measurements
@@ -56,11 +57,12 @@ from engine.trends.trend import Member
 FORMAT = 2
 
 RECORDS: dict[str, tuple[type, str]] = {
-    "model": (Model, "predictor holdout measurements outcome options"),
+    "model": (Model, "predictor holdout measurements=measured outcome options unmeasured"),
+    "delta": (Delta, "added removed relabelled labels options"),
     "predictor": (Predictor, "data fit points layout"),
     "fit": (Fit, "space rule class_weights folds trend"),
     "fold": (Fold, "space numbers"),
-    "holdout": (Holdout, "trials largest_group random copies revised"),
+    "holdout": (Holdout, "trials largest_group random copies revised later removed"),
     "trial": (Trial, "held wrong fit"),
     "measurements": (Measurements, "margins baseline doubts radius variances"),
     "margins": (RowMargins, "rows nearhits nearmisses hit_distances miss_distances"),

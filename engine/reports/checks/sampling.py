@@ -13,7 +13,8 @@ def check(model: Model) -> Iterator[Notice]:
     if recipe.learns and recipe.samples(rows) and not model.holdout.revised:
         detail = f"The metric was learned from a sample of {MOST_LEARNED:,} rows. All rows vote."
         yield Notice("sampled_learning", detail)
-    if (count := len(model.measurements.margins.rows)) < rows:
+    waiting = 0 if model.unmeasured is None else len(model.unmeasured)
+    if (count := len(model.measured.margins.rows) + waiting) < rows:
         detail = f"Margins were measured on a sample of {count:,} rows, to bound the job's time."
         yield Notice("sampled_margins", detail)
     held = [trial.held for trial in model.holdout.trials]

@@ -114,7 +114,7 @@ async def infer(request: Request, name: str, version: str = "1") -> Response:
     evidence = [output for output in question.outputs if output != "predictions"]
     options = parse(PredictOptions, question.rule | ({"include": evidence} if evidence else {}))
     respond = partial(outputs.respond, names, model, question)
-    return await context.predict(model, question.rows, options, respond, small=body.is_tiny)
+    return await context.predict(name, model, question.rows, options, respond, small=body.is_tiny)
 
 
 async def _served(request: Request, name: str, version: str) -> Served:

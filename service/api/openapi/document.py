@@ -11,6 +11,7 @@ from service.api.openapi.walk import Json, rewritten
 _PATH_PARTS = {
     "id": "Its id. An alias may stand for a model's, except in `DELETE`.",
     "alias": "A name that moves from model to model.",
+    "change": "Its number.",
     "name": "A model's id, or an alias.",
     "version": "The model's id, or 1.",
 }
@@ -25,6 +26,7 @@ def finished(generated: Json) -> Json:
     examples = json.loads(Path(__file__).with_name("examples.json").read_bytes())
     examples["ModelPage"] = {"models": [examples["ModelView"]], "next": None}
     examples["ComparisonPage"] = {"comparisons": [examples["ComparisonView"]], "next": None}
+    examples["AliasList"] = {"aliases": [examples["AliasView"]]}
     for path, operations in document["paths"].items():
         for operation in operations.values():
             _finish_parameters(operation)

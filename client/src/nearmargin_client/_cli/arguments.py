@@ -62,8 +62,13 @@ def parser() -> ArgumentParser:
         new.set_defaults(command=run, options={}, usage=new.error)
         if "id" in operands:
             new.add_argument("id", metavar="ID", help="an id or an alias")
-        if "file" in operands:
-            new.add_argument("file", metavar="FILE", help="a table, or - for standard input")
+        if "alias" in operands:
+            new.add_argument("alias", metavar="ALIAS")
+        if "file" in operands or "file?" in operands:
+            count: Any = "?" if "file?" in operands else None
+            new.add_argument(
+                "file", metavar="FILE", nargs=count, help="a table, or - for standard input"
+            )
             text = "any other option of the service; an object is JSON, a list comma separated"
             new.add_argument(
                 "-o", "--option", action=_Option, type=_pair, metavar="NAME=VALUE", help=text
@@ -90,8 +95,7 @@ def parser() -> ArgumentParser:
     evidence, errors = "evidence, such as probabilities", "skip, to pass over unreadable rows"
     command("predict", commands.predict, "id", "file", include=evidence, errors=errors, **flagging)
     filters = {"where": "a filter, as JSON", "fields": "columns to show", "k": "how many rows"}
-    near = command("neighbors", commands.neighbors, "id", ids="the model's own rows", **filters)
-    near.add_argument("file", metavar="FILE", nargs="?", help="a table, or - for standard input")
+    command("neighbors", commands.neighbors, "id", "file?", ids="the model's own rows", **filters)
     match = command("match", commands.match, "id")
     match.add_argument("records", metavar="RECORD", nargs=2, type=json.loads, help="as JSON")
     command("vectors", commands.vectors, "id").add_argument("path", metavar="PATH")
@@ -111,14 +115,27 @@ def parser() -> ArgumentParser:
     command("bound", commands.bound, "id", delta="the chance of being wrong", gamma="the margin")
     methods, repeats = "algorithms, comma separated", "how many random splits"
     compare = command("compare", commands.compare, "file", methods=methods, repeats=repeats, **job)
-    alias = command("alias", commands.alias)
+    relearn = "the share of changed rows at which it learns again, or never"
+    alias = command(
+        "alias", commands.alias, keep="how many of its own versions", relearn_after=relearn
+    )
     alias.add_argument("alias", metavar="NAME", nargs="?", help="alone, prints its model's id")
     alias.add_argument("id", metavar="ID", nargs="?", help="the model to point it at")
     alias.add_argument("--delete", action="store_true", help="remove the alias")
+    removals = {f"remove_{what}": "comma separated" for what in ("ids", "groups", "rows")}
+    feedback = command(
+        "feedback", commands.feedback, "alias", "file?", relabel="as JSON", **removals
+    )
+    feedback.add_argument("--erase", action="store_true", help="and delete every earlier version")
+    history = command("history", commands.history, "alias")
+    history.add_argument("--limit", type=_count, default=20, help="at most this many")
+    performance = command("performance", commands.performance, "alias")
+    performance.add_argument("--plot", action="store_true", help="as SVG")
+    command("drift", commands.drift, "id", "file")
     command("delete", commands.delete).add_argument("id", metavar="ID", help="an id, not an alias")
-    for starts in (train, compare):
+    for starts in (train, compare, feedback):
         starts.add_argument("--no-wait", action="store_true", help="print the id once it is queued")
-    for waits in (train, compare, show):
+    for waits in (train, compare, show, feedback):
         waits.add_argument("--timeout", type=float, metavar="SECONDS", help="then stop waiting")
     return root
 

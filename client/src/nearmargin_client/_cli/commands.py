@@ -127,8 +127,43 @@ def alias(client: Client, args: Namespace) -> Output:
     if args.alias is None:
         aliases = client.aliases()
         return aliases, views.table(aliases, "alias", "model_id", "previous", "updated_at")
-    found = client.alias(args.alias) if args.id is None else client.set_alias(args.alias, args.id)
+    if args.id is None and not args.options:
+        found = client.alias(args.alias)
+    else:
+        settings: Document = {key: None if v == "never" else v for key, v in args.options.items()}
+        found = client.set_alias(args.alias, args.id or args.alias, **settings)
     return found, found["model_id"]
+
+
+def feedback(client: Client, args: Namespace) -> Output:
+    """add, replace, remove or erase an alias's rows, and print the model that serves them"""
+    options = args.options | ({"erase": True} if args.erase else {})
+    waiting = {"wait": not args.no_wait, "timeout": args.timeout}
+    change = client.feedback(args.alias, args.file and _rows(args), **waiting, **options)
+    return change, change["model_id"] or ""
+
+
+def history(client: Client, args: Namespace) -> Output:
+    """list an alias's moves, newest first"""
+    moves = client.history(args.alias, limit=args.limit)
+    return moves, views.table(moves, "at", "model_id", "cause", "detail")
+
+
+def performance(client: Client, args: Namespace) -> Output:
+    """show an alias's error on its feedback"""
+    if args.plot:
+        return {"svg": (svg := client.plot_performance(args.alias))}, svg
+    report = client.performance(args.alias)
+    loss = "error" if report["rmse"] is None else "rmse"
+    return report, views.table(
+        [*report["periods"], report | {"start": "all"}], "start", "end", "rows", loss
+    )
+
+
+def drift(client: Client, args: Namespace) -> Output:
+    """say whether rows are still like the training rows"""
+    report = client.model(args.id).drift(_rows(args), **args.options)
+    return report, views.drift(report)
 
 
 def delete(client: Client, args: Namespace) -> Output:

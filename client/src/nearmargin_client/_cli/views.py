@@ -54,6 +54,20 @@ def curve(report: Document) -> str:
     )
 
 
+def drift(report: Document) -> str:
+    def moved(shares: Document) -> str:
+        return "{then:.1%} to {now:.1%}".format(**shares)
+
+    shifts = [c | {key: moved(c[key]) for key in ("blanks", "unseen")} for c in report["columns"]]
+    shifts += [
+        report[key] | {"name": f"({key})"} for key in ("predictions", "novelty") if report[key]
+    ]
+    verdict = (
+        f"These {report['rows']:,} rows {'have drifted' if report['drifted'] else 'show no drift'}."
+    )
+    return _paragraphs(verdict, table(shifts, "name", "drifted", "score", "blanks", "unseen"))
+
+
 def score(evaluation: Document) -> str:
     return evaluation.get("verdict") or (
         f"{evaluation['error']:.1%} wrong on {evaluation['rows']:,} held-out rows; "

@@ -1,0 +1,51 @@
+"""Judging a model by examples that it has not yet learned."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from engine import training
+from engine._compute.arrays import Floats
+from engine.model import Model
+from engine.tables import Dataset, Notice
+from engine.tables.labels import find_labels
+from engine.training import Progress
+from engine.updates.revision import finished, revised
+from engine.updates.rows import tidied
+
+WORSE = "worse_than_parent"
+_MOST_RECENT = 1000
+
+
+def losses(model: Model, examples: Dataset) -> Floats:
+    """For each: 1 for a wrong class, or a number's squared error."""
+    said, target = model.predictor.predict(examples.values), examples.target
+    if target.is_number:
+        return (said - target.truth) ** 2
+    codes = np.array([-1 if c is None else c for c in find_labels(target.labels, model.classes)])
+    return (said != codes[target.codes]).astype(np.float64)
+
+
+def challenger(champion: Model, progress: Progress) -> Model:
+    """A model that is learned again, and warns if it is the worse. Both are judged without the
+    newer half of the changed rows, on those. It then takes them in as any revision would."""
+    rows, later, options = champion.rows(), champion.holdout.later, champion.options
+    recent = later[len(later) - min((len(later) + 1) // 2, _MOST_RECENT) :]
+    rows = tidied(replace(rows, warnings=[]), [])
+    tested, earlier = rows.among(recent), rows.among(recent, invert=True)
+    learned = training.fit(earlier, options, progress)
+    if not len(tested):
+        return learned
+    without = revised(champion, champion.rows().among(recent, invert=True), options)
+    old, new = (losses(each, tested).mean() for each in (without, learned))
+    model = finished(revised(learned, replace(rows, schema=learned.schema), options))
+    warnings = learned.outcome.warnings
+    if new > old:
+        name, power = ("RMSE", 0.5) if rows.target.is_number else ("error", 1)
+        detail = (
+            f"On the {len(tested):,} latest examples, its {name} is {new**power:.4g}, and that of "
+            f"the model that it was to replace {old**power:.4g}."
+        )
+        warnings = [*warnings, Notice(WORSE, detail)]
+    outcome = replace(model.outcome, evaluation=learned.outcome.evaluation, warnings=warnings)
+    return replace(model, outcome=outcome, holdout=replace(model.holdout, later=later[:0]))

@@ -1,0 +1,43 @@
+"""A version of a model, stored as its difference from a whole one."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from engine.model import Model
+from engine.model.delta import Delta
+from engine.updates.changes import ChangedRows, encoders_of
+from engine.updates.revision import followed
+from engine.updates.rows import edited, relabelled, rows_numbered, tail, tidied
+
+
+def delta_between(base: Model, changed: ChangedRows) -> Delta:
+    before, after = base.rows(features=False), changed.rows
+    places, unchanged = followed(before, after)
+    others = places[(places >= 0) & ~unchanged]
+    return Delta(
+        tail(after, before.rows_sent),
+        before.numbers[places < 0],
+        after.numbers[others],
+        after.target.named(after.target.truth[others]),
+        changed.options,
+    )
+
+
+def rows_after(base: Model, delta: Delta) -> ChangedRows:
+    data = base.rows()
+    data = relabelled(data, rows_numbered(data, delta.relabelled, "relabel"), delta.labels)
+    data = edited(data, rows_numbered(data, delta.removed, "remove_rows"), delta.added)
+    return on_base(base, ChangedRows(data, delta.options))
+
+
+def on_base(base: Model, changed: ChangedRows) -> ChangedRows:
+    """With the base's text model, and the name of no category that only an older base needed."""
+    schema = replace(changed.rows.schema, text_model=base.schema.text_model)
+    return changed._replace(rows=tidied(replace(changed.rows, schema=schema), encoders_of(base)))
+
+
+def largest_delta(base: Model) -> int:
+    """In rows. Past this it is folded into a new base, since each version stores all of it, and
+    every search looks at most of it."""
+    return int(np.clip(len(base.predictor.data) / 50, 100, 4000))

@@ -1,0 +1,87 @@
+"""Applying an alias's queued changes, in order, as one new version."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from engine import tables
+from engine.errors import ArtifactDamaged, NearmarginError
+from engine.options import Limits, parse
+from engine.updates import ChangedRows
+from engine.updates.challenge import losses
+from engine.updates.changes import encoders_of
+from engine.updates.rows import sharing_ids
+from service.errors import Unavailable
+from service.live.options import FeedbackOptions
+from service.live.versions import Parent, Versions
+from service.registry import OUTAGES, Alias, Change
+from service.registry.feedback import Stale, Step
+
+# These are no fault of a change, which waits for them to pass.
+_PASSING = Stale, Unavailable, ArtifactDamaged, OSError, *OUTAGES
+_DROPPED = {"body": None, "options": None}
+
+logger = logging.getLogger(__name__)
+
+
+def apply(versions: Versions, alias: Alias, batch: Sequence[Change], limits: Limits) -> None:
+    """A batch that cannot be applied is halved, until the change at fault fails alone."""
+    parent = versions.parent(alias.model_id)
+    try:
+        _apply_all(versions, alias, parent, batch, limits)
+    except _PASSING:
+        raise
+    except Exception as error:
+        if batch[1:]:
+            return apply(versions, alias, batch[: len(batch) // 2], limits)
+        problem = {
+            "code": "internal_error",
+            "detail": "This is a bug in nearmargin. The log has the cause.",
+        }
+        if isinstance(error, NearmarginError):
+            problem = {"code": error.code, "detail": str(error)}
+        else:
+            logger.exception("A change failed")
+        failure = batch[0], {"status": "failed", "error": problem} | _DROPPED
+        detail = f"Change {batch[0].id} was not applied. {problem['detail']}"
+        versions.take(Step(alias, changes=[failure], history=[("failed", detail)]))
+    return None
+
+
+def _apply_all(
+    versions: Versions, alias: Alias, parent: Parent, batch: Sequence[Change], limits: Limits
+) -> None:
+    rows, step, fields = parent.rows, Step(alias), dict[str, Any]()
+    for change in batch:
+        given = change.options or {}
+        asked = parse(FeedbackOptions, given["revision"])
+        added, fields = _rows_of(change, asked, rows, limits), fields | given["record"]
+        score = {} if added is None else _score(parent, rows, added)
+        rows = rows.then(added, asked, encoders_of(parent.base), limits, replacing=True)
+        status = "learning" if change.sequel else "applied"
+        step.changes.append((change, {"status": status} | score | _DROPPED))
+    numbers = ", ".join(str(change.id) for change in batch)
+    step.history.append(("feedback", f"Change{'s' * (len(batch) > 1)} {numbers}."))
+    versions.publish(step, parent, rows, **fields)
+
+
+def _rows_of(
+    change: Change, asked: FeedbackOptions, rows: ChangedRows, limits: Limits
+) -> tables.Dataset | None:
+    """It is read only now, since the alias may have moved to a model with other columns."""
+    schema, classes = rows.rows.schema, rows.rows.target.labels
+    table, _ = tables.read(change.body or b"", asked, limits, schema, rows_optional=True)
+    if not table.rows:
+        return None
+    return tables.interpret_as(table, asked, limits, schema, classes, to_keep=True)
+
+
+def _score(parent: Parent, rows: ChangedRows, added: tables.Dataset) -> dict[str, Any]:
+    """A row that replaces another is no new example: the model has its twin."""
+    parent.model.needs_labels("Feedback")
+    known = rows.rows.take(sharing_ids(rows.rows, added))
+    new = added.take(np.delete(np.arange(len(added)), sharing_ids(added, known)))
+    loss = float(losses(parent.model, new).sum())
+    return {"task": added.target.task, "rows": len(new), "loss": loss}

@@ -1,0 +1,82 @@
+"""The threads that tend aliases.
+
+Changes are applied in the processes that serve, and not by a job: these have the model in memory
+already, and a correction must not queue behind an hour's training.
+"""
+
+import logging
+import threading
+from contextlib import suppress
+
+from sqlalchemy import Engine
+
+from engine.options import Limits
+from service.errors import Unavailable
+from service.jobs import JobQueue
+from service.live.applying import apply
+from service.live.erasing import purge
+from service.live.rebasing import end_job, start_job
+from service.live.versions import Versions
+from service.registry import OUTAGES, Aliases
+from service.registry.feedback import Stale
+
+_AT_ONCE = 4  # aliases
+
+logger = logging.getLogger(__name__)
+
+
+class Keeper:
+    def __init__(
+        self, database: Engine, versions: Versions, queue: JobQueue, limits: Limits
+    ) -> None:
+        self._database, self._versions, self._queue = database, versions, queue
+        self._aliases, self._limits = Aliases(database), limits
+        self._woken: dict[str, bool] = {}  # for each that has a thread, whether there is news
+        self._lock, self._turns = threading.Lock(), threading.Semaphore(_AT_ONCE)
+
+    def wake(self, name: str) -> None:
+        with self._lock:
+            if name not in self._woken:
+                threading.Thread(target=self._tend, args=[name], daemon=True).start()
+            self._woken[name] = True
+
+    def look(self) -> None:
+        """For jobs that have ended, and for work that a dead replica left."""
+        for name in self._versions.feedback.waiting():
+            self.wake(name)
+
+    def _tend(self, name: str) -> None:
+        while self._has_news(name):
+            try:
+                with self._turns, suppress(*OUTAGES, Unavailable):  # `look` will try again
+                    if self._round(name):
+                        self.wake(name)
+            except Stale:
+                self.wake(name)
+            except Exception:
+                logger.exception("An alias could not advance")
+
+    def _has_news(self, name: str) -> bool:
+        with self._lock:
+            if news := self._woken.pop(name):
+                self._woken[name] = False
+            return news
+
+    def _round(self, name: str) -> bool:
+        """Whether any change was taken from the queue."""
+        versions, find = self._versions, self._aliases.find
+        if (alias := find(name)) and alias.job:
+            end_job(versions, alias)
+            alias = find(name)
+        if alias is None:
+            return False
+        purge(versions, self._database, alias)
+        if batch := versions.feedback.next_batch(name):
+            apply(versions, alias, batch, self._limits)
+        if (
+            (alias := find(name))
+            and not alias.job
+            and (batch or versions.feedback.having(name, "learning"))
+        ):
+            start_job(versions, self._queue, alias)
+        return bool(batch)

@@ -1,0 +1,17 @@
+"""What a caller may ask of an alias."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from engine.updates import RevisionOptions
+
+
+class FeedbackOptions(RevisionOptions):
+    erase: bool = False
+    """Learn again without the removed rows, and delete every earlier version under the alias."""
+
+    @model_validator(mode="after")
+    def _erasing_relearns(self) -> Self:
+        self.relearn |= self.erase
+        return self

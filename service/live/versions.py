@@ -1,0 +1,108 @@
+"""Making an alias's next version, and tidying up after it."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+from sqlalchemy.exc import IntegrityError
+
+from engine.model import Model, TrainingOptions
+from engine.model.stored import artifact
+from engine.options import parse
+from engine.reports.checks import with_warnings
+from engine.updates import ChangedRows, revised
+from engine.updates.deltas import delta_between
+from service.cache import ModelCache
+from service.errors import NotFound
+from service.jobs.files import release
+from service.registry import Feedback, Record, Registry, new_id
+from service.registry.feedback import Stale, Step
+from service.registry.records import now
+from service.registry.registry import State
+from service.storage import Store, artifact_key
+
+
+class Parent(NamedTuple):
+    record: Record
+    state: State
+    model: Model
+    base: Model
+
+    @property
+    def rows(self) -> ChangedRows:
+        """The record has the options as they were asked, which an artifact of format 1 lacks."""
+        return ChangedRows(self.model.rows(), parse(TrainingOptions, self.record.options))
+
+    def child(self, alias: str, task: str, options: TrainingOptions, **fields: Any) -> Record:
+        inherited = {"name": self.record.name, "caller_metadata": self.record.caller_metadata}
+        own = {"id": new_id("model"), "kind": "model", "task": task, "parent": self.record.id}
+        fields = inherited | self.state.whole | fields
+        return Record(**own, made_by=alias, options=options.model_dump(), **fields)
+
+
+@dataclass(frozen=True)
+class Versions:
+    registry: Registry
+    feedback: Feedback
+    store: Store
+    cache: ModelCache
+    scratch: Path
+
+    def parent(self, model_id: str) -> Parent:
+        try:
+            return Parent(self.registry.get("model", model_id), *self.cache.with_base(model_id))
+        except NotFound:  # pruned, since the alias has moved on
+            raise Stale from None
+
+    def publish(self, step: Step, parent: Parent, rows: ChangedRows, **fields: Any) -> None:
+        """Take a step that moves its alias to a new version with these rows."""
+        model, alias, started = with_warnings(revised(parent.base, *rows)), step.alias.name, now()
+        ready = {
+            "status": "ready",
+            "stage": "done",
+            "fraction": 1.0,
+            "outcome": plain(model.outcome),
+        }
+        ready |= {"created_at": started, "started_at": started, "finished_at": now()}
+        version = parent.child(alias, "delta", rows.options, **ready, **fields)
+        version.artifact = artifact_key(version.id, mark_of(alias))
+        version.checksum = self.put(version.artifact, parent, rows)
+        step.version, step.model_id = version, version.id
+        self.take(step)
+        self.cache.publish(
+            State(*(getattr(version, key) for key in State._fields)), model, parent.base
+        )
+
+    def put(self, key: str, parent: Parent, rows: ChangedRows) -> str:
+        """Store these rows' delta, and give its checksum."""
+        try:
+            checksum = artifact.write(self.scratch / key, delta=delta_between(parent.base, rows))
+            self.store.put(key, self.scratch / key)
+        finally:
+            (self.scratch / key).unlink(missing_ok=True)
+        return checksum
+
+    def take(self, step: Step) -> None:
+        """If the database fails, the step may yet stand, so its file is left for the sweep."""
+        for _, values in step.changes:
+            if values["status"] != "failed" and step.model_id:
+                values["model_id"] = step.model_id
+        try:
+            self.feedback.commit(step)
+        except (Stale, NotFound, IntegrityError):  # or a model that it needs has been deleted
+            if step.version is not None:
+                self.store.discard(step.version.id)
+            raise Stale from None
+        if step.model_id is not None:
+            release(self.store, self.registry, *self.feedback.prune(step.alias))
+
+
+def mark_of(alias: str) -> str:
+    """In the key of each of its versions, so that even an orphan can be erased."""
+    return f"alias-{hashlib.sha256(alias.encode()).hexdigest()[:16]}"
+
+
+def plain(value: Any) -> Any:
+    return orjson.loads(orjson.dumps(value))

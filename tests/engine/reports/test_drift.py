@@ -1,0 +1,75 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import engine
+from engine.reports.drift import Drift
+from engine.tables.readers.python import from_python
+
+
+def sales(rows, seed):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "price": rng.lognormal(4, 0.3, rows).round(2),
+            "age": np.where(rng.random(rows) < 0.05, np.nan, rng.integers(18, 80, rows)),
+            "region": rng.choice(["north", "south", "west"], rows, p=[0.6, 0.3, 0.1]),
+            "product": [f"p{code}" for code in rng.zipf(1.5, rows)],  # new ones are usual
+            "member": rng.random(rows) < 0.02,
+        }
+    )
+    return table, table.age.fillna(0) + rng.normal(0, 10, rows) > 50
+
+
+@pytest.fixture(scope="module")
+def model():
+    return engine.train(*sales(1500, 0), algorithm="euclidean")
+
+
+def drift(model, table, groups=None):
+    return Drift.of(model, model.schema.read(from_python(table)), groups)
+
+
+@pytest.mark.parametrize(
+    ("column", "change"),
+    [
+        ("price", lambda table: table.price * 1.2),
+        ("age", lambda table: None),
+        ("region", lambda table: table.region.mask(table.index % 10 == 0, "east")),
+        ("region", lambda table: table.region.mask(table.index % 3 == 0, "west")),
+    ],
+)
+def test_the_column_that_changed_is_named_and_no_other(model, column, change):
+    table, _ = sales(100, 1)
+    report = drift(model, table.assign(**{column: change(table)}))
+    assert report.drifted
+    assert (
+        [each.name for each in report.columns if each.drifted]
+        == [report.columns[0].name]
+        == [column]
+    )
+
+
+def test_blanks_and_unseen_values_are_given_then_and_now(model):
+    table = sales(100, 1)[0].assign(age=None, region="east")
+    columns = {each.name: each for each in drift(model, table).columns}
+    assert columns["age"].blanks.then == sales(1500, 0)[0].age.isna().mean()
+    assert columns["age"].blanks.now == columns["region"].unseen.now == 1
+    assert columns["region"].unseen.then == 0
+
+
+@pytest.mark.parametrize(("rows", "reports", "most"), [(100, 60, 5), (10_000, 8, 1)])
+def test_fresh_rows_seldom_raise_an_alarm(rows, reports, most):
+    """Each has a model of its own, since its training rows are a draw too."""
+    models = (engine.train(*sales(300, seed), algorithm="euclidean") for seed in range(reports))
+    assert sum(drift(m, sales(rows, 999 + at)[0]).drifted for at, m in enumerate(models)) <= most
+
+
+def test_new_groups_raise_no_alarm_for_being_groups():
+    def visits(seed):
+        groups, rng = np.arange(2000) // 50, np.random.default_rng(seed)
+        return rng.normal(size=(40, 3))[groups] + rng.normal(0, 0.05, (2000, 3)), groups
+
+    (X, groups), (fresh, _) = visits(0), visits(1)
+    model = engine.train(X, groups % 2, groups=groups, algorithm="euclidean")
+    assert not drift(model, fresh, groups).drifted

@@ -1,0 +1,192 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import count
+
+import numpy as np
+import pytest
+
+import engine
+from tests.samples import blobs
+from tests.server import assert_problem, until
+
+X, y = blobs(60)
+IDS, LABELS = [f"row-{number}" for number in range(60)], ["xyz"[label] for label in y]
+FAR = [30.0, 30.0, 0.0, 0.0]
+NUMBERS = count()
+
+
+class Live:
+    def __init__(self, server, first, **settings):
+        self.server, self.first, self.name = server, first, f"live-{next(NUMBERS)}"
+        self.path = f"/aliases/{self.name}"
+        self.put(first["id"], **settings)
+
+    def put(self, model_id, **settings):
+        return self.server.http.put(self.path, json={"model_id": model_id} | settings)
+
+    def send(self, wait=60, key=None, **body):
+        headers, url = {"Idempotency-Key": key} if key else None, f"{self.path}/examples"
+        return self.server.http.post(url, json=body, params={"wait": wait}, headers=headers)
+
+    def learn(self, **body):
+        response = self.send(**body)
+        assert response.status_code == 200, response.text
+        return response.json()["model_id"]
+
+    def get(self, part=""):
+        return self.server.http.get(self.path + part).json()
+
+    def causes(self):
+        return [move["cause"] for move in self.get("/history?limit=1000")["moves"]][::-1]
+
+    def says(self, row):
+        return self.server.predict({"id": self.name}, [row])["predictions"][0]
+
+    def rows(self):
+        return self.server.get(self.name, "/rows")["rows"]
+
+
+@pytest.fixture
+def live(server):
+    made = []
+
+    def new(rows=X, labels=LABELS, settings=None, **options):
+        options = {"algorithm": "rca", "ids": IDS} | options
+        made.append(Live(server, server.train(rows, labels, **options), **settings or {}))
+        return made[-1]
+
+    yield new
+    for alias in made:
+        server.http.delete(alias.path)
+
+
+def test_a_correction_replaces_its_row_and_costs_a_delta_that_outlives_its_base(
+    server, live, tmp_path
+):
+    alias = live()
+    version = alias.learn(X=X[:1].tolist(), y=["new"], ids=IDS[:1])
+    assert (alias.says(X[0].tolist()), alias.get()["model_id"]) == ("new", version)
+    assert [(row["row"], row["label"]) for row in alias.rows() if row["id"] == IDS[0]] == [
+        (60, "new")
+    ]
+    sizes = [
+        len(server.artifact({"id": each}).read_bytes()) for each in (version, alias.first["id"])
+    ]
+    assert sizes[0] < sizes[1] / 4
+    assert server.http.delete(f"/models/{alias.first['id']}").status_code == 204
+    (tmp_path / "whole").write_bytes(server.http.get(f"/models/{version}/artifact").content)
+    assert engine.load(tmp_path / "whole").predict(X[:2]).tolist() == ["new", "y"]
+    assert server.get(version, "/margins")["suspects"]
+    server.http.delete(alias.path)
+    server.http.delete(f"/models/{version}")
+    assert not any(alias.first["id"] in file.name for file in server.stored())
+
+
+def test_changes_sent_at_once_and_repeated_are_each_applied_once_through_a_fold(server, live):
+    alias = live(settings={"keep": 2})
+
+    def send(number):
+        rows = {"X": [[number // 2, 40 + at, 0, 0] for at in range(5)], "y": ["far"] * 5}
+        return alias.learn(key=f"{alias.name} {number // 2}", **rows)
+
+    with ThreadPoolExecutor(6) as pool:
+        versions = set(pool.map(send, range(60)))
+    until(lambda: "fold" in alias.causes())
+    assert [row["row"] for row in alias.rows()] == list(range(60 + 150))
+    assert_problem(alias.send(key=f"{alias.name} 0", remove_rows=[1]), 409, "idempotency_conflict")
+    kept = {model["id"] for model in server.http.get("/models?limit=1000").json()["models"]}
+    assert alias.first["id"] in kept
+    assert len(kept & versions) <= 2
+
+
+def test_a_change_that_cannot_be_applied_is_refused_or_reported_and_blocks_nothing(live):
+    alias = live()
+    assert_problem(alias.send(remove_ids=["nobody"]), 422, "invalid_option", "nobody")
+    assert_problem(alias.send(X=[[1]], y=["x"]), 422, "invalid_data")
+    assert_problem(alias.send(), 422, "invalid_option", "Nothing would change")
+    accepted = alias.send(wait=0, remove_ids=IDS)
+    assert accepted.status_code == 202
+    alias.learn(X=[FAR], y=["far"])
+    failed = alias.server.http.get(accepted.headers["location"]).json()
+    assert "two classes" in failed["error"]["detail"]
+    assert (alias.causes(), len(alias.rows())) == (["put", "failed", "feedback"], 61)
+
+
+def test_a_rollback_undoes_applied_changes_and_later_ones_build_on_it(live):
+    alias = live()
+    alias.learn(X=[FAR], y=["first"])
+    assert alias.put(alias.get()["previous"], keep=1).json()["keep"] == 1
+    alias.learn(remove_rows=[0])
+    assert alias.says(FAR) != "first"
+    assert alias.put(alias.name, relearn_after=0.5).json()["keep"] == 1
+    assert (alias.causes(), len(alias.rows())) == (["put", "feedback", "put", "feedback"], 59)
+
+
+def test_new_examples_are_scored_before_they_are_learned(server, live):
+    alias = live()
+    for start in (0, 20):
+        alias.learn(X=[FAR] * 20, y=["far"] * 20, ids=list(range(start, start + 20)))
+    alias.learn(X=[FAR], y=["x"], ids=[0])  # a replacement
+    report = alias.get("/performance")
+    assert (report["rows"], report["error"], report["rmse"]) == (40, 0.5, None)
+    assert [period["error"] for period in report["periods"]] == [1, 0]
+    assert "<svg" in server.http.get(f"{alias.path}/performance/plot").text
+    server.predict({"id": alias.name}, [[*FAR[:3], None], X[0].tolist()], min_probability=1)
+    metrics = server.http.get("/metrics").text
+    for name, value in {
+        "error": 0.5,
+        "rows_predicted_total": 2.0,
+        "rows_filled_total": 1.0,
+    }.items():
+        assert f'nearmargin_alias_{name}{{alias="{alias.name}"}} {value}' in metrics
+
+
+def test_a_number_has_a_live_rmse(live):
+    alias = live(labels=X[:, 0], algorithm="euclidean", task="regression")
+    alias.learn(X=X[:1].tolist(), y=[X[0, 0] + 3])
+    assert alias.get("/performance")["rmse"] == pytest.approx(3)
+
+
+def test_an_alias_learns_again_once_enough_rows_have_changed(server, live):
+    alias = live(*blobs(60, spread=0.3), settings={"relearn_after": 0.25})
+    more, labels = blobs(30, spread=0.3, seed=1)
+    alias.learn(X=more[:10].tolist(), y=labels[:10].tolist())
+    assert alias.causes() == ["put", "feedback"]
+    alias.learn(X=more[10:].tolist(), y=labels[10:].tolist())
+    until(lambda: alias.causes()[-1] == "relearn")
+    assert len(alias.rows()) == 90
+    assert server.get(alias.name, "/metric")["M"] != server.get(alias.first, "/metric")["M"]
+
+
+def test_erasure_leaves_no_byte_and_waits_for_other_aliases(server, live):
+    secret = np.random.default_rng(4711).normal(size=(2, 4))
+    rows = {"ids": [*IDS, "secret-id"], "groups": [*range(60), "secret-group"]}
+    names = {"feature_names": [*"pqrs"]}
+    alias = live(np.vstack([X, secret[:1]]), [*LABELS, "secret-label"], **rows, **names)
+    alias.learn(
+        X=secret[1:].tolist(), y=["secret-label"], ids=["secret-2"], groups=["secret-group"]
+    )
+    alias.send(remove_ids=[*IDS, "secret-id"])  # which fails
+    other = Live(server, alias.first)
+    erasure = {"remove_groups": ["secret-group"], "erase": True}
+    assert_problem(alias.send(**erasure), 409, "in_use", other.name)
+    server.http.delete(other.path)
+
+    accepted = alias.send(wait=0, **erasure)
+    alias.learn(X=[FAR], y=["far"])
+    done = server.http.get(accepted.headers["location"], params={"wait": 60}).json()
+    assert (done["status"], alias.says(FAR), len(alias.rows())) == ("applied", "far", 61)
+    assert server.http.get(f"/models/{alias.first['id']}").status_code == 404
+    marks = b"secret-", *(form for v in secret.flat for form in (v.tobytes(), str(v).encode()))
+    for path in (*server.stored(), *server.data_dir.glob("*.db*"), server.folder / "log"):
+        with suppress(FileNotFoundError):
+            content = path.read_bytes()
+            assert [mark for mark in marks if mark in content] == [], path
+
+
+def test_drift_names_the_column(server, model):
+    fresh, _ = blobs(seed=5)
+    assert not server.post_rows(f"/models/{model['id']}/drift", fresh).json()["drifted"]
+    report = server.post_rows(f"/models/{model['id']}/drift", fresh + np.array([0, 0, 3, 0])).json()
+    assert (report["drifted"], report["columns"][0]["name"]) == (True, "c")
+    assert report["novelty"]["novel"]["now"] > report["novelty"]["novel"]["then"]
