@@ -20,5 +20,5 @@ pairs += [(2 * n, 2 * n + 2, False) for n in range(0, 600, 2)]
 with Client(progress=False) as client:
     model = client.train(records, pairs=pairs)
     print(model.info()["evaluation"]["verdict"])
-    again, other = model.match([(records[0], visit(customers[n])) for n in (0, 1)])["probabilities"]
+    again, other = model.match([(records[0], visit(customers[n])) for n in (0, 2)])["probabilities"]
     print(f"The same customer again: {again:.1%}\nAnother customer: {other:.1%}")

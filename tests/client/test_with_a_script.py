@@ -76,15 +76,17 @@ def test_every_route_has_a_method(script, tmp_path):
     arguments = dict.fromkeys(("train", "compare", "preview", "revise", "evaluate"), (ROWS, [0, 1]))
     arguments |= dict.fromkeys(("predict", "predict_csv", "explain", "transform"), (ROWS,))
     arguments |= dict.fromkeys(("model", "comparison", "alias", "delete_alias"), ("a",))
-    arguments |= dict.fromkeys(("history", "performance", "plot_performance"), ("a",))
+    arguments |= dict.fromkeys(("performance", "plot_performance"), ("a",))
     arguments |= {"drift": (ROWS,), "feedback": ("a",)}
     arguments |= {"set_alias": ("a", "m_1"), "match": ([ROWS],)}
     arguments |= dict.fromkeys(("download", "vectors"), (tmp_path / "file",))
     for owner in (client, client.model("a"), client.comparison("a")):
-        for name in (name for name in dir(type(owner)) if not name.startswith("_")):
+        for name in (name for name in dir(type(owner)) if not name.startswith(("_", "history"))):
             if name == "feedback":
                 script.answers[:0] = job("queued", **fields), job("applied", **fields)
             getattr(owner, name)(*arguments.get(name, ()))
+    client.history("a")
+    client.model("a").history()
     for what in ("history", "curve", "importance"):
         client.model("a").plot(what)
     sent = {

@@ -20,7 +20,7 @@ FRAME = pd.DataFrame(
         "colour": pd.Categorical(np.where(X[:, 1] > 0, "red", "blue")),
         "day": pd.Timestamp("2021-03-13") + pd.to_timedelta((20 * X[:, 2]).round(), "D"),
         "paid": X[:, 3] > 0,
-        "note": [f"left at door {row} again" for row in range(60)],
+        "note": [f"door {row}" for row in range(60)],
         "kind": np.array(["=SUM(A1)", "<b>x</b>", "-plain"])[y],
     }
 )

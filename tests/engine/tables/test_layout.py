@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from engine.errors import Unreadable
-from engine.updates.rows import extended
+from engine.updates.rows import edited
 from tests.engine.tables.reading import read, reread, warned, workbook, written
 
 LETTER = """Dear Ms Okafor,
@@ -48,7 +48,8 @@ def test_each_row_knows_its_line(content, expected):
 
 def test_lines_survive_taking_and_adding_rows():
     data = read("n,y\n1,a\n\n2,b\n")
-    grown = extended(extended(data, read('[{"n": 1, "y": "a"}, {"n": 2, "y": "b"}]')), data)
+    none, records = np.arange(0), read('[{"n": 1, "y": "a"}, {"n": 2, "y": "b"}]')
+    grown = edited(edited(data, none, records), none, data)
     assert lines(grown.take(np.array([1, 3, 4, 5]))) == [4, None, 2, 4]
 
 
