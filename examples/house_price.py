@@ -2,12 +2,14 @@
 
 import sys
 
+import pandas as pd
 from nearmargin_client import Client
 
 HOUSE = {"Neighborhood": "North_Ames", "Gr_Liv_Area": 1400, "Year_Built": 1965, "Lot_Area": 9500}
 
 with Client(progress=False) as client:
-    model = client.train(sys.argv[1], task="regression")
+    sales = pd.read_csv(sys.argv[1])  # whose last column is the price
+    model = client.train(sales[[*HOUSE, sales.columns[-1]]], task="regression")
     print(model.info()["evaluation"]["verdict"])
 
     answer = model.explain([HOUSE], include=["intervals", "reasons"])

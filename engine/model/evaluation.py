@@ -89,8 +89,8 @@ class Evaluation:
         if self.auc is None or self.error < 0.9 * (self.majority_error or 0):
             return f"The model beats guessing: {errors}."
         return (
-            f"The model ranks rows better than guessing (AUC {self.auc:.2f}), but its labels need "
-            f"a `threshold` to be of use: {errors}."
+            f"The model ranks rows better than guessing (AUC {self.auc:.2f}), but saves few errors "
+            f"or none, so judge it by its costs at a `threshold`: {errors}."
         )
 
 

@@ -53,10 +53,12 @@ class Levels:
         return np.diff(np.append(0, np.cumsum(~np.isnan(self.table)))[self.starts])
 
     def of(self, values: Floats) -> Floats:
-        """(rows, terms), with NaN for a code that training never saw."""
+        """(rows, terms), with NaN for a code that training never saw. If it saw no blank, a blank
+        is the commonest level, as a quantity's is the median."""
         codes = _codes(values[:, self.columns], self.views)
         codes[codes >= np.diff(self.starts) + _BLANK] = _UNSEEN
-        return self.table[self.starts[:-1] + codes - _BLANK]
+        levels = self.table[self.starts[:-1] + codes - _BLANK]
+        return np.where(np.isnan(levels) & (codes == _BLANK), 0, levels)
 
     def codes(self, term: int) -> Ints:
         """The code of each of a term's levels."""

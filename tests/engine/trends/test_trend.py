@@ -119,3 +119,13 @@ def test_a_class_that_surrounds_another_is_seen():
     y = rng.integers(2, size=2000)
     model = engine.train(rng.normal(size=(2000, 20)) * (1 + y[:, None]), y, holdout=0.5)
     assert model.outcome.evaluation.error < 0.07
+
+
+def test_a_blank_that_training_never_saw_is_the_commonest_category():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"state": rng.choice([*"abc"], 300, p=[0.8, 0.1, 0.1])})
+    rows["size"] = rng.normal(size=300)
+    price = 10 * (rows.state == "a") + rows["size"]
+    model = engine.train(rows, price, task="regression", holdout=0)
+    usual, blank = model.predict(pd.DataFrame({"state": ["a", None], "size": 0.0}))
+    assert blank == usual == pytest.approx(10, abs=0.5)
