@@ -167,7 +167,7 @@ def alarms(bench: Bench, release: Path | None) -> Iterator[Line]:
     paths, rng = sorted((bench.data / "tables/classes").glob("*.csv.gz")), np.random.default_rng(0)
     raised: dict[int, list[bool]] = {100: [], 100_000: []}
     for frame in map(pd.read_csv, paths):
-        for turn in range(25):
+        for _ in range(25):
             drawn = frame.iloc[rng.choice(len(frame), 600, replace=False)]
             model = engine.train(drawn, algorithm="euclidean")
             everyone = model.schema.read(from_python(frame)).values
@@ -175,7 +175,7 @@ def alarms(bench: Bench, release: Path | None) -> Iterator[Line]:
             raised[100].append(
                 Drift.of(model, Rows(rng.permutation(unseen)[:100], None, [])).drifted
             )
-            if turn < 8 and len(frame) > 5000:  # or the table is too small to be a population
+            if len(frame) > 5000:  # or the table is too small to be a population
                 many = Rows(unseen[rng.integers(len(unseen), size=100_000)], None, [])
                 raised[100_000].append(Drift.of(model, many).drifted)
     for rows, found in raised.items():

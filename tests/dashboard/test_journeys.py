@@ -78,10 +78,10 @@ def test_a_dropped_file_becomes_a_model_whose_results_are_the_services(page, ser
 def test_a_refused_label_or_option_is_explained_and_can_be_changed(page, refusals):
     page.goto("/#/new/model")
     choose(page, b"%PDF-1.7")
-    expect(page.get_by_role("alert")).to_contain_text("The file is a PDF document")
+    expect(page.get_by_role("alert")).to_contain_text("it is a PDF document")
     rows = [["ab"[row % 2], row % 7, row + 0.25] for row in range(30)]
     choose(page, csv_of(rows, names=["kind", "size", "price"]))
-    expect(page.get_by_role("alert")).to_contain_text("looks like regression")
+    expect(page.get_by_label("Label to predict")).to_have_value("price")
     page.get_by_label("Label to predict").select_option("kind")
     expect(page.get_by_text("30 rows · 2 features · 2 classes")).to_be_visible()
     page.get_by_label("Missing values").fill("NA, b")
@@ -95,6 +95,23 @@ def test_a_refused_label_or_option_is_explained_and_can_be_changed(page, refusal
     press(page, "Train")
     expect(card(page, "3. Train").get_by_role("alert")).to_contain_text("500")
     refusals += [400, 422]
+
+
+@pytest.mark.parametrize("task", ["numbers", "pairs"])
+def test_a_model_without_classes_has_its_pages(page, server, task):
+    X, _ = blobs(200)
+    pairs = [{"a": a, "b": a + 1 + a % 3, "same": a % 3 == 2} for a in range(190)]
+    given = {"y": X[:, 0].tolist()} if task == "numbers" else {"pairs": pairs}
+    model = server.http.post("/models?wait=60", json={"X": X.tolist()} | given).json()
+    page.goto(f"/#/models/{model['id']}")
+    expect(card(page, "Is it any good?")).to_contain_text(model["evaluation"]["verdict"])
+    press(page, "Training", "link")
+    expect(card(page, "Columns")).to_be_visible()
+    if task == "numbers":
+        press(page, "Try a row", "link")
+        page.get_by_label("x0").fill("1.5")
+        press(page, "Predict")
+        expect(card(page, "Prediction").locator("output")).to_have_text(re.compile(r"^1\.[45]"))
 
 
 def test_a_job_shows_its_progress_and_can_be_cancelled_then_deleted(page, server):

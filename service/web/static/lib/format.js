@@ -22,11 +22,16 @@ export const counted = (number, one, many = `${one}s`) =>
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 export const rowName = ({ row, id }) => (id === null ? `${row}` : `${row} (${id})`);
 
-export const sizeOf = ({ rows, features, classes }) =>
+export const amount = styled({ maximumSignificantDigits: 6 });
+export const hasClasses = ({ classes }) => classes.length > 0;
+/** An error is a share of the rows, or for a number its RMSE. */
+export const errorStyle = (data) => (hasClasses(data) ? percent : figure);
+
+export const sizeOf = (data) =>
   [
-    counted(rows, "row"),
-    counted(features.length, "feature"),
-    counted(classes.length, "class", "classes"),
+    counted(data.rows, "row"),
+    counted(data.features.length, "feature"),
+    ...(hasClasses(data) ? [counted(data.classes.length, "class", "classes")] : []),
   ].join(" · ");
 
 export const ALGORITHMS = {

@@ -3,22 +3,27 @@
 import { marginChart } from "../charts/margins.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { algorithmName, counted, fixed, percent, seconds } from "../lib/format.js";
+import { algorithmName, counted, errorStyle, fixed, seconds } from "../lib/format.js";
 import { bars, number, table, text } from "../lib/table.js";
 import { card, nothing, warnings } from "../lib/widgets.js";
 import { jobHeading, unfinished } from "./job.js";
 
 const SIGNIFICANT = 0.05;
-const TESTS = { corrected_t: "Nadeau and Bengio's corrected t-test", mcnemar: "McNemar's test" };
+const TESTS = {
+  corrected_t: "Nadeau and Bengio's corrected t-test",
+  mcnemar: "McNemar's test",
+  paired_t: "the paired t-test",
+};
 
 export async function comparisonPage(id) {
   const job = await get(`comparisons/${id}`);
   if (job.status !== "ready") return [jobHeading("comparison", job), unfinished("comparison", job)];
 
+  const shown = errorStyle(job.data);
   const ranked = job.results.filter(({ failure }) => !failure).sort((a, b) => a.error - b.error);
   const failures = job.results.filter(({ failure }) => failure);
   const curves = ranked
-    .filter(({ cdf }) => cdf.margin.length)
+    .filter(({ cdf }) => cdf?.margin.length)
     .map(({ name, cdf }) => ({ name: algorithmName(name), cdf }));
   return [
     jobHeading("comparison", job),
@@ -27,13 +32,13 @@ export async function comparisonPage(id) {
         detail: `${algorithmName(name)} failed: ${failure}`,
       })),
     ),
-    ranked.length > 0 && errors(ranked, job.pairs),
+    ranked.length > 0 && errors(ranked, job.pairs, shown),
     h(
       "div.cards",
       card(
         "Is the difference real?",
         `By ${TESTS[job.test]}, adjusted for the number of pairs.`,
-        differences(job.pairs),
+        differences(job.pairs, shown),
       ),
       card(
         "Margins",
@@ -44,7 +49,7 @@ export async function comparisonPage(id) {
   ];
 }
 
-function errors(ranked, pairs) {
+function errors(ranked, pairs, shown) {
   const [best, worst] = [ranked[0], ranked.at(-1)];
   const beaten = pairs.filter(
     ({ a, b, p_value }) => [a, b].includes(best.name) && p_value < SIGNIFICANT,
@@ -57,9 +62,9 @@ function errors(ranked, pairs) {
     bars(
       "Mean error",
       ({ error }) => error / (worst.error || 1),
-      ({ error }) => percent(error),
+      ({ error }) => shown(error),
     ),
-    number("Deviation", ({ error_std }) => `± ${percent(error_std)}`),
+    number("Deviation", ({ error_std }) => `± ${shown(error_std)}`),
     number("Mean margin", ({ mean_margin }) => fixed(mean_margin)),
     number("Time to train", ({ train_seconds }) => seconds(train_seconds)),
   ];
@@ -69,19 +74,19 @@ function errors(ranked, pairs) {
     h(
       "p.lead",
       h("strong", algorithmName(best.name)),
-      ` has the lowest error, ${percent(best.error)}.`,
+      ` has the lowest error, ${shown(best.error)}.`,
       pairs.length > 0 && lead,
     ),
     table("Errors", columns, ranked, 20),
   );
 }
 
-function differences(pairs) {
+function differences(pairs, shown) {
   if (!pairs.length) return nothing("A difference needs two methods.");
   const columns = [
     text("Lower error", ({ a, b, difference }) => algorithmName(difference > 0 ? b : a)),
     text("Than", ({ a, b, difference }) => algorithmName(difference > 0 ? a : b)),
-    number("By", ({ difference }) => percent(Math.abs(difference))),
+    number("By", ({ difference }) => shown(Math.abs(difference))),
     number("p", ({ p_value }) => (p_value < 0.001 ? "< 0.001" : fixed(p_value))),
     text("Verdict", ({ p_value }) =>
       p_value < SIGNIFICANT ? h("strong", "Likely real") : "May be luck",

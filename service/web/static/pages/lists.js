@@ -2,7 +2,7 @@
 
 import { get, poll } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { algorithmName, count, moment, percent } from "../lib/format.js";
+import { algorithmName, count, errorStyle, moment } from "../lib/format.js";
 import { number, table, text } from "../lib/table.js";
 import { action, attempt, badge, chip, heading } from "../lib/widgets.js";
 import { isActive, titleOf } from "./job.js";
@@ -14,8 +14,10 @@ export async function modelsPage() {
   const chips = ({ id }) =>
     aliases.filter(({ model_id }) => model_id === id).map(({ alias }) => chip(alias));
   return listing("model", "Models", "Each has learned a distance from a labelled table.", chips, [
-    number("Error", ({ evaluation }) => percent(evaluation?.error)),
-    number("Baseline", ({ evaluation }) => percent(evaluation?.baseline_error)),
+    number("Error", ({ data, evaluation: own }) => errorStyle(data)(own?.error ?? own?.rmse)),
+    number("Baseline", ({ data, evaluation: own }) =>
+      errorStyle(data)(own?.baseline_error ?? own?.baseline_rmse),
+    ),
     text("Metric", ({ algorithm }) => algorithmName(algorithm ?? "auto")),
   ]);
 }
@@ -29,7 +31,7 @@ export function comparisonsPage() {
     "Each tries several methods on the same splits of one table.",
     () => [],
     [
-      number("Lowest error", (job) => percent(best(job)?.error)),
+      number("Lowest error", (job) => errorStyle(job.data)(best(job)?.error)),
       text("By", (job) => algorithmName(best(job)?.name ?? "–")),
     ],
   );

@@ -44,7 +44,7 @@ export function newModelPage() {
   return [
     heading(
       "New model",
-      "Learn a distance from a labelled table, and classify by nearest neighbours.",
+      "Learn a distance from a labelled table, and answer by nearest neighbours.",
     ),
     jobForm("models", "Train", usual, folded("More options", h("div.fields", further))),
   ];

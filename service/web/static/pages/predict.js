@@ -3,12 +3,13 @@
 import { get, request } from "../lib/api.js";
 import { announce, fill, h, newId } from "../lib/dom.js";
 import { field, options, select } from "../lib/fields.js";
-import { count, fixed, percent, rowName } from "../lib/format.js";
+import { amount, count, fixed, hasClasses, percent, rowName } from "../lib/format.js";
 import { bars, number, table, text } from "../lib/table.js";
 import { action, card, later, nothing, warnings } from "../lib/widgets.js";
 
 const MOST_FIELDS = 60; // past this a row is pasted, not typed
 const NOVEL = 0.95;
+const STAND_INS = ["(other)", "(blank)"];
 const ORDER = "Training rows, nearest first. A larger weight had more say.";
 
 export function predictTab(model) {
@@ -18,7 +19,8 @@ export function predictTab(model) {
     h("div"),
   ];
   const outcome = card("Prediction", null, result);
-  const include = ["probabilities", "neighbors", ...(model.evaluation ? ["novelty"] : [])];
+  const include = hasClasses(model.data) ? ["probabilities", "neighbors"] : ["neighbors"];
+  if (model.evaluation) include.push("novelty");
 
   function form({ elements, rows }) {
     async function predict() {
@@ -70,7 +72,7 @@ async function typedRow({ id, data: { features } }) {
       h(
         "datalist",
         { id: newId() },
-        options(known.filter((each) => each !== "(other)").map((each) => [each])),
+        options(known.filter((each) => !STAND_INS.includes(each)).map((each) => [each])),
       ),
     );
     return h("input", { list: lists.at(-1).id, autocomplete: "off" });
@@ -108,12 +110,12 @@ function pastedRow(features) {
 function evidence({
   predictions: [predicted],
   classes,
-  probabilities: [chances],
+  probabilities: [chances] = [],
   neighbors: [neighbours],
   novelty,
   warnings: notices,
 }) {
-  const likeliest = classes.map((label, at) => [label, chances[at]]).sort(([, a], [, b]) => b - a);
+  const likeliest = chances?.map((value, at) => [classes[at], value]).sort(([, a], [, b]) => b - a);
   const strange = {
     detail: "This row is unlike the training rows, so its prediction may not be reliable.",
   };
@@ -133,11 +135,12 @@ function evidence({
   return [
     h(
       "p.verdict",
-      h("output", String(predicted)),
-      h("span.muted", `${percent(chances[classes.indexOf(predicted)])} probable`),
+      h("output", chances ? String(predicted) : amount(predicted)),
+      chances && h("span.muted", `${percent(chances[classes.indexOf(predicted)])} probable`),
     ),
     warnings(novelty?.[0] > NOVEL ? [strange, ...(notices ?? [])] : notices),
-    table("Probabilities", [text("Class", ([label]) => String(label)), chance], likeliest, 3),
+    chances &&
+      table("Probabilities", [text("Class", ([label]) => String(label)), chance], likeliest, 3),
     h(
       "header",
       h("h3", "The neighbours that decided"),

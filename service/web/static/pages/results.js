@@ -13,6 +13,7 @@ import {
   counted,
   figure,
   fixed,
+  hasClasses,
   percent,
   rowName,
   wholePercent,
@@ -25,8 +26,17 @@ const UNSCORED = "No rows were held out, so this model has no score.";
 
 export function resultsTab(model) {
   const part = (name) => get(`models/${model.id}/${name}`);
-  const [margins, bound] = [part("margins"), part("bound")];
   const { evaluation, data } = model;
+  const columns = card(
+    "Feature importance",
+    "Each column's share of the learned distance.",
+    importance(data, () => part("metric")),
+  );
+  if (!hasClasses(data)) {
+    const verdict = h("p.lead", prose(evaluation?.verdict ?? UNSCORED));
+    return [card("Is it any good?", null, verdict), warnings(model.warnings), columns];
+  }
+  const [margins, bound] = [part("margins"), part("bound")];
   const space = part("projection").then((projection) => scatter(projection, data.classes));
   return [
     headline(model, bound),
@@ -48,11 +58,7 @@ export function resultsTab(model) {
         "How much nearer each row is to its own class than to another.",
         later(margins.then(distribution)),
       ),
-      card(
-        "Feature importance",
-        "Each column's share of the learned distance.",
-        importance(data, () => part("metric")),
-      ),
+      columns,
       card(
         "Suspect labels",
         "The rows most likely to be mislabelled. A suspect may only be a hard row.",

@@ -7,7 +7,9 @@ import {
   classifierName,
   count,
   counted,
+  errorStyle,
   fixed,
+  hasClasses,
   percent,
   seconds,
 } from "../lib/format.js";
@@ -20,14 +22,15 @@ export function trainingTab(model) {
   const columns = [text("Column", ([name]) => name), text("Read as", ([, reading]) => reading)];
   return [
     card(selection?.length ? "What auto chose" : "What was used", null, choices(model)),
-    selection?.length > 0 && candidates(selection),
+    selection?.length > 0 && candidates(selection, data),
     h(
       "div.cards.loose",
-      card(
-        "Classes",
-        "Precision and recall are on the held-out rows. The lowest recall comes first.",
-        classes(model),
-      ),
+      hasClasses(data) &&
+        card(
+          "Classes",
+          "Precision and recall are on the held-out rows. The lowest recall comes first.",
+          classes(model),
+        ),
       card(
         "Columns",
         "How the table was read.",
@@ -64,7 +67,7 @@ function choices(model) {
   ]);
 }
 
-function candidates(selection) {
+function candidates(selection, data) {
   const columns = [
     text("Metric", (each) => [
       described(algorithmName(each.algorithm), each.params),
@@ -76,7 +79,7 @@ function candidates(selection) {
       described(classifierName(each.classifier), each.classifier_params),
     ),
     number("Score", ({ score }) => fixed(score)),
-    number("Error", ({ error }) => percent(error)),
+    number("Error", ({ error }) => errorStyle(data)(error)),
   ];
   const ranked = selection.toSorted((a, b) => b.chosen - a.chosen || a.score - b.score);
   const about = `${counted(selection.length, "candidate")}, judged on the training rows alone. A lower score is better, though auto may prefer a mean of the best.`;
