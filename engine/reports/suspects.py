@@ -33,9 +33,10 @@ def suspects_of(model: Model, page: slice, fields: list[str]) -> tuple[list[Susp
     doubts = _for_their_class(model.measurements.doubts, data.target.codes)[margins.rows]
     doubts = np.nan_to_num(doubts, nan=1)
     # A twin with another label is certain evidence against one of the two, even a row that is
-    # alone in its class.
+    # alone in its class. Copies that agree vouch for each other, though they share a group.
     twinned = margins.miss_distances == 0
-    conflicts = twinned & ((margins.hit_distances > 0) | (doubts > 0))
+    copied = (np.bincount(data.groups)[data.groups[margins.rows]] > 1) & (not data.grouped)
+    conflicts = twinned & (((margins.hit_distances > 0) & ~copied) | (doubts > 0))
     order = np.lexsort((margins.rows, margins.values, -(doubts + 2 * conflicts)))
     order = order[(twinned | ~np.isnan(model.measurements.doubts[margins.rows]))[order]]
     count = int(np.sum((doubts + 2 * conflicts)[order] > 0))

@@ -86,6 +86,14 @@ def test_flipped_labels_lead_the_suspects():
     assert sum(suspect.row < 20 for suspect in suspects) >= 19
 
 
+def test_copies_that_agree_are_not_suspected_for_one_that_differs():
+    X, y = blobs(300, width=10, spread=0.5)
+    X, y = np.vstack([X, X[:10], X[:10]]), np.concatenate([y, y[:10], (y[:10] + 1) % 3])
+    report = MarginReport.of(engine.train(X, y, algorithm="rca"), 10)
+    assert {suspect.row for suspect in report.suspects} == {*range(310, 320)}
+    assert report.suspect_count < 20
+
+
 @pytest.mark.parametrize("options", [{}, {"cv": 5}])
 def test_groups_expose_a_model_that_only_recognises_its_subjects(options):
     rng, groups = np.random.default_rng(0), np.repeat(np.arange(100), 5)
