@@ -13,6 +13,7 @@ class Delta:
     removed: Ints  # the numbers of rows of the base
     relabelled: Ints
     labels: list[Label]  # for each of those
+    corrected: Ints  # all of the version's
     options: TrainingOptions
 
     def __len__(self) -> int:

@@ -123,7 +123,13 @@ class Predictor:
                         values[at], data.numbers[own[at]], data.target.width
                     )
                 vote = vote.beside(expected, 1 - rule.trend_share * self._in_trend[vote.rows])
+            if len(data.corrected) and own is None:
+                vote = vote.heeding(self._corrected[vote.rows])
             yield at, points[at], vote, leave_out
+
+    @cached_property
+    def _corrected(self) -> Bools:
+        return np.isin(self.data.numbers, self.data.corrected)
 
     @cached_property
     def _in_trend(self) -> Bools:

@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from engine._compute.arrays import Floats, Ints, frozen, slices
+from engine._compute.arrays import Bools, Floats, Ints, frozen, slices
 from engine.errors import InvalidOption
 from engine.neighbors import Index, Layout
 from engine.options.estimator import Estimator
@@ -81,6 +81,15 @@ class Vote(NamedTuple):
         """Each row keeps a share of its weight, and the trend's own scores get all the rest."""
         weights = self.weights * says
         return self._replace(weights=weights, trend=(1 - weights.sum(axis=1))[:, None] * trend)
+
+    def heeding(self, corrected: Bools) -> "Vote":
+        """A query that equals a corrected row is decided by its equals alone, among which that row
+        counts twice. On a noisy table, the rows around it would otherwise outvote it."""
+        says = (self.distances == 0) * (1.0 + corrected)
+        met = says.max(axis=1, keepdims=True) > 1
+        weights = np.divide(says, says.sum(axis=1, keepdims=True), self.weights.copy(), where=met)
+        trend = None if self.trend is None else np.where(met, 0, self.trend)
+        return self._replace(weights=weights, trend=trend)
 
     def scores(self, reference: Reference) -> Floats:
         """(queries, classes): the weight that each class gathers. Of numbers, their one sum."""

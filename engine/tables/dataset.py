@@ -30,6 +30,7 @@ class Dataset:
     warnings: list[Notice]
     lines: Lines = field(default_factory=Lines)  # by row number
     cells: dict[str, Ids] = field(default_factory=dict)  # likewise: see `sent_cells`
+    corrected: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # by feedback: numbers
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -12,6 +12,7 @@ from engine.options import Limits
 from engine.spaces.encoders import Encoder
 from engine.tables import Dataset, Label, Notice, Pairs
 from engine.tables.feature import encoded_width
+from engine.tables.ids import spelling
 from engine.tables.labels import find_labels
 from engine.updates.options import RevisionOptions
 from engine.updates.rows import (
@@ -45,7 +46,8 @@ class ChangedRows(NamedTuple):
         *,
         replacing: bool = False,
     ) -> "ChangedRows":
-        """One more change. With `replacing`, a row takes the place of any that has its id."""
+        """One more change. With `replacing`, a row takes the place of any that has its id, and a
+        change of label is marked as a correction."""
         check_voters(rows := _changed(self.rows, added, asked, replacing))
         rows = tidied(rows, encoders)
         limits.enforce("max_training_rows", len(rows))
@@ -95,12 +97,15 @@ def _changed(
 ) -> Dataset:
     removed, rows, labels = targets(data, added, asked)
     data = relabelled(data, rows, labels)
+    if replacing:
+        data = replace(data, corrected=np.union1d(data.corrected, data.numbers[rows]))
     if added is None:
         return edited(data, removed, replace(tail(data, data.rows_sent), warnings=[]))
     warnings, known = [*added.warnings], np.setdiff1d(sharing_ids(data, added), removed)
     if replacing and added.ids is not None:
         codes, removed = added.ids.codes()[added.numbers], np.union1d(removed, known)
         added = added.take(np.sort(len(codes) - 1 - np.unique(codes[::-1], return_index=True)[1]))
+        added = replace(added, corrected=_corrections(data, added))
     elif len(known):
         detail = (
             f"Rows that the model already has share an id with added ones: {len(known):,}, such as "
@@ -112,6 +117,23 @@ def _changed(
         detail = "The added rows have no group, so each is a group of its own."
         warnings.append(Notice("ungrouped_rows", detail))
     return edited(data, removed, replace(added, warnings=warnings))
+
+
+def _corrections(data: Dataset, added: Dataset) -> Ints:
+    """The numbers of the added rows that give an id another label, or repeat its correction."""
+
+    def by_id(rows: Dataset, among: Ints) -> dict[str, int]:
+        names = map(rows.id_of, rows.numbers[among])
+        return {spelling(n): at for n, at in zip(names, among, strict=True) if n is not None}
+
+    old, new = by_id(data, sharing_ids(data, added)), by_id(added, np.arange(len(added)))
+    corrected = {*data.corrected.tolist()}
+    places = [
+        new[name]
+        for name, at in old.items()
+        if data.numbers[at] in corrected or data.label_of(at) != added.label_of(new[name])
+    ]
+    return added.numbers[sorted(places)]
 
 
 def _inherited(options: TrainingOptions, data: Dataset) -> TrainingOptions:

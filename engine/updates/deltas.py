@@ -20,6 +20,7 @@ def delta_between(base: Model, changed: ChangedRows) -> Delta:
         before.numbers[places < 0],
         after.numbers[others],
         after.target.named(after.target.truth[others]),
+        after.corrected,
         changed.options,
     )
 
@@ -28,7 +29,7 @@ def rows_after(base: Model, delta: Delta) -> ChangedRows:
     data = base.rows()
     data = relabelled(data, rows_numbered(data, delta.relabelled, "relabel"), delta.labels)
     data = edited(data, rows_numbered(data, delta.removed, "remove_rows"), delta.added)
-    return on_base(base, ChangedRows(data, delta.options))
+    return on_base(base, ChangedRows(replace(data, corrected=delta.corrected), delta.options))
 
 
 def on_base(base: Model, changed: ChangedRows) -> ChangedRows:

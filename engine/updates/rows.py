@@ -75,6 +75,7 @@ def edited(data: Dataset, removed: Ints, added: Dataset) -> Dataset:
             for name in data.cells | added.cells
         },
         lines=data.lines.followed_by(added.lines, data.rows_sent),
+        corrected=np.concatenate([data.corrected, added.corrected + data.rows_sent]),
     )
 
 
@@ -89,6 +90,7 @@ def tail(data: Dataset, start: int) -> Dataset:
         group_names=data.group_names and data.group_names.after(start),
         cells={name: cells.after(start) for name, cells in data.cells.items()},
         lines=data.lines.after(start),
+        corrected=data.corrected[data.corrected >= start] - start,
     )
 
 
@@ -136,6 +138,7 @@ def tidied(data: Dataset, encoders: list[Encoder]) -> Dataset:
         schema=replace(data.schema, features=features),
         target=_in_use(data.target) if isinstance(data.target, Classes) else data.target,
         cells={name: cells.only(data.numbers) for name, cells in data.cells.items()},
+        corrected=data.corrected[np.isin(data.corrected, data.numbers)],
         ids=data.ids and data.ids.only(data.numbers),
         group_names=data.group_names and data.group_names.only(data.numbers),
     )

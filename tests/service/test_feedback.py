@@ -82,6 +82,28 @@ def test_a_correction_replaces_its_row_and_costs_a_delta_that_outlives_its_base(
     assert not any(alias.first["id"] in file.name for file in server.stored())
 
 
+@pytest.mark.parametrize("algorithm", ["auto", "euclidean"])
+def test_a_correction_wins_on_a_noisy_table_even_once_it_is_learned_again(
+    server, live, tmp_path, algorithm
+):
+    rows, codes = blobs(300, spread=3)
+    alias = live(rows, codes, ids=[*range(300)], algorithm=algorithm, classifier="local_ridge")
+    said = server.predict(alias.first, rows[:40].tolist())["predictions"]
+    right = [at for at in range(40) if said[at] == codes[at]][:6]
+    asked, wanted = rows[right].tolist(), ((codes[right] + 1) % 3).tolist()
+    alias.learn(relabel=[{"id": right[0], "label": wanted[0]}])
+    for more in ({}, {"relearn": True}):  # the second time, the labels are the same
+        alias.learn(X=asked[1:], y=wanted[1:], ids=right[1:], **more)
+        (tmp_path / "file").write_bytes(server.http.get(f"/models/{alias.name}/artifact").content)
+        stored = engine.load(tmp_path / "file")
+        assert [*map(alias.says, asked)] == stored.predict(asked).tolist() == wanted
+    alias.learn(X=rows[50:51].tolist(), y=codes[50:51].tolist(), ids=[50])  # no correction
+    (near,) = server.predict({"id": alias.name}, rows[50:51].tolist(), include=["neighbors"])[
+        "neighbors"
+    ]
+    assert near[0]["weight"] < 1
+
+
 def test_changes_sent_at_once_and_repeated_are_each_applied_once_through_a_fold(server, live):
     alias = live(settings={"keep": 2})
 

@@ -58,7 +58,7 @@ FORMAT = 2
 
 RECORDS: dict[str, tuple[type, str]] = {
     "model": (Model, "predictor holdout measurements=measured outcome options unmeasured"),
-    "delta": (Delta, "added removed relabelled labels options"),
+    "delta": (Delta, "added removed relabelled labels corrected options"),
     "predictor": (Predictor, "data fit points layout"),
     "fit": (Fit, "space rule class_weights folds trend"),
     "fold": (Fold, "space numbers"),
@@ -132,7 +132,8 @@ RECORDS: dict[str, tuple[type, str]] = {
     # The rows.
     "dataset": (
         Dataset,
-        "schema values target groups numbers rows_sent ids group_names warnings lines cells",
+        "schema values target groups numbers rows_sent ids group_names warnings lines cells "
+        "corrected",
     ),
     "lines": (Lines, "rows lines"),
     "classes": (Classes, "labels codes"),
