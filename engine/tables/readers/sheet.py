@@ -144,9 +144,10 @@ def _is_header(row: Row, below: Sequence[Row], valued: Valued, request: Request)
         return True
     if values:
         return _numbers_name_columns(row, below, novel)
-    if any(cell in _NOT_VALUES for cell in row[1:] if cell) or 2 * len(novel) <= len(row):
+    used = sum(any(any(each[at : at + 1]) for each in (row, *below)) for at in range(len(row)))
+    if any(cell in _NOT_VALUES for cell in row[1:] if cell) or 2 * len(novel) <= used:
         return False
-    if len(novel) < len(row):
+    if len(novel) < used:
         raise AmbiguousFile("The first row could be names or data. Set `header` to true or false.")
     return True
 

@@ -60,6 +60,13 @@ def test_a_second_header_is_skipped_in_training_and_later():
     assert len(reread(data, content).values) == 16
 
 
+@pytest.mark.parametrize("ending", [",", ",,,"])
+def test_empty_columns_leave_a_header_over_words_a_header(ending):
+    rows = ["colour,kind", *["red,a", "blue,b"] * 4]
+    data = read("".join(f"{row}{ending}\n" for row in rows))
+    assert (data.schema.names, data.target.labels) == (["colour"], ["a", "b"])
+
+
 def test_a_header_that_comes_again_is_skipped():
     data = read("n,y\n1,a\n2,b\n" * 2)
     assert (lines(data), warned(data)) == ([2, 3, 5, 6], [("skipped_rows", [])])
