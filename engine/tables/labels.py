@@ -103,6 +103,11 @@ def find_labels(labels: Sequence[Label], classes: Sequence[Label]) -> list[int |
     return list(map(find, labels))
 
 
+def recoding(labels: Sequence[Label], classes: Sequence[Label]) -> Ints:
+    """The same as an array, with -1 for a label that is no class."""
+    return np.array([-1 if at is None else at for at in find_labels(labels, classes)], np.int64)
+
+
 def merge_labels(labels: Sequence[Label], known: Sequence[Label]) -> tuple[list[Label], list[int]]:
     """The `known` classes followed by the new ones, and the place of each distinct label."""
     codes = find_labels(labels, known)

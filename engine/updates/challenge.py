@@ -8,7 +8,7 @@ from engine import training
 from engine._compute.arrays import Floats
 from engine.model import Model
 from engine.tables import Dataset, Notice
-from engine.tables.labels import find_labels
+from engine.tables.labels import recoding
 from engine.training import Progress
 from engine.updates.revision import finished, revised
 from engine.updates.rows import tidied
@@ -22,8 +22,7 @@ def losses(model: Model, examples: Dataset) -> Floats:
     said, target = model.predictor.predict(examples.values), examples.target
     if target.is_number:
         return (said - target.truth) ** 2
-    codes = np.array([-1 if c is None else c for c in find_labels(target.labels, model.classes)])
-    return (said != codes[target.codes]).astype(np.float64)
+    return (said != recoding(target.labels, model.classes)[target.codes]).astype(np.float64)
 
 
 def challenger(champion: Model, progress: Progress) -> Model:

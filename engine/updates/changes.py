@@ -101,12 +101,12 @@ def _changed(
         data = replace(data, corrected=np.union1d(data.corrected, data.numbers[rows]))
     if added is None:
         return edited(data, removed, replace(tail(data, data.rows_sent), warnings=[]))
-    warnings, known = [*added.warnings], np.setdiff1d(sharing_ids(data, added), removed)
+    warnings, shared = [*added.warnings], sharing_ids(data, added)
     if replacing and added.ids is not None:
-        codes, removed = added.ids.codes()[added.numbers], np.union1d(removed, known)
+        codes, removed = added.ids.codes()[added.numbers], np.union1d(removed, shared)
         added = added.take(np.sort(len(codes) - 1 - np.unique(codes[::-1], return_index=True)[1]))
-        added = replace(added, corrected=_corrections(data, added))
-    elif len(known):
+        added = replace(added, corrected=_corrections(data, shared, added))
+    elif len(known := np.setdiff1d(shared, removed)):
         detail = (
             f"Rows that the model already has share an id with added ones: {len(known):,}, such as "
             f"row {data.numbers[known[0]]}. Both are kept, and both vote. To replace them, name "
@@ -119,14 +119,15 @@ def _changed(
     return edited(data, removed, replace(added, warnings=warnings))
 
 
-def _corrections(data: Dataset, added: Dataset) -> Ints:
-    """The numbers of the added rows that give an id another label, or repeat its correction."""
+def _corrections(data: Dataset, shared: Ints, added: Dataset) -> Ints:
+    """The numbers of the added rows that give the id of a `shared` row another label, or repeat
+    its correction."""
 
     def by_id(rows: Dataset, among: Ints) -> dict[str, int]:
         names = map(rows.id_of, rows.numbers[among])
         return {spelling(n): at for n, at in zip(names, among, strict=True) if n is not None}
 
-    old, new = by_id(data, sharing_ids(data, added)), by_id(added, np.arange(len(added)))
+    old, new = by_id(data, shared), by_id(added, np.arange(len(added)))
     corrected = {*data.corrected.tolist()}
     places = [
         new[name]

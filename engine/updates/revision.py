@@ -12,7 +12,7 @@ from engine.model.outcome import DataSummary
 from engine.model.predictor import Fit, Fold
 from engine.neighbors import Layout
 from engine.tables import Dataset, Notice
-from engine.tables.labels import find_labels
+from engine.tables.labels import recoding
 from engine.trends import Trend
 from engine.updates.changes import check_voters
 from engine.updates.rows import spliced
@@ -64,8 +64,8 @@ def followed(before: Dataset, after: Dataset) -> tuple[Ints, Bools]:
     """Where each row now is, or -1 if it has gone, and whether it is there with the same label."""
     places = np.searchsorted(after.numbers, before.numbers).clip(max=len(after) - 1)
     stays = after.numbers[places] == before.numbers
-    codes = [-1 if c is None else c for c in find_labels(before.target.labels, after.target.labels)]
-    truth = np.array(codes)[before.target.codes] if codes else before.target.truth
+    codes = recoding(before.target.labels, after.target.labels)
+    truth = codes[before.target.codes] if len(codes) else before.target.truth
     return np.where(stays, places, -1), stays & (after.target.truth[places] == truth)
 
 
@@ -79,8 +79,8 @@ def _laid_beside(parent: Model, data: Dataset, places: Ints) -> tuple[Floats | N
 
 
 def _renumbered(trend: Trend, before: Dataset, after: Dataset, changed: Ints) -> Trend:
-    codes = find_labels(before.target.labels, after.target.labels) or [0]
-    outputs = np.array([*(-1 if code is None else code for code in codes), -1])[trend.outputs]
+    codes = [0] if after.target.is_number else recoding(before.target.labels, after.target.labels)
+    outputs = np.append(codes, -1)[trend.outputs]
     return replace(trend, outputs=outputs, later=np.union1d(trend.later, after.numbers[changed]))
 
 

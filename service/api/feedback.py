@@ -12,20 +12,19 @@ from sqlalchemy.exc import IntegrityError
 
 from engine.errors import InvalidOption
 from engine.model import Model
-from engine.options import parse
 from engine.tables import Dataset, Notice
 from engine.updates.changes import targets
 from service.api import intake
 from service.api.answers import answer
 from service.api.bodies import Body, receive
 from service.api.context import Context, context_of
+from service.api.idempotency import Identity, identify, wait_of_a_repeat
 from service.api.models import EXAMPLE_ROWS
 from service.api.operations import OF_A_MODEL, header, operation
 from service.api.problems import problem, refusal
 from service.api.routing import new_router
 from service.api.schemas import NewFeedback, NewJob, Problem, Waiting
-from service.api.submission import Identity, identify
-from service.errors import IdempotencyConflict, NotFound
+from service.errors import NotFound
 from service.live.erasing import refuse_if_held
 from service.registry import OUTAGES, Change
 from service.registry.records import UNFINISHED, ChangeStatus
@@ -70,7 +69,7 @@ async def send_feedback(alias: str, request: Request) -> Response:
     async with receive(request, context, "max_feedback_bytes") as body:
         identity = await context.compute(identify, request, body, heavy=body.is_large)
         if identity and (change := await context.wait_for(_first, context, identity)):
-            wait = parse(Waiting, dict(field for field in body.fields if field[0] == "wait")).wait
+            wait = wait_of_a_repeat(body)
         else:
             asked, warnings = await _checked(context, alias, body)
             change = await context.wait_for(_accept, context, alias, asked, body, identity)
@@ -129,11 +128,8 @@ def _check_rows(
 
 
 def _first(context: Context, identity: Identity) -> Change | None:
-    change = context.feedback.requested(identity.key)
-    if change is not None and change.request_digest != identity.request:
-        raise IdempotencyConflict(
-            "This `Idempotency-Key` came with another request. Use a new key."
-        )
+    if change := context.feedback.requested(identity.key):
+        identity.check_repeats(change.request_digest, f"change {change.id}")
     return change
 
 

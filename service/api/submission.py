@@ -1,25 +1,20 @@
 """Accepting a job: once, however often its request is repeated."""
 
-import hashlib
 import logging
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import NamedTuple
 
-import orjson
 from fastapi import Request, Response
 from sqlalchemy.exc import IntegrityError
 
-from engine.errors import InvalidOption
-from engine.options import parse
 from service.api.answers import answer
 from service.api.bodies import Body, receive
 from service.api.context import Context, context_of
+from service.api.idempotency import Identity, identify, wait_of_a_repeat
 from service.api.intake import Order
 from service.api.jobs import View, settled
 from service.api.problems import problem, refusal
-from service.api.schemas import Waiting
-from service.errors import IdempotencyConflict, NotFound, QueueFull
+from service.errors import NotFound, QueueFull
 from service.registry import Kind, Record, new_id
 from service.storage import upload_key
 
@@ -28,19 +23,12 @@ Prepare = Callable[[Body, Path], Awaitable[Order]]  # checks a body, and writes 
 logger = logging.getLogger(__name__)
 
 
-class Identity(NamedTuple):
-    """Digests of an `Idempotency-Key`, and of the request that bears it."""
-
-    key: str
-    request: str
-
-
 async def start(request: Request, kind: Kind, prepare: Prepare, view: View) -> Response:
     context = context_of(request)
     async with receive(request, context) as body:
         identity = await context.compute(identify, request, body, heavy=body.is_large)
         if identity and (record := await context.wait_for(_first, context, identity)):
-            wait = parse(Waiting, dict(field for field in body.fields if field[0] == "wait")).wait
+            wait = wait_of_a_repeat(body)
         else:
             upload = context.scratch.path / new_id(kind)
             try:
@@ -52,24 +40,9 @@ async def start(request: Request, kind: Kind, prepare: Prepare, view: View) -> R
     return _accepted(await settled(context, record, wait), view)
 
 
-def identify(request: Request, body: Body) -> Identity | None:
-    if (key := request.headers.get("idempotency-key")) is None:
-        return None
-    if not key:
-        raise InvalidOption("`Idempotency-Key` is empty. Send a unique text, or leave it out.")
-    options = sorted(field for field in body.fields if field[0] != "wait")
-    digest = hashlib.sha256(orjson.dumps([request.scope["path"], options]) + (body.pairs or b""))
-    with body.open() as file:
-        hashlib.file_digest(file, lambda: digest)
-    return Identity(hashlib.sha256(key.encode()).hexdigest(), digest.hexdigest())
-
-
 def _first(context: Context, identity: Identity) -> Record | None:
-    record = context.registry.requested(identity.key)
-    if record is not None and record.request_digest != identity.request:
-        raise IdempotencyConflict(
-            f"This `Idempotency-Key` made {record.id} from another request. Use a new key."
-        )
+    if record := context.registry.requested(identity.key):
+        identity.check_repeats(record.request_digest, record.id)
     return record
 
 

@@ -1,0 +1,44 @@
+"""Telling a repeated request, by its `Idempotency-Key`."""
+
+import hashlib
+from typing import NamedTuple
+
+import orjson
+from fastapi import Request
+
+from engine.errors import InvalidOption
+from engine.options import parse
+from service.api.bodies import Body
+from service.api.schemas import Waiting
+from service.errors import IdempotencyConflict
+
+
+class Identity(NamedTuple):
+    """Digests of an `Idempotency-Key`, and of the request that bears it."""
+
+    key: str
+    request: str
+
+    def check_repeats(self, earlier: str | None, made: str) -> None:
+        """`earlier` is the digest of the request that first bore this key."""
+        if earlier != self.request:
+            raise IdempotencyConflict(
+                f"This `Idempotency-Key` made {made} from another request. Use a new key."
+            )
+
+
+def identify(request: Request, body: Body) -> Identity | None:
+    if (key := request.headers.get("idempotency-key")) is None:
+        return None
+    if not key:
+        raise InvalidOption("`Idempotency-Key` is empty. Send a unique text, or leave it out.")
+    options = sorted(field for field in body.fields if field[0] != "wait")
+    digest = hashlib.sha256(orjson.dumps([request.scope["path"], options]) + (body.pairs or b""))
+    with body.open() as file:
+        hashlib.file_digest(file, lambda: digest)
+    return Identity(hashlib.sha256(key.encode()).hexdigest(), digest.hexdigest())
+
+
+def wait_of_a_repeat(body: Body) -> float:
+    """From its query or its form, since its body is not read again."""
+    return parse(Waiting, dict(field for field in body.fields if field[0] == "wait")).wait
