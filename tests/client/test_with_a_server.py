@@ -231,3 +231,30 @@ def test_the_remaining_routes_answer(client, model):
 def test_a_long_option_arrives(model, repeats):
     revised = model.revise(X[:1] + 1, ["new"], remove_rows=[10, 20, 30] * repeats)
     assert revised.info()["data"]["rows"] == 88
+
+
+def test_the_command_line_runs_a_live_alias(cli, client, tmp_path):
+    frame = pd.DataFrame(X, columns=[*"abcd"]).assign(id=range(len(X)), y=LABELS)
+    first = client.train(frame, id_column="id", algorithm="rca").id
+    cli("alias", "tended", first, "--keep", 2, "--relearn-after", 0.9)
+    cli("alias", "tended", "--relearn-after", "never")
+    assert client.alias("tended").items() >= {"keep": 2, "relearn_after": None}.items()
+    (path := tmp_path / "rows.csv").write_text("id,a,b,c,d,y\nnew,30,30,0,0,far\n")
+    version, _ = cli("feedback", "tended", path)
+    assert client.model(version.strip()).predict(path) == ["far"]
+    assert cli("performance", "tended")[0].split()[-2:] == ["1", "1.0"]
+    assert "<svg" in cli("performance", "tended", "--plot")[0]
+    path.write_bytes(csv_of(X + np.array([0, 0, 5, 0]), names=[*"abcd"]))
+    assert "have drifted" in cli("drift", "tended", path)[0]
+    cli(
+        "feedback",
+        "tended",
+        "--relabel",
+        '[{"id": "new", "label": "near"}]',
+        "--remove-rows",
+        "0,1",
+    )
+    assert [row["label"] for row in client.model("tended").rows(id="new")] == ["near"]
+    cli("feedback", "tended", "--remove-ids", "new", "--erase")
+    assert "Every earlier version was deleted." in cli("history", "tended", "--limit", 1)[0]
+    cli("alias", "tended", "--delete")

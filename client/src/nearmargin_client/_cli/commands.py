@@ -139,7 +139,8 @@ def feedback(client: Client, args: Namespace) -> Output:
     """add, replace, remove or erase an alias's rows, and print the model that serves them"""
     options = args.options | ({"erase": True} if args.erase else {})
     waiting = {"wait": not args.no_wait, "timeout": args.timeout}
-    change = client.feedback(args.alias, args.file and _rows(args), **waiting, **options)
+    rows = _rows(args) if args.file else b""  # beside a file, options may be written as text
+    change = client.feedback(args.alias, rows, **waiting, **options)
     return change, change["model_id"] or ""
 
 
