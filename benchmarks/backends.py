@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import psutil
 import psycopg
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -34,6 +33,8 @@ def missing_programs() -> list[str]:
 
 
 class Backend(Process):
+    port: int
+
     @contextmanager
     def stopped(self) -> Iterator[None]:
         self.stop()
@@ -42,23 +43,13 @@ class Backend(Process):
         finally:
             self.start()
 
-    @contextmanager
-    def frozen(self) -> Iterator[None]:
-        """As if cut off: connections stay open, and nothing answers."""
-        self.process.send_signal(signal.SIGSTOP)  # first, so that it forks no more
-        family = [psutil.Process(self.process.pid), *self.family()]
-        _signal(family, signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            _signal(family, signal.SIGCONT)
-
 
 class PostgreSQL(Backend):
     stop_signal = signal.SIGQUIT  # with no checkpoint, so each start is a crash recovery
 
     def __init__(self, folder: Path) -> None:
         port, password = free_port(), secrets.token_hex(8)
+        self.port = port
         self._url = f"postgresql://nearmargin:{password}@127.0.0.1:{port}"
         folder.mkdir()
         (folder / "password").write_text(password)
@@ -103,7 +94,7 @@ class SeaweedFS(Backend):
             "-s3.port.iceberg=0 -s3.localSocket=s3.sock -filer.localSocket=filer.sock"
         )
         command = ["weed", *options.split(), *(f"-{name}={port}" for name, port in ports.items())]
-        self._ports = ports
+        self._ports, self.port = ports, ports["s3.port"]
         variables = {
             "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['s3.port']}",
             "AWS_ACCESS_KEY_ID": secrets.token_hex(8),
@@ -159,9 +150,3 @@ def sqlite_deployment(folder: Path) -> Variables:
         "NEARMARGIN_DATABASE_URL": f"sqlite:///{folder / 'nearmargin.db'}",
         "NEARMARGIN_ARTIFACT_URL": (folder / "artifacts").as_uri(),
     }
-
-
-def _signal(processes: list[psutil.Process], number: int) -> None:
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            process.send_signal(number)

@@ -1,14 +1,15 @@
 """Real `nearmargin` processes on free loopback ports, for benchmarks and tests."""
 
 import os
+import re
 import secrets
 import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -18,7 +19,6 @@ import psutil
 Value = TypeVar("Value")
 
 PROGRAM = Path(sys.executable).with_name("nearmargin")
-_READY = "Ready for jobs"
 
 
 def until(condition: Callable[[], Value], seconds: float = 60) -> Value:
@@ -43,6 +43,20 @@ def is_alive(process: psutil.Process) -> bool:
     with suppress(psutil.NoSuchProcess):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
+
+
+@contextmanager
+def frozen(*processes: psutil.Process) -> Iterator[None]:
+    def send(number: int) -> None:
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+
+    send(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        send(signal.SIGCONT)
 
 
 class Process:
@@ -104,6 +118,12 @@ class Process:
             os.killpg(self.process.pid, signal.SIGKILL)
             self.process.wait()
 
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """As if cut off: connections stay open, and nothing answers."""
+        with frozen(psutil.Process(self.process.pid)), frozen(*self.family()):  # it forks no more
+            yield
+
     def is_ready(self) -> bool:
         raise NotImplementedError
 
@@ -154,6 +174,11 @@ class Node(Process):
                     found.append(process)
         return found
 
+    def members(self) -> list[psutil.Process]:
+        """Its worker processes, and its HTTP processes where there are several."""
+        children = psutil.Process(self.process.pid).children()
+        return [each for each in children if is_alive(each) and "spawn_main" in str(each.cmdline())]
+
 
 class Server(Node):
     def __init__(
@@ -189,12 +214,13 @@ class Worker(Node):
         super().__init__(folder, [PROGRAM, "worker"], variables, **settings)
 
     def launch(self) -> Self:
-        self._earlier = self.log.count(_READY) if (self.folder / "log").exists() else 0
+        self._earlier = len(self.log) if (self.folder / "log").exists() else 0
         return super().launch()
 
     def is_ready(self) -> bool:
-        return self.log.count(_READY) > self._earlier
+        return self.name() is not None
 
-    def names(self) -> list[str]:
-        """Those that its worker processes go by in the database."""
-        return [path.name for path in self.data_dir.glob("scratch/worker-*")]
+    def name(self) -> str | None:
+        """By which its worker process goes in the database, once that is ready."""
+        since_it_started = self.log[self._earlier :].rpartition("Starting another")[2]
+        return next(iter(re.findall(r"Ready for jobs as ([\w-]+)", since_it_started)), None)

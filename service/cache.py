@@ -4,31 +4,20 @@ A request for a cached model touches neither the database nor the store, so it i
 outage too. `refresh` finds out what other processes have deleted or moved.
 """
 
-import os
 import threading
 from collections import OrderedDict
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import IO, NamedTuple
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from engine.errors import ArtifactDamaged
 from engine.model import Model
-from engine.model.stored import artifact
-from engine.reports.checks import with_warnings
-from engine.updates import finished, revised
-from engine.updates.deltas import rows_after
 from service import metrics
+from service.artifacts import Artifacts, Deleted
 from service.errors import NotFound
 from service.registry import Aliases, Registry
 from service.registry.registry import State
-from service.settings import Settings
-from service.storage import Store, text_models
 
-_LEAST_MAPPED = 2**22  # bytes. A mapping holds descriptors, too many for thousands of small models
 _OVERHEAD = 2**17  # bytes of Python objects in a model
 
 
@@ -37,33 +26,20 @@ class Served(NamedTuple):
     model: Model
 
 
-@dataclass
-class _Entry:
+class _Entry(NamedTuple):
     served: Served
-    key: str
+    key: str  # of its whole file, or its base's
     size: int
-    mapped: IO[bytes] | None
-    written: int
     base: Model | None = None  # of a version, which keeps it in memory for the next
     made_by: str | None = None
-
-    @property
-    def is_intact(self) -> bool:
-        """A mapped file that someone alters would alter the answers."""
-        return not self.mapped or os.fstat(self.mapped.fileno()).st_mtime_ns == self.written
-
-
-class _Deleted(Exception):
-    """The model went while it was being opened."""
 
 
 class ModelCache:
     def __init__(
-        self, settings: Settings, registry: Registry, aliases: Aliases, store: Store
+        self, capacity: int, registry: Registry, aliases: Aliases, artifacts: Artifacts
     ) -> None:
-        self._registry, self._aliases, self._store = registry, aliases, store
-        self._capacity, self._copies = settings.max_cache_bytes, settings.copies_dir
-        self._shelf = settings.shelf
+        self._capacity, self._artifacts = capacity, artifacts
+        self._registry, self._aliases = registry, aliases
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
         self._targets: dict[str, str] = {}  # the model's id, by alias
         self._wholes = WeakValueDictionary[str, Model]()  # by key
@@ -75,7 +51,7 @@ class ModelCache:
         """The model with this id or alias, if it can be had without blocking."""
         with self._lock:
             entry = self._entries.get(self._targets.get(name, name))
-            if entry is None or not entry.is_intact:
+            if entry is None:
                 return None
             self._entries.move_to_end(entry.served.id)
         metrics.cache_hits.inc()
@@ -95,7 +71,7 @@ class ModelCache:
         """A model as the database now names it, and the whole one that its versions rest on."""
         while True:
             state = self._registry.ready("model", name)
-            with suppress(NotFound, _Deleted):
+            with suppress(NotFound, Deleted):
                 model = self.get(state.id).model
                 return state, model, model if state.base is None else self._base(state)
 
@@ -103,15 +79,6 @@ class ModelCache:
         """A version that this process has just made, and moved its alias to."""
         self._admit(_version(state, model, base))
         self.forget(str(state.made_by))
-
-    def open_artifact(self, name: str, scratch: Path) -> tuple[str, IO[bytes]]:
-        """The model's id and its whole file, checked. The file outlasts a delete."""
-        while True:
-            state = self._registry.ready("model", name)
-            with suppress(_Deleted):
-                return state.id, self._joined(state, scratch) if state.base else self._checked(
-                    state
-                )
 
     def forget(self, name: str) -> None:
         with self._lock:
@@ -142,14 +109,14 @@ class ModelCache:
     def _load(self, state: State) -> Served | None:
         """None if the model has been deleted meanwhile."""
         forgotten = self._forgotten
-        self._evict(state.id)  # if it is there, it has been altered
         try:
             if state.base is None:
-                entry = self._whole(state, str(state.artifact), state.checksum)
+                model, size = self._whole(state)
+                entry = _Entry(Served(state.id, model), str(state.artifact), _size(model, size))
             else:
                 base = self._base(state)
-                entry = _version(state, self._applied(state, base), base)
-        except _Deleted:
+                entry = _version(state, self._artifacts.version(state, base), base)
+        except Deleted:
             return None
         self._admit(entry)
         if forgotten != self._forgotten and not self._registry.states([state.id]):
@@ -157,62 +124,12 @@ class ModelCache:
         return entry.served
 
     def _base(self, state: State) -> Model:
-        if (base := self._wholes.get(key := str(state.base))) is None:
-            entry = self._whole(state, key, state.base_checksum)
-            base = entry.served.model
-            self._close(entry)
-        return base
+        return self._wholes.get(str(state.base)) or self._whole(state)[0]
 
-    def _applied(self, state: State, base: Model) -> Model:
-        with self._checked(state) as file:
-            return revised(base, *rows_after(base, artifact.read(file)["delta"]))
-
-    def _joined(self, state: State, scratch: Path) -> IO[bytes]:
-        """From the two files alone, so that it has the same bytes on every replica."""
-        self._close(entry := self._whole(state, str(state.base), state.base_checksum, share=False))
-        whole = with_warnings(finished(self._applied(state, entry.served.model)))
-        with TemporaryDirectory(dir=scratch) as folder:
-            artifact.save(whole, path := Path(folder, "model"))
-            return path.open("rb")
-
-    def _checked(self, state: State) -> IO[bytes]:
-        file = self._open(state, key := str(state.artifact))
-        try:
-            artifact.verify(file, state.checksum)
-        except ArtifactDamaged:
-            file.close()
-            raise
-        finally:
-            (self._copies / key).unlink(missing_ok=True)
-        return file
-
-    def _open(self, state: State, key: str) -> IO[bytes]:
-        try:
-            return self._store.open(key, self._copies / key)
-        except FileNotFoundError:
-            if self._registry.states([state.id]):
-                raise ArtifactDamaged(
-                    "The model's artifact is missing. Restore it, or train the model again."
-                ) from None
-            raise _Deleted from None
-
-    def _whole(self, state: State, key: str, checksum: str | None, *, share: bool = True) -> _Entry:
-        file, kept = self._open(state, key), None
-        try:
-            mapped = (stat := os.fstat(file.fileno())).st_size >= _LEAST_MAPPED
-            model = artifact.read(file, checksum, mapped=mapped)["model"]
-            if text_model := model.schema.text_model:
-                text_models.restore(self._store, self._shelf, text_model.checksum)
-                text_model.open()
-            kept = file if mapped else None
-        finally:
-            if kept is None:
-                file.close()
-                (self._copies / key).unlink(missing_ok=True)
-        if share:
-            self._wholes[key] = model
-        size = _size(model, stat.st_size)
-        return _Entry(Served(state.id, model), key, size, kept, stat.st_mtime_ns)
+    def _whole(self, state: State) -> tuple[Model, int]:
+        model, size = self._artifacts.whole(state)
+        self._wholes[str(state.whole["base"])] = model
+        return model, size
 
     def _admit(self, entry: _Entry) -> None:
         metrics.cache_loads.inc()
@@ -230,13 +147,7 @@ class ModelCache:
         with self._lock:
             if (entry := self._entries.pop(model_id, None)) is not None:
                 self._grow(-entry.size)
-                self._close(entry)
-
-    def _close(self, entry: _Entry) -> None:
-        """Its model stays usable: a mapping outlasts its file."""
-        if entry.mapped:
-            entry.mapped.close()
-            (self._copies / entry.key).unlink(missing_ok=True)
+                self._artifacts.drop_copy(entry.key)
 
     def _grow(self, size: int) -> None:
         self._size += size
@@ -248,7 +159,7 @@ def _version(state: State, model: Model, base: Model) -> _Entry:
     size = _size(
         model, model.predictor.data.values.nbytes + 2 * model.predictor.reference.points.nbytes
     )
-    return _Entry(Served(state.id, model), str(state.artifact), size, None, 0, base, state.made_by)
+    return _Entry(Served(state.id, model), str(state.base), size, base, state.made_by)
 
 
 def _size(model: Model, stored: int) -> int:

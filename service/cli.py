@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from service import logs
 from service.errors import Unavailable
-from service.scratch import Scratch
+from service.scratch import Scratch, check_writable
 from service.settings import Settings
 
 gc.disable()  # until `start_collecting`
@@ -61,11 +61,10 @@ def serve(settings: Settings) -> None:
             "Set NEARMARGIN_API_KEYS, or NEARMARGIN_ALLOW_OPEN_ACCESS=true."
         )
     with _running(settings):
-        settings.copies_dir.mkdir(exist_ok=True)
-        for copy in settings.copies_dir.iterdir():  # whoever has one open keeps it
+        for copy in settings.copies_dir.glob("*"):  # whoever has one open keeps it
             copy.unlink(missing_ok=True)
         if settings.processes > 1:
-            counts = Scratch(settings.scratch_dir, "metrics").path
+            counts = Scratch(settings.data_dir / "metrics", "metrics").path
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(counts)
         uvicorn.run(
             "service.app:for_uvicorn",
@@ -73,8 +72,11 @@ def serve(settings: Settings) -> None:
             host=settings.host,
             port=settings.port,
             workers=settings.processes,
+            http="service.api.connections:WatchedConnection",
+            timeout_keep_alive=settings.keep_alive_seconds,
             log_config=None,
             access_log=False,
+            proxy_headers=False,  # nothing here asks where a request came from
             timeout_graceful_shutdown=25,
             timeout_worker_healthcheck=60,
         )
@@ -121,12 +123,13 @@ def _prepare(settings: Settings) -> None:
     from service.storage import open_store
 
     try:
-        settings.data_dir.mkdir(parents=True, exist_ok=True)
+        settings.scratch_dir.mkdir(parents=True, exist_ok=True)
+        check_writable(settings.scratch_dir)
         migrate(database := connect(settings.database))
         migrate_queue(settings.database)
         open_store(settings, Registry(database).deployment()).create()
         database.dispose()
     except DBAPIError as error:
-        sys.exit(f"nearmargin: cannot use the database: {error.orig}")
+        sys.exit(f"nearmargin: cannot use the database: {' '.join(str(error.orig).split())}")
     except (OSError, Unavailable) as error:
         sys.exit(f"nearmargin: cannot use the data folder or the store: {error}")

@@ -9,6 +9,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Generic, Self, TypeVar
 
@@ -18,6 +19,8 @@ from engine.errors import NearmarginError
 from service import logs
 
 Result = TypeVar("Result")
+
+FROZEN_SECONDS = 10  # after which a process is killed, so that its work can start again
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _parent: Connection | None = None
@@ -37,7 +40,7 @@ def preload(module: str) -> None:
 
 
 class ChildDied(Exception):
-    """The process ended without an answer: it was killed, or it crashed."""
+    """The process ended without an answer: it was killed, it crashed, or it froze."""
 
 
 class Child(Generic[Result]):
@@ -45,6 +48,7 @@ class Child(Generic[Result]):
 
     def __init__(self, function: Callable[..., Result], *args: Any) -> None:
         self.news: Any = None  # the last thing that the child passed to `tell`
+        self._frozen_for = 0.0
         self._pipe, self._childs_end = _CONTEXT.Pipe(duplex=False)
         self._process = _CONTEXT.Process(target=_run, args=(self._childs_end, function, args))
 
@@ -58,9 +62,12 @@ class Child(Generic[Result]):
         self._process.join()
         self._pipe.close()
 
-    def wait(self, seconds: float | None) -> bool:
+    def wait(self, seconds: float) -> bool:
         """Whether the function has returned, after a wait for news. Raises what it raised."""
         if not self._pipe.poll(seconds):
+            self._frozen_for = self._frozen_for + seconds if self._is_frozen() else 0
+            if self._frozen_for >= FROZEN_SECONDS:
+                raise ChildDied
             return False
         try:
             kind, value = self._pipe.recv()
@@ -81,10 +88,15 @@ class Child(Generic[Result]):
         except psutil.NoSuchProcess:
             return 0
 
+    def _is_frozen(self) -> bool:
+        with suppress(psutil.NoSuchProcess):
+            return psutil.Process(self._process.pid).status() == psutil.STATUS_STOPPED
+        return False
+
 
 def call_in_child(function: Callable[..., Result], *args: Any) -> Result:
     with Child(function, *args) as child:
-        while not child.wait(None):
+        while not child.wait(1):
             pass
         return child.result
 

@@ -44,6 +44,8 @@ class Settings(Limits, BaseSettings):
     api_keys: SecretStr = SecretStr("")
     allow_open_access: bool = False
     patience_seconds: float = Field(4, gt=0)
+    keep_alive_seconds: int = Field(75, ge=1)  # load balancers commonly idle for 60
+    stall_seconds: float = Field(60, gt=0)
     poll_seconds: float = Field(0.05, gt=0)
     sweep_seconds: float = Field(600, gt=0)
 
@@ -95,5 +97,5 @@ class Settings(Limits, BaseSettings):
 
     @property
     def copies_dir(self) -> Path:
-        """The artifacts of cached models, where the store is remote."""
+        """The files that cached models are mapped from."""
         return self.data_dir / "copies"

@@ -1,6 +1,7 @@
-"""Clients work while processes are killed at random. Then everything is checked.
+"""Clients train, correct and predict while faults strike at random. Then everything is checked.
 
-python -m benchmarks.crash --kills 200 --backend postgresql --seed 0
+python -m benchmarks.crash --faults 500 --backend postgresql --seed 0
 
-The seed fixes the draws, but not the timing, so no two runs are quite alike.
+The seed fixes the draws, but not the timing, so no two runs are quite alike. Disks fail only for a
+user who may mount them.
 """

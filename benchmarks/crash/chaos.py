@@ -1,125 +1,92 @@
-"""Killing processes, and bringing them back as an orchestrator would."""
+"""Striking at random, and timing how long each job is left waiting."""
 
-import math
 import random
-import signal
+import sqlite3
 import time
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from itertools import cycle
+from contextlib import ExitStack, suppress
 
 import httpx
 import psutil
 import psycopg
 
-from benchmarks.backends import Backend
-from benchmarks.inspection import Variables, query
+from benchmarks.crash.cluster import Cluster
+from benchmarks.crash.faults import Fault, possible_faults
+from benchmarks.inspection import query
 from benchmarks.server import Server, Worker
 
-_KILLS_PER_OUTAGE = 16
-# What to kill, and how often. A whole group takes seconds of CPU to come back, and a job none.
-_VICTIMS = {"job": 2, "worker process": 2, "worker group": 2, "API process": 1, "API group": 1}
+_AT_ONCE = 3
+_LONG = 0.1  # the share of lasting faults that outlast every timeout
 
 
 class Chaos:
-    def __init__(
-        self, apis: list[Server], workers: list[Worker], shared: Variables, seed: int
-    ) -> None:
-        self.nodes: list[Server | Worker] = [*apis, *workers]
-        self._apis, self._workers, self._shared = apis, workers, shared
-        self._random = random.Random(seed)
+    def __init__(self, cluster: Cluster, seed: int) -> None:
+        self._cluster, self._random = cluster, random.Random(seed)
+        self._faults = list(possible_faults(cluster))
+        self._ongoing: dict[str, Future[None]] = {}  # by target
+        self._looked = time.monotonic()
         self.counts: Counter[str] = Counter()
-        self.seen: set[psutil.Process] = set()
-        self.moves: list[float] = []  # seconds from a worker's death to its job's next run
-        self.calm_moves: list[float] = []  # of those, the ones that no outage held up
-        self._last_outage = 0.0
-        self._stranded: dict[tuple[str, str], float] = {}  # when, by job and dead run
+        # Seconds for which a sound, idle worker left a job as it was, by job, run and worker.
+        self.waits: defaultdict[tuple[str, str | None, str], float] = defaultdict(float)
 
-    def run(self, kills: int, backends: Sequence[Backend]) -> None:
-        turns = cycle(backends)
-        outage: Future[None] | None = None
-        with ThreadPoolExecutor(1) as pool:
-            for kill in range(kills):
-                if backends and kill % min(_KILLS_PER_OUTAGE, kills // 2 + 1) == 0:
-                    if outage:
-                        outage.result()
-                    self.counts[f"{type(backend := next(turns)).__name__} outages"] += 1
-                    outage = pool.submit(self._interrupt, backend, self._random.uniform(0.5, 4))
-                self.wait(self._random.uniform(0.1, 1))
-                while not self._kill(*self._random.choices([*_VICTIMS], [*_VICTIMS.values()])):
-                    self.wait(0.3)
-        if outage:
-            outage.result()
+    def run(self, faults: int) -> None:
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            while self.counts.total() < faults:
+                self.wait(self._random.uniform(0.1, 0.8))
+                (fault,) = self._random.choices(self._faults, [f.weight for f in self._faults])
+                if self._is_due(fault):
+                    with suppress(IndexError, psutil.NoSuchProcess):
+                        self._strike(fault, pool)
+            while self._ongoing:
+                self.wait(0.2)
 
     def wait(self, seconds: float) -> None:
         time.sleep(seconds)
-        self._time_moves()
-        for node in self.nodes:
-            if not node.is_running:  # killed, or started during an outage
-                node.kill()
-                node.launch()
-            with suppress(psutil.NoSuchProcess):
-                self.seen.update(node.family())
+        self._time_waits()
+        for target in [target for target, end in self._ongoing.items() if end.done()]:
+            self._ongoing.pop(target).result()
+        self._cluster.revive()
 
-    def _kill(self, victim: str) -> bool:
-        """Mostly a node at work that has a peer at work: a cluster that is down shows little."""
-        peers: Sequence[Server | Worker] = self._apis if "API" in victim else self._workers
-        working = [node for node in peers if _is_working(node)]
-        if not (victim == "job" or len(working) > 1):
-            if self._random.random() > 0.05:
-                return False
-            working = list(peers)
-        if not working:
+    def _is_due(self, fault: Fault) -> bool:
+        """Mostly at a node that is at work, and has a peer at work: a cluster that is down shows
+        little."""
+        if fault.target in self._ongoing or len(self._ongoing) == _AT_ONCE:
             return False
-        node = self._random.choice(working)
-        try:
-            if victim == "job":
-                self._random.choice(node.fits()).kill()
-            elif "group" in victim:
-                self._strand(node)
-                node.stop(signal.SIGKILL, whole_group=True)
-                if self._random.random() < 0.5:  # a new machine, which finds no trace of the old
-                    node.settings["data_dir"] = node.folder / f"data-{self.counts.total()}"
-            else:
-                first = psutil.Process(node.process.pid)
-                members = [p for p in first.children() if "spawn_main" in " ".join(p.cmdline())]
-                if (member := self._random.choice([first, *members * 3])) != first:
-                    self._strand(node)
-                member.kill()
-        except (IndexError, psutil.NoSuchProcess):
-            return False
-        self.counts[f"{victim} kills"] += 1
-        return True
+        role, is_kill = fault.target.partition("-")[0], fault.name.startswith("killed")
+        peers = [node for node in self._cluster.nodes if node.folder.name.startswith(role)]
+        if not is_kill or fault.name.endswith("job") or self._random.random() < 0.05:
+            return True
+        return all(node.folder.name not in self._ongoing and _is_up(node) for node in peers)
 
-    def _interrupt(self, backend: Backend, seconds: float) -> None:
-        self._last_outage = math.inf
-        with backend.stopped():
-            time.sleep(seconds)
-        self._last_outage = time.monotonic()
+    def _strike(self, fault: Fault, pool: ThreadPoolExecutor) -> None:
+        seconds = self._random.uniform(*(12, 16) if self._random.random() < _LONG else (0.5, 3))
+        (struck := ExitStack()).enter_context(fault.strike())
 
-    def _strand(self, node: Server | Worker) -> None:
-        names = tuple(node.names()) if isinstance(node, Worker) else ()
-        with suppress(psycopg.OperationalError):
-            for run in query(self._shared, "SELECT id, claim FROM records WHERE claim IS NOT NULL"):
-                if run[1].startswith(names):
-                    self._stranded.setdefault(run, time.monotonic())
+        def end() -> None:
+            with struck:
+                time.sleep(seconds * fault.lasts)
 
-    def _time_moves(self) -> None:
-        if not self._stranded:
+        self._ongoing[fault.target] = pool.submit(end)
+        self.counts[fault.name] += 1
+
+    def _time_waits(self) -> None:
+        """The clock stops while something that all the nodes share is at fault."""
+        seconds, self._looked = time.monotonic() - self._looked, time.monotonic()
+        if self._ongoing.keys() & {"database", "store", "shared"}:
             return
-        with suppress(psycopg.OperationalError):
-            claims = dict(query(self._shared, "SELECT id, claim FROM records"))
-            for job, claim in [run for run in self._stranded if claims.get(run[0]) != run[1]]:
-                since = self._stranded.pop((job, claim))
-                if job in claims:  # else it was deleted
-                    self.moves.append(time.monotonic() - since)
-                    if since > self._last_outage:
-                        self.calm_moves.append(self.moves[-1])
+        with suppress(psycopg.OperationalError, sqlite3.OperationalError):
+            jobs = query(
+                self._cluster.shared, "SELECT id, claim FROM records WHERE finished_at IS NULL"
+            )
+            for node in self._cluster.workers:
+                name = node.folder.name not in self._ongoing and node.is_running and node.name()
+                if name and not any(claim and claim.startswith(name) for _, claim in jobs):
+                    for job, claim in jobs:
+                        self.waits[job, claim, name] += seconds
 
 
-def _is_working(node: Server | Worker) -> bool:
+def _is_up(node: Server | Worker) -> bool:
     if isinstance(node, Worker):
         return node.is_ready()
     with suppress(httpx.TransportError):

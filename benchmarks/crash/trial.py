@@ -2,67 +2,65 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
 
-from benchmarks.backends import Backend
+from benchmarks.backends import Production
 from benchmarks.crash.chaos import Chaos
 from benchmarks.crash.client import Broken, Client, expect
-from benchmarks.inspection import Variables, query, stored_files
-from benchmarks.server import Server, Worker, is_alive, until
+from benchmarks.crash.cluster import Cluster
+from benchmarks.inspection import query, stored_files
+from benchmarks.server import is_alive, until
 
-_SWEEP_SECONDS = 10
+MOST_WAIT_SECONDS = 30  # as docs/operations.md promises
 
 
-def run(
-    folder: Path, shared: Variables, backends: Sequence[Backend], kills: int, seed: int
-) -> dict[str, float]:
+def run(folder: Path, programs: Production | None, faults: int, seed: int) -> dict[str, float]:
     """What happened, in counts. Raises `Broken` if a promise was not kept."""
-    apis = [Server(folder / f"api-{n}", (), shared, workers=0) for n in range(2)]
-    workers = [
-        Worker(folder / f"worker-{n}", shared, sweep_seconds=_SWEEP_SECONDS) for n in range(2)
-    ]
-    chaos, stopping, started = Chaos(apis, workers, shared, seed), threading.Event(), time.time()
-    with ExitStack() as stack:
-        for node in chaos.nodes:
-            stack.callback(node.launch().kill)
-        for node in chaos.nodes:
-            node.wait_until_ready()
+    stopping, started = threading.Event(), time.time()
+    with Cluster(folder, programs) as cluster, ExitStack() as stack:
+        chaos, urls = Chaos(cluster, seed), [api.url for api in cluster.apis]
         http = stack.enter_context(httpx.Client(timeout=120, trust_env=False))
-        clients = [Client(f"client-{n}", [api.url for api in apis], seed, http) for n in range(4)]
+        clients = [Client(f"client-{n}", urls, seed, http) for n in range(4)]
         pool = stack.enter_context(ThreadPoolExecutor(len(clients)))
         stack.callback(stopping.set)
         working = [pool.submit(client.work, stopping) for client in clients]
-        with suppress(TimeoutError):  # so that there are models to damage from the first kill on
+        with suppress(TimeoutError):  # so that there are models to damage from the first fault on
             until(lambda: any(client.target for client in clients))
-        chaos.run(kills, backends)
+        chaos.run(faults)
         stopping.set()
         while not all(work.done() for work in working):
             chaos.wait(0.2)
         for work in working:
             work.result()
-        _audit(chaos, clients, shared)
-    _eventually(lambda: [process for process in chaos.seen if is_alive(process)], "left running")
+        _audit(cluster, chaos, clients)
+    _eventually(lambda: [process for process in cluster.seen if is_alive(process)], "left running")
 
-    counts = sum((client.counts for client in clients), chaos.counts)
-    expect(3 * counts["worker_lost"] <= chaos.counts.total(), "jobs were given up too soon")
+    counts, wait = (
+        sum((c.counts for c in clients), Counter[str]()),
+        max(chaos.waits.values(), default=0),
+    )
+    expect(3 * counts["worker_lost"] <= faults, "jobs were given up too soon")
+    expect(wait <= MOST_WAIT_SECONDS, f"a job waited {wait:.0f} s beside an idle worker")
     return {
+        **dict(sorted(chaos.counts.items())),
         **dict(sorted(counts.items())),
-        "jobs moved": len(chaos.moves),
-        "longest move, s": round(max(chaos.moves, default=0), 1),
-        "  with no outage, s": round(max(chaos.calm_moves, default=0), 1),
+        "longest wait of a job, s": round(wait, 1),
         "whole run, s": round(time.time() - started),
     }
 
 
-def _audit(chaos: Chaos, clients: list[Client], shared: Variables) -> None:
+def _audit(cluster: Cluster, chaos: Chaos, clients: list[Client]) -> None:
+    shared = cluster.shared
+
     def unsettled() -> object:
         chaos.wait(0.2)
-        starting = [node.folder.name for node in chaos.nodes if not node.is_ready()]
+        starting = [node.folder.name for node in cluster.nodes if not node.is_ready()]
         return starting or query(shared, "SELECT id FROM records WHERE finished_at IS NULL")
 
     def misplaced() -> set[str]:
@@ -70,7 +68,7 @@ def _audit(chaos: Chaos, clients: list[Client], shared: Variables) -> None:
         return {file.name for file in stored_files(shared)} ^ (named - {None})
 
     def scraps() -> list[Path]:
-        return [path for node in chaos.nodes for path in node.data_dir.glob("scratch/*/*")]
+        return [path for node in cluster.nodes for path in node.data_dir.glob("scratch/*/*")]
 
     _eventually(unsettled, "stuck")
     time.sleep(2)  # within which every replica must have seen each delete and alias move

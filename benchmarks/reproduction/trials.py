@@ -20,7 +20,7 @@ from engine.reports.history import HistoryReport
 SMALL_SETS = (*PAPER_SETS[:6], "dna")
 METHODS: dict[str, tuple[MetricLearner, tuple[str, ...]]] = {
     "Euclidean": (engine.Euclidean(), ALL_SETS),
-    "LMNN": (engine.LMNN(), ALL_SETS),
+    "LMNN": (engine.LMNN(k=1, passes=1, max_iter=100), ALL_SETS),
     "FrobMetric": (engine.FrobMetric(), PAPER_SETS),
     "SimbaMetric": (engine.SimbaMetric(), PAPER_SETS),
     "NCA": (engine.NCA(), ALL_SETS),

@@ -33,9 +33,9 @@ class Figure(NamedTuple):
 
 
 class Bench(ExitStack):
-    def __init__(self, data: Path, patience: float) -> None:
+    def __init__(self, data: Path, patience: float, release: Path | None = None) -> None:
         super().__init__()
-        self.data, self.patience = data, patience
+        self.data, self.patience, self.release = data, patience, release
 
     def __enter__(self) -> Self:
         self.folder = Path(self.enter_context(TemporaryDirectory()))
@@ -71,10 +71,13 @@ def npz(**arrays: Any) -> bytes:
 def train(server: Server, rows: bytes, **options: Any) -> tuple[float, str]:
     """The seconds from POST to ready, and the model's path."""
     started = time.perf_counter()
-    response = server.http.post("/models", content=rows, params=options | {"wait": 600})
-    if response.status_code != 201:
+    # As a file, since httpx would copy the rest of one long `bytes` after each part that it sends.
+    response = server.http.post("/models", content=io.BytesIO(rows), params=options | {"wait": 600})
+    while response.is_success and response.json()["status"] in ("queued", "running"):
+        response = server.http.get(f"/models/{response.json()['id']}", params={"wait": 600})
+    if response.json()["status"] != "ready":
         raise RuntimeError(response.text)
-    return time.perf_counter() - started, response.headers["location"]
+    return time.perf_counter() - started, f"/models/{response.json()['id']}"
 
 
 def predict(server: Server, path: str, rows: bytes, **options: Any) -> list[Any]:

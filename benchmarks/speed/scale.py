@@ -41,11 +41,32 @@ def growth(bench: Bench) -> Iterator[Figure]:
 
 def million(bench: Bench) -> Iterator[Figure]:
     rows, size = _enlarged_mnist(bench, _MILLION), _MILLION * _WIDTH * 8 / 1e6
-    for algorithm in ("simba", "auto"):
-        job = _job(bench, rows, algorithm=algorithm)
-        measure = f"`{algorithm}`, 1,000,000 rows, default options ({job.seconds:.0f} s): peak"
-        ours, ratio = f"{job.peak:.0f} MB", f"{job.peak / size:.1f} times"
-        yield Figure(measure, ours, f"the rows: {size:.0f} MB", ratio, "under 4")
+    job, measure = _job(bench, rows), "A default job on 1,000,000 × 50"
+    ratio = f"{job.peak / size:.1f} times"
+    yield Figure(
+        f"{measure} ({job.seconds:.0f} s): peak",
+        f"{job.peak:.0f} MB",
+        f"the rows: {size:.0f} MB",
+        ratio,
+        "under 4",
+    )
+    if bench.release:
+        earlier = _job(bench, rows, {"PYTHONPATH": str(bench.release)})
+        yield Figure.race(measure, job.seconds, "the first release", earlier.seconds, 3)
+
+
+def ten_million(bench: Bench) -> Iterator[Figure]:
+    less, more = (_job(bench, _enlarged_mnist(bench, n * _MILLION, 20), width=20) for n in (1, 10))
+    measure, size = "A default job on 10,000,000 × 20", 10 * 20 * 8
+    ratio = f"{more.peak / size:.1f} times"
+    yield Figure(
+        f"{measure}: peak", f"{more.peak:.0f} MB", f"the rows: {size} MB", ratio, "under 3"
+    )
+    against, ratio = (
+        f"1,000,000 × 20: {less.seconds:.0f} s",
+        f"{more.seconds / less.seconds:.1f} times",
+    )
+    yield Figure(measure, f"{more.seconds:.0f} s", against, ratio, "12 at most")
 
 
 def sharing(bench: Bench) -> Iterator[Figure]:
@@ -54,7 +75,7 @@ def sharing(bench: Bench) -> Iterator[Figure]:
     queries = npz(X=read(bench.data, "mnist-test")[0][:2000])
     for _ in range(20):  # each on a new connection, so that both processes get some
         server.http.post(f"{path}/predict", content=queries, headers={"Connection": "close"})
-    maps = [m for each in server.family() for m in each.memory_maps() if m.path.endswith("joblib")]
+    maps = [m for each in server.family() for m in each.memory_maps() if ".joblib" in m.path]
     held, seen = (sum(getattr(m, kind) for m in maps) / 1e6 for kind in ("pss", "rss"))
     measure = f"One model in {len(maps)} HTTP processes"
     yield Figure(measure, f"{held:.0f} MB", f"unshared: {seen:.0f} MB", "", "one copy")
@@ -76,19 +97,29 @@ def multitude(bench: Bench) -> Iterator[Figure]:
     yield Figure("Serving 1,000 small models in turn", ours, against, "", "within it")
 
 
-def _enlarged_mnist(bench: Bench, rows: int) -> bytes:
+def _enlarged_mnist(bench: Bench, rows: int, width: int = _WIDTH) -> bytes:
     """mnist's 60,000 × 50. Any further rows are copies with 2% of noise."""
     X, y = read(bench.data, "mnist-train")
-    source = np.arange(rows) % len(X)
-    noise = np.random.default_rng(0).normal(size=(rows, _WIDTH)) * 0.02 * X.std(axis=0)
+    X, source = X[:, :width], np.arange(rows) % len(X)
+    noise = np.random.default_rng(0).normal(size=(rows, width)) * 0.02 * X.std(axis=0)
     noise[: len(X)] = 0
     return npz(X=X[source] + noise, y=y[source])
 
 
-def _job(bench: Bench, rows: bytes, **options: Any) -> Job:
+def _job(
+    bench: Bench,
+    rows: bytes,
+    variables: dict[str, str] | None = None,
+    width: int = _WIDTH,
+    **options: Any,
+) -> Job:
     """Train and predict on a new server, whose processes' high-water marks are then this job's."""
-    queries, peak = npz(X=read(bench.data, "mnist-test")[0]), 0.0
-    with Server(bench.folder / f"{time.time_ns()}") as server, ThreadPoolExecutor(1) as pool:
+    queries, peak = npz(X=read(bench.data, "mnist-test")[0][:, :width]), 0.0
+    with (
+        Server(bench.folder / f"{time.time_ns()}", (), variables) as server,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        train(server, npz(X=[[0], [1]], y=[0, 1]), algorithm="euclidean")  # its worker has started
         training = pool.submit(train, server, rows, **options)
         while not training.done():
             peak = max(peak, _high_water(server))
@@ -109,4 +140,4 @@ def _high_water(server: Server) -> float:
     return max(map(int, marks)) * 1024 / 1e6
 
 
-MEASURES = growth, million, sharing, multitude
+MEASURES = growth, million, ten_million, sharing, multitude

@@ -7,13 +7,14 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from catboost import CatBoostClassifier
 
 from benchmarks.server import Server, until
 from benchmarks.speed.bench import Bench, Figure, npz, train
-from engine._compute.arrays import Floats
 
 _SCRIPT = """
 local bodies, turn = {%s}, 0
@@ -39,26 +40,45 @@ class Load(NamedTuple):
 def single(bench: Bench) -> Iterator[Figure]:
     X, y, X_test, _ = bench.split("mnist")
     rows, server = npz(X=X, y=y), bench.server
-    _, path = train(server, rows, algorithm="simba", scaling="uniform", holdout=0)
-    url, peer = f"{server.url}{path}/predict", _plain(bench, rows)
-    theirs, empty = (_load(bench, f"{peer.url}/{to}", X_test) for to in ("predict", "readyz"))
-    peer.stop()
-    ours = _load(bench, url, X_test)
-    measure, ratio = "One row a request, mnist", f"{ours.rate / theirs.rate:.1f} times as many"
-    yield Figure(measure, str(ours), f"FastAPI and scikit-learn: {theirs}", ratio, "8 times")
+    queries = [{"X": [row]} for row in np.round(X_test[:2000], 6).tolist()]
+    (bench.folder / "rows.npz").write_bytes(rows)
+    with _plain(bench, "around_scikit_learn") as peer:
+        theirs, empty = (_load(bench, f"{peer.url}/{to}", queries) for to in ("predict", "readyz"))
+    for algorithm in ("simba", "auto"):
+        url = f"{server.url}{train(server, rows, algorithm=algorithm, holdout=0)[1]}/predict"
+        ours, measure = _load(bench, url, queries), f"One row a request, mnist under `{algorithm}`"
+        ratio = f"{ours.rate / theirs.rate:.1f} times as many"
+        yield Figure(measure, str(ours), f"FastAPI and scikit-learn: {theirs}", ratio, "8 times")
     ratio = f"{ours.rate / empty.rate:.2f} times as many"
     yield Figure(measure, str(ours), f"an empty FastAPI route: {empty}", ratio, "")
 
-    idle = {16: ours, 1: _load(bench, url, X_test, 1)}
-    job = server.http.post("/models", content=rows).headers["location"]
-    until(lambda: server.http.get(job).json()["progress"]["stage"] == "choosing")
+    idle = {16: ours, 1: _load(bench, url, queries, 1)}
+    job = server.http.post("/models?cv=10", content=rows).headers["location"]
+    until(lambda: server.http.get(job).json()["progress"]["stage"] == "scoring")
     for connections, calm in idle.items():
-        busy = _load(bench, url, X_test, connections)
+        busy = _load(bench, url, queries, connections)
         measure = f"The same beside a job, {connections} at once"
         ratio = f"{busy.p99 / calm.p99:.1f} times the p99"
         yield Figure(measure, str(busy), f"idle: {calm}", ratio, "3 at most")
     if server.http.get(job).json()["status"] != "running":
         raise RuntimeError("The job ended before the load did.")
+
+
+def records(bench: Bench) -> Iterator[Figure]:
+    table = pd.read_csv(bench.data / "tables" / "classes" / "telco.csv.gz").sample(
+        frac=1, random_state=0
+    )
+    known, new = table[2000:], table[:2000].drop(columns="target")
+    queries = [{"records": [record]} for record in json.loads(new.to_json(orient="records"))]
+    words = [*new.select_dtypes(exclude="number")]
+    model = CatBoostClassifier(cat_features=words, verbose=0, allow_writing_files=False)
+    model.fit(known[new.columns], known["target"]).save_model(bench.folder / "model.cbm")
+    with _plain(bench, "around_catboost") as peer:
+        theirs = _load(bench, f"{peer.url}/predict", queries)
+    _, path = train(bench.server, known.to_csv(index=False).encode())
+    ours = _load(bench, f"{bench.server.url}{path}/predict", queries)
+    measure, ratio = "One record a request, telco", f"{ours.rate / theirs.rate:.1f} times as many"
+    yield Figure(measure, str(ours), f"FastAPI and CatBoost: {theirs}", ratio, "2 times")
 
 
 def readiness(bench: Bench) -> Iterator[Figure]:
@@ -72,19 +92,17 @@ def readiness(bench: Bench) -> Iterator[Figure]:
     yield Figure("From start to `/readyz`", f"{time.perf_counter() - started:.1f} s", "", "", "5 s")
 
 
-def _plain(bench: Bench, rows: bytes) -> Server:
-    (folder := bench.folder / "plain").mkdir()
-    (folder / "rows.npz").write_bytes(rows)
-    peer = Server(folder, variables={"PYTHONPATH": str(Path(__file__).parents[2])})
+def _plain(bench: Bench, app: str) -> Server:
+    peer = Server(bench.folder, variables={"PYTHONPATH": str(Path(__file__).parents[2])})
     peer.command = [
-        *(sys.executable, "-m", "uvicorn", "benchmarks.speed.plain:create_app", "--factory"),
+        *(sys.executable, "-m", "uvicorn", f"benchmarks.speed.plain:{app}", "--factory"),
         *("--port", str(peer.port), "--no-access-log"),
     ]
-    return bench.enter_context(peer)
+    return peer
 
 
-def _load(bench: Bench, url: str, queries: Floats, connections: int = 16) -> Load:
-    bodies = (json.dumps({"X": [row]}) for row in np.round(queries[:2000], 6).tolist())
+def _load(bench: Bench, url: str, queries: list[Any], connections: int = 16) -> Load:
+    bodies = map(json.dumps, queries)
     (script := bench.folder / "rows.lua").write_text(_SCRIPT % ",".join(map(repr, bodies)))
     for seconds in (1, 6):  # the first warms up
         command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", str(script), url]
@@ -95,4 +113,4 @@ def _load(bench: Bench, url: str, queries: Floats, connections: int = 16) -> Loa
     return Load(rate, p99)
 
 
-MEASURES = single, readiness
+MEASURES = single, records, readiness

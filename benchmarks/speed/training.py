@@ -26,15 +26,15 @@ _REPEATS = 5  # splits; one has too few test rows to tell two good metrics apart
 
 
 def lmnn(bench: Bench) -> Iterator[Figure]:
-    """By default mlpack takes up to 100,000 steps, so it is also held to our 100."""
+    """By default mlpack takes up to 100,000 steps, so it is also held to 100."""
     for name in ("satellite", "letter"):
-        yield _learning(bench, name, "lmnn", "mlpack", _mlpack, 4, repeats=1)
+        yield _learning(bench, name, "lmnn", "mlpack", _mlpack, 5, repeats=1)
         hasty = partial(_mlpack, max_iterations=100)
-        yield _learning(bench, name, "lmnn", "mlpack in 100 steps", hasty, None, _REPEATS)
+        yield _learning(bench, name, "lmnn", "mlpack in 100 steps", hasty, 5, _REPEATS)
 
 
 def nca(bench: Bench) -> Iterator[Figure]:
-    yield _learning(bench, "satellite", "nca", "scikit-learn", _scikit_learn, 20, _REPEATS)
+    yield _learning(bench, "satellite", "nca", "scikit-learn", _scikit_learn, 10, _REPEATS)
 
 
 def auto(bench: Bench) -> Iterator[Figure]:
@@ -47,9 +47,9 @@ def auto(bench: Bench) -> Iterator[Figure]:
         ratios.append(theirs / ours)
         bound = bound if ended else "at least "
         peer = "an SVM's grid search" + ", stopped" * (not ended)
-        yield Figure.race(f"`auto`, {name}", ours, peer, theirs, None)
+        yield Figure.race(f"`auto`, {name}", ours, peer, theirs, 0.25)
     mean = f"{bound}{gmean(ratios):.2f} times as fast"
-    yield Figure("`auto`, geometric mean", "", "", mean, "1 times")
+    yield Figure("`auto`, geometric mean", "", "", mean, "2 times")
 
 
 def examples(bench: Bench) -> Iterator[Figure]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Floats = NDArray[np.float64]
@@ -30,9 +31,24 @@ def slices(count: int, size: int) -> Iterator[slice]:
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
 
 
-def chunks(rows: NDArray[Any]) -> Iterator[slice]:
-    """Slices of a matrix's rows that are small enough to copy freely."""
-    return slices(len(rows), 2**20 // rows.shape[1] + 1)
+def chunks(rows: NDArray[Any], cells: int = 2**20) -> Iterator[slice]:
+    """Slices of a matrix's rows that are small enough to copy freely. A large mapped matrix is
+    never all in memory at once."""
+    for at in slices(len(rows), cells // rows.shape[1] + 1):
+        yield at
+        if len(rows) * rows.shape[1] > 16 * cells:
+            release(rows[at])
+
+
+def gathered(matrix: NDArray[Any], rows: Ints) -> NDArray[Any]:
+    """`matrix[rows]`. Even a few rows from all over a mapped file would bring in all its pages."""
+    if matrix.size <= 2**24 or np.any(rows[1:] < rows[:-1]):
+        return matrix[rows]
+    taken = np.empty((len(rows), matrix.shape[1]), matrix.dtype)
+    for at in chunks(matrix):
+        own = slice(*np.searchsorted(rows, [at.start, at.stop]))
+        taken[own] = matrix[rows[own]]
+    return taken
 
 
 def codes_by_first_appearance(values: ArrayLike) -> Ints:
@@ -47,7 +63,11 @@ def release(array: NDArray[Any]) -> None:
     while isinstance(owner, np.ndarray):
         owner = owner.base
     if isinstance(owner, memoryview) and owner.readonly and isinstance(owner.obj, mmap.mmap):
-        owner.obj.madvise(mmap.MADV_DONTNEED)
+        start, stop = np.subtract(
+            byte_bounds(array), np.frombuffer(owner.obj, np.uint8).ctypes.data
+        )
+        start -= start % mmap.PAGESIZE
+        owner.obj.madvise(mmap.MADV_DONTNEED, start, stop - start)
 
 
 def release_freed() -> None:
@@ -59,4 +79,9 @@ def release_freed() -> None:
 
 def sample(rows: int, most: int, seed: int = 0) -> Ints:
     """At most `most` of that many rows, in their own order."""
-    return np.sort(np.random.default_rng(seed).permutation(rows)[:most])
+    return np.arange(rows) if rows <= most else np.sort(shuffled(rows, seed)[:most])
+
+
+def shuffled(rows: int, seed: int = 0) -> Ints:
+    """Each `sample` is a first part of this."""
+    return np.random.default_rng(seed).permutation(rows)

@@ -8,7 +8,6 @@ from engine._compute.memo import remembered
 from engine.errors import InvalidOption
 from engine.model import Model, Predictor
 from engine.model.assessment import Assessment
-from engine.model.holdout import scored_rows
 from engine.model.options import CostOptions, RuleOptions
 from engine.rules import Rule
 from engine.rules.policy import Policy
@@ -66,10 +65,7 @@ def held_out(model: Model, rule: Rule) -> Assessment:
         )
     trials = enumerate(zip(model.scored, model.holdout.trials, strict=True))
     return Assessment.join(
-        [
-            scored.assess(scored_rows(trial.held), calibrated(model, rule, at))
-            for at, (scored, trial) in trials
-        ]
+        [scored.assess(trial.scored, calibrated(model, rule, at)) for at, (scored, trial) in trials]
     )
 
 

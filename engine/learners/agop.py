@@ -13,12 +13,12 @@ from engine._compute.lanes import WIDTH, decay, load, maximum, padded_rows, root
 from engine.learners.base import Examples, MetricLearner, Report, Step
 from engine.spaces.metric import project_psd, stretch
 
-_ROWS = 2000
+_ROWS, _GRADIENT_ROWS = 1500, 750  # that the machine is fitted on, and is differentiated at
 _RIDGE = 0.01
 _BANDWIDTH = 3  # times the median distance
 _CUSP = 1e-4  # bandwidths, within which rows count as twins
 _SHRINKAGE = 0.02
-_GRADIENT_COLUMNS = 2048  # classes × features; past this, random mixtures stand in for the classes
+_GRADIENT_COLUMNS = 1024  # classes × features; past this, random mixtures stand in for the classes
 
 
 class AGOP(MetricLearner):
@@ -87,7 +87,7 @@ class KernelMachine:
         (count, width), classes = self.points.shape, self.coefficients.shape[1]
         outputs = max(2, _GRADIENT_COLUMNS // width)
         total = np.zeros(width if diagonal else (width, width))
-        for rows in slices(count, 250):
+        for rows in slices(min(count, _GRADIENT_ROWS), 250):
             coefficients = self.coefficients
             if classes > outputs:
                 coefficients = coefficients @ rng.standard_normal((classes, outputs), np.float32)

@@ -25,12 +25,12 @@ class LMNN(MetricLearner):
     classification", 2009.
     """
 
-    k: Annotated[int, Field(ge=1, le=100, description="Target neighbours of each row.")] = 1
+    k: Annotated[int, Field(ge=1, le=100, description="Target neighbours of each row.")] = 3
     push_weight: Annotated[
         float, Field(gt=0, le=1, description="μ: the push's share of the loss, against the pull.")
     ] = 0.5
     passes: Passes = 1
-    max_iter: Iterations = 100
+    max_iter: Iterations = 50
 
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
         rows = examples.with_margins()

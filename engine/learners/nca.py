@@ -24,7 +24,7 @@ from engine.learners.base import Components, Examples, Iterations, MetricLearner
 from engine.learners.rca import fisher_directions
 
 _BATCH = 256
-_CANDIDATES = 4000
+_CANDIDATES, _PER_CLASS = (1000, 4000), 40  # few of them also smooth the loss
 _RATE = 0.03  # the first step, as a share of L's norm
 _COLUMN_RATE = 0.07  # the first step in the logarithm of each column's size
 _PRIOR = 0.1  # regularisation pulls towards this multiple of the starting L
@@ -42,7 +42,7 @@ class NCA(MetricLearner):
     regularization: Annotated[
         float,
         Field(ge=0, le=1e9, description="The strength of the pull, which falls as rows are added."),
-    ] = 7.0
+    ] = 2.0
     max_iter: Iterations = 120
 
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
@@ -55,14 +55,28 @@ class NCA(MetricLearner):
             report(Step(start, 0.0, 0.0))
             return "no_constraints"
         rows = (examples.rows - examples.rows.mean(axis=0)).astype(np.float32)
+        candidates = int(np.clip(_PER_CLASS * (examples.labels.max() + 1), *_CANDIDATES))
 
         def sample() -> list[Sample]:
-            drawn = _draw(rng, eligible, _BATCH), _draw(rng, examples.count, _CANDIDATES)
+            drawn = _draw(rng, eligible, _BATCH), _draw(rng, examples.count, candidates)
             return [Sample.of(rows[at], examples.labels[at], examples.groups[at]) for at in drawn]
 
-        # The softmax's sharpness is L's norm. Start from the best of a range of them.
-        first, spread = sample(), np.linalg.norm(rows @ start.T) / np.sqrt(len(rows)) or 1.0
-        unit = min(2.0 ** np.arange(0, 7) / spread, key=lambda s: loss(s * start, *first)[0])
+        def sharpened(factor: Floats) -> tuple[float, float, float]:
+            """The softmax's sharpness is L's norm. The least loss, its norm, and the spread."""
+            spread = float(np.linalg.norm(rows @ factor.T) / np.sqrt(len(rows))) or 1.0
+            norms = 2.0 ** np.arange(0, 7) / spread
+            return *min((loss(norm * factor, *first)[0], norm) for norm in norms), spread
+
+        first = sample()
+        report(Step(start, sharpened(start)[0], 0.0))
+        # Steps are taken as if the columns were half evened out. A skewed one has little spread
+        # within its range, and would otherwise never be given enough weight.
+        deviations = rows.std(axis=0)
+        evening = (deviations + (0.01 * deviations.mean() or 1.0)) ** -0.5
+        evening /= np.sqrt(np.mean(evening**2))
+        rows *= evening
+        first = sample()
+        _, unit, spread = sharpened(start)
         pull = self.regularization * (unit * spread) ** 2 / examples.count
         # L is a core times a size for each column, so that a useless feature can fade quickly.
         core, log_sizes = start, np.zeros(width)
@@ -71,7 +85,8 @@ class NCA(MetricLearner):
             factor, ease = core * np.exp(log_sizes), 1 - step / self.max_iter
             value, gradient = loss(unit * factor, *sample())
             drift = factor - _PRIOR * start
-            report(Step(factor, value + pull * np.sum(drift**2), step / self.max_iter))
+            if step:
+                report(Step(factor * evening, value + pull * np.sum(drift**2), 1 - ease))
             gradient = unit * gradient + 2 * pull * drift
             core = core - ease * _RATE * core_steps.direction(gradient * np.exp(log_sizes))
             log_sizes -= (

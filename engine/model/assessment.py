@@ -29,9 +29,9 @@ class Assessment(NamedTuple):
     def join(cls, parts: Sequence["Assessment"]) -> "Assessment":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def among(self, rows: Bools) -> "Assessment":
+    def among(self, rows: Bools | Ints) -> "Assessment":
         columns: list[Any] = [column[rows] for column in self[:-1]]
-        columns.append(self.probabilities[rows[self.sampled]])
+        columns.append(self.probabilities[(self.sampled.cumsum() - 1)[rows][self.sampled[rows]]])
         return Assessment(*columns)
 
     @property

@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import computed_field
 from sklearn.metrics import (
     average_precision_score,
-    confusion_matrix,
     precision_recall_fscore_support,
     roc_auc_score,
 )
@@ -31,8 +32,9 @@ class ClassScore:
 @dataclass(frozen=True)
 class Evaluation:
     """`baseline_error` is Euclidean 1-NN's, and `majority_error` that of always answering the
-    commonest training class. `confusion[i][j]` counts class i predicted as j. `auc` is the mean of
-    each class's against the rest. A model from the first release has null from `majority_error` on.
+    commonest training class. `confusion[i][j]` counts class i predicted as j, and
+    `confusion_cells` has [i, j, count] for each that is not 0. `auc` is the mean of each class's
+    against the rest. A model from the first release has null from `majority_error` on.
     """
 
     rows: int
@@ -40,7 +42,7 @@ class Evaluation:
     baseline_error: float
     balanced_error: float
     classes: list[Label]
-    confusion: list[list[int]]
+    confusion_cells: list[list[int]]
     per_class: list[ClassScore]
     majority_error: float | None = None
     log_loss: float | None = None
@@ -62,13 +64,14 @@ class Evaluation:
         precisions, recalls = ([v if v == v else None for v in each.tolist()] for each in shares)
         auc, auc_lead = _auc(said)
         guessing = np.log((trained.sizes + 1).sum() / (trained.sizes + 1))[truth]
+        pairs, counts = np.unique(np.c_[truth, said.predicted], axis=0, return_counts=True)
         scores = cls(
             rows=len(truth),
             error=float(said.wrong.mean()),
             baseline_error=float(np.mean(baseline != truth)),
             balanced_error=float(1 - np.nanmean(shares[1])),
             classes=list(classes),
-            confusion=confusion_matrix(truth, said.predicted, labels=codes).tolist(),
+            confusion_cells=np.column_stack([pairs, counts]).tolist(),
             per_class=list(map(ClassScore, classes, map(int, sizes), precisions, recalls)),
             majority_error=float(np.mean(truth != trained.sizes.argmax())),
             log_loss=float(said.losses.mean()),
@@ -78,6 +81,11 @@ class Evaluation:
             beats_guessing=max(auc_lead, lead(guessing - said.losses, said.groups)) > CLEARLY,
         )
         return replace(scores, verdict=scores._verdict())
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def confusion(self) -> list[list[int]]:
+        return confusion_rows(self.confusion_cells, len(self.classes)).tolist()
 
     def _verdict(self) -> str:
         errors = (
@@ -92,6 +100,15 @@ class Evaluation:
             f"The model ranks rows better than guessing (AUC {self.auc:.2f}), but saves few errors "
             f"or none, so judge it by its costs at a `threshold`: {errors}."
         )
+
+
+def confusion_rows(cells: ArrayLike, classes: int, rows: slice = slice(None)) -> Ints:
+    """Some rows of the dense matrix."""
+    start, stop, _ = rows.indices(classes)
+    truth, guess, count = np.reshape(cells, (-1, 3)).astype(np.int64).T
+    dense, own = np.zeros((stop - start, classes), np.int64), (start <= truth) & (truth < stop)
+    dense[truth[own] - start, guess[own]] = count[own]
+    return dense
 
 
 def lead(gains: Floats, groups: Ints) -> float:

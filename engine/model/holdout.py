@@ -19,8 +19,12 @@ class Trial:
     """Held-out rows, and what was learned without them. `cv` makes one for each fold."""
 
     held: Dataset
-    wrong: Bools  # for each of its `scored_rows`; empty once the rows have been revised
+    wrong: Bools  # for each of its `scored` rows; empty once the rows have been revised
     fit: Fit | None  # None where that is the served model's own
+
+    @property
+    def scored(self) -> Dataset:
+        return self.held.take(sample(len(self.held), len(self.wrong) or MOST_SCORED))
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +71,6 @@ class Holdout:
                 return Predictor(served.data, replace(fit, folds=folds))
         euclidean = Fold(served.fit.space.under(served.fit.space.baseline), served.data.numbers)
         return Predictor(served.data, replace(served.fit, folds=[euclidean]))
-
-
-def scored_rows(held: Dataset) -> Dataset:
-    return held.take(sample(len(held), MOST_SCORED))
 
 
 def independent_rows(groups: Ints, largest: int = 1) -> Ints:

@@ -1,18 +1,18 @@
-"""What is measured on a model's own rows once it is trained."""
+"""What is measured on a trained model's own rows."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from engine._compute.arrays import Floats, Ints, chunks
+from engine._compute.arrays import Floats, Ints, chunks, sample
 from engine.model.predictor import Predictor, scorable
 from engine.neighbors.margins import RowMargins, leave_one_out
 from engine.rules import LocalRidgeClassifier, Reference
 from engine.spaces import EUCLIDEAN
 from engine.spaces.scaling import moments
 
+MOST_MARGINS, _MOST_PAIRS = 200_000, 2 * 10**11
 _JUDGE = LocalRidgeClassifier(k=32, ridge=0.5)
 _FAR = 3  # times the near rows' usual distance from the expected number, where doubt passes 0
 
@@ -26,16 +26,16 @@ class Measurements:
     variances: Floats  # of each scaled feature
 
     @classmethod
-    def of(cls, served: Predictor, judge: Predictor, rows: Iterable[Ints]) -> Self:
-        """Of the batches of `rows`. One index is held at a time, and the served one comes last."""
-        spread, index = _spread(served), served.baseline_index()
-        margins = baseline = RowMargins.join([leave_one_out(index, some) for some in rows])
-        del index
+    def of(cls, served: Predictor, judge: Predictor) -> Self:
+        """One index is built at a time, and the served one comes last."""
+        count = len(served.data)
+        rows = sample(count, margins_among(count), served.fit.space.recipe.seed)
+        margins = baseline = leave_one_out(served.baseline_index(), rows)
         doubts = np.full(len(served.data), np.nan)
         _judge(served, judge, np.intersect1d(baseline.rows, scorable(served.data)), doubts)
         if served.fit.space.recipe.learners != [EUCLIDEAN]:
             margins = leave_one_out(served.reference.index, baseline.rows)
-        return cls(margins, baseline, doubts, *spread)
+        return cls(margins, baseline, doubts, *spread(served))
 
     def carried(self, places: Ints, count: int) -> Self:
         """What still stands once each row has moved to its place among `count`, or gone."""
@@ -51,7 +51,12 @@ class Measurements:
         doubts = self.doubts.copy()
         doubts[moved] = np.nan
         _judge(served, judge, np.intersect1d(moved, scorable(served.data)), doubts)
-        return type(self)(margins, baseline, doubts, *_spread(served))
+        return type(self)(margins, baseline, doubts, *spread(served))
+
+
+def margins_among(rows: int) -> int:
+    """How many are measured. Each is a search through all the rows."""
+    return min(rows, MOST_MARGINS, _MOST_PAIRS // rows)
 
 
 def _judge(served: Predictor, judge: Predictor, rows: Ints, doubts: Floats) -> None:
@@ -85,7 +90,7 @@ def _doubts(reference: Reference, rows: Ints, groups: Ints) -> Floats:
     return doubts
 
 
-def _spread(served: Predictor) -> tuple[float, Floats]:
+def spread(served: Predictor) -> tuple[float, Floats]:
     """The radius and the variances."""
     data, space = served.data, served.fit.space
     norms = (np.linalg.norm(space.scaled(data.values[at]), axis=1) for at in chunks(data.values))

@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from engine._compute.arrays import Floats, Ints
+from engine._compute.memo import remembered
 from engine.errors import InvalidOption
 from engine.model.holdout import Holdout
 from engine.model.measurements import Measurements
@@ -24,7 +25,7 @@ class Model:
 
     predictor: Predictor
     holdout: Holdout
-    measured: Measurements
+    measured: Measurements | None
     outcome: Outcome
     options: TrainingOptions
     unmeasured: Ints | None = None  # in a revision, the rows that `measured` knows nothing of
@@ -39,13 +40,10 @@ class Model:
         """Each row's point in the learned space."""
         return self.space.embed(self.schema.read(from_python(X)).values)
 
-    @cached_property
+    @property
     def measurements(self) -> Measurements:
-        """A revision must be quick, so its own wait until they are asked for."""
-        if self.unmeasured is None:
-            return self.measured
-        served = self.predictor
-        return self.measured.updated(served, self.holdout.judge(served), self.unmeasured)
+        """Those of a large table, or of a revision, wait until they are asked for."""
+        return self.measured if self.measured and self.unmeasured is None else _measure(self)
 
     @property
     def schema(self) -> Schema:
@@ -94,3 +92,11 @@ class Model:
             Predictor(served.data.among(t.held.numbers, invert=True), t.fit) if t.fit else served
             for t in self.holdout.trials
         ]
+
+
+@remembered
+def _measure(model: Model) -> Measurements:
+    served, judge = model.predictor, model.holdout.judge(model.predictor)
+    if model.measured is None or model.unmeasured is None:
+        return Measurements.of(served, judge)
+    return model.measured.updated(served, judge, model.unmeasured)

@@ -1,6 +1,6 @@
 """All that it takes to predict: what was learned, and the rows that vote."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from engine._compute.arrays import Bools, Floats, Ints, release, sample
+from engine._compute.arrays import Bools, Floats, Ints, release, sample, shuffled
 from engine.model.assessment import Assessment
 from engine.neighbors import Index, Layout
 from engine.neighbors.margins import rows_with_margins
@@ -22,9 +22,11 @@ from engine.tables import Dataset, Pairs
 from engine.text import Values
 from engine.trends import Trend
 
-_CALIBRATION_ROWS = 4000
+_CALIBRATION_ROWS = 3000
 _CALIBRATION_CELLS = 2**21  # rows × classes
 _MOST_KEPT_CELLS = 2**23
+
+Batches = Callable[[Ints], Iterable[Ints]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +77,9 @@ class Predictor:
         points = self.fit.space.embed(self.data.values, metric)
         release(self.data.values)
         return Reference.of(points, self.data)
+
+    def forget_index(self) -> None:
+        vars(self).pop("reference", None)
 
     def laid_out(self) -> Self:
         return replace(self, points=self.reference.index.points, layout=self.reference.index.layout)
@@ -181,16 +186,18 @@ class Predictor:
             if len(own := rows[np.isin(self.data.numbers[rows], fold.numbers)]):
                 yield Predictor(self.data, replace(self.fit, space=fold.space)), own
 
-    def calibrated(self, rule: Rule) -> Rule:
+    def calibrated(self, rule: Rule, batches: Batches = lambda rows: [rows]) -> Rule:
+        """`batches` may cut the work short, by leaving out the last of the rows."""
         if isinstance(self.data.target, Pairs):
             return replace(rule, calibration=self._match())
         data, parts, truth = self.data, [], []
         eligible, kind = scorable(data), Spread if data.target.is_number else Calibration
         most = min(_CALIBRATION_ROWS, _CALIBRATION_CELLS // data.target.width)
-        for judge, own in self.out_of_fold(eligible[sample(len(eligible), most)]):
-            for at, points, vote, leave_out in judge._votes(data.values[own], rule, own):
-                parts.append(Support.of(vote, judge.reference, points, leave_out))
-                truth.append(data.target.truth[own[at]])
+        for judge, rows in self.out_of_fold(eligible[shuffled(len(eligible))[:most]]):
+            for own in batches(rows):
+                for at, points, vote, leave_out in judge._votes(data.values[own], rule, own):
+                    parts.append(Support.of(vote, judge.reference, points, leave_out))
+                    truth.append(data.target.truth[own[at]])
             del judge  # before the next is built
         known: Any = parts and (Support.join(parts), np.concatenate(truth))
         return replace(rule, calibration=kind.fit(*known) if known else kind())

@@ -11,8 +11,10 @@ import numpy as np
 from engine._compute.arrays import Ints, Singles, frozen, slices
 from engine._compute.kernels import inner, kernel
 from engine._compute.lanes import WIDTH, padded_rows
+from engine._compute.threads import CORES, in_parallel
 
 BRANCH = WIDTH * WIDTH  # rows
+_LEAST_SHARED = 2**15  # rows
 BOX_AXES = 16  # later axes hold too little variance to pay for their place in a box
 
 
@@ -33,7 +35,7 @@ class Tree(NamedTuple):
 
 def build_tree(slots: Singles, labels: Ints) -> Tree:
     """`slots` are `blank_slots` that start with the points. They become the blocks, in place."""
-    rows = _median_split_order(np.ascontiguousarray(slots[: len(labels), :BOX_AXES]))
+    rows = _median_split_order(slots[: len(labels)])
     _permute(slots, rows)
     blocks = _in_lanes(slots)
     block_boxes = _enclose(blocks, blocks)
@@ -108,24 +110,34 @@ def _permute(items: Singles, order: Ints) -> None:
         placed[slot] = True
 
 
-@kernel
 def _median_split_order(points: Singles) -> Ints:
-    """Halve the rows along their widest axis, again and again, in whole branches then blocks."""
+    """Halve the rows along their widest axis, again and again, in whole branches then blocks.
+    Once there is a part for each core, they go on side by side."""
     order = np.arange(len(points))
-    keys = np.empty(len(points), np.float32)
-    spans = [(0, len(points))]
+    parts = _halve(points, order, max(_LEAST_SHARED, len(points) // CORES + BRANCH))
+    in_parallel(lambda at: _halve(points, order[slice(*parts[at.start])], WIDTH), len(parts), 1)
+    return order
+
+
+@kernel
+def _halve(points: Singles, order: Ints, most: int) -> list[tuple[int, int]]:
+    """Reorder until no part has more than `most` rows. Gives each part's start and stop."""
+    keys = np.empty(len(order), np.float32)
+    spans, parts = [(0, len(order))], []
     while spans:
         start, stop = spans.pop()
-        if stop - start > WIDTH:
-            unit = BRANCH if stop - start > BRANCH else WIDTH
-            middle = start + ((stop - start - 1) // unit + 1) // 2 * unit
-            axis = _widest_axis(points, order[start:stop])
-            for slot in range(start, stop):
-                keys[slot] = points[order[slot], axis]
-            _select(keys, order, start, stop - 1, middle)
-            spans.append((start, middle))
-            spans.append((middle, stop))
-    return order
+        if stop - start <= most:
+            parts.append((start, stop))
+            continue
+        unit = BRANCH if stop - start > BRANCH else WIDTH
+        middle = start + ((stop - start - 1) // unit + 1) // 2 * unit
+        axis = _widest_axis(points, order[start:stop])
+        for slot in range(start, stop):
+            keys[slot] = points[order[slot], axis]
+        _select(keys, order, start, stop - 1, middle)
+        spans.append((start, middle))
+        spans.append((middle, stop))
+    return parts
 
 
 @inner
@@ -133,7 +145,7 @@ def _widest_axis(points: Singles, rows: Ints) -> int:
     """The axis of largest variance, judged on about 64 of the rows."""
     sample = rows[:: len(rows) // 64 + 1]
     widest, largest = 0, -1.0
-    for axis in range(points.shape[1]):
+    for axis in range(min(points.shape[1], BOX_AXES)):
         total = squares = 0.0
         for row in sample:
             value = points[row, axis] - points[rows[0], axis]

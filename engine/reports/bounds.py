@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from engine.model import Model
-from engine.model.holdout import Holdout, clopper_pearson, independent_rows, scored_rows
+from engine.model.holdout import Holdout, clopper_pearson, independent_rows
 from engine.reports.theorem import Theorem, theorem
 
 
@@ -48,7 +48,7 @@ def _holdout_bound(holdout: Holdout, delta: float) -> HoldoutBound | None:
     if len(holdout.trials) != 1 or holdout.revised:  # the folds of `cv` are not independent
         return None
     (trial,) = holdout.trials
-    groups = scored_rows(trial.held).groups
+    groups = trial.scored.groups
     if holdout.copies:  # each counts once, however often it was sent
         wrong = trial.wrong[np.unique(groups, return_index=True)[1]]
     else:

@@ -6,7 +6,10 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from engine._compute.arrays import Floats
+from engine._compute.memo import remembered
 from engine.model import Model
+from engine.model.measurements import spread
 from engine.spaces import Metric, Scaling
 from engine.spaces.warp import Warp
 
@@ -29,8 +32,8 @@ class MetricReport:
     def of(cls, model: Model) -> Self:
         space, schema = model.space, model.schema
         names, to_encoded = space.encoder.listed(schema)
-        spread = space.metric.diagonal * model.measurements.variances
-        shares = spread / spread.sum() if spread.any() else space.metric.diagonal
+        parts = space.metric.diagonal * _variances(model)
+        shares = parts / parts.sum() if parts.any() else space.metric.diagonal
         scaling, metric = space.scaling, space.metric
         if scaling.name == "learned":
             scaling, metric = _over_listed_features(scaling, metric, to_encoded)
@@ -66,3 +69,10 @@ def _over_listed_features(
     warp = Warp.through(*([np.array(each[end]) for each in own] for end in straight))
     size, zeros = np.linalg.norm(factor) or 1, np.zeros(len(own))
     return Scaling("learned", zeros, zeros + 1 / size, warp), Metric(factor / size)
+
+
+@remembered
+def _variances(model: Model) -> Floats:
+    """Without waiting for the margins."""
+    stored = model.unmeasured is None and model.measured
+    return stored.variances if stored else spread(model.predictor)[1]

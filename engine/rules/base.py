@@ -65,7 +65,11 @@ class Reference:
         """How many rows every query can count on."""
         if leave_out is None:
             return len(self.points)
-        return len(self.points) - (1 if self.groups is None else np.bincount(self.groups).max())
+        return len(self.points) - self._largest_group
+
+    @cached_property
+    def _largest_group(self) -> int:
+        return 1 if self.groups is None else int(np.bincount(self.groups).max())
 
 
 class Vote(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from engine._compute.arrays import LARGEST_VALUE, Floats, Singles, sample, slices
+from engine._compute.arrays import LARGEST_VALUE, Floats, Singles, chunks, sample
 from engine.errors import InvalidData
 from engine.spaces.encoders import Encoder
 from engine.spaces.metric import Metric
@@ -114,7 +114,7 @@ class Space:
     def embed(self, values: Values, metric: Metric | None = None) -> Floats:
         metric = metric or self.metric
         points = np.empty((len(values), len(metric.factor)))
-        for at in slices(len(values), 2**21 // len(self.scaling.scale) + 1):
+        for at in chunks(values, 2**20 * values.shape[1] // len(self.scaling.scale)):
             scaled = self.scaled(values[at])
             if np.abs(scaled).max() > LARGEST_VALUE:
                 row, column = np.argwhere(np.abs(scaled) > LARGEST_VALUE)[0]

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from engine._compute.arrays import Floats, Ints
+from engine._compute.arrays import Floats, Ints, gathered
 from engine.tables.ids import Ids
 from engine.tables.labels import Label
 from engine.tables.lines import Lines
@@ -77,6 +77,6 @@ class Dataset:
         return both._at(np.argsort(both.numbers, kind="stable"))
 
     def _at(self, rows: Ints) -> Self:
-        values, groups, numbers = self.values[rows], self.groups[rows], self.numbers[rows]
+        values, groups, numbers = gathered(self.values, rows), self.groups[rows], self.numbers[rows]
         target = self.target.take(rows)
         return replace(self, values=values, target=target, groups=groups, numbers=numbers)

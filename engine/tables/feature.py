@@ -1,8 +1,10 @@
 """A column that a model learns from."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from engine._compute.arrays import LARGEST_VALUE
 from engine.tables.dates import POSIX_CENTURY
 from engine.tables.table import fold
 
@@ -27,9 +29,24 @@ class Feature:
     def codes(self, categories: list[str]) -> list[int]:
         return [self._codes.get(each, self._codes.get(fold(each), UNSEEN)) for each in categories]
 
+    def plain_value(self, cell: object) -> float | None:
+        """Of a cell that needs no reading: a number, or a category spelled as it is known. None
+        for any other, which may need parsing, a warning or a refusal."""
+        if cell is None:
+            return None if self.complete or self.type == "text" else math.nan
+        if self.type == "category":
+            return self._exact.get(str(cell)) if type(cell) in (str, int) else None
+        if isinstance(cell, int | float) and self.type in ("number", "boolean") and not self.unit:
+            return cell if abs(cell) <= LARGEST_VALUE else None
+        return None
+
+    @cached_property
+    def _exact(self) -> dict[str, int]:
+        return {category: code for code, category in enumerate(self.categories) if category}
+
     @cached_property
     def _codes(self) -> dict[str, int]:
-        exact = {category: code for code, category in enumerate(self.categories)}
+        exact = self._exact
         return {fold(category): code for category, code in exact.items()} | exact
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -75,6 +75,21 @@ class Schema:
         warnings = [*table.warnings, *conventions.warnings, *self._unseen(plain := figures(values))]
         warnings += self._filled(table, positions, plain, errors)
         return Rows(values, ids, warnings, errors)
+
+    def read_plain(self, rows: list[Any]) -> Rows | None:
+        """What `read` would give for some lists, or records, of just the features, in a tenth of
+        its time. None unless every cell has a `plain_value`."""
+        if self.texts or self.format.missing_values or len({*map(type, rows)}) != 1:
+            return None
+        values = []
+        for row in rows:
+            if not isinstance(row, list | dict) or len(row) != len(self.features):
+                return None
+            cells = row if isinstance(row, list) else [row.get(name, ...) for name in self.names]
+            values.append(list(map(Feature.plain_value, self.features, cells)))
+        return (
+            None if any(None in row for row in values) else Rows(np.array(values, float), None, [])
+        )
 
     def having_seen(self, values: Values, *, before: bool = False) -> Self:
         """Knowing which features are never blank in these rows, nor in those seen `before`."""

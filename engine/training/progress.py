@@ -6,6 +6,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
+from engine._compute.arrays import Ints
+
+_FIRST_BATCH = 500
+
 
 def _nobody(fraction: float, stage: str) -> None:
     pass
@@ -41,6 +45,15 @@ class Progress:
     def parts(self, count: int, stage: str | None = None) -> Iterator[Self]:
         """Equal parts, each entered when it is asked for."""
         return (self.part(done / count, (done + 1) / count, stage) for done in range(count))
+
+    def batches(self, rows: Ints) -> Iterator[Ints]:
+        """Growing batches of the rows, for as long as the next looks likely to end in time."""
+        start, size, started = 0, _FIRST_BATCH, time.monotonic()
+        while start < len(rows) and size >= _FIRST_BATCH:
+            yield rows[start : (start := start + size)]
+            self.advance(min(1, start / len(rows)))
+            now = time.monotonic()
+            size = int(min(7 * start, start * (self.deadline - now) / (now - started + 1e-9)))
 
     def within(self, seconds: float | None) -> Self:
         return self if seconds is None else replace(self, deadline=time.monotonic() + seconds)

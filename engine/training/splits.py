@@ -17,7 +17,7 @@ def split_by(scored: Bools) -> Split:
 
 
 def groups_to_hold(data: Dataset, share: float) -> int:
-    count = len(np.unique(_units(data)))
+    count = int(np.count_nonzero(np.bincount(_units(data))))
     return min(max(int(share * count + 0.5), share * len(data) >= 0.5), count - 1)
 
 

@@ -27,6 +27,7 @@ from engine.trends.wording import fit_wording
 
 FOLDS = 5
 _PENALTIES = 200, 50, 12, 3, 0.6, 0.1  # tried until one does worse
+_PLENTY = 8000  # rows × outputs, from which two folds are enough to choose the penalty
 _GRAM_PENALTIES = {"softmax": [1.0, 0.3, 0.1, 0.03], "number": [10.0, 3.0, 1.0]}
 _MOST_TRIED = 20_000_000  # grams × outputs, past which the least penalty is taken untried
 _MOST_BOOSTED_CLASSES = 20  # each has trees of its own
@@ -98,6 +99,18 @@ class Study:
         return cls(data, splits, trend, design, effects, gains, additivity, sizes)
 
 
+def sketch(data: Dataset, split: Split, progress: Progress) -> Floats:
+    """The probabilities that trees alone give the held rows of one split of a table of classes."""
+    terms, outputs = Terms.fit(data), data.target.outputs
+    positions = terms.positions(data.figures)
+    link: Link = "softmax"
+    known = positions, len(terms.quantities), outputs, link, split
+    scores = np.zeros(outputs[split[1]].shape)
+    for grown in side_by_side(lambda each: boost(*known, each, lambda: progress.overdue), SETTINGS):
+        grown.forest.add_to(scores, positions[split[1]])
+    return expected(link, scores / len(SETTINGS))
+
+
 def _links(data: Dataset) -> list[Link]:
     """Prices and counts are often a product of their causes, which the log link makes a sum."""
     if not data.target.is_number:
@@ -123,18 +136,25 @@ class _Additives:
         self.scale, self.link = float(self.scale), link
         self.outputs = outputs = (outputs - self.offset) / self.scale
         fitters = [AdditiveFitter(design[kept], prior, outputs[kept], link) for kept, _ in splits]
-        truth, least = outputs[np.concatenate([held for _, held in splits])], np.inf
+
+        def fit(penalty: float, count: int) -> tuple[list[Additive], Floats, Floats]:
+            """On the first folds: the models, their scores of the held rows, and the truth."""
+            models = side_by_side(partial(AdditiveFitter.fit, penalty=penalty), fitters[:count])
+            held = [rows for _, rows in splits[:count]]
+            scores = [model.scores(design[rows]) for model, rows in zip(models, held, strict=True)]
+            return models, np.vstack(scores), outputs[np.concatenate(held)]
+
         only_lengths = len(data.schema.texts) == len(data.schema.features)
+        judges, least = 2 if outputs.size >= _PLENTY else len(splits), np.inf
         for penalty in _PENALTIES[: 1 if only_lengths else None]:
-            models = side_by_side(partial(AdditiveFitter.fit, penalty=penalty), fitters)
-            pairs = zip(models, splits, strict=True)
-            scores = np.vstack([model.scores(design[held]) for model, (_, held) in pairs])
-            if (value := loss(link, scores, truth)[0]) > least:
+            if (value := loss(link, *(tried := fit(penalty, judges))[1:])[0]) > least:
                 break
-            self.models: list[Additive] = models
-            self.scores, least = scores, value
+            best, chosen, least = tried, penalty, value
             if progress.overdue:
                 break
+        self.models, self.scores, truth = (
+            best if judges >= len(splits) else fit(chosen, len(splits))
+        )
         self.squared_error = np.mean((expected(link, self.scores) - truth) ** 2) * self.scale**2
 
 

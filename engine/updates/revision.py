@@ -46,7 +46,7 @@ def revised(parent: Model, rows: Dataset, options: TrainingOptions) -> Model:
     return Model(
         Predictor(data, carried(parent.predictor.fit), *_laid_beside(parent, data, places)),
         replace(parent.holdout, trials=trials, **since),
-        parent.measurements.carried(np.where(unchanged, places, -1), len(data)),
+        parent.measured and parent.measurements.carried(np.where(unchanged, places, -1), len(data)),
         replace(parent.outcome, data=DataSummary.of(rows), evaluation=None, warnings=warnings),
         options,
         changed,
@@ -57,7 +57,7 @@ def finished(model: Model) -> Model:
     """A revision that is measured and laid out afresh, with no trace of a removed row's place."""
     predictor = replace(model.predictor, layout=None).laid_out()
     model = replace(model, predictor=predictor)
-    return replace(model, measured=model.measurements, unmeasured=None)
+    return replace(model, measured=model.measured and model.measurements, unmeasured=None)
 
 
 def followed(before: Dataset, after: Dataset) -> tuple[Ints, Bools]:

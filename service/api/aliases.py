@@ -1,5 +1,6 @@
 """One URL for callers, while the model behind it changes."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -7,11 +8,11 @@ from fastapi import Request, Response
 
 from service.api import intake
 from service.api.answers import answer
-from service.api.context import context_of
+from service.api.context import Context, context_of
 from service.api.operations import header, json_body, operation
 from service.api.routing import new_router
 from service.api.schemas import AliasList, AliasView, NewAlias
-from service.errors import PreconditionFailed
+from service.errors import PreconditionFailed, Unavailable
 from service.registry import Alias
 
 router = new_router("aliases", "/aliases")
@@ -36,7 +37,7 @@ def list_aliases(request: Request) -> Response:
         body=json_body(NewAlias, _EXAMPLE),
         headers=[_IF_MATCH, _IF_ABSENT],
         answer_headers=["ETag"],
-        errors=(404, 409, 412),
+        errors=(404, 409, 412, 500),
     ),
 )
 async def put_alias(alias: str, request: Request) -> Response:
@@ -44,9 +45,14 @@ async def put_alias(alias: str, request: Request) -> Response:
     context, asked = context_of(request), await intake.document(request, NewAlias)
     check = partial(_check, request)
     settings = asked.model_dump(exclude={"model_id"}, exclude_unset=True)
-    moved = await context.wait_for(
-        partial(context.aliases.put, alias, asked.model_id, check, **settings)
-    )
+
+    def put() -> Alias:
+        check(context.aliases.find(alias))
+        if asked.model_id != alias:
+            _refuse_if_damaged(context, asked.model_id)
+        return context.aliases.put(alias, asked.model_id, check, **settings)
+
+    moved = await context.wait_for(put)
     context.cache.forget(alias)
     return _answer(moved)
 
@@ -71,7 +77,14 @@ def delete_alias(alias: str, request: Request) -> Response:
     context = context_of(request)
     context.aliases.delete(alias, partial(_check, request))
     context.cache.forget(alias)
+    context.scrubber.request()
     return Response(status_code=204)
+
+
+def _refuse_if_damaged(context: Context, model: str) -> None:
+    """An outage of the store is no damage, and must not stand in the way of a rollback."""
+    with suppress(Unavailable):
+        context.artifacts.verify(context.registry.ready("model", model))
 
 
 def _check(request: Request, alias: Alias | None) -> None:

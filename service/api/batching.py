@@ -20,7 +20,7 @@ from engine.options import Limits
 from engine.tables import Label, Rows
 from engine.text import Values
 
-_BRIEF_SECONDS = 0.002  # work that the event loop does itself, since a thread would cost as much
+_BRIEF_SECONDS = 0.005  # work that the event loop does itself, since a thread would slow it down
 _NO_OPTIONS = inference.PredictOptions()
 
 

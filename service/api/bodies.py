@@ -5,7 +5,6 @@ from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 
 from anyio import to_thread
 from fastapi import Request
@@ -66,7 +65,8 @@ async def receive(
             settings.enforce(limit or "max_file_bytes", max(size, declared) if limit else size)
             if len(held) > HELD_IN_MEMORY:
                 if file is None:
-                    file = cleanup.enter_context(NamedTemporaryFile(dir=context.scratch.path))  # noqa: SIM115
+                    path = cleanup.enter_context(context.scratch.file())
+                    file = cleanup.enter_context(path.open("wb"))
                 await to_thread.run_sync(file.write, held)
                 held.clear()
         if file is not None:

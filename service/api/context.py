@@ -19,6 +19,7 @@ from engine.tables import Rows
 from engine.text.passages import figures
 from service import metrics
 from service.api.batching import Batcher
+from service.artifacts import Artifacts
 from service.cache import ModelCache, Served
 from service.jobs import JobQueue
 from service.keys import Keys
@@ -28,6 +29,7 @@ from service.registry import OUTAGES, Aliases, Registry, Workers, connect
 from service.registry.feedback import Feedback
 from service.registry.history import History
 from service.registry.records import ID
+from service.registry.scrubbing import Scrubber
 from service.scratch import Scratch
 from service.settings import Settings
 from service.storage import open_store
@@ -56,11 +58,13 @@ class Context:
         self.store = open_store(settings, self.registry.deployment())
         self.scratch = Scratch(settings.scratch_dir, "api")
         self.queue = JobQueue(self.database, self.registry, settings.max_queued_jobs)
-        self.cache = ModelCache(settings, self.registry, self.aliases, self.store)
-        self.feedback, self.history = Feedback(self.database), History(self.database)
-        self.versions = Versions(
-            self.registry, self.feedback, self.store, self.cache, self.scratch.path
+        self.artifacts = Artifacts(settings, self.registry, self.store, self.scratch)
+        self.cache = ModelCache(
+            settings.max_cache_bytes, self.registry, self.aliases, self.artifacts
         )
+        self.scrubber = Scrubber(self.database)
+        self.feedback, self.history = Feedback(self.database), History(self.database)
+        self.versions = Versions(self.registry, self.feedback, self.store, self.cache, self.scratch)
         self.keeper = Keeper(self.database, self.versions, self.queue, settings)
         self.warm, self.stopping = threading.Event(), threading.Event()
         self._lanes = WeakKeyDictionary[Model, _Lane]()
@@ -115,9 +119,11 @@ class Context:
     def keep_fresh(self) -> None:
         while not self.stopping.wait(_REFRESH_SECONDS):
             try:
+                self.scratch.tidy()
                 with suppress(*OUTAGES):
                     self.cache.refresh()
                     self.keeper.look()
+                    self.scrubber.catch_up()
             except Exception:
                 logger.exception("The cache could not be refreshed")
 

@@ -21,6 +21,7 @@ from service.api.routing import new_router
 from service.api.schemas import Health
 from service.errors import Unavailable
 from service.registry import OUTAGES, Kind, Status
+from service.scratch import check_writable
 
 router = new_router("health")
 
@@ -33,11 +34,12 @@ async def live(request: Request) -> Response:
 
 @router.get("/readyz", response_model=Health, **operation("ready", "public"))
 def ready(request: Request) -> Response:
-    """The kernels are compiled, and the database and the store answer."""
+    """The kernels are compiled, the store answers, and the database and the disk take writes."""
     context = context_of(request)
     if not context.warm.is_set():
         raise Unavailable("The search kernels are still compiling. Try again shortly.")
-    context.registry.deployment()
+    context.registry.check_writable()
+    check_writable(context.scratch.path)
     context.store.ping()
     return answer({"status": "ok"})
 

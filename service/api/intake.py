@@ -7,7 +7,6 @@ from pathlib import Path
 from types import NoneType
 from typing import Any, NamedTuple, TypeVar, get_args, get_origin
 
-import numpy as np
 import orjson
 from fastapi import Request
 
@@ -22,7 +21,6 @@ from engine.reports.preview import Preview
 from engine.reports.scores import EvaluateOptions
 from engine.tables.ids import Ids
 from engine.tables.readers.json_rows import parse_json
-from engine.tables.readers.python import from_rows
 from engine.text.shelf import TextModel
 from engine.training.comparison import ComparisonRows
 from engine.updates import RevisionOptions
@@ -37,7 +35,6 @@ Revising = TypeVar("Revising", bound=RevisionOptions)
 Result = TypeVar("Result")
 
 _DOCUMENT_BYTES = 2**16
-_SHORT_MATRIX = re.compile(rb'\{ ?"X": ?\[[-+.,0-9eE\[\] ]{1,32768}\}\s?')
 _RUN_TOGETHER = re.compile(rb"[^\s{\[][^\0\r\n]{200,}")
 _NO_OPTIONS = tables.FileOptions()
 
@@ -95,6 +92,7 @@ def read_training_rows(body: Body, limits: Limits, upload: Path) -> Order:
     """Check a request to train, and only then store its rows."""
     table, options = _read(body, limits, NewModel)
     data = tables.interpret(table, options, limits)
+    del table  # as large as the rows, of which checking takes another copy
     training.validate(data, options)
     artifact.write(upload, data=data)
     return Order.of(options, "model", data)
@@ -143,17 +141,16 @@ def read_grouped_rows(
     return columns.read(table, options), codes
 
 
-def read_short_matrix(body: Body, limits: Limits, columns: tables.Schema) -> tables.Rows | None:
-    """The commonest body, a few rows of numbers and no options, for less than a thread would cost.
-    Any other, or any fault, is left to `read_new_rows`."""
-    text = body.content
-    if body.fields or isinstance(text, Path) or not columns.all_numbers:
+def read_plain_rows(body: Body, limits: Limits, columns: tables.Schema) -> tables.Rows | None:
+    """The commonest body, a few plain rows and no options, for less than a thread would cost. Any
+    other, or any fault, is left to `read_new_rows`."""
+    if body.fields or not body.is_tiny or isinstance(body.content, Path):
         return None
-    with suppress(ValueError):
-        if _SHORT_MATRIX.fullmatch(text):
-            matrix = np.array(orjson.loads(text)["X"], np.float64)
-            limits.enforce("max_predict_rows", len(matrix))
-            return columns.read(from_rows(matrix), _NO_OPTIONS) if matrix.size else None
+    with suppress(orjson.JSONDecodeError):
+        match orjson.loads(body.content):
+            case {"X": [list(), *_] as rows, **rest} | {"records": [dict(), *_] as rows, **rest}:
+                limits.enforce("max_predict_rows", len(rows))
+                return None if rest else columns.read_plain(rows)
     return None
 
 

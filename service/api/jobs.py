@@ -74,4 +74,5 @@ def delete(context: Context, kind: Kind, job_id: str) -> Response:
     base = context.registry.delete(kind, job_id)
     context.cache.forget(job_id)
     release(context.store, context.registry, *filter(None, [job_id, base]))
+    context.scrubber.request()
     return Response(status_code=204)

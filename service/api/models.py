@@ -8,7 +8,7 @@ from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
 from service.api import intake, jobs, submission
-from service.api.answers import answer
+from service.api.answers import answer, with_confusion
 from service.api.context import context_of
 from service.api.operations import BINARY, OF_A_MODEL, job_operation, operation
 from service.api.routing import new_router
@@ -25,7 +25,7 @@ router = new_router("models", "/models")
 
 _LONG_FIELDS = {
     "data": ("features", "classes", "ignored"),
-    "evaluation": ("classes", "confusion", "per_class"),
+    "evaluation": ("classes", "confusion", "confusion_cells", "per_class"),
 }
 EXAMPLE_ROWS: dict[str, Any] = {
     "X": [[1.4, 0.2], [1.3, 0.3], [1.5, 0.1], [4.7, 1.4], [4.5, 1.5], [4.9, 1.3]],
@@ -87,8 +87,7 @@ def cancel_model(id: str, request: Request) -> Response:
 )
 def get_artifact(id: str, request: Request) -> Response:
     """The joblib file, for `engine.load`. It holds the training rows."""
-    context = context_of(request)
-    model_id, file = context.cache.open_artifact(id, context.scratch.path)
+    model_id, file = context_of(request).artifacts.download(id)
     headers = {"Content-Disposition": f'attachment; filename="{model_id}.joblib"'}
     return StreamingResponse(_chunks(file), 200, headers, "application/octet-stream")
 
@@ -99,6 +98,11 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
 
 
 def model_view(record: Record) -> dict[str, Any]:
+    view = _sparse(record)
+    return view | {"evaluation": view["evaluation"] and with_confusion(view["evaluation"])}
+
+
+def _sparse(record: Record) -> dict[str, Any]:
     view: dict[str, Any] = dict.fromkeys(ModelView.model_fields) | {"warnings": []}
     view["parent"] = record.parent
     view["task"] = record.outcome["data"].get("task", "classification")
@@ -111,10 +115,10 @@ def model_view(record: Record) -> dict[str, Any]:
 
 
 def _summary(record: Record) -> dict[str, Any]:
-    view = model_view(record)
+    view = _sparse(record)
     for part, long in _LONG_FIELDS.items():
         view[part] = view[part] and {k: v for k, v in view[part].items() if k not in long}
     return view
 
 
-_VIEWS = {"full": model_view, "summary": _summary}
+_VIEWS = {"full": model_view, "sparse": _sparse, "summary": _summary}

@@ -1,7 +1,7 @@
 """Around every request: an id, a count, and a line in the log."""
 
+import random
 import re
-import secrets
 import time
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -20,9 +20,11 @@ class Observer:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
+        if scope["method"] == "HEAD":  # uvicorn keeps its own scope, and so leaves out the body
+            scope = {**scope, "method": "GET"}
         started, status = time.perf_counter(), 500
         given = dict(scope["headers"]).get(_HEADER, b"")
-        request_id = given if _USABLE.fullmatch(given) else secrets.token_hex(8).encode()
+        request_id = given if _USABLE.fullmatch(given) else b"%016x" % random.getrandbits(64)
         logs.request_id.set(request_id.decode())
 
         async def marked(message: Message) -> None:

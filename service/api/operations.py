@@ -66,7 +66,7 @@ def operation(
         statuses |= {401, 403}
         extra["security"] = [{"key": []}, {}]  # none is needed where none is set
     if rows is not None or body is not None:
-        statuses |= {400, 413}
+        statuses |= {400, 408, 413}
         described = {"content": body} if rows is None else _rows_body(name, properties, rows)
         extra["requestBody"] = {"required": True} | described
     responses: dict[int, dict[str, Any]] = {status: {} for status in sorted(statuses)}

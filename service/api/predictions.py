@@ -1,6 +1,6 @@
 """Sending new rows to a model."""
 
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from engine.reports.drift import Drift
 from engine.reports.scores import EvaluateOptions
 from engine.tables import FileOptions, Rows
 from service.api import intake, vectors
-from service.api.answers import answer, preferred
+from service.api.answers import answer, preferred, with_confusion
 from service.api.bodies import receive
 from service.api.context import context_of
 from service.api.models import EXAMPLE_ROWS
@@ -25,6 +25,7 @@ from service.api.spreadsheets import csv_answer
 router = new_router("predictions", "/models/{id}")
 
 Chosen = TypeVar("Chosen", bound=FileOptions)
+_defaults = cache(lambda schema: schema())
 _EXAMPLE = {"X": [[1.6, 0.3], [4.4, 1.2]]}
 
 
@@ -94,7 +95,7 @@ async def evaluate(id: str, request: Request) -> Response:
     async with receive(request, context) as body:
         options, data = await intake.digest(context, intake.read_labelled_rows, body, *known)
     scored = partial(scores.evaluate, model, data, options, context.settings)
-    return await context.compute(lambda: answer(vars(scored())), heavy=True)
+    return await context.compute(lambda: answer(with_confusion(vars(scored()))), heavy=True)
 
 
 @router.post(
@@ -117,7 +118,7 @@ async def _new_rows(
     """The options, the rows, and whether the body was small."""
     context, columns = context_of(request), model.schema
     async with receive(request, context) as body:
-        if (few := intake.read_short_matrix(body, context.settings, columns)) is not None:
-            return schema(), few, True
+        if (few := intake.read_plain_rows(body, context.settings, columns)) is not None:
+            return _defaults(schema), few, True
         options, rows = await intake.digest(context, intake.read_new_rows, body, schema, columns)
         return options, rows, body.is_tiny

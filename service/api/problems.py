@@ -20,6 +20,7 @@ STATUSES = {
     "forbidden": 403,
     "not_found": 404,
     "method_not_allowed": 405,
+    "request_timeout": 408,
     "not_ready": 409,
     "in_use": 409,
     "idempotency_conflict": 409,
@@ -86,10 +87,13 @@ def _problem_of(error: Exception, method: str) -> dict[str, Any]:
             return problem("not_found", "There is no such route. `/docs` lists them.")
         case ClientDisconnect():
             return problem("unreadable_body", "The connection closed inside the body.")
-        case _ if isinstance(error, (OSError, *OUTAGES)):
-            logger.error("The database or the store failed: %s", getattr(error, "orig", error))
-            detail = "The database or the store is down or full. Try again shortly."
-            return problem("unavailable", detail)
+        case OSError():
+            logger.error("A disk failed: %s", error)
+            cause = error.strerror or "no cause was given"
+            return problem("unavailable", f"The server's disk failed ({cause}). Try again shortly.")
+        case _ if isinstance(error, OUTAGES):
+            logger.error("The database failed: %s", getattr(error, "orig", error))
+            return problem("unavailable", "The database is down, busy or full. Try again shortly.")
     return problem("internal_error", "This is a bug in nearmargin. The log has the cause.")
 
 

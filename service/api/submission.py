@@ -30,12 +30,9 @@ async def start(request: Request, kind: Kind, prepare: Prepare, view: View) -> R
         if identity and (record := await context.wait_for(_first, context, identity)):
             wait = wait_of_a_repeat(body)
         else:
-            upload = context.scratch.path / new_id(kind)
-            try:
+            with context.scratch.file() as upload:
                 order = await prepare(body, upload)
                 record = await context.wait_for(_submit, context, kind, order, upload, identity)
-            finally:
-                upload.unlink(missing_ok=True)
             wait = order.asked.wait
     return _accepted(await settled(context, record, wait), view)
 

@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 import orjson
@@ -21,9 +20,10 @@ from service.errors import MemoryLimit, TimeLimit, TrainingFailed, Unavailable, 
 from service.jobs.files import release
 from service.processes import Child, ChildDied, call_by_name
 from service.registry import ACTIVE, OUTAGES, Record, Registry
-from service.scratch import Scratch
+from service.scratch import Scratch, check_writable
 from service.settings import Settings
 from service.storage import Store, artifact_key, text_models, upload_key
+from service.storage.folder import Folder
 
 _MOST_RUNS = 3
 _LOOK_SECONDS = 0.02  # between two looks at a child's memory
@@ -41,12 +41,16 @@ class _Superseded(Exception):
     """The job is no longer this run's to do."""
 
 
+class _DiskDown(Exception):
+    """This machine can write nothing, so the job is left for another, or for later."""
+
+
 class Runner:
     def __init__(
         self, settings: Settings, registry: Registry, store: Store, scratch: Scratch
     ) -> None:
         self._settings, self._registry, self._store = settings, registry, store
-        self._folder, self.name = scratch.path, scratch.name
+        self._scratch, self.name = scratch, scratch.name
         self.jobs: set[str] = set()  # in progress
         self._open = threading.Lock()
 
@@ -54,13 +58,17 @@ class Runner:
         """Safe to call again after a crash at any point."""
         self.jobs.add(job_id)
         try:
-            while (run := self._claim(job_id)) is not None:
+            while self._disk_works() and (run := self._claim(job_id)) is not None:
                 with suppress(ChildDied):
                     self._attempt(run)
                     self._tidy(run)
                     break
+        except _DiskDown:
+            _patiently(self._registry.release, self.name)
         finally:
             self.jobs.discard(job_id)
+        while not self._disk_works():  # until this returns, DBOS gives the worker no other job
+            time.sleep(_RETRY_SECONDS)
 
     def close(self) -> None:
         """Hand back the job in progress, and take no other."""
@@ -75,7 +83,7 @@ class Runner:
     def _attempt(self, run: Record) -> None:
         logger.info("Job started", extra={"job_id": run.id})
         try:
-            outcome, key, checksum = self._produce(run)
+            outcome, key, checksum = self._produce(run, _MOST_RUNS)
         except _Superseded:
             return
         except NearmarginError as error:
@@ -83,21 +91,20 @@ class Runner:
         else:
             _patiently(self._registry.finish, run, run.outcome | outcome, key, checksum)
 
-    def _produce(self, run: Record) -> tuple[dict[str, Any], str | None, str | None]:
+    def _produce(self, run: Record, tries: int) -> tuple[dict[str, Any], str | None, str | None]:
         """The job's outcome, and its stored artifact's key and checksum."""
         if run.crashes >= _MOST_RUNS:
             raise WorkerLost(
                 f"The job's process died {_MOST_RUNS} times. The machine may be out of memory."
             )
         try:
-            with TemporaryDirectory(dir=self._folder, ignore_cleanup_errors=True) as name:
-                draft, keys = Path(name, "draft"), [upload_key(run.id)]
+            with self._scratch.file() as folder:
+                folder.mkdir()
+                draft, keys = folder / "draft", [upload_key(run.id)]
                 keys += [run.base] if run.base and run.task != "delta" else []
                 self._share(run, text_models.restore, run.outcome)
                 with ExitStack() as files:
-                    opened = (
-                        self._with_store(run, self._store.open, k, Path(name, k)) for k in keys
-                    )
+                    opened = (self._with_store(run, self._store.open, k, folder / k) for k in keys)
                     upload, *base = (Path(files.enter_context(file).name) for file in opened)
                     text, checksum = self._watch(run, upload, run.options, draft, *base)
                 self._share(run, text_models.keep, outcome := orjson.loads(text))
@@ -107,9 +114,23 @@ class Runner:
         except MemoryError:
             raise MemoryLimit("The job asked for more memory than the machine has.") from None
         except OSError as error:
+            if not self._disk_works():
+                raise _DiskDown from None
+            if tries > 1:  # the fault may have just passed
+                return self._produce(run, tries - 1)
             raise TrainingFailed(
                 f"The job's files failed: {error.strerror or 'not found'}."
             ) from None
+
+    def _disk_works(self) -> bool:
+        try:
+            check_writable(self._scratch.path)
+            if isinstance(self._store, Folder):
+                with suppress(Unavailable):  # which a job waits out
+                    self._store.ping()
+        except OSError:
+            return False
+        return True
 
     def _share(self, run: Record, action: Callable[..., None], outcome: dict[str, Any]) -> None:
         """Copy any text model between the store and this machine."""
@@ -120,12 +141,16 @@ class Runner:
     def _with_store(self, run: Record, action: Callable[..., Result], *args: Any) -> Result:
         """Wait out an outage of the store, for as long as a job may take."""
         deadline = time.monotonic() + self._settings.max_job_seconds
-        while time.monotonic() < deadline:
-            with suppress(Unavailable):
+        while True:
+            try:
                 return action(*args)
+            except Unavailable as error:
+                if time.monotonic() > deadline:
+                    raise TrainingFailed(
+                        f"The job waited for as long as one may. {error}"
+                    ) from None
             self._report(run, 0.0, "waiting for the store")
             time.sleep(_RETRY_SECONDS)
-        raise TrainingFailed("The store was down or full for as long as a job may take.")
 
     def _watch(self, run: Record, *arguments: Any) -> Product:
         task = f"{TASKS}:{run.task}"

@@ -7,8 +7,10 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing.connection import Connection
 
 from dbos import DBOS, DBOSPortableJSONSerializer
+from sqlalchemy import Engine
 
 from service import logs
 from service.errors import Unavailable
@@ -25,9 +27,10 @@ from service.storage import open_store
 logger = logging.getLogger(__name__)
 
 
-def work(settings: Settings) -> None:
+def work(settings: Settings, pulse: Connection) -> None:
     """Run jobs until told to stop."""
     logs.configure()
+    _repeat(lambda: pulse.send_bytes(b""), 1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the parent acts
     when_orphaned(lambda: os.kill(os.getpid(), signal.SIGTERM))
     try:
@@ -48,15 +51,16 @@ def _work(settings: Settings) -> None:
     call_in_child(os.getpid)  # so that no job's clock runs while the kernels compile
 
     def beat() -> None:
-        os.utime(scratch.path)  # for a container's health check
         workers.beat(scratch.name)
+        os.utime(scratch.path)  # for a container's health check
+        scratch.tidy()
 
     runner, stopping = Runner(settings, registry, store, scratch), threading.Event()
     janitor = Janitor(runner, JobQueue(database, registry, settings.max_queued_jobs), workers)
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
     beat()  # before it can hold a job, or the others would take that for a dead worker's
     _repeat(beat, 1)
-    _launch(settings, runner)
+    _launch(settings, database, runner)
     _repeat(janitor.round, 1)
     _repeat(lambda: sweep(store, registry, settings.sweep_seconds), settings.sweep_seconds)
     logger.info("Ready for jobs as %s", scratch.name)
@@ -72,7 +76,7 @@ def _repeat(chore: Callable[[], None], seconds: float) -> None:
     def keep_on() -> None:
         while True:
             try:
-                with suppress(*OUTAGES, Unavailable):
+                with suppress(*OUTAGES, Unavailable, OSError):
                     chore()
             except Exception:
                 logger.exception("A chore failed")
@@ -81,7 +85,7 @@ def _repeat(chore: Callable[[], None], seconds: float) -> None:
     threading.Thread(target=keep_on, daemon=True).start()
 
 
-def _launch(settings: Settings, runner: Runner) -> None:
+def _launch(settings: Settings, database: Engine, runner: Runner) -> None:
     # The runner counts crashes itself, since DBOS would count clean restarts too.
     @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
     def run_job(job_id: str) -> None:
@@ -93,6 +97,9 @@ def _launch(settings: Settings, runner: Runner) -> None:
             "application_version": VERSION,
             "executor_id": runner.name,
             "system_database_url": settings.database,
+            # DBOS's own connections would wait for ever on a server that has gone silent.
+            "system_database_engine": None if database.name == "sqlite" else database,
+            "use_listen_notify": False,
             "sys_db_pool_size": 4,
             "serializer": DBOSPortableJSONSerializer(),
             "run_migrations": False,

@@ -12,8 +12,8 @@ from engine.updates.rows import sharing_ids
 from service.errors import InUse, NotFound
 from service.live.versions import Versions, mark_of
 from service.registry import Alias, Aliases
-from service.registry.database import scrub
 from service.registry.feedback import Step
+from service.registry.scrubbing import scrub
 from service.storage import job_of, upload_key
 
 

@@ -48,7 +48,7 @@ class Keeper:
     def _tend(self, name: str) -> None:
         while self._has_news(name):
             try:
-                with self._turns, suppress(*OUTAGES, Unavailable):  # `look` will try again
+                with self._turns, suppress(*OUTAGES, Unavailable, OSError):  # `look` tries again
                     if self._round(name):
                         self.wake(name)
             except Stale:

@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
@@ -21,6 +20,7 @@ from service.registry import Feedback, Record, Registry, new_id
 from service.registry.feedback import Stale, Step
 from service.registry.records import now
 from service.registry.registry import State
+from service.scratch import Scratch
 from service.storage import Store, artifact_key
 
 
@@ -48,7 +48,7 @@ class Versions:
     feedback: Feedback
     store: Store
     cache: ModelCache
-    scratch: Path
+    scratch: Scratch
 
     def parent(self, model_id: str) -> Parent:
         try:
@@ -77,11 +77,9 @@ class Versions:
 
     def put(self, key: str, parent: Parent, rows: ChangedRows) -> str:
         """Store these rows' delta, and give its checksum."""
-        try:
-            checksum = artifact.write(self.scratch / key, delta=delta_between(parent.base, rows))
-            self.store.put(key, self.scratch / key)
-        finally:
-            (self.scratch / key).unlink(missing_ok=True)
+        with self.scratch.file() as path:
+            checksum = artifact.write(path, delta=delta_between(parent.base, rows))
+            self.store.put(key, path)
         return checksum
 
     def take(self, step: Step) -> None:

@@ -1,12 +1,22 @@
 """Opening the database, and bringing its tables up to date."""
 
+import sqlite3
 from typing import Any
 
 import orjson
 from sqlalchemy import Engine, create_engine, event, exc
+from sqlalchemy.engine import ExceptionContext
 
-# What a database that is down, full, locked or too slow raises.
-OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
+
+class Outage(exc.OperationalError):
+    """The database is down, full, read-only, locked or too slow. The statement was not at fault."""
+
+
+OUTAGES = (Outage, exc.TimeoutError)
+_SQLITE_OUTAGES = {
+    *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL, sqlite3.SQLITE_NOMEM),
+    *(sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL, sqlite3.SQLITE_CANTOPEN),
+}
 _SQLITE_SETTINGS = "PRAGMA foreign_keys=ON; PRAGMA secure_delete=ON"
 _MIGRATION_LOCK = 0x6E6561726D  # any number that no other program is likely to lock
 
@@ -21,12 +31,27 @@ def connect(url: str, patience: float = 600) -> Engine:
     if url.startswith("sqlite"):  # its writers take turns, so a wait is no sign of an outage
         database = create_engine(url, connect_args={"timeout": 3 * patience}, **common)
         event.listen(database, "connect", lambda raw, _: raw.executescript(_SQLITE_SETTINGS))
-        return database
-    from service.registry.postgresql import ImpatientConnection  # psycopg is slow to import
+        is_outage = _is_sqlite_outage
+    else:
+        from service.registry import postgresql  # psycopg is slow to import
 
-    database = create_engine(url, pool_pre_ping=True, pool_timeout=patience, **common)
-    event.listen(database, "do_connect", ImpatientConnection.opener(patience))
+        database = create_engine(url, pool_pre_ping=True, pool_timeout=patience, **common)
+        event.listen(database, "do_connect", postgresql.ImpatientConnection.opener(patience))
+        is_outage = postgresql.is_outage
+
+    @event.listens_for(database, "handle_error", retval=True)
+    def name_outages(failure: ExceptionContext) -> Outage | None:
+        if failure.is_pre_ping or not is_outage(failure):
+            return None
+        cause, lost = failure.original_exception, failure.is_disconnect
+        return Outage(failure.statement, None, cause, connection_invalidated=lost)
+
     return database
+
+
+def _is_sqlite_outage(failure: ExceptionContext) -> bool:
+    extended_code = getattr(failure.original_exception, "sqlite_errorcode", 0)
+    return extended_code & 0xFF in _SQLITE_OUTAGES
 
 
 def migrate(database: Engine) -> None:
@@ -45,12 +70,3 @@ def migrate(database: Engine) -> None:
         config.attributes["connection"] = connection
         command.upgrade(config, "head")
         connection.commit()
-
-
-def scrub(database: Engine) -> bool:
-    """Rid SQLite's file and its log of what has been deleted. False if a reader was in the way."""
-    if database.name != "sqlite":
-        return True
-    with database.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        connection.exec_driver_sql("VACUUM")
-        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()

@@ -7,7 +7,7 @@ import time
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Integer, String
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, String
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 Kind = Literal["model", "comparison"]
@@ -41,6 +41,8 @@ class Record(Base):
     """One for each job. It stays as the record of what the job made."""
 
     __tablename__ = "records"
+    # A name may be longer than the 2,704 bytes of an entry in PostgreSQL's usual index.
+    __table_args__ = (Index("ix_records_name", "name", postgresql_using="hash"),)
 
     id: Mapped[str] = mapped_column(primary_key=True)
     kind: Mapped[Kind] = mapped_column(String)
@@ -48,7 +50,7 @@ class Record(Base):
     parent: Mapped[str | None]  # which it outlives
     request_key: Mapped[str | None] = mapped_column(index=True, unique=True)  # Idempotency-Key
     request_digest: Mapped[str | None]
-    name: Mapped[str | None] = mapped_column(index=True)
+    name: Mapped[str | None]
     status: Mapped[Status] = mapped_column(String, index=True, default="queued")
     options: Mapped[dict[str, Any]] = mapped_column(JSON)
     caller_metadata: Mapped[dict[str, Any]] = mapped_column("metadata", JSON)

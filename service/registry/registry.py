@@ -46,6 +46,10 @@ class Registry:
         with self._sessions() as session:
             return session.scalars(select(Deployment.id)).one()
 
+    def check_writable(self) -> None:
+        """A standby, or a file that another process has locked, still answers reads."""
+        self._change(false(), crashes=0)
+
     def get(self, kind: Kind, name: str) -> Record:
         with self._sessions() as session:
             if (record := session.scalar(select(Record).where(_named(kind, name)))) is None:

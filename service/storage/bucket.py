@@ -1,23 +1,27 @@
 """A store in S3. The endpoint and the credentials come from the usual AWS variables."""
 
+import base64
+import hashlib
 import logging
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import boto3
 from boto3.exceptions import Boto3Error
 from boto3.s3.transfer import TransferConfig
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
 from service.errors import Unavailable
-from service.storage.store import Store
+from service.storage.store import Store, open_copy
 
 # The parts of an upload that a crash cuts short would stay, unlisted. So few files go in parts.
 _WHOLE = TransferConfig(multipart_threshold=2**32, multipart_chunksize=2**28, use_threads=False)
+
+_UNNAMED = "us-east-1", "aws-global"  # S3 refuses to be told of its default region
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +37,8 @@ class Bucket(Store):
             request_checksum_calculation="when_required",  # many S3 servers know no other way
         )
         self._s3 = boto3.session.Session().client("s3", config=config)
+        for call in ("PutObject", "UploadPart"):
+            self._s3.meta.events.register(f"before-parameter-build.s3.{call}", _add_md5)
 
     def create(self) -> None:
         known = self._s3.exceptions
@@ -40,7 +46,9 @@ class Bucket(Store):
             try:
                 self._s3.list_objects_v2(Bucket=self._name, Prefix=self._prefix, MaxKeys=1)
             except known.NoSuchBucket:
-                self._s3.create_bucket(Bucket=self._name)
+                region = self._s3.meta.region_name
+                place = {"CreateBucketConfiguration": {"LocationConstraint": region}}
+                self._s3.create_bucket(Bucket=self._name, **{} if region in _UNNAMED else place)
 
     def ping(self) -> None:
         with _reaching():
@@ -51,15 +59,7 @@ class Bucket(Store):
             self._s3.upload_file(str(source), self._name, self._prefix + key, Config=_WHOLE)
 
     def open(self, key: str, copy: Path) -> IO[bytes]:
-        with suppress(FileNotFoundError):
-            return copy.open("rb")
-        draft = copy.with_name(f"{copy.name}.{secrets.token_hex(4)}.part")
-        try:
-            self._download(key, draft)
-            draft.replace(copy)
-        finally:
-            draft.unlink(missing_ok=True)
-        return self.open(key, copy)
+        return open_copy(copy, partial(self._download, key))
 
     def list(self, prefix: str = "") -> Iterator[tuple[str, float]]:
         pages = self._s3.get_paginator("list_objects_v2")
@@ -72,13 +72,22 @@ class Bucket(Store):
         with _reaching():
             self._s3.delete_object(Bucket=self._name, Key=self._prefix + key)
 
-    def _download(self, key: str, path: Path) -> None:
-        with _reaching(), path.open("wb") as file:
+    def _download(self, key: str, file: IO[bytes]) -> None:
+        with _reaching():
             try:
                 body = self._s3.get_object(Bucket=self._name, Key=self._prefix + key)["Body"]
             except self._s3.exceptions.NoSuchKey:
                 raise FileNotFoundError(key) from None
             file.writelines(body.iter_chunks(2**20))
+
+
+def _add_md5(params: dict[str, Any], **_: object) -> None:
+    """A bucket with Object Lock demands a checksum, and this is the one that every server knows."""
+    digest, body = hashlib.md5(usedforsecurity=False), params["Body"]
+    while chunk := body.read(2**20):
+        digest.update(chunk)
+    body.seek(0)
+    params["ContentMD5"] = base64.b64encode(digest.digest()).decode()
 
 
 @contextmanager
@@ -87,4 +96,18 @@ def _reaching() -> Iterator[None]:
         yield
     except (BotoCoreError, ClientError, Boto3Error) as error:
         logger.error("The store failed: %s", error)
-        raise Unavailable("The store is down or full. Try again shortly.") from None
+        cause = error.__context__ if isinstance(error, Boto3Error) else error
+        raise Unavailable(_account_of(cause)) from None
+
+
+def _account_of(error: BaseException | None) -> str:
+    """The store's own message stays in the log, since it may name the account and the bucket."""
+    if (
+        isinstance(error, ClientError)
+        and error.response["ResponseMetadata"]["HTTPStatusCode"] < 500
+    ):
+        code = error.response["Error"]["Code"]
+        return f"The store refused {error.operation_name} with {code}. The log has its message."
+    if isinstance(error, NoCredentialsError):
+        return "The store needs credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+    return "The store is down or full. Try again shortly."

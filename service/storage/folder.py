@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from service.errors import Unavailable
+from service.scratch import check_writable
 from service.storage.store import Store
 
 
@@ -19,21 +20,29 @@ class Folder(Store):
     def create(self) -> None:
         self._root.mkdir(parents=True, exist_ok=True)
         _sync(self._root.parent)
+        self.ping()
 
     def ping(self) -> None:
+        self._check_mounted()
+        check_writable(self._root)
+
+    def _check_mounted(self) -> None:
         if not self._root.is_dir():
             raise Unavailable("The store's folder is not there. It may not be mounted.")
 
     def put(self, key: str, source: Path) -> None:
-        self.ping()
+        self._check_mounted()
         draft = self._root / f"{key}.{secrets.token_hex(4)}.part"  # a move across disks is a copy
-        shutil.move(source, draft)
-        _sync(draft)
-        draft.replace(self._root / key)
+        try:
+            shutil.move(source, draft)
+            _sync(draft)
+            draft.replace(self._root / key)
+        finally:
+            draft.unlink(missing_ok=True)
         _sync(self._root)
 
     def open(self, key: str, copy: Path) -> IO[bytes]:
-        self.ping()
+        self._check_mounted()
         return (self._root / key).open("rb")
 
     def list(self, prefix: str = "") -> Iterator[tuple[str, float]]:

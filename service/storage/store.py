@@ -5,8 +5,10 @@ A store that is down raises `Unavailable`, and a key that it lacks `FileNotFound
 """
 
 import logging
+import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -28,13 +30,29 @@ def job_of(key: str) -> str:
     return key.partition(".")[0]
 
 
+def open_copy(copy: Path, write: Callable[[IO[bytes]], object]) -> IO[bytes]:
+    """The local file at `copy`. If there is none, `write` makes it, whole or not at all."""
+    with suppress(FileNotFoundError):
+        return copy.open("rb")
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    draft = copy.with_name(f"{copy.name}.{secrets.token_hex(4)}.part")
+    try:
+        with draft.open("wb") as file:
+            write(file)
+        draft.replace(copy)
+    finally:
+        draft.unlink(missing_ok=True)
+    return open_copy(copy, write)  # another process may have just removed it
+
+
 class Store(ABC):
     @abstractmethod
     def create(self) -> None:
         """Make the place for the files, if there is none."""
 
     @abstractmethod
-    def ping(self) -> None: ...
+    def ping(self) -> None:
+        """Raises `Unavailable` if it does not answer, and `OSError` if its disk is at fault."""
 
     @abstractmethod
     def put(self, key: str, source: Path) -> None:

@@ -3,10 +3,10 @@
 import secrets
 import shutil
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import IO
 
-from service.storage.store import Store
+from service.storage.store import Store, open_copy
 
 PREFIX = "text-"
 
@@ -18,25 +18,15 @@ def is_key(key: str) -> bool:
 
 def keep(store: Store, shelf: Path, checksum: str) -> None:
     if not any(key == PREFIX + checksum for key, _ in store.list(PREFIX)):
-        with (shelf / checksum).open("rb") as file:
-            draft = _copied(file, shelf / checksum)
+        draft = shelf / f"{checksum}.{secrets.token_hex(4)}.part"  # since `put` may move its source
         try:
-            store.put(PREFIX + checksum, draft)
+            store.put(PREFIX + checksum, shutil.copyfile(shelf / checksum, draft))
         finally:
             draft.unlink(missing_ok=True)
 
 
 def restore(store: Store, shelf: Path, checksum: str) -> None:
     """One that the store lacks is left for the engine to ask for."""
-    shelf.mkdir(parents=True, exist_ok=True)
     if not (path := shelf / checksum).exists():
         with suppress(FileNotFoundError), store.open(PREFIX + checksum, path) as file:
-            if not path.exists():  # a remote store has just put it there
-                _copied(file, path).replace(path)
-
-
-def _copied(file: IO[bytes], beside: Path) -> Path:
-    draft = beside.with_suffix(f".{secrets.token_hex(4)}.part")
-    with draft.open("wb") as copy:
-        shutil.copyfileobj(file, copy)
-    return draft
+            open_copy(path, partial(shutil.copyfileobj, file)).close()

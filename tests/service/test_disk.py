@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from benchmarks.backends import postgresql_program
+from benchmarks.disks import full, small_disk
 from benchmarks.inspection import S3Path, query
 from tests.samples import blobs
 from tests.server import ENDLESS, Server, assert_problem, until
@@ -27,14 +28,8 @@ def run(*command):
 @pytest.fixture
 def small(tmp_path):
     """A server on a small file system of its own, where one can be mounted."""
-    (disk := tmp_path / "data").mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=96m", "tmpfs", disk], capture_output=True)
-    try:
-        with Server(tmp_path, variables={}) as server:
-            yield server
-    finally:
-        if disk.is_mount():
-            run("umount", "--lazy", disk)
+    with small_disk(tmp_path / "data"), Server(tmp_path, variables={}) as server:
+        yield server
 
 
 @contextmanager
@@ -45,10 +40,8 @@ def room_for(server, size):
                 process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
     if server.data_dir.is_mount():
-        ballast = server.data_dir / "ballast"
-        ballast.write_bytes(bytes(shutil.disk_usage(server.data_dir).free - size))
-        yield
-        ballast.unlink()
+        with full(server.data_dir, size):
+            yield
     else:
         limit_files(size)
         yield

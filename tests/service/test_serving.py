@@ -40,7 +40,7 @@ def test_requests_that_share_a_batch_each_get_their_own_answer_or_error(server):
 def test_a_short_matrix_is_read_as_any_other_body_is(server, model, rows):
     quick, ordinary = (
         server.http.post(f"/models/{model['id']}/predict", content=body % rows)
-        for body in ('{"X": %s}', '{"X":\t%s}')
+        for body in ('{"X": %s}', '{"X": %s, "errors": "refuse"}')
     )
     assert (quick.status_code, quick.json()) == (ordinary.status_code, ordinary.json())
 

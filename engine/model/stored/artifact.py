@@ -16,7 +16,9 @@ from typing import IO, Any
 
 import joblib
 import numpy as np
+from numpy.typing import NDArray
 
+from engine._compute.arrays import release
 from engine.errors import ArtifactDamaged
 from engine.model.model import Model
 from engine.model.stored import schema
@@ -45,10 +47,12 @@ def load(path: str | os.PathLike[str]) -> Model:
 def write(path: Path, **parts: Any) -> str:
     draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.part")
     try:
-        with draft.open("w+b") as file:
-            joblib.dump({"format": schema.FORMAT, "content": schema.dump(parts)}, file)
-            checksum = _sha256(file, file.tell())
-            file.write(checksum.encode())
+        with draft.open("wb") as file:
+            summed = _Summed(
+                file, parts["model"].predictor.data.values if "model" in parts else None
+            )
+            joblib.dump({"format": schema.FORMAT, "content": schema.dump(parts)}, summed)
+            file.write((checksum := summed.digest.hexdigest()).encode())
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -60,12 +64,14 @@ def write(path: Path, **parts: Any) -> str:
 def read(file: IO[bytes], checksum: str | None = None, *, mapped: bool = False) -> dict[str, Any]:
     """The parts that were written. Their arrays are read-only views of one buffer: a copy of the
     file or, if `mapped`, the file itself, which processes then share and which must not change."""
-    verify(file, checksum)
     if mapped:
+        verify(file, checksum)
         buffer = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     else:  # unlike `bytes`, this is aligned, and goes back to the system when freed
-        buffer = mmap.mmap(-1, os.fstat(file.fileno()).st_size, mmap.MAP_PRIVATE)
+        buffer = mmap.mmap(-1, os.fstat(file.fileno()).st_size or 1, mmap.MAP_PRIVATE)
+        file.seek(0)
         file.readinto(buffer)  # type: ignore[attr-defined]
+        verify(buffer, checksum)  # the copy, since the file may be changing
     try:
         _reading.buffer = buffer
         stored = _unwrapped(_PlainUnpickler(buffer).load())
@@ -83,20 +89,34 @@ def read(file: IO[bytes], checksum: str | None = None, *, mapped: bool = False) 
         del _reading.buffer
 
 
-def verify(file: IO[bytes], checksum: str | None = None) -> None:
+def verify(file: IO[bytes] | mmap.mmap, checksum: str | None = None) -> None:
     """Check a file against the checksum at its end, and against one kept elsewhere. Rewinds it."""
-    actual = _sha256(file, file.seek(0, os.SEEK_END) - _CHECKSUM_BYTES)
+    file.seek(0, os.SEEK_END)
+    actual = _sha256(file, file.tell() - _CHECKSUM_BYTES)
     if file.read() != actual.encode() or checksum not in (None, actual):
         raise ArtifactDamaged("The artifact has been altered or cut short: its checksum is wrong.")
     file.seek(0)
 
 
-def _sha256(file: IO[bytes], size: int) -> str:
+def _sha256(file: IO[bytes] | mmap.mmap, size: int) -> str:
     digest = hashlib.sha256()
     file.seek(0)
     for start in range(0, size, 2**20):
         digest.update(file.read(min(2**20, size - start)))
     return digest.hexdigest()
+
+
+class _Summed:
+    """A file that sums what is written. `rows` may be mapped, and so need not stay in memory."""
+
+    def __init__(self, file: IO[bytes], rows: NDArray[Any] | None) -> None:
+        self._file, self._rows, self.digest, self.tell = file, rows, hashlib.sha256(), file.tell
+
+    def write(self, data: bytes) -> int:
+        self.digest.update(data)
+        if self._rows is not None and len(data) > 2**23:
+            release(self._rows)
+        return self._file.write(data)
 
 
 class _Array:

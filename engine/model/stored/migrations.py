@@ -110,6 +110,8 @@ def _outcome(old: Plain) -> Plain:
     )
     if scores is not None:
         scores = _as("evaluation", scores, per_class=_as("class_score", scores["per_class"]))
+        dense = np.array(scores.pop("confusion"))
+        scores["confusion_cells"] = np.c_[np.argwhere(dense), dense[dense > 0]].tolist()
     lists = {"selection": _as("candidate", old["selection"])}
     lists |= {"warnings": _as("notice", old["warnings"])}
     return _as("outcome", old | lists, data=summary, evaluation=scores)

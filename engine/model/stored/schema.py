@@ -81,8 +81,8 @@ RECORDS: dict[str, tuple[type, str]] = {
     "class_summary": (ClassSummary, "label rows"),
     "evaluation": (
         Evaluation,
-        "rows error baseline_error balanced_error classes confusion per_class majority_error "
-        "log_loss auc positive average_precision beats_guessing verdict",
+        "rows error baseline_error balanced_error classes confusion_cells per_class "
+        "majority_error log_loss auc positive average_precision beats_guessing verdict",
     ),
     "regression_evaluation": (
         RegressionEvaluation,

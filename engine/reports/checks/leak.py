@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine._compute.arrays import Floats
+from engine._compute.arrays import Floats, sample, shuffled
 from engine.reports.checks.advice import if_label_was_guessed
 from engine.tables import Dataset, Notice, Pairs, TableOptions
 from engine.tables.table import listed
@@ -18,7 +18,8 @@ _FEWEST = 15  # such disagreements, below which a clean column could be luck
 def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:
     if isinstance(data.target, Pairs):
         return
-    rows = np.random.default_rng(0).permutation(len(data))[:_SAMPLE]  # the file's order is no sign
+    data = data.take(sample(len(data), _SAMPLE))
+    rows = shuffled(len(data))  # the file's order is no sign
     target, features = data.target.take(rows), data.schema.features
     leaks = [
         feature.name

@@ -17,7 +17,7 @@ _ID_NAME = re.compile(
 
 def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:
     meant = {*map(str, options.numeric), *map(str, options.categorical)}
-    columns = data.figures[sample(len(data), _SAMPLE)].T
+    columns = data.take(sample(len(data), _SAMPLE)).figures.T
     for feature, column in zip(data.schema.features, columns, strict=True):
         if meant.isdisjoint({feature.name, str(feature.position)}) and _is_like_one(
             feature, column

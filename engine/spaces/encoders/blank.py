@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from engine._compute.arrays import Floats, Ints
+from engine._compute.arrays import Floats, Ints, chunks
 from engine.spaces.encoders.base import ColumnEncoder
 from engine.tables import Dataset, Schema
 
@@ -16,7 +16,9 @@ class BlankEncoder(ColumnEncoder):
 
     @classmethod
     def fit(cls, data: Dataset, columns: Ints) -> Self:
-        blanks = {at: np.isnan(data.figures[:, at]).sum() for at in columns}
+        blanks = np.sum(
+            [np.isnan(data.figures[at]).sum(axis=0) for at in chunks(data.figures)], axis=0
+        )
         return cls(np.array([at for at in columns if 0 < blanks[at] < len(data)], np.int64))
 
     def encode(self, values: Floats) -> Floats:

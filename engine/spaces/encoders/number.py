@@ -9,6 +9,8 @@ from engine._compute.arrays import Floats, Ints
 from engine.spaces.encoders.base import ColumnEncoder
 from engine.tables import Dataset, Schema
 
+_ENOUGH = 200_000  # rows, for a median
+
 
 @dataclass(frozen=True, eq=False)
 class NumberEncoder(ColumnEncoder):
@@ -17,7 +19,8 @@ class NumberEncoder(ColumnEncoder):
 
     @classmethod
     def fit(cls, data: Dataset, columns: Ints) -> Self:
-        known = (column[~np.isnan(column)] for column in (data.figures[:, at] for at in columns))
+        rows = data.figures[:: len(data) // _ENOUGH + 1]
+        known = (column[~np.isnan(column)] for column in (rows[:, at] for at in columns))
         return cls(columns, np.array([np.median(each) if len(each) else 0.0 for each in known]))
 
     def encode(self, values: Floats) -> Floats:

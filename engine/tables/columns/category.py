@@ -20,6 +20,11 @@ def fit(conventions: Conventions, feature: Feature) -> Feature:
 
 
 def read(conventions: Conventions, position: int, feature: Feature) -> Floats:
+    cells = conventions.table.columns[position]
+    if isinstance(cells, list | tuple) and conventions.options.missing_values is None:
+        plain = list(map(feature.plain_value, cells))  # for a few rows, Arrow's calls cost more
+        if None not in plain:
+            return np.array(plain, np.float64)
     encoded = conventions.categories(position)
     codes = np.array([*feature.codes(encoded.dictionary.to_pylist()), np.nan])
     return codes[encoded.indices.fill_null(-1).to_numpy()]

@@ -29,12 +29,13 @@ from engine.training.learned_space import learned_space
 from engine.training.metric_learning import learned
 from engine.training.progress import Progress
 from engine.training.splits import folds
-from engine.training.trend_learning import FOLDS, Study
+from engine.training.trend_learning import FOLDS, Study, sketch
 
-_ENOUGH_SCORED = 1500  # rows; folds are added until there are as many
-_MOST_SCORED = 3000
+_FEW_ROWS = 1200  # are all scored. Of more, two folds tell the candidates apart
+_ENOUGH_SCORED, _MOST_SCORED = 1500, 2400
 _MOST_CELLS = 2**21  # scored rows × classes
 _MOST_ROWS = 30_000  # a larger table is judged by a sample
+_PROMISING_SHARE = 0.2
 _LEAST_CHANCE = 1e-4
 _TREND_SHARES = 0.1, 0.9  # less is not worth its cost, and more would leave the rows no say
 
@@ -89,7 +90,7 @@ class InnerFolds:
 
         self._splits, self.folds = folds(data, FOLDS, seed), list[_Fold]()
         eligible, room = scorable(data), min(_MOST_SCORED, _MOST_CELLS // data.target.width)
-        for number, (kept, held) in enumerate(self._splits):
+        for number, (kept, held) in enumerate(self._splits[: 2 if len(data) > _FEW_ROWS else None]):
             held = np.intersect1d(held, eligible)
             if len(held) and room and sum(len(f.held) for f in self.folds) < _ENOUGH_SCORED:
                 self.folds.append(_Fold(number, kept, held[sample(len(held), room, seed)]))
@@ -102,6 +103,14 @@ class InnerFolds:
     def width(self) -> int:
         """Of the rows that a learner sees."""
         return max(spaces[0][1].shape[1] for spaces in self._spaces.values())
+
+    def trees_help(self, rival: Entry) -> bool:
+        """Whether trees from one fold would get a say beside it, for a tenth of a trend's work."""
+        _, kept, held = self.folds[0]
+        reference, (vote,) = self._votes(rival.recipe, rival.rule, False, 0)
+        scores, truth = vote.scores(reference), self.data.target.take(held).outputs
+        trees = sketch(self.data, (kept, held), self._progress.quietly())
+        return _best_share(trees - scores, truth - scores, 1) >= _PROMISING_SHARE
 
     def learn_trend(self, *, joins: bool) -> None:
         """It makes the `learned` scaling possible. If it `joins`, later entries may use it."""

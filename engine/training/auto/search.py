@@ -32,6 +32,8 @@ _QUICK = [LearnerSpec("agop", {"rounds": 1}), _DIAGONAL, LearnerSpec("rca", {"sh
 _SLOW = [LearnerSpec("nca"), LearnerSpec("mlkr"), LearnerSpec("agop", {"rounds": 3})]
 _WIDEST_FULL_MATRIX = 1024
 _SMALL_TABLE = 1000  # rows, below which candidates are judged in the larger region
+_LARGE_TABLE = 20_000  # rows, from which the larger region must be clearly the better
+_PROBED_REGION = 64  # enough to rank spaces of plain numbers, in half the time
 _PROBE: dict[str, Any] = {"kernel": ["manhattan", "smooth"], "ridge": [0.05, 0.5]}
 _KERNELS, _RIDGES, _REGIONS = get_args(Kernel), [0.003, 0.05, 0.5, 4.0], [96, 256]
 _LEARNED_GRID = ["rough", "smooth"], [0.03, 0.4, 4.0]  # kernels, and ridges
@@ -98,9 +100,10 @@ class _Search:
         self._probe = rule
         if self._tunable:
             rows = len(inner.data)
-            k = self._fixed_k or min(
-                rows, _REGIONS[rows < _SMALL_TABLE and not _is_mixed(inner.data)]
-            )
+            small = rows < _SMALL_TABLE
+            usual = _REGIONS[small and not _is_mixed(inner.data)]
+            self._k = self._fixed_k or min(rows, usual)
+            k = self._k if small or self._fixed_k or _is_mixed(inner.data) else _PROBED_REGION
             self._probe = LocalRidgeClassifier(k=k, **_PROBE)
 
     def enter(self, recipes: list[Recipe]) -> list[Entry]:
@@ -122,8 +125,12 @@ class _Search:
             if own.ties(entries[0]):
                 return own
             return _ranked([*entries, self.best_metric(self.enter(starts))])[0]
-        entries = [self.best_metric(self.enter(starts))]
-        return _ranked(entries + (self._with_trend(entries) if _affords_trend(data) else []))[0]
+        best, many = self.best_metric(self.enter(starts)), data.target.width > 2
+        if not (_affords_trend(data) and self._has_time()) or (
+            many and not self._inner.trees_help(best)
+        ):
+            return best
+        return _ranked([best, *self._with_trend([best])])[0]
 
     def _best_with_text(self, start: Recipe) -> Entry:
         """No metric is learned: on sentence vectors, none repays its time."""
@@ -159,7 +166,12 @@ class _Search:
         narrow = inner.width <= _WIDEST_FULL_MATRIX
         self._progress.advance(0.1)
         quick = self._suited(_QUICK if narrow else [_DIAGONAL])
-        entries += self.enter([inner.recipe(s, learner) for learner in quick for s in scalings])
+        tried = self.enter([inner.recipe(scalings[0], learner) for learner in quick])
+        if len(inner.data) >= _SMALL_TABLE:
+            quick = [entry.recipe.learners[0] for entry in tried[:1]]
+        entries += tried + self.enter(
+            [inner.recipe(s, each) for each in quick for s in scalings[1:]]
+        )
         self._progress.advance(0.45)
         if narrow:
             leading = _ranked(entries)[0].recipe.scaling
@@ -181,7 +193,13 @@ class _Search:
                 able = rule.takes_numbers or not self._inner.data.target.is_number
                 if able and type(rule) is not type(self._probe):
                     entries += self._score(probed.recipe, rule)
-        return _ranked([*entries, probed])[0]
+        best, *others = _ranked([*entries, probed])
+        if (
+            len(self._inner.data) >= _LARGE_TABLE
+        ):  # the larger region takes thrice as long to answer
+            quick = [e for e in (best, *others) if e.rule.settings().get("k") == _REGIONS[0]]
+            return next((entry for entry in quick if entry.ties(best)), best)
+        return best
 
     def warnings(self) -> Iterator[Notice]:
         for algorithm, reason in self._inner.failures.items():
@@ -197,7 +215,7 @@ class _Search:
         names, sizes = _TEXT_GRID if self._inner.data.schema.texts else (names, sizes)
         minor = probed.trend_share >= _MINOR_ROWS
         kernels, ridges = np.repeat(names, len(sizes)).tolist(), sizes * len(names)
-        grid = LocalRidgeClassifier(k=self._probe.settings()["k"], kernel=kernels, ridge=ridges)
+        grid = LocalRidgeClassifier(k=self._k, kernel=kernels, ridge=ridges)
         by_kernel: dict[str, Entry] = {}
         for entry in _ranked(self._score(recipe, grid, apart=True)):
             by_kernel.setdefault(entry.rule.settings()["kernel"], entry)

@@ -4,7 +4,6 @@ import zlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import IO
 
 from fastapi import Request
@@ -29,7 +28,7 @@ async def receive_plain(request: Request, limit: str) -> AsyncIterator[Body]:
         if encoding == "identity":
             yield body
         else:
-            with NamedTemporaryFile(dir=context.scratch.path) as file:
+            with context.scratch.file() as path, path.open("w+b") as file:
                 yield await context.compute(
                     _inflated, body, file, context.settings, limit, heavy=True
                 )

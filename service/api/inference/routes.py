@@ -18,7 +18,7 @@ from service.api.inference.inputs import JSON_LENGTH, read_question
 from service.api.operations import BINARY, OF_A_MODEL, header, json_body, operation
 from service.api.routing import new_router
 from service.cache import Served
-from service.errors import NotFound
+from service.errors import NotFound, NotReady
 from service.keys import Scope
 
 router = new_router("open inference protocol", "/v2")
@@ -79,8 +79,12 @@ async def server_metadata(request: Request) -> Response:
 def model_ready(request: Request, name: str, version: str = "1") -> Response:
     """200 if the model can answer."""
     context = context_of(request)
-    # This needs no key, so it must not be a way to fill the cache.
-    _check_version(version, (context.cache.peek(name) or context.registry.ready("model", name)).id)
+    if served := context.cache.peek(name):
+        _check_version(version, served.id)
+    else:  # this needs no key, so it must not be a way to fill the cache
+        _check_version(version, (state := context.registry.ready("model", name)).id)
+        if damage := context.artifacts.damage(state):
+            raise NotReady(damage)
     return answer({"name": name, "ready": True})
 
 

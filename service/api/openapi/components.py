@@ -27,13 +27,14 @@ _DETAILS = {
     "unauthorized": "Send a valid API key, as `Authorization: Bearer KEY`.",
     "forbidden": "This key has the scope `predict`, and this needs `read`.",
     "not_found": "There is no model 'iris'. `GET /models` lists them.",
+    "request_timeout": "No more of the body came for 60 s. Send the request again.",
     "not_ready": "The model is running, and only a ready one answers.",
     "precondition_failed": "The alias is not as `If-Match` has it. `GET` it for its `ETag`.",
     "too_large": "The limit on rows in one call is 1,000,000, and this has at least 1,200,000.",
     "invalid_data": "The rows have 3 columns, but the model has 2 features.",
     "queue_full": "The queue is full. Try again shortly.",
     "artifact_damaged": "The model's artifact is missing. Restore it, or train the model again.",
-    "unavailable": "The database or the store is down or full. Try again shortly.",
+    "unavailable": "The database is down, busy or full. Try again shortly.",
 }
 _PROTOCOL_ERROR = {
     "title": "InferenceError",

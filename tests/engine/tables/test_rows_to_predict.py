@@ -1,9 +1,16 @@
 """Later rows are read as training's were, alone or in a batch."""
 
+from dataclasses import replace
+from functools import cache
+
 import numpy as np
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 import engine
+from engine.tables.cells import as_text, as_typed
+from engine.tables.readers.python import from_python
 from tests.engine.tables.reading import column, read, reread, warned
 
 NAN = np.nan
@@ -101,3 +108,32 @@ def test_thousands_of_bad_dates_each_get_an_error():
     rows = reread(data, [{"c": "1970-01-05"}, *({"c": f"bad {n}"} for n in range(5000))], True)
     assert (rows.values[0, 0], len(rows.errors)) == (4, 5000)
     assert rows.errors[-1].detail.startswith("Row 5000, column 'c': 'bad 4999' is not a date")
+
+
+CELLS = st.sampled_from(
+    [0, 3, -2.5, True, None, 1e200, "3", "3.0", "red", "Red ", "NA", "", "new", [1]]
+)
+
+
+@given(st.lists(st.lists(CELLS, min_size=4, max_size=4), min_size=1, max_size=2), st.booleans())
+@example([[3, None, "red", 3]], True)
+def test_plain_rows_are_read_the_quick_way_as_they_are_the_general_way(rows, as_records):
+    schema = _mixed_schema()
+    rows = [dict(zip(schema.names, row, strict=True)) for row in rows] if as_records else rows
+    quick = schema.read_plain(rows)
+    assert quick is not None or rows != [{"a": 3, "b": None, "c": "red", "d": 3}]
+    if quick is not None:
+        # Arrow columns, which no shortcut takes.
+        table = from_python(rows)
+        columns = [as_typed(c).values if as_typed(c) else as_text(c) for c in table.columns]
+        general = schema.read(replace(table, columns=columns))
+        np.testing.assert_array_equal(quick.values, general.values)
+        assert general.warnings == []
+
+
+@cache
+def _mixed_schema():
+    records = [
+        {"a": n, "b": n % 3 or None, "c": ["red", "blue"][n % 2], "d": n % 4} for n in range(12)
+    ]
+    return engine.train(records, [0, 1] * 6, algorithm="euclidean", categorical=["d"]).schema

@@ -1,17 +1,20 @@
 """What bounds the work on a very large table, shown with the bounds made small."""
 
 import gc
+import mmap
 import weakref
 
 import numpy as np
 import pytest
 
 import engine
-from engine._compute.arrays import release
+from engine._compute.arrays import gathered, release
 from engine.inference import PredictOptions, predict
 from engine.model.stored import artifact
 from engine.options import Limits
 from engine.reports.bounds import BoundReport
+from engine.reports.margins import MarginReport
+from engine.reports.metric import MetricReport
 from engine.spaces.scaling import moments
 from engine.tables import Rows
 from tests.samples import blobs, dataset
@@ -23,7 +26,7 @@ X, y = blobs(300)
 def small_bounds(monkeypatch):
     monkeypatch.setattr("engine.spaces.space.MOST_LEARNED", 100)
     monkeypatch.setattr("engine.training.metric_learning.MOST_LEARNED", 100)
-    monkeypatch.setattr("engine.model.holdout.MOST_SCORED", 40)
+    monkeypatch.setattr("engine.training.pipeline.MOST_SCORED", 40)
 
 
 def test_a_large_table_is_learned_and_scored_from_samples_and_says_so(small_bounds, monkeypatch):
@@ -71,3 +74,33 @@ def test_a_model_that_is_dropped_frees_its_rows_without_the_collector():
         assert [each() for each in held] == [None, None]
     finally:
         gc.enable()
+
+
+def test_margins_that_wait_until_asked_are_those_that_the_job_would_have_measured(monkeypatch):
+    at_once = engine.train(X, y, algorithm="rca")
+    monkeypatch.setattr("engine.training.pipeline._MOST_MEASURED_AT_ONCE", 10)
+    waiting = engine.train(X, y, algorithm="rca")
+    assert waiting.measured is None
+    assert MetricReport.of(waiting).importance == MetricReport.of(at_once).importance
+    assert MarginReport.of(waiting) == MarginReport.of(at_once)
+
+
+def test_a_spent_budget_scores_a_sample_whose_mistakes_the_bound_counts():
+    rows, labels = blobs(6000, spread=3)
+    model = engine.train(rows, labels, algorithm="rca", refit=False, time_budget=1e-6)
+    (trial,) = model.holdout.trials
+    assert model.outcome.evaluation.rows == len(trial.scored) == 500 < len(trial.held)
+    assert (
+        trial.wrong.tolist()
+        == (model.predict(trial.scored.values) != labels[trial.scored.numbers]).tolist()
+    )
+    assert "sampled_evaluation" in {each.code for each in model.outcome.warnings}
+
+
+def test_rows_gathered_from_a_large_mapped_file_are_those_asked_for(tmp_path):
+    matrix = np.arange(2.0**24 + 64).reshape(-1, 64)
+    matrix.tofile(tmp_path / "rows")
+    with (tmp_path / "rows").open("rb") as file:
+        mapped = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)).reshape(-1, 64)
+    rows = np.array([0, 5, 16384, 16385, 200_000, len(matrix) - 1])
+    np.testing.assert_array_equal(gathered(mapped, rows), matrix[rows])

@@ -176,7 +176,7 @@ def test_a_refitted_model_is_that_of_all_the_rows_and_keeps_the_scores_of_the_fi
 def test_margins_are_sampled_on_a_large_table(monkeypatch):
     X, y = blobs(100)
     everything = margin_values(engine.train(X, y, algorithm="euclidean"))
-    monkeypatch.setattr("engine.training.pipeline.MOST_MARGINS", 30)
+    monkeypatch.setattr("engine.model.measurements.MOST_MARGINS", 30)
     sample = margin_values(engine.train(X, y, algorithm="euclidean"))
     assert sum(ours == full for ours, full in zip(sample, everything, strict=True)) == 30
     assert sample.count(None) == 70

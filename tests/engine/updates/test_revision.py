@@ -245,7 +245,7 @@ def test_a_categorical_column_that_was_empty_can_be_revised():
 
 
 def test_sampled_margins_stay_a_sample_and_say_so(monkeypatch):
-    monkeypatch.setattr("engine.training.pipeline.MOST_MARGINS", 20)
+    monkeypatch.setattr("engine.model.measurements.MOST_MARGINS", 20)
     model = revise(train(records(60, 0)), records(3, 1, 60))
     assert MarginReport.of(model).rows == 23
     assert [warning.code for warning in model.outcome.warnings] == ["sampled_margins"]

@@ -1,4 +1,5 @@
-"""Add versions that share a base, and each alias's feedback and history."""
+"""Add versions that share a base, and each alias's feedback and history. Index long names, and
+keep only the cells of a confusion matrix that are not 0."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +11,9 @@ _SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 
 def upgrade() -> None:
+    op.drop_index("ix_records_name", "records")
+    op.create_index("ix_records_name", "records", ["name"], postgresql_using="hash")
+    _make_confusions_sparse()
     op.add_column("records", sa.Column("base", sa.String, index=True))
     op.add_column("records", sa.Column("base_checksum", sa.String))
     op.add_column("records", sa.Column("made_by", sa.String, index=True))
@@ -49,6 +53,25 @@ def upgrade() -> None:
             f"INSERT INTO moves (alias, model_id, cause, at) SELECT name, {known}, 'put', "
             f"updated_at FROM aliases WHERE {known} IS NOT NULL"
         )
+
+
+def _make_confusions_sparse() -> None:
+    """One record at a time, since each may take many megabytes."""
+    records, database = (
+        sa.table("records", sa.column("id"), sa.column("outcome", sa.JSON)),
+        op.get_bind(),
+    )
+    for record_id in database.scalars(sa.select(records.c.id)).all():
+        own = records.c.id == record_id
+        outcome = database.execute(sa.select(records.c.outcome).where(own)).scalar_one()
+        if scores := outcome.get("evaluation"):
+            scores["confusion_cells"] = [
+                [i, j, count]
+                for i, row in enumerate(scores.pop("confusion"))
+                for j, count in enumerate(row)
+                if count
+            ]
+            database.execute(records.update().where(own).values(outcome=outcome))
 
 
 def _of_an_alias() -> sa.Column[str]:

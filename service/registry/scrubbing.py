@@ -1,0 +1,45 @@
+"""Ridding SQLite's file and its log of the bytes of deleted records."""
+
+import threading
+import time
+from contextlib import suppress
+
+from sqlalchemy import Engine
+
+from service.registry.database import OUTAGES
+
+_REST = 20  # times as long as a scrub took, since writers wait for it
+
+
+def scrub(database: Engine) -> bool:
+    """False if a reader was in the way."""
+    if database.name != "sqlite":
+        return True
+    with database.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.exec_driver_sql("VACUUM")
+        return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+
+
+class Scrubber:
+    """Scrubs at once after a lone delete, and once for all of a burst."""
+
+    def __init__(self, database: Engine) -> None:
+        self._database, self._turn = database, threading.Lock()
+        self._due, self._rested = True, 0.0  # an earlier process may have died with one due
+
+    def request(self) -> None:
+        self._due = True
+        with suppress(*OUTAGES):
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        started, done = time.monotonic(), False
+        if not (self._due and started >= self._rested and self._turn.acquire(blocking=False)):
+            return
+        self._due = False
+        try:
+            done = scrub(self._database)
+        finally:
+            self._due |= not done
+            self._rested = started + min(_REST * (time.monotonic() - started), 60)
+            self._turn.release()
