@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from engine.errors import AmbiguousFile, InvalidData, TooLarge
+from engine.errors import AmbiguousFile, InvalidData, NearmarginError, TooLarge
 from engine.model.outcome import DataSummary
 from engine.options import Limits
 from engine.reports.checks import table_warnings
@@ -23,7 +23,7 @@ class Preview:
     first_rows: list[list[str | None]]
     data: DataSummary | None
     warnings: list[Notice]
-    refusal: Notice | None
+    refusal: NearmarginError | None
 
     @classmethod
     def of(cls, table: Table, options: TableOptions, limits: Limits) -> Self:
@@ -33,7 +33,7 @@ class Preview:
         try:
             data = interpret(table, options, limits)
         except (InvalidData, AmbiguousFile, TooLarge) as error:
-            return cls(columns, rows, None, list(table.warnings), Notice(error.code, str(error)))
+            return cls(columns, rows, None, list(table.warnings), error)
         warnings = [*data.warnings, *table_warnings(data, options)]
         return cls(columns, rows, DataSummary.of(data), warnings, None)
 

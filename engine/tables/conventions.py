@@ -133,7 +133,7 @@ class Conventions:
         trained = self.trained
         before = trained.decimal if option == "decimal" else dates.order_of(trained.date_format)
         if chosen is None:
-            self.refusals.add(doubtful, name, doubt, AmbiguousFile)
+            self.refusals.add(doubtful, name, doubt, AmbiguousFile, option)
         elif len(doubtful) and before not in (None, chosen):
             detail = f"these rows were read with `{chosen}`, and the training rows with `{before}`."
             self.warn("ambiguous_cells", name, f"{detail} {doubt(int(doubtful[0]))}")

@@ -220,7 +220,11 @@ def _group_names(table: Table, options: LabelOptions) -> Ids | None:
         return None
     names = Ids.of(cells, "groups", table.format)
     if not names.named.all():
-        raise InvalidData(f"Row {names.named.argmin()} has no group. Give every row one.")
+        raise InvalidData(
+            f"Row {names.named.argmin()} has no group. Give every row one.",
+            row=int(names.named.argmin()),
+            option="group_column",
+        )
     return names
 
 

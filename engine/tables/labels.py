@@ -187,15 +187,21 @@ def _checked(cell: Any, row: int, name: str) -> Label | None:
     if not isinstance(cell, Label) or cell in (math.inf, -math.inf):
         raise InvalidData(
             f"Row {row}, column {name!r}: the label {reprlib.repr(cell)} is not a text, a finite "
-            "number or a boolean."
+            "number or a boolean.",
+            row=int(row),
+            column=name,
         )
     if isinstance(cell, int) and not -(2**63) <= cell < 2**64:
         raise InvalidData(
-            f"Row {row}, column {name!r}: the number is past 64 bits. Send it as text."
+            f"Row {row}, column {name!r}: the number is past 64 bits. Send it as text.",
+            row=int(row),
+            column=name,
         )
     if isinstance(cell, float) and abs(cell) > 2**53:  # its neighbours have been rounded to it
         raise InvalidData(
-            f"Row {row}, column {name!r}: the number has too many digits to keep. Send it as text."
+            f"Row {row}, column {name!r}: the number has too many digits to keep. Send it as text.",
+            row=int(row),
+            column=name,
         )
     return cell
 

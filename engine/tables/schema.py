@@ -197,7 +197,10 @@ class Schema:
                 return places
             if self.named:
                 names = listed([*map(repr, absent or self.names)])
-                raise InvalidData(f"The rows lack a column that the model needs: {names}.")
+                raise InvalidData(
+                    f"The rows lack a column that the model needs: {names}.",
+                    column=(absent or self.names)[0],
+                )
         if table.width == len(self.features):
             return list(range(table.width))
         if table.width == self.widths[1]:

@@ -11,7 +11,7 @@ from typing import Any, Self, TypeAlias
 import pyarrow as pa
 
 from engine._compute.arrays import Floats, Ints
-from engine.errors import InvalidData, InvalidOption
+from engine.errors import InvalidData, InvalidOption, NearmarginError
 
 Column: TypeAlias = pa.ChunkedArray | Floats | Sequence[Any]
 
@@ -46,14 +46,15 @@ class Refusals:
         rows: Ints | Sequence[int],
         column: str | None,
         complaint: str | Callable[[int], str],
-        kind: type[Exception] = InvalidData,
+        kind: type[NearmarginError] = InvalidData,
+        option: str | None = None,
     ) -> None:
         for row in map(int, rows):
             detail = complaint if isinstance(complaint, str) else complaint(row)
             if column is not None:
                 detail = f"Row {row}, column {column!r}: {detail}"
             if not self._skip:
-                raise kind(detail)
+                raise kind(detail, row=row, column=column, option=option)
             self._errors.append(RowError(row, column, detail))
 
     def by_row(self) -> tuple[RowError, ...]:

@@ -86,7 +86,11 @@ def _alone(conventions: Conventions, name: str, position: int | None) -> Convent
 def _numbers(alone: Conventions, feature: Feature) -> Numbers:
     values = np.array(number.read(alone, 0, feature))
     if (huge := np.abs(values) > LARGEST_VALUE**0.5).any():
-        raise InvalidData(f"Row {huge.argmax()}, column {feature.name!r}: the number is too large.")
+        raise InvalidData(
+            f"Row {huge.argmax()}, column {feature.name!r}: the number is too large.",
+            row=int(huge.argmax()),
+            column=feature.name,
+        )
     return Numbers(values)
 
 

@@ -135,7 +135,9 @@ def _test_rows(table: Table, position: int) -> Bools:
     if (strays := np.flatnonzero(~np.isin(parts, ["train", "test"]))).size:
         raise InvalidData(
             f"Row {strays[0]}, column {table.name(position)!r}: `split_column` may hold only "
-            f"train and test, not {str(parts[strays[0]])[:50]!r}."
+            f"train and test, not {str(parts[strays[0]])[:50]!r}.",
+            row=int(strays[0]),
+            column=table.name(position),
         )
     return parts == "test"
 

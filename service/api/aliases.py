@@ -18,7 +18,7 @@ from service.registry import Alias
 router = new_router("aliases", "/aliases")
 
 _EXAMPLE = {"model_id": "m_33q87i4d475nhse0v6mvamn0"}
-_IF_MATCH = header("If-Match", "Act only if the alias still has this `ETag`.")
+IF_MATCH = header("If-Match", "Act only if the alias still has this `ETag`.")
 _IF_ABSENT = header("If-None-Match", "`*`: act only if there is no such alias.")
 
 
@@ -35,7 +35,7 @@ def list_aliases(request: Request) -> Response:
         "putAlias",
         "write",
         body=json_body(NewAlias, _EXAMPLE),
-        headers=[_IF_MATCH, _IF_ABSENT],
+        headers=[IF_MATCH, _IF_ABSENT],
         answer_headers=["ETag"],
         errors=(404, 409, 412, 500),
     ),
@@ -43,7 +43,7 @@ def list_aliases(request: Request) -> Response:
 async def put_alias(alias: str, request: Request) -> Response:
     """Point an alias at a ready model. To roll back, put `previous`."""
     context, asked = context_of(request), await intake.document(request, NewAlias)
-    check = partial(_check, request)
+    check = partial(check_preconditions, request)
     settings = asked.model_dump(exclude={"model_id"}, exclude_unset=True)
 
     def put() -> Alias:
@@ -70,12 +70,12 @@ def get_alias(alias: str, request: Request) -> Response:
 @router.delete(
     "/{alias}",
     status_code=204,
-    **operation("deleteAlias", "write", headers=[_IF_MATCH], errors=(404, 409, 412)),
+    **operation("deleteAlias", "write", headers=[IF_MATCH], errors=(404, 409, 412)),
 )
 def delete_alias(alias: str, request: Request) -> Response:
     """The model stays."""
     context = context_of(request)
-    context.aliases.delete(alias, partial(_check, request))
+    context.aliases.delete(alias, partial(check_preconditions, request))
     context.cache.forget(alias)
     context.scrubber.request()
     return Response(status_code=204)
@@ -87,7 +87,7 @@ def _refuse_if_damaged(context: Context, model: str) -> None:
         context.artifacts.verify(context.registry.ready("model", model))
 
 
-def _check(request: Request, alias: Alias | None) -> None:
+def check_preconditions(request: Request, alias: Alias | None) -> None:
     def matches(header: str) -> bool:
         tags = {tag.strip() for tag in request.headers.get(header, "").split(",")}
         return alias is not None and not tags.isdisjoint(("*", alias.etag))
@@ -103,5 +103,5 @@ def _answer(alias: Alias) -> Response:
 
 
 def _view(alias: Alias) -> dict[str, Any]:
-    fields = ("model_id", "previous", "updated_at", "keep", "relearn_after")
+    fields = ("model_id", "previous", "updated_at", "keep", "relearn_after", "etag")
     return {"alias": alias.name} | {field: getattr(alias, field) for field in fields}

@@ -3,16 +3,18 @@
 from fastapi import Request, Response
 
 from engine.reports.bounds import BoundReport
+from engine.reports.held_out import HeldOutOptions, HeldOutRows
 from engine.reports.history import HistoryReport
 from engine.reports.importance import Importance
 from engine.reports.margins import MarginReport, margin_values
 from engine.reports.metric import MetricReport
 from service.api import intake
-from service.api.answers import answer, drawing
+from service.api.answers import answer, drawing, preferred
 from service.api.context import context_of
-from service.api.operations import OF_A_MODEL, SVG, operation
+from service.api.operations import CSV, OF_A_MODEL, SVG, operation
 from service.api.routing import new_router
 from service.api.schemas import BoundOptions, MarginOptions, Margins
+from service.api.spreadsheets import csv_suspects
 from service.web import plots
 
 router = new_router("analysis", "/models/{id}")
@@ -29,20 +31,29 @@ def get_metric(id: str, request: Request) -> Response:
 @router.get(
     "/margins",
     response_model=Margins,
-    **operation("getMargins", "read", options=MarginOptions, errors=OF_A_MODEL),
+    **operation("getMargins", "read", options=MarginOptions, content=CSV, errors=OF_A_MODEL),
 )
 def get_margins(id: str, request: Request) -> Response:
-    """The margin distribution beside the Euclidean one, and the rows that look mislabelled."""
+    """The margin distribution beside the Euclidean one, and the rows that look mislabelled. As
+    CSV, it is the doubtful rows alone."""
     model, options = context_of(request).cache.get(id).model, intake.query(request, MarginOptions)
+    fields = options.fields_of(model.schema)
+    report = MarginReport.of(model, options.limit, int(options.cursor), fields)
+    if preferred(request.headers.get("accept", ""), [*CSV]):
+        return csv_suspects(report.suspects[: report.suspect_count], fields)
     values = {"values": margin_values(model)} if "values" in options.include else {}
-    return answer(
-        vars(
-            MarginReport.of(
-                model, options.limit, int(options.cursor), options.fields_of(model.schema)
-            )
-        )
-        | values
-    )
+    return answer(vars(report) | values)
+
+
+@router.get(
+    "/holdout",
+    response_model=HeldOutRows,
+    **operation("getHoldout", "read", options=HeldOutOptions, errors=OF_A_MODEL),
+)
+def get_holdout(id: str, request: Request) -> Response:
+    """Each held-out row's label, beside what was predicted for it."""
+    model, options = context_of(request).cache.get(id).model, intake.query(request, HeldOutOptions)
+    return answer(vars(HeldOutRows.of(model, options.limit)))
 
 
 @router.get(

@@ -15,6 +15,7 @@ from engine.model import Model
 from engine.tables import Dataset, Notice
 from engine.updates.changes import targets
 from service.api import intake
+from service.api.aliases import IF_MATCH, check_preconditions
 from service.api.answers import answer
 from service.api.bodies import Body, receive
 from service.api.context import Context, context_of
@@ -50,8 +51,8 @@ _SENDING = operation(
     "write",
     options=NewFeedback,
     rows=EXAMPLE_ROWS,
-    headers=[_ONCE],
-    errors=OF_A_MODEL,
+    headers=[_ONCE, IF_MATCH],
+    errors=(*OF_A_MODEL, 412),
 )
 _SENDING["responses"][200] = {"model": ChangeView, "description": "Served within `wait`."}
 
@@ -71,6 +72,8 @@ async def send_feedback(alias: str, request: Request) -> Response:
         if identity and (change := await context.wait_for(_first, context, identity)):
             wait = wait_of_a_repeat(body)
         else:
+            if "if-match" in request.headers:
+                check_preconditions(request, await context.wait_for(context.aliases.get, alias))
             asked, warnings = await _checked(context, alias, body)
             change = await context.wait_for(_accept, context, alias, asked, body, identity)
             wait = asked.wait

@@ -84,7 +84,7 @@ async def digest(context: Context, reader: Callable[..., Result], body: Body, *a
     except InvalidData as error:
         if isinstance(body.content, bytes) and _RUN_TOGETHER.fullmatch(body.content):
             hint = "The body is all one line: curl's -d drops line breaks, so use --data-binary."
-            raise InvalidData(f"{error} {hint}") from None
+            raise InvalidData(f"{error} {hint}", **error.place) from None
         raise
 
 

@@ -134,12 +134,16 @@ class BoundOptions(Options):
 
 
 class Problem(BaseModel):
-    """RFC 9457. `code` is stable, and `detail` names the cause and says what to do."""
+    """RFC 9457. `code` is stable, and `detail` names the cause and says what to do. Where
+    the fault has a place, it is the `option`, the `row` from 0, or the `column`."""
 
     title: str
     status: int
     code: str = Field(json_schema_extra={"enum": list(STATUSES)})
     detail: str
+    option: str | None = None
+    row: int | None = None
+    column: str | None = None
     model_id: str | None = None
     comparison_id: str | None = None
 
@@ -205,7 +209,8 @@ class ComparisonPage(BaseModel):
 
 
 class AliasView(BaseModel):
-    """`previous` is the model that it pointed at before, which may have been deleted since."""
+    """`previous` is the model that it pointed at before, which may have been deleted since.
+    `etag` is for `If-Match`."""
 
     alias: str
     model_id: str
@@ -213,6 +218,7 @@ class AliasView(BaseModel):
     updated_at: datetime
     keep: int
     relearn_after: float | None
+    etag: str
 
 
 class AliasList(BaseModel):

@@ -1,4 +1,4 @@
-"""Predictions as a CSV table, which is safe to open in a spreadsheet."""
+"""Answers as CSV tables, which are safe to open in a spreadsheet."""
 
 import csv
 import io
@@ -10,6 +10,7 @@ import orjson
 from fastapi import Response
 
 from engine.inference import EVIDENCE, Answer
+from engine.reports.suspects import Suspect
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
 # Where semicolons or tabs part the cells, one can start inside ours, whatever our quotes.
@@ -33,13 +34,22 @@ def csv_answer(answer: Answer) -> Response:
     if answer.row_errors is not None:
         details = {error.row: error.detail for error in answer.row_errors}
         columns += [("error", list(map(details.get, range(len(answer.predictions)))))]
+    codes = ", ".join(warning.code for warning in answer.warnings)
+    return _table(columns, {"Nearmargin-Warnings": codes} if codes else None)
+
+
+def csv_suspects(suspects: list[Suspect], fields: list[str]) -> Response:
+    keys = "row", "line", "id", "label", "nearmiss_label", "doubt"
+    columns = [(key, [getattr(each, key) for each in suspects]) for key in keys]
+    return _table(columns + [(name, [(s.fields or {})[name] for s in suspects]) for name in fields])
+
+
+def _table(columns: list[tuple[str, list[Any]]], headers: dict[str, str] | None = None) -> Response:
     cells = [[safe_cell(name), *map(safe_cell, entries)] for name, entries in columns]
     parted = any(";" in cell or "\t" in cell for column in cells for cell in column)
     table = io.StringIO()
     writer = csv.writer(table, quoting=csv.QUOTE_ALL if parted else csv.QUOTE_MINIMAL)
     writer.writerows(zip(*cells, strict=True))
-    codes = ", ".join(warning.code for warning in answer.warnings)
-    headers = {"Nearmargin-Warnings": codes} if codes else None
     return Response(table.getvalue(), headers=headers, media_type="text/csv")
 
 

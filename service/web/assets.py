@@ -19,7 +19,8 @@ ASSETS = {  # a request picks from these, and is never joined to a path
 
 _POLICY = (
     "default-src 'none'",
-    *(f"{kind}-src 'self'" for kind in ("script", "style", "img", "connect")),
+    *(f"{kind}-src 'self'" for kind in ("script", "style", "connect")),
+    "img-src 'self' blob:",  # a plot needs the key, so the page fetches it
     "base-uri 'none'",
     "form-action 'none'",
     "frame-ancestors 'none'",

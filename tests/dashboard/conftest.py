@@ -1,5 +1,6 @@
 """A real browser on a real server. The page is the same on every back end, so this is SQLite."""
 
+import re
 import shutil
 
 import pytest
@@ -7,8 +8,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.server import Server
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=20_000)
 
+_NETWORK = re.compile("the server responded with a status|ERR_UPLOAD_FILE_CHANGED")
 # Chromium logs a violation of the policy too, but in words that change between releases.
 _REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation",
     (event) => console.error("Violation of", event.violatedDirective))"""
@@ -43,15 +45,21 @@ def stranger(browser, server, refusals):
     faults, refused = [], []
 
     def on_console(message):
-        if message.type == "error" and "the server responded with a status" not in message.text:
+        if message.type == "error" and not _NETWORK.search(message.text):
             faults.append(message.text)
 
     with browser.new_context(base_url=server.url) as context:
         context.add_init_script(_REPORT_VIOLATIONS)
+        context.set_default_timeout(20_000)
         page = context.new_page()
         page.on("console", on_console)
         page.on("pageerror", faults.append)
-        page.on("request", lambda r: r.url.startswith(f"{server.url}/") or faults.append(r.url))
+        page.on(
+            "request",
+            lambda r: (
+                r.url.removeprefix("blob:").startswith(f"{server.url}/") or faults.append(r.url)
+            ),
+        )
         page.on("response", lambda r: r.status < 400 or refused.append(r.status))
         yield page
     assert (faults, refused) == ([], refusals)

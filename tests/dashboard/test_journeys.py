@@ -4,73 +4,52 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.samples import ROOT, blobs, csv_of
+from tests.dashboard.steps import (
+    PHONE,
+    WINE,
+    assert_fits,
+    card,
+    choose,
+    downloaded,
+    drop,
+    press,
+    tab_to,
+)
+from tests.samples import blobs, csv_of
 from tests.server import ENDLESS
 
 pytestmark = pytest.mark.slow
-
-WINE = ROOT / "examples/wine.csv"
-PHONE = {"width": 375, "height": 700}
-
-
-def card(page, title):
-    return page.get_by_role("region", name=title)
-
-
-def press(page, name, role="button"):
-    page.get_by_role(role, name=name, exact=True).click()
-
-
-def choose(page, content, name="rows.csv"):
-    file = {"name": name, "mimeType": "text/csv", "buffer": content}
-    page.get_by_label("Choose a file").set_input_files(file)
-
-
-def tab_to(page, target):
-    expect(target).to_be_visible()
-    for _ in range(60):
-        page.keyboard.press("Tab")
-        if target.evaluate("element => element === document.activeElement"):
-            return
-    raise AssertionError(f"The keyboard does not reach {target}")
-
-
-def assert_fits(page):
-    expect(page.get_by_text("Loading…")).to_have_count(0)
-    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 
 
 def test_a_dropped_file_becomes_a_model_whose_results_are_the_services(page, server):
     page.goto("/")
     press(page, "New model", "link")
-    dropped = page.evaluate_handle("new DataTransfer()")
-    dropped.evaluate("(to, text) => to.items.add(new File([text], 'wine.csv'))", WINE.read_text())
-    page.get_by_text("Drop a file here").dispatch_event("drop", {"dataTransfer": dropped})
+    drop(
+        page.get_by_role("heading", name="New model"), WINE.read_text(), "wine.csv"
+    )  # off the zone
     expect(page.get_by_label("Label to predict")).to_have_value("cultivar")
     page.get_by_label("Use ash as").select_option("Ignore")
     expect(page.get_by_text("175 rows · 12 features · 3 classes")).to_be_visible()
     press(page, "Train")
 
-    expect(card(page, "The learned space").locator(".chart .point")).to_have_count(175)
+    expect(card(page, "Verdict")).to_contain_text("The model beats guessing")
     expect(page.get_by_role("heading", level=1)).to_have_text("wine")
     model = server.get(page.url.rpartition("/")[2])
     scores, upper = model["evaluation"], server.get(model, "/bound")["holdout"]["upper"]
-    figures = [f"{share:.1%}" for share in (scores["error"], scores["baseline_error"], upper)]
-    expect(page.locator(".stat .value")).to_contain_text(figures)
+    shares = scores["error"], scores["majority_error"], scores["baseline_error"], upper
+    expect(page.locator(".stat .value")).to_have_text([f"{share:.1%}" for share in shares])
     expect(page.locator(".matrix tbody td")).to_have_text(
         list(map(str, np.ravel(scores["confusion"])))
     )
+    first = server.get(model, "/importance")["columns"][0]["name"]
+    expect(card(page, "The columns that matter").get_by_role("rowheader").first).to_have_text(first)
+
+    press(page, "Details", "link")
+    expect(card(page, "The learned space").locator(".chart .point")).to_have_count(175)
     expect(card(page, "Margins").locator(".chart .curve")).to_have_count(2)
     expect(card(page, "How far to trust it")).to_contain_text(f"at most {upper:.1%} of new rows")
-    importance = server.get(model, "/metric")["importance"]
-    first = {
-        "Feature importance": max(importance, key=importance.get),
-        "Suspect labels": str(server.get(model, "/margins")["suspects"][0]["row"]),
-    }
-    for title, name in first.items():
-        expect(card(page, title).get_by_role("rowheader").first).to_have_text(name)
-
-    press(page, "Training", "link")
+    page.get_by_text("Show the plot").click()
+    expect(page.locator("img.plot")).not_to_have_js_property("naturalWidth", 0)
     expect(card(page, "What auto chose")).to_contain_text(model["scaling"].capitalize())
     expect(card(page, "What it tried").get_by_role("row").nth(1)).to_contain_text("chosen")
 
@@ -93,7 +72,9 @@ def test_a_refused_label_or_option_is_explained_and_can_be_changed(page, refusal
     page.get_by_text("More options").click()
     page.get_by_label("Neighbours (k)").fill("500")
     press(page, "Train")
-    expect(card(page, "3. Train").get_by_role("alert")).to_contain_text("500")
+    expect(card(page, "3. Train").get_by_role("alert")).to_contain_text("“Neighbours (k)” is 500")
+    press(page, "Go to “Neighbours (k)”")
+    expect(page.get_by_role("spinbutton", name="Neighbours (k)")).to_be_focused()
     refusals += [400, 422]
 
 
@@ -104,11 +85,13 @@ def test_a_model_without_classes_has_its_pages(page, server, task):
     given = {"y": X[:, 0].tolist()} if task == "numbers" else {"pairs": pairs}
     model = server.http.post("/models?wait=60", json={"X": X.tolist()} | given).json()
     page.goto(f"/#/models/{model['id']}")
-    expect(card(page, "Is it any good?")).to_contain_text(model["evaluation"]["verdict"])
-    press(page, "Training", "link")
+    expect(card(page, "Verdict")).to_contain_text(model["evaluation"]["verdict"])
+    if task == "numbers":
+        expect(card(page, "Predicted against actual").locator(".point")).to_have_count(40)
+    press(page, "Details", "link")
     expect(card(page, "Columns")).to_be_visible()
     if task == "numbers":
-        press(page, "Try a row", "link")
+        press(page, "Why this answer?", "link")
         page.get_by_label("x0").fill("1.5")
         press(page, "Predict")
         expect(card(page, "Prediction").locator("output")).to_have_text(re.compile(r"^1\.[45]"))
@@ -160,20 +143,21 @@ def test_the_keyboard_alone_trains_predicts_and_sets_an_alias(page, server):
     file = csv_of(rows, names=["size", "colour", "label"])
     chooser.value.set_files({"name": "typed.csv", "mimeType": "text/csv", "buffer": file})
     expect(page.get_by_label("Label to predict")).to_have_value("label")
+    enter(page.get_by_text("More options"))
     tab_to(page, page.get_by_label("Metric"))
     page.keyboard.type("Euc")
     enter(page.get_by_role("button", name="Train"))
 
-    enter(page.get_by_role("link", name="Try a row"))
+    enter(page.get_by_role("link", name="Why this answer?"))
     expect(page.locator("datalist option")).to_have_count(2)
     tab_to(page, page.get_by_label("size"))
     page.keyboard.type("10.07")
     enter(page.get_by_label("colour"), "blue")
     expect(page.locator("#announcer")).to_have_text("The prediction is b.")
     nearest = page.get_by_role("table", name="Neighbours").locator("tbody tr > *")
-    expect(nearest).to_have_text(["7", "b", "0.000", "1.000"])
+    expect(nearest).to_have_text(["Row 8", "b", "1.000", "size 10.07colour blue"])
 
-    enter(page.get_by_role("link", name="Aliases"))
+    enter(page.get_by_role("link", name="Is it still right?"))
     enter(page.get_by_role("textbox", name="Alias"), "by-keyboard")
     expect(page.get_by_role("rowheader", name="by-keyboard")).to_be_visible()
     assert server.get("by-keyboard")["name"] == "typed"
@@ -188,8 +172,9 @@ def test_an_alias_moves_only_when_confirmed_and_keeps_its_model(page, server, re
     press(page, "Cancel")
     assert server.get("live")["id"] == old["id"]
     press(page, "Set alias")
+    expect(page.get_by_role("dialog")).to_contain_text(re.compile("from “old”.* to “new”"))
     press(page, "Move")
-    expect(page.get_by_role("link", name="Previous model")).to_be_visible()
+    expect(card(page, "History of live")).to_be_visible()
     press(page, "Delete")
     press(page.get_by_role("dialog"), "Delete")
     expect(page.get_by_role("alert")).to_contain_text("live")
@@ -212,7 +197,7 @@ def test_a_comparison_ranks_the_methods_that_were_ticked(page, server):
     expect(card(page, "Errors").get_by_role("rowheader")).to_have_count(2)
     job = server.http.get(f"/comparisons/{page.url.rpartition('/')[2]}").json()
     lowest = min(result["error"] for result in job["results"])
-    expect(card(page, "Errors")).to_contain_text(f"has the lowest error, {lowest:.1%}")
+    expect(card(page, "Errors")).to_contain_text(f"the lowest error, {lowest:.1%}")
     expect(card(page, "Is the difference real?")).to_contain_text(
         f"{job['pairs'][0]['p_value']:.3f}"
     )
@@ -229,7 +214,10 @@ def test_a_key_is_asked_for_until_it_is_right_and_stays_in_the_tab(stranger, ref
     press(page, "New model", "link")
     page.reload()
     page.get_by_label("Choose a file").set_input_files(WINE)
-    expect(page.get_by_role("alert")).to_contain_text("has the scope read, and this needs write")
+    expect(page.get_by_role("dialog")).to_contain_text("not allowed to do this")
+    page.get_by_label("API key").fill("writer")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Label to predict")).to_have_value("cultivar")
     assert page.evaluate("[localStorage.length, document.cookie]") == [0, ""]
     press(page, "Forget key")
     assert page.evaluate("sessionStorage.length") == 0
@@ -241,6 +229,7 @@ def test_markup_in_a_table_stays_text_on_every_page(page, server):
     rows = [[f"{markup}{row}", row % 2 + row / 50, f"{markup}{row % 2}"] for row in range(20)]
     page.goto("/#/new/model")
     choose(page, csv_of(rows, names=["id", markup, "label"]), "<i>name.csv")
+    page.get_by_text("More options").click()
     page.get_by_label("Metric").select_option("Euclidean")
 
     def assert_text_in(holder):
@@ -249,12 +238,15 @@ def test_markup_in_a_table_stays_text_on_every_page(page, server):
 
     assert_text_in(page.get_by_role("table"))
     press(page, "Train")
-    for title in ("learned space", "Confusion matrix", "Feature importance", "Suspect labels"):
+    for title in ("Its mistakes", "The columns that matter"):
         assert_text_in(card(page, title))
     expect(page).to_have_title("<i>name · nearmargin")
-    press(page, "Try a row", "link")
+    press(page, "Why this answer?", "link")
     press(page, "Predict")
-    assert_text_in(page.get_by_role("table", name="Neighbours"))
+    for name in ("Neighbours", "Reasons"):
+        assert_text_in(page.get_by_role("table", name=name))
+    press(page, "Details", "link")
+    assert_text_in(card(page, "learned space"))
 
 
 def test_150_classes_and_384_features_stay_short_on_a_phone(page, server):
@@ -264,17 +256,17 @@ def test_150_classes_and_384_features_stay_short_on_a_phone(page, server):
     page.set_viewport_size(PHONE)
     page.goto(f"/#/models/{model['id']}")
     expect(page.get_by_role("table", name="Commonest mistakes")).to_be_visible()
-    page.get_by_label("Highlight").select_option("intent_7")
-    expect(page.locator(".chart .point:not(.other)")).to_have_count(6)
     assert_fits(page)
     assert page.evaluate("document.documentElement.scrollHeight") < 6 * PHONE["height"]
 
-    press(page, "Try a row", "link")
-    page.get_by_label("384 values").fill(str(X[7].tolist()))
+    press(page, "Why this answer?", "link")
+    page.get_by_label("384 values").fill(",".join(f'"{value}"' for value in X[7]))
     press(page, "Predict")
     expect(page.locator("output")).to_have_text("intent_7")
     assert_fits(page)
-    press(page, "Training", "link")
+    press(page, "Details", "link")
+    page.get_by_label("Highlight").select_option("intent_7")
+    expect(page.locator(".chart .point:not(.other)")).to_have_count(6)
     press(page, "Show all 150")
     expect(card(page, "Classes").get_by_role("rowheader")).to_have_count(150)
     assert_fits(page)
@@ -283,11 +275,221 @@ def test_150_classes_and_384_features_stay_short_on_a_phone(page, server):
 def test_a_model_with_no_score_and_a_job_that_is_gone_both_say_so(page, server, refusals):
     model = server.train([[0], [1]], [False, True], "euclidean", holdout=0)
     page.goto(f"/#/models/{model['id']}")
+    expect(page.get_by_text("These classes have few rows")).to_be_visible()
+    expect(card(page, "The columns that matter")).to_contain_text("too few rows")
+    press(page, "Details", "link")
     expect(card(page, "How far to trust it")).to_contain_text("has no bound")
     expect(card(page, "Margins")).to_contain_text("No row has a margin")
     expect(card(page, "The learned space").get_by_role("listitem")).to_have_text(["false", "true"])
-    expect(page.get_by_text("These classes have few rows")).to_be_visible()
     expect(page.locator("main")).not_to_contain_text(re.compile("NaN|undefined|null|Loading"))
     page.goto("/#/comparisons/c_gone")
-    expect(page.get_by_role("alert")).to_contain_text("c_gone")
+    expect(page.get_by_role("alert")).to_have_text(
+        "There is no comparison 'c_gone'. See the models"
+    )
     refusals.append(404)
+
+
+def test_choices_last_while_their_columns_do_and_through_back(page, server):
+    rows = [[row % 3, "ab"[row % 2], row % 7, row % 5] for row in range(30)]
+    page.goto("/#/new/model")
+    choose(page, csv_of(rows, names=["kind", "side", "size", "last"]))
+    page.get_by_label("Label to predict").select_option("kind")
+    page.get_by_label("Use size as").select_option("Ignore")
+    expect(page.get_by_label("Use kind as")).to_be_disabled()
+    page.get_by_text("How the file is read").click()
+    page.get_by_label("Header row").select_option("No")
+    expect(page.get_by_label("Use x0 as")).to_be_visible()
+    page.get_by_label("Header row").select_option("Yes")
+    press(page, "Train")
+    expect(card(page, "Verdict")).to_be_visible()
+    data = server.get(page.url.rpartition("/")[2])["data"]
+    assert (data["label"], [each["name"] for each in data["features"]]) == (
+        "kind",
+        ["side", "last"],
+    )
+    page.go_back()
+    expect(page.get_by_label("Use size as")).to_have_value("ignore")
+
+    page.get_by_label("Rows to skip").fill("3")
+    page.get_by_label("Choose a file").set_input_files(WINE)
+    expect(page.get_by_text("175 rows · 13 features")).to_be_visible()
+    expect(page.get_by_label("Rows to skip")).to_have_value("")
+
+
+def test_a_check_stands_beside_its_column_with_its_remedy(page):
+    rows = [[row % 7, 10 * (row % 2), 12 + row // 10, "ab"[row % 2]] for row in range(200)]
+    page.goto("/#/new/model")
+    choose(page, csv_of(rows, names=["size", "refund", "age", "label"]))
+    expect(page.get_by_role("row", name="refund")).to_contain_text("It alone gives the label")
+    press(page, "refund: Leave it out")
+    expect(page.get_by_text("200 rows · 2 features")).to_be_visible()
+    page.get_by_label("Label to predict").select_option("age")
+    press(page, "age: Predict a number")
+    expect(page.get_by_label("Predict it as")).to_have_value("regression")
+    expect(page.locator(".reading .notice")).to_have_count(0)
+
+
+def test_an_upload_outlasts_its_page_and_a_file_that_was_saved_again_is_named(page, tmp_path):
+    (path := tmp_path / "mine.csv").write_bytes(WINE.read_bytes())
+    held = []
+    page.goto("/#/new/model")
+    page.get_by_label("Choose a file").set_input_files(path)
+    expect(page.get_by_text("175 rows")).to_be_visible()
+    page.route("**/models", lambda route: held.append(route))
+    press(page, "Train")
+    press(page, "Comparisons", "link")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Comparisons")
+    assert not page.evaluate("dispatchEvent(new Event('beforeunload', {cancelable: true}))")
+    held[0].continue_()
+    press(page, "Your job has started.", "link")
+    expect(card(page, "Verdict")).to_be_visible()
+
+    page.unroute_all()
+    page.goto("/#/new/model")
+    path.write_bytes(WINE.read_bytes() + b"\n")
+    press(page, "Train")
+    expect(page.get_by_role("alert")).to_contain_text("has been changed or moved")
+
+
+def test_a_typed_row_is_read_as_the_file_was_and_its_answer_goes_stale(page, server):
+    lines = [
+        f"{1 + row % 2 * 700}.{row:03},5;{row % 9}%;2024-01-05 {row % 20:02}:30;{'ab'[row % 2]}"
+        for row in range(60)
+    ]
+    file = "\n".join(["price;share;at;label", *lines]).encode()
+    model = server.http.post("/models?wait=60&algorithm=euclidean", content=file).json()
+    page.goto(f"/#/models/{model['id']}/predict")
+    expect(page.get_by_text("A number, like 1.000,5")).to_be_visible()
+    for name, typed in {"price": "701.739", "share": "10", "at": "2024-01-05 13:45"}.items():
+        page.get_by_role("textbox", name=name).fill(typed)
+    press(page, "Predict")
+    expect(page.locator("output")).to_have_text("b")
+    expect(card(page, "Prediction")).to_contain_text("has no unit")
+    for read in ("price 701,739", "at 2024-01-05T13:45"):
+        expect(page.get_by_role("table", name="Reasons")).to_contain_text(read)
+    page.get_by_role("textbox", name="price").fill("dear")
+    expect(page.get_by_text("The row has changed since this answer")).to_be_visible()
+
+
+def test_a_refused_cell_points_at_its_field(page, server, refusals):
+    model = server.train(*blobs(), "euclidean")
+    page.goto(f"/#/models/{model['id']}/predict")
+    press(page, "Copy a training row")
+    page.get_by_role("textbox", name="x2").fill("dear")
+    press(page, "Predict")
+    press(page, "Go to “x2”")
+    expect(page.get_by_role("textbox", name="x2")).to_be_focused()
+    refusals.append(422)
+
+
+def test_costs_move_the_threshold_and_a_dropped_file_is_predicted_with_it(page, server):
+    X, y = blobs(600, spread=3)
+    model = server.train(X, np.where(y == 0, "bad", "good"), "rca", classifier="local_ridge")
+    page.goto(f"/#/models/{model['id']}")
+    page.get_by_label("Cost of a miss").fill("20")
+    best = server.get(model, "/curve", cost_fp=1, cost_fn=20)["best"]["threshold"]
+    page.get_by_label("Predict with this threshold").check()
+    expect(card(page, "Where to draw the line")).to_contain_text(f"probability of {best:.1%}")
+    page.wait_for_load_state("networkidle")
+    press(page, "Why this answer?", "link")
+    expect(page.get_by_text("Your threshold applies")).to_be_visible()
+    drop(
+        page.locator("h1"),
+        csv_of(X[:50].tolist(), names=[f"x{n}" for n in range(4)]).decode(),
+        "new.csv",
+    )
+    lines = downloaded(page, "Download the predictions").splitlines()[1:]
+    expected = server.predict(model, X[:50], threshold=best)["predictions"]
+    assert (
+        [line.split(",")[0] for line in lines]
+        == expected
+        != server.predict(model, X[:50])["predictions"]
+    )
+
+
+def test_similar_rows_pass_their_filters(page, server):
+    page.set_viewport_size(PHONE)
+    model = server.http.post("/models?wait=60&algorithm=rca", content=WINE.read_bytes()).json()
+    page.goto(f"/#/models/{model['id']}/similar")
+    press(page, "Copy a training row")
+    press(page, "Add a filter")
+    page.get_by_label("Value").fill("C")
+    press(page, "Find similar rows")
+    expect(page.locator("td[data-title=cultivar]")).to_have_text(["C"] * 10)
+    assert_fits(page)
+
+
+def test_wrong_labels_are_listed_by_line_corrected_and_rolled_back(page, server):
+    page.set_viewport_size(PHONE)
+    X, y = blobs(300, spread=0.3)
+    labels = np.where(np.arange(300) % 11, y, (y + 1) % 3)  # 28 of them
+    file = b"# exported\n" + csv_of(X.tolist(), ["abc"[c] for c in labels], [*"pqrs", "label"])
+    model = server.http.post("/models?wait=60&algorithm=euclidean", content=file).json()
+    server.http.put("/aliases/mended", json={"model_id": model["id"]})
+    page.goto("/#/models/mended/labels")
+    expect(page.get_by_text("28 rows of 300 in doubt")).to_be_visible()
+    lines = {
+        int(line.split(",")[1]) for line in downloaded(page, "Download as CSV").splitlines()[1:]
+    }
+    assert lines == {row + 3 for row in range(0, 300, 11)}
+    press(page, "Show all 28")
+    page.get_by_label("Correct Line 14", exact=True).select_option("c")
+    page.get_by_label("Correct Line 25", exact=True).select_option("Remove the row")
+    page.get_by_label("Apply to").select_option("mended")
+    assert_fits(page)
+    press(page, "Apply 2 corrections")
+    expect(page.get_by_text("26 rows of 299 in doubt")).to_be_visible()
+
+    server.post_rows("/aliases/mended/examples", X[1:5] + 0.01, [*"bcaa"], wait=30)
+    page.goto("/#/models/mended/aliases")
+    expect(card(page, "Live error")).to_contain_text("wrong on 25.0% of 4 new examples")
+    drop(
+        page.locator("h1"),
+        csv_of(np.add(X, [0, 9, 0, 0]).tolist(), names=[*"pqrs"]).decode(),
+        "later.csv",
+    )
+    expect(page.get_by_role("table", name="Drift").locator("tbody tr").first).to_contain_text(
+        "qYes"
+    )
+    assert_fits(page)
+    page.get_by_role("button", name="Roll back").last.click()
+    press(page, "Move")
+    expect(page).to_have_url(re.compile(model["id"]))
+    assert server.get("mended")["id"] == model["id"]
+
+
+def test_a_stale_page_and_a_dialog_left_open_change_no_alias(page, server, refusals):
+    first, second = (server.train(*blobs(), "euclidean") for _ in range(2))
+    server.http.put("/aliases/moved", json={"model_id": first["id"]})
+    page.goto(f"/#/models/{first['id']}")
+    press(page, "Is it still right?", "link")
+    press(page, "Remove moved")
+    page.go_back()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    page.go_forward()
+    press(page, "Remove moved")
+    server.http.put("/aliases/moved", json={"model_id": second["id"]})
+    press(page, "Remove")
+    expect(page.get_by_role("alert")).to_contain_text("has changed since this page was loaded")
+    assert server.get("moved")["id"] == second["id"]
+    refusals.append(412)
+
+
+def test_the_list_goes_on_when_a_job_is_deleted_elsewhere(page, server, refusals):
+    gone = server.submit(*blobs(), name="doomed", **ENDLESS)
+    server.submit(*blobs(), name="behind it", algorithm="euclidean")
+    page.goto("/")
+    expect(page.get_by_role("row", name="doomed")).to_contain_text("Running")
+    server.http.delete(f"/models/{gone}")
+    expect(page.get_by_role("row", name="doomed")).to_contain_text("Deleted")
+    expect(page.get_by_role("row", name="behind it")).to_contain_text("Ready")
+    refusals.append(404)
+
+
+def test_methods_that_tie_are_said_to(page, server):
+    X, y = blobs(60, spread=0.1)
+    body = {"X": X.tolist(), "y": y.tolist(), "methods": ["euclidean", "rca"], "repeats": 2}
+    page.goto(f"/#/comparisons/{server.http.post('/comparisons?wait=60', json=body).json()['id']}")
+    expect(card(page, "Errors")).to_contain_text("Euclidean and RCA tie for the lowest error")
+    expect(card(page, "Errors")).to_contain_text("In predicting y")
+    expect(card(page, "Is the difference real?")).to_contain_text("A tie")

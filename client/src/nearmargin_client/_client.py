@@ -15,8 +15,10 @@ from nearmargin_client._flows import Awaiting, Blocking, Compute, Flow, operatio
 from nearmargin_client._model import AsyncModel, BaseModel, Model
 from nearmargin_client._rows import Body, Labels, Rows, encode
 from nearmargin_client._session import Session, authorization, read, segment, service_url
-from nearmargin_client._terminal import Report, log_warnings
+from nearmargin_client._terminal import Report, log_warnings, reporting
 from nearmargin_client._values import Document
+
+_CHANGE_STAGES = {"queued": 0.0, "learning": 0.3, "erasing": 0.9}
 
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
 ItsModel = TypeVar("ItsModel", bound=BaseModel[Any])
@@ -165,15 +167,23 @@ class BaseClient(Generic[Http, ItsModel, ItsComparison]):
         sent = yield from self._session.send("POST", path, body, headers={"Idempotency-Key": once})
         log_warnings(change := read(sent))
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        while wait and change["status"] not in ("applied", "failed"):
-            if (left := deadline - time.monotonic()) <= 0:
-                detail = f"Change {change['change']} is still {change['status']}. It goes on."
-                raise WaitTimeout("wait_timeout", detail)
-            hold = round(min(left, 20, (self._session.timeout or 40) / 2), 3)
-            change = yield from self._session.get(f"{path}/{change['change']}", wait=hold)
+        with reporting(self._session.progress, alias) as report:
+            while wait and change["status"] not in ("applied", "failed"):
+                if (left := deadline - time.monotonic()) <= 0:
+                    detail = f"Change {change['change']} is still {change['status']}. It goes on."
+                    raise WaitTimeout("wait_timeout", detail)
+                hold = round(min(left, 2, (self._session.timeout or 4) / 2), 3)
+                change = yield from self._session.get(f"{path}/{change['change']}", wait=hold)
+                if change["status"] in _CHANGE_STAGES:  # most are applied too soon to show
+                    report(_CHANGE_STAGES[change["status"]], change["status"])
         if why := change["error"]:
             raise JobFailed(why["code"], why["detail"], status=why["status"])
         return change
+
+    @operation
+    def change(self, alias: str, number: int, /) -> Flow[Document]:
+        """How one change that `feedback` sent now stands."""
+        return self._session.get(f"/aliases/{segment(alias)}/examples/{number}")
 
     @operation
     def history(self, alias: str, /, *, limit: int | None = None) -> Flow[list[Document]]:

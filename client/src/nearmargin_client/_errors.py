@@ -1,7 +1,7 @@
 """The exceptions.
 
 NearmarginError       also raised itself, for a 500 or an answer that is not nearmargin's
-├── InvalidRequest    400, 405, 413, 422, or refused before it was sent
+├── InvalidRequest    400, 405, 408, 413, 422, or refused before it was sent
 ├── AccessDenied      401, 403
 ├── NotFound          404
 ├── Conflict          409, 412
@@ -20,7 +20,12 @@ from nearmargin_client._terminal import printable
 
 
 class NearmarginError(Exception):
-    """`code` is stable, and `detail` names the cause and says what to do."""
+    """`code` is stable, and `detail` names the cause and says what to do. The `option`, `row` or
+    `column` at fault is None where the service names none."""
+
+    option: str | None = None
+    row: int | None = None
+    column: str | None = None
 
     def __init__(
         self, code: str, detail: str, *, status: int | None = None, job_id: str | None = None
@@ -63,7 +68,7 @@ class WaitTimeout(NearmarginError):
 
 
 _KINDS: dict[int, type[NearmarginError]] = {
-    **dict.fromkeys((400, 405, 413, 422), InvalidRequest),
+    **dict.fromkeys((400, 405, 408, 413, 422), InvalidRequest),
     **dict.fromkeys((401, 403), AccessDenied),
     404: NotFound,
     **dict.fromkeys((409, 412), Conflict),
@@ -81,6 +86,7 @@ def refusal(response: httpx.Response) -> NearmarginError:
     job_id = problem.get("model_id") or problem.get("comparison_id")
     kind = JobFailed if job_id else _KINDS.get(response.status_code, NearmarginError)
     error = kind(code, detail, status=response.status_code, job_id=job_id)
+    error.option, error.row, error.column = map(problem.get, ("option", "row", "column"))
     if isinstance(error, Unavailable):
         error.retry_after = _seconds(response.headers.get("retry-after", ""))
     return error

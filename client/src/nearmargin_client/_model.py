@@ -128,6 +128,11 @@ class BaseModel(Job, Generic[Same]):
         return (yield from self._session.pages(f"{self._path}/margins", "suspects", count))
 
     @operation
+    def holdout(self, /, **options: Any) -> Flow[Document]:
+        """The `predictions` for held-out rows, beside their labels. Takes `limit`."""
+        return self._session.get(f"{self._path}/holdout", **options)
+
+    @operation
     def importance(self) -> Flow[Document]:
         """How much the held-out loss rises without each of the `columns`."""
         return self._session.get(f"{self._path}/importance")

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import IO, Any, Protocol, TypeAlias
 
 from nearmargin_client import _frames
 from nearmargin_client._errors import InvalidRequest
+from nearmargin_client._terminal import Report
 from nearmargin_client._values import Document, as_fields, as_list, given, is_pandas, to_json
 
 _BESIDE = ("y", "groups", "ids", "feature_names")  # part of the rows, and not options
+_LONG = 2**24  # bytes
 _LARGEST_FORM = 1_000_000  # bytes of fields that the service takes beside a file
 
 
@@ -36,15 +38,35 @@ class Body:
         return cls(to_json(document).encode(), media_type="application/json")
 
     @contextmanager
-    def opened(self) -> Iterator[Document]:
+    def opened(self, report: Report) -> Iterator[Document]:
         """httpx's arguments for one attempt. A form streams its file, and holds long options."""
         content = self.content
-        if isinstance(content, bytes) and not self.fields and self.pairs is None:
+        if (
+            isinstance(content, bytes)
+            and len(content) <= _LONG
+            and not self.fields
+            and self.pairs is None
+        ):
             yield {"content": content, "headers": {"Content-Type": self.media_type}}
             return
         with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
+            rows = "rows", _Watched(file, report), self.media_type
             second = {} if self.pairs is None else {"pairs": ("pairs", self.pairs)}
-            yield {"data": self.fields, "files": {"file": ("rows", file, self.media_type)} | second}
+            yield {"data": self.fields, "files": {"file": rows} | second}
+
+
+class _Watched:
+    """A file that reports how much of it has been sent, if it is long."""
+
+    def __init__(self, file: IO[bytes], report: Report) -> None:
+        self._file, self._report, self._size = file, report, file.seek(0, os.SEEK_END)
+        self.seek, self.tell = file.seek, file.tell
+
+    def read(self, size: int) -> bytes:
+        chunk = self._file.read(size)
+        if self._size > _LONG and (self.tell() % 2**20 == 0 or not chunk):
+            self._report(self.tell() / self._size, "sending")
+        return chunk
 
 
 def encode(

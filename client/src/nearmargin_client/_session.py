@@ -15,7 +15,7 @@ import httpx
 from nearmargin_client._errors import InvalidRequest, Unavailable, refusal, unexpected
 from nearmargin_client._flows import Exchange, Flow, Pause
 from nearmargin_client._rows import Body
-from nearmargin_client._terminal import Report, logger
+from nearmargin_client._terminal import Report, logger, reporting
 from nearmargin_client._values import Document, as_fields
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -95,7 +95,8 @@ class Session:
         url = str(self.url).rstrip("/") + path
         connect = min(_CONNECT_SECONDS, self.timeout or _CONNECT_SECONDS)
         with ExitStack() as attempt:
-            arguments = attempt.enter_context(body.opened()) if body else {}
+            report = attempt.enter_context(reporting(self.progress, "rows"))
+            arguments = attempt.enter_context(body.opened(report)) if body else {}
             request = self.http.build_request(
                 method,
                 url,

@@ -108,7 +108,9 @@ def _cell_types(rows: Sequence[Any]) -> set[type]:
     kinds: set[type] = set()
     for number, row in enumerate(rows):
         if not isinstance(row, list | tuple | np.ndarray):
-            raise InvalidData(f"Row {number} of X is not a list. Send even one row as [[…]].")
+            raise InvalidData(
+                f"Row {number} of X is not a list. Send even one row as [[…]].", row=number
+            )
         if len(row) != len(rows[0]):
             raise InvalidData(
                 f"The rows are ragged: row {number} has {len(row)} values, "
@@ -117,7 +119,9 @@ def _cell_types(rows: Sequence[Any]) -> set[type]:
         kinds.update(map(type, row))
         if list in kinds or dict in kinds:
             at = next(at for at, cell in enumerate(row) if isinstance(cell, list | dict))
-            raise InvalidData(f"Row {number}, column 'x{at}': a cell of X must be a single value.")
+            raise InvalidData(
+                f"Row {number}, column 'x{at}': a cell of X must be a single value.", row=number
+            )
     return kinds
 
 

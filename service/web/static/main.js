@@ -1,20 +1,22 @@
 // Shows the page that the address names. A page is an async function that gives its elements.
 
 import { leavePage } from "./lib/api.js";
+import { closeDialogs } from "./lib/dialog.js";
 import { fill, h } from "./lib/dom.js";
+import { catchDrops } from "./lib/files.js";
 import { offerKey } from "./lib/key.js";
-import { heading, problem } from "./lib/widgets.js";
+import { problem } from "./lib/notices.js";
+import { heading } from "./lib/widgets.js";
 import { comparisonPage } from "./pages/comparison.js";
 import { comparisonsPage, modelsPage } from "./pages/lists.js";
 import { modelPage } from "./pages/model.js";
-import { newComparisonPage, newModelPage } from "./pages/new.js";
+import { newPage } from "./pages/new.js";
 
 const ROUTES = [
   [/^(?:#\/?|#\/models)?$/, modelsPage],
-  [/^#\/new\/model$/, newModelPage],
-  [/^#\/models\/(\w[\w.-]*)(?:\/(predict|training|aliases))?$/, modelPage],
+  [/^#\/new\/(model|comparison)$/, newPage],
+  [/^#\/models\/(\w[\w.-]*)(?:\/(predict|similar|labels|aliases|training))?$/, modelPage],
   [/^#\/comparisons$/, comparisonsPage],
-  [/^#\/new\/comparison$/, newComparisonPage],
   [/^#\/comparisons\/(\w+)$/, comparisonPage],
   [/^/, () => [heading("No such page"), h("a", { href: "#/models" }, "See the models")]],
 ];
@@ -23,6 +25,7 @@ const main = document.querySelector("main");
 
 async function show() {
   leavePage();
+  closeDialogs();
   const [pattern, page] = ROUTES.find(([each]) => each.test(location.hash));
   const section = /^#\/(new\/)?comparison/.test(location.hash) ? "#/comparisons" : "#/models";
   for (const link of document.querySelectorAll(".masthead nav a")) {
@@ -44,5 +47,6 @@ async function show() {
 }
 
 addEventListener("hashchange", show);
+catchDrops();
 offerKey(document.querySelector("#key"));
 show();

@@ -90,6 +90,7 @@ def parser() -> ArgumentParser:
         text_model="the sentence encoder, or none for words and characters alone",
         **job,
     )
+    command("preview", commands.preview, "file", label=job["label"])
     positive = {"positive": "the class of interest; the rarest by default"}
     flagging = positive | {"threshold": "predict that class from this probability up"}
     evidence, errors = "evidence, such as probabilities", "skip, to pass over unreadable rows"
@@ -98,6 +99,14 @@ def parser() -> ArgumentParser:
     command("neighbors", commands.neighbors, "id", "file?", ids="the model's own rows", **filters)
     match = command("match", commands.match, "id")
     match.add_argument("records", metavar="RECORD", nargs=2, type=json.loads, help="as JSON")
+    command("transform", commands.transform, "id", "file")
+    rows = command("rows", commands.rows, "id", label="only the rows with this label")
+    rows.add_argument("--limit", type=_count, help="at most this many")
+    command("holdout", commands.holdout, "id", limit="at most this many")
+    command("metric", commands.metric, "id")
+    command("steps", commands.steps, "id")
+    command("projection", commands.projection, "id", limit="at most this many")
+    command("download", commands.download, "id").add_argument("path", metavar="PATH")
     command("vectors", commands.vectors, "id").add_argument("path", metavar="PATH")
     top = "how many of the likeliest rows to give the precision of"
     command("evaluate", commands.evaluate, "id", "file", at=top, **flagging)
@@ -127,15 +136,21 @@ def parser() -> ArgumentParser:
         "feedback", commands.feedback, "alias", "file?", relabel="as JSON", **removals
     )
     feedback.add_argument("--erase", action="store_true", help="and delete every earlier version")
+    command("change", commands.change, "alias").add_argument("number", type=_count, metavar="N")
+    revise = command("revise", commands.revise, "id", "file?", relabel="as JSON", **removals)
+    revise.add_argument("--relearn", action="store_true", help="learn the metric again too")
     history = command("history", commands.history, "alias")
     history.add_argument("--limit", type=_count, default=20, help="at most this many")
     performance = command("performance", commands.performance, "alias")
     performance.add_argument("--plot", action="store_true", help="as SVG")
     command("drift", commands.drift, "id", "file")
+    health = command("health", commands.health)
+    health.add_argument("--metrics", action="store_true", help="in Prometheus's text format")
+    command("cancel", commands.cancel, "id")
     command("delete", commands.delete).add_argument("id", metavar="ID", help="an id, not an alias")
-    for starts in (train, compare, feedback):
+    for starts in (train, compare, feedback, revise):
         starts.add_argument("--no-wait", action="store_true", help="print the id once it is queued")
-    for waits in (train, compare, show, feedback):
+    for waits in (train, compare, show, feedback, revise):
         waits.add_argument("--timeout", type=float, metavar="SECONDS", help="then stop waiting")
     return root
 

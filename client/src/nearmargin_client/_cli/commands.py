@@ -8,6 +8,7 @@ from typing import Any
 from nearmargin_client._cli import views
 from nearmargin_client._client import Client
 from nearmargin_client._comparison import Comparison
+from nearmargin_client._errors import Unavailable
 from nearmargin_client._model import Model
 from nearmargin_client._terminal import log_warnings, logger, printable
 from nearmargin_client._values import Document
@@ -26,6 +27,20 @@ def train(client: Client, args: Namespace) -> Output:
     if record["evaluation"] is not None:
         logger.info("%s", views.score(record["evaluation"]))
     return record, model.id
+
+
+def preview(client: Client, args: Namespace) -> Output:
+    """show how a table would be read, and what is wrong with it"""
+    read = client.preview(_rows(args), **args.options)
+    log_warnings(read)
+    return read, views.preview(read)
+
+
+def revise(client: Client, args: Namespace) -> Output:
+    """make a new model with rows added, removed or relabelled, and print its id"""
+    options = args.options | ({"relearn": True} if args.relearn else {})
+    model = client.model(args.id).revise(_rows(args) if args.file else b"", wait=False, **options)
+    return model.info() if args.no_wait else _wait(model, args), model.id
 
 
 def predict(client: Client, args: Namespace) -> Output:
@@ -49,6 +64,48 @@ def match(client: Client, args: Namespace) -> Output:
     """say whether two records, each JSON text, are the same"""
     said = client.model(args.id).match([args.records])
     return said, views.table([{key: said[key][0] for key in _MATCHED}], *_MATCHED)
+
+
+def transform(client: Client, args: Namespace) -> Output:
+    """print each row's point in the learned space, as CSV"""
+    points = client.model(args.id).transform(_rows(args), **args.options)
+    return points, "\n".join(",".join(map(str, point)) for point in points)
+
+
+def rows(client: Client, args: Namespace) -> Output:
+    """list a model's rows"""
+    found = client.model(args.id).rows(limit=args.limit, **args.options)
+    return found, views.table(found, "row", "line", "id", "label", "group")
+
+
+def holdout(client: Client, args: Namespace) -> Output:
+    """list the held-out rows, with what was predicted for each"""
+    report = client.model(args.id).holdout(**args.options)
+    return report, views.table(report["predictions"], "row", "id", "label", "prediction")
+
+
+def metric(client: Client, args: Namespace) -> Output:
+    """show each column's share of the distance; --json has the matrices"""
+    report = client.model(args.id).metric()
+    shares = [{"name": name, "share": share} for name, share in report["importance"].items()]
+    return report, views.table(shares, "name", "share")
+
+
+def steps(client: Client, args: Namespace) -> Output:
+    """show how the metric improved as it was learned"""
+    report = client.model(args.id).history()
+    return report, views.table(report["steps"], "step", "objective", "mean_margin", "holdout_error")
+
+
+def projection(client: Client, args: Namespace) -> Output:
+    """list the rows on two axes of the learned space"""
+    report = client.model(args.id).projection(**args.options)
+    return report, views.table(report["points"], "row", "id", "label", "x", "y")
+
+
+def download(client: Client, args: Namespace) -> Output:
+    """save the model as a file, for engine.load"""
+    return {"path": str(client.model(args.id).download(args.path))}, ""
 
 
 def vectors(client: Client, args: Namespace) -> Output:
@@ -144,6 +201,12 @@ def feedback(client: Client, args: Namespace) -> Output:
     return change, change["model_id"] or ""
 
 
+def change(client: Client, args: Namespace) -> Output:
+    """print how one change to an alias stands"""
+    found = client.change(args.alias, args.number)
+    return found, found["status"]
+
+
 def history(client: Client, args: Namespace) -> Output:
     """list an alias's moves, newest first"""
     moves = client.history(args.alias, limit=args.limit)
@@ -165,6 +228,22 @@ def drift(client: Client, args: Namespace) -> Output:
     """say whether rows are still like the training rows"""
     report = client.model(args.id).drift(_rows(args), **args.options)
     return report, views.drift(report)
+
+
+def health(client: Client, args: Namespace) -> Output:
+    """say whether the service is ready, or print its metrics"""
+    if args.metrics:
+        return {"metrics": (text := client.metrics())}, text
+    if not client.is_ready():
+        state = "is running, but is not ready" if client.is_live() else "does not answer"
+        raise Unavailable("unavailable", f"The service {state}.")
+    return {"status": "ok"}, "ready"
+
+
+def cancel(client: Client, args: Namespace) -> Output:
+    """stop a job, and keep its record"""
+    record = _job(client, args.id).cancel()
+    return record, record["status"]
 
 
 def delete(client: Client, args: Namespace) -> Output:

@@ -32,6 +32,16 @@ def scores(report: Document) -> str:
     return _paragraphs(_wrapped(score(report)), _aligned(figures), classes)
 
 
+def preview(read: Document) -> str:
+    if (data := read["data"]) is None:
+        return _paragraphs(_wrapped(read["error"]["detail"]), _aligned([read["columns"]]))
+    ignored = [each | {"type": "ignored"} for each in data["ignored"]]
+    return _paragraphs(
+        printable(f"{data['rows']:,} rows. The label is {data['label']!r}, for {data['task']}."),
+        table([*data["features"], *ignored], "name", "type", "missing", "reason"),
+    )
+
+
 def neighbors(found: list[list[Document]]) -> str:
     rows = [(at, each, each.get("fields", {})) for at, near in enumerate(found) for each in near]
     keys = "row", "id", "label", "distance"

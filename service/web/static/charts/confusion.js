@@ -7,24 +7,19 @@ import { nothing } from "../lib/widgets.js";
 import { legend } from "./frame.js";
 
 const MOST_WRITTEN = 12;
+const MOST_LETTERS = 27; // across the top
 
-export function confusionMatrix({ classes, confusion, per_class: scores }) {
+export function confusionMatrix({ classes, confusion_cells: counts, per_class: scores }) {
   const names = classes.map(String);
-  const cell = (truth, guess) => {
-    const rows = confusion[truth][guess];
-    return {
-      truth,
-      guess,
-      rows,
-      share: rows / scores[truth].rows,
-      kind: truth === guess ? "right" : "wrong",
-    };
-  };
-  if (names.length <= MOST_WRITTEN) return written(names, cell);
-  const cells = confusion.flatMap((row, truth) =>
-    row.flatMap((rows, guess) => (rows ? cell(truth, guess) : [])),
+  const cells = counts.map(([truth, guess, rows]) => {
+    const kind = truth === guess ? "right" : "wrong";
+    return { truth, guess, rows, kind, share: rows / scores[truth].rows };
+  });
+  if (names.length > MOST_WRITTEN) return [mapped(names, cells), mistakes(names, cells)];
+  return written(
+    names,
+    (i, j) => cells.find(({ truth, guess }) => truth === i && guess === j) ?? {},
   );
-  return [mapped(names, cells), mistakes(names, cells)];
 }
 
 function written(names, cell) {
@@ -36,26 +31,25 @@ function written(names, cell) {
       count(rows),
     );
   }
-  const title = (name, scope) => h("th", { scope, title: name }, h("span", name));
-  const slanted = names.length > 4 && names.some((name) => name.length > 3);
+  // Names too long to head a column are numbered, so that none is ever cut.
+  const numbered = names.length * Math.max(...names.map(({ length }) => length)) > MOST_LETTERS;
+  const across = (name, at) =>
+    h("th", { scope: "col", "aria-label": name }, numbered ? `${at + 1}` : name);
+  const down = (name, at) => h("th", { scope: "row" }, name, numbered && h("small", ` ${at + 1}`));
   const matrix = h(
-    `table.matrix${slanted ? ".turned" : ""}${names.length > 4 ? ".dense" : ""}`,
+    `table.matrix${names.length > 4 ? ".dense" : ""}`,
     { "aria-label": "Confusion matrix" },
     h(
       "thead",
       h("tr", h("td"), h("th.axis", { colspan: names.length, scope: "colgroup" }, "Predicted as")),
-      h(
-        "tr",
-        h("th.axis", { scope: "col" }, "True class"),
-        names.map((name) => title(name, "col")),
-      ),
+      h("tr", h("th.axis", { scope: "col" }, "True class"), names.map(across)),
     ),
     h(
       "tbody",
       names.map((name, truth) =>
         h(
           "tr",
-          title(name, "row"),
+          down(name, truth),
           names.map((_, guess) => shaded(cell(truth, guess))),
         ),
       ),

@@ -2,7 +2,8 @@
 
 import { fill, h, svg } from "../lib/dom.js";
 import { field, options } from "../lib/fields.js";
-import { count, counted, figure, rowName, wholePercent } from "../lib/format.js";
+import { count, counted, figure, wholePercent } from "../lib/format.js";
+import { rowName } from "../lib/rows.js";
 import { axes, chart, COLOURS, extent, legend, plotArea } from "./frame.js";
 
 const CIRCLE = "M-3.6 0a3.6 3.6 0 1 0 7.2 0a3.6 3.6 0 1 0-7.2 0";
@@ -59,11 +60,7 @@ function plot({ points, explained, rows }, marked, others) {
     const dots = placed.map((point) => {
       const size = point.place < 0 || (!others && points.length > 600) ? 0.7 : 1;
       const transform = `translate(${x(point.x)} ${y(point.y)}) scale(${size})`;
-      return mark(
-        point.place,
-        { transform },
-        svg("title", `Row ${rowName(point)}: ${point.label}`),
-      );
+      return mark(point.place, { transform }, svg("title", `${rowName(point)}: ${point.label}`));
     });
     return [marks, dots];
   }

@@ -2,17 +2,21 @@
 
 import { askForKey, storedKey } from "./key.js";
 
-/** A refusal, with the service's own `code` and `detail`. */
+/** A refusal, with the service's `code` and `detail`, and any `option`, `row` or `column` at fault. */
 export class Problem extends Error {
-  constructor({ code, detail }) {
+  constructor({ code, detail, option, row, column }) {
     super(detail);
-    this.code = code;
+    Object.assign(this, { code, option, row, column });
   }
 }
 
 const UNREACHABLE = {
   code: "unavailable",
   detail: "The service did not answer. Check that it is running, and try again.",
+};
+const FILE_CHANGED = {
+  code: "file_changed",
+  detail: "The file has been changed or moved since you chose it. Choose it again.",
 };
 
 let page = new AbortController();
@@ -23,49 +27,92 @@ export function leavePage() {
   page = new AbortController();
 }
 
-export const get = (path) => request("GET", path);
+/** In a query or a form, a list or an object is JSON text. */
+const asText = (options) =>
+  Object.entries(options)
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]);
 
-/** `body` is a FormData, or an object to send as JSON. */
-export async function request(method, path, body) {
-  const { signal } = page;
+export const get = (path, query = {}, how = {}) =>
+  request("GET", `${path}?${new URLSearchParams(asText(query))}`.replace(/\?$/, ""), null, how);
+
+export function upload(path, file, options, how) {
+  const form = new FormData();
+  for (const [name, value] of asText(options)) form.set(name, value);
+  form.set("file", file);
+  return request("POST", path, form, how);
+}
+
+/**
+ * `body` is a FormData, or an object to send as JSON. With `accept`, the answer is its `blob` and
+ * its `warnings`. A request that is `lasting` goes on when its page is left.
+ */
+export async function request(method, path, body, { headers, accept, lasting, onProgress } = {}) {
+  const { signal } = lasting ? new AbortController() : page;
   const isJson = body && !(body instanceof FormData);
   for (;;) {
     const key = storedKey();
-    const headers = {
+    const all = {
+      ...headers,
+      ...(accept && { Accept: accept }),
       ...(key && { Authorization: `Bearer ${key}` }),
       ...(isJson && { "Content-Type": "application/json" }),
     };
-    const options = { method, headers, signal, body: isJson ? JSON.stringify(body) : body };
-    const response = await fetch(path, options).catch(() => null);
-    const answer = await response?.json().catch(() => null);
+    const sent = isJson ? JSON.stringify(body) : body;
+    const exchange = await send(method, path, sent, all, signal, onProgress);
+    const { status, response: blob } = exchange;
+    const ok = status >= 200 && status < 300;
+    if (ok && accept) return { blob, warnings: exchange.getResponseHeader("Nearmargin-Warnings") };
+    const answer = await new Response(blob).json().catch(() => null);
     signal.throwIfAborted();
-    if (response?.ok && (answer || response.status === 204)) return answer;
-    if (response?.status === 401 && (await askForKey({ refused: Boolean(key) }))) continue;
-    throw new Problem(answer?.detail ? answer : UNREACHABLE);
+    if (ok && (answer || status === 204)) return answer;
+    const why = { 401: key ? "refused" : "missing", 403: "weak" }[status];
+    if (why && (await askForKey(why))) continue;
+    if (answer?.detail) throw new Problem(answer);
+    throw new Problem((await hasChanged(body?.get?.("file"))) ? FILE_CHANGED : UNREACHABLE);
   }
 }
 
+/** `fetch` cannot tell how far an upload has come. */
+function send(method, path, body, headers, signal, onProgress) {
+  const exchange = new XMLHttpRequest();
+  exchange.open(method, path);
+  exchange.responseType = "blob";
+  for (const header of Object.entries(headers)) exchange.setRequestHeader(...header);
+  exchange.upload.onprogress = ({ loaded, total }) => onProgress?.(loaded / total);
+  return new Promise((resolve) => {
+    const abort = () => exchange.abort();
+    signal.throwIfAborted();
+    signal.addEventListener("abort", abort);
+    exchange.onloadend = () => {
+      signal.removeEventListener("abort", abort);
+      resolve(exchange);
+    };
+    exchange.send(body);
+  });
+}
+
+/** A browser will not read a file that was saved again, and says only that the request failed. */
+const hasChanged = (file) =>
+  file
+    ?.slice(0, 1)
+    .arrayBuffer()
+    .then(
+      () => false,
+      () => true,
+    );
+
 /** The job after it ends, or after `seconds`. An outage is waited out, since the job outlives it. */
-export async function poll(path, seconds, onOutage = () => {}) {
+export async function poll(path, seconds, { query, onOutage } = {}) {
   const { signal } = page;
   for (;;) {
     try {
-      return await get(`${path}?wait=${seconds}`);
+      return await get(path, { ...query, wait: seconds });
     } catch (error) {
       if (error.code !== "unavailable") throw error;
     }
-    onOutage();
+    onOutage?.();
     await new Promise((resolve) => setTimeout(resolve, 2000));
     signal.throwIfAborted();
   }
-}
-
-/** A file and its options as a form, in which a list is JSON text. */
-export function upload(path, file, options) {
-  const form = new FormData();
-  for (const [name, value] of Object.entries(options)) {
-    form.set(name, typeof value === "string" ? value : JSON.stringify(value));
-  }
-  form.set("file", file);
-  return request("POST", path, form);
 }

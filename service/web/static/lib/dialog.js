@@ -1,5 +1,10 @@
 import { h, newId } from "./dom.js";
 
+/** A question must not outlive the page that asked it. */
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
+
 /** A modal question. Gives true if it was answered with `verb`, and false if it was dismissed. */
 export function ask(title, verb, content, { dangerous = false } = {}) {
   const id = newId();

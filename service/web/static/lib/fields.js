@@ -1,6 +1,7 @@
 // Form controls, each with its label.
 
 import { h, newId } from "./dom.js";
+import { CONTROLS } from "./notices.js";
 
 export function field(label, control, hint) {
   control.id = newId();
@@ -8,6 +9,9 @@ export function field(label, control, hint) {
   const help = hint && h("small", { id: `${control.id}-hint` }, hint);
   return h("div.field", h("label", { for: control.id }, label), control, help);
 }
+
+/** The field of one of the service's options, under the name that errors give it too. */
+export const control = (input, hint) => field(CONTROLS[input.name], input, hint);
 
 /** `choices` are [value, text] pairs. */
 export const options = (choices) => choices.map(([value, text]) => h("option", { value }, text));

@@ -20,9 +20,13 @@ export const moment = (text) =>
 export const counted = (number, one, many = `${one}s`) =>
   `${count(number)} ${number === 1 ? one : many}`;
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
-export const rowName = ({ row, id }) => (id === null ? `${row}` : `${row} (${id})`);
 
-export const amount = styled({ maximumSignificantDigits: 6 });
+export const compact = styled({ notation: "compact", maximumSignificantDigits: 3 });
+export const amount = styled({
+  maximumSignificantDigits: 6,
+  maximumFractionDigits: 0,
+  roundingPriority: "morePrecision",
+});
 export const hasClasses = ({ classes }) => classes.length > 0;
 /** An error is a share of the rows, or for a number its RMSE. */
 export const errorStyle = (data) => (hasClasses(data) ? percent : figure);

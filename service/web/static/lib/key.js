@@ -5,13 +5,17 @@ import { go, h } from "./dom.js";
 import { field } from "./fields.js";
 
 const ITEM = "nearmargin-key";
+const REFUSALS = {
+  refused: "That key was not accepted.",
+  weak: "Your key is not allowed to do this. Give one that is.",
+};
 let button, asking;
 
 export const storedKey = () => sessionStorage.getItem(ITEM);
 
 /** Whether a key was given. Requests that are refused together share one dialog. */
-export function askForKey({ refused }) {
-  asking ??= prompt(refused).finally(() => (asking = null));
+export function askForKey(why) {
+  asking ??= prompt(why).finally(() => (asking = null));
   return asking;
 }
 
@@ -25,7 +29,7 @@ export function offerKey(element) {
   });
 }
 
-async function prompt(refused) {
+async function prompt(why) {
   const input = h("input", {
     type: "password",
     required: true,
@@ -33,10 +37,10 @@ async function prompt(refused) {
     autocomplete: "off",
   });
   const given = await ask("This service needs a key", "Continue", [
-    refused && h("p.notice.problem", { role: "alert" }, "That key was not accepted."),
+    why in REFUSALS && h("p.notice.problem", { role: "alert" }, REFUSALS[why]),
     field("API key", input, "It is kept in this tab until you close it."),
   ]);
-  store(given ? input.value.trim() : null);
+  if (given || why !== "weak") store(given ? input.value.trim() : null);
   return given;
 }
 

@@ -1,4 +1,4 @@
-// Tables that stay short however many rows they have, and scroll on a narrow screen.
+// Tables that stay short however many rows they have, and on a narrow screen stack their cells.
 
 import { fill, h } from "./dom.js";
 import { count } from "./format.js";
@@ -29,8 +29,8 @@ export function table(name, columns, items, limit = 8) {
   );
 
   function row(item) {
-    const cells = columns.map(({ cell, kind }, at) =>
-      h(`${at ? "td" : "th"}.${kind}`, at ? {} : { scope: "row" }, cell(item)),
+    const cells = columns.map(({ title, cell, kind }, at) =>
+      h(`${at ? "td" : "th"}.${kind}`, at ? { "data-title": title } : { scope: "row" }, cell(item)),
     );
     return h("tr", cells);
   }
@@ -48,5 +48,5 @@ export function table(name, columns, items, limit = 8) {
   }
 
   extend(items.length <= limit + 2 ? items.length : limit); // a button to show two rows is no saving
-  return h("div.table", frame, more);
+  return h(columns.length > 3 ? "div.table.stacking" : "div.table", frame, more);
 }

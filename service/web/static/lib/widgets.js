@@ -1,6 +1,5 @@
 // The parts that pages are made of.
 
-import { Problem } from "./api.js";
 import { fill, h, newId } from "./dom.js";
 import { capital } from "./format.js";
 
@@ -30,49 +29,27 @@ export const badge = (status) => h(`span.badge.${status}`, capital(status));
 export const chip = (text) => h("span.chip", text);
 export const nothing = (text) => h("p.nothing", text);
 
-/** The service's own words, in which backticks mark the name of an option or a route. */
-export const prose = (text) =>
-  text.split(/`([\w /:.]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
-
-export const warnings = (notices = []) =>
-  notices.map(({ detail }) => h("p.notice", h("strong", "Note. "), prose(detail)));
-
-export function problem(error) {
-  if (!(error instanceof Problem)) console.error(error); // a fault of this page, not a refusal
-  return h(
-    "p.notice.problem",
-    { role: "alert" },
-    prose(error.message),
-    " ",
-    error.code && h("small", `Code: ${error.code}`),
-  );
-}
-
-/** Run `work`, and show in `slot` why it failed if it does. */
-export async function attempt(slot, work) {
-  try {
-    await work();
-  } catch (error) {
-    if (error.name !== "AbortError") fill(slot, problem(error));
+/** Where an answer is shown. One whose question has since been edited says so, and fades. */
+export function answerSlot(waiting) {
+  const [stale, content] = [h("div", { role: "status" }), h("div.stack", nothing(waiting))];
+  let edits = 0;
+  let answered = false;
+  function mark(isStale) {
+    content.classList.toggle("stale", isStale);
+    fill(stale, isStale && h("p.notice", "The row has changed since this answer. Ask again."));
   }
-}
-
-/** A handler for a click or a submit. A busy button is not `disabled`, which would drop the focus. */
-export function action(slot, work) {
-  return async (event) => {
-    event.preventDefault();
-    const button = event.submitter ?? event.currentTarget;
-    if (button.ariaDisabled) return;
-    button.ariaDisabled = "true";
-    fill(slot);
-    await attempt(slot, work);
-    button.ariaDisabled = null;
+  return {
+    element: [stale, content],
+    expire: () => mark(++edits > 0 && answered),
+    async show(asked, draw) {
+      const before = edits;
+      mark((answered = false));
+      fill(content, nothing("No answer yet."));
+      const answer = await asked;
+      fill(content, draw(answer));
+      answered = true;
+      mark(edits !== before);
+      return answer;
+    },
   };
-}
-
-/** Content that arrives later, or fails, without holding up the rest of the page. */
-export function later(promise) {
-  const slot = h("div.stack", h("p.nothing", "Loading…"));
-  attempt(slot, async () => fill(slot, await promise));
-  return slot;
 }

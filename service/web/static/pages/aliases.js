@@ -1,64 +1,70 @@
-// The names under which callers reach a model.
+// The names under which callers reach a model. Each change holds only if the alias is as shown.
 
 import { get, request } from "../lib/api.js";
 import { ask } from "../lib/dialog.js";
 import { announce, go, h } from "../lib/dom.js";
 import { field } from "../lib/fields.js";
 import { moment } from "../lib/format.js";
-import { number, table, text } from "../lib/table.js";
-import { action, card, nothing } from "../lib/widgets.js";
+import { action } from "../lib/notices.js";
+import { table, text } from "../lib/table.js";
+import { card, nothing } from "../lib/widgets.js";
+import { titleOf } from "./job.js";
 
 const NAME = "[A-Za-z0-9][A-Za-z0-9._\\-]{0,127}";
 
-export function aliasesTab(model, aliases) {
-  const [input, slot] = [
-    h("input", { required: true, pattern: NAME, autocomplete: "off" }),
-    h("div"),
-  ];
+const described = (model) => `“${titleOf(model)}” of ${moment(model.created_at)}`;
+
+export async function moveAlias({ alias, model_id: id, etag }, model, consequence) {
+  const from = described(await get(`models/${id}`, { view: "summary" }));
+  const question = h(
+    "p",
+    `“${alias}” will move from ${from} to ${described(model)}. ${consequence}`,
+  );
+  if (await ask("Move this alias?", "Move", question))
+    await point(alias, model, { "If-Match": etag });
+}
+
+async function point(alias, { id }, headers) {
+  await request("PUT", `aliases/${alias}`, { model_id: id }, { headers });
+  announce(`The alias ${alias} now points at this model.`);
+  go(`#/models/${id}/aliases`);
+}
+
+export function aliasesCard(model, own) {
+  const input = h("input", { required: true, pattern: NAME, autocomplete: "off" });
+  const slot = h("div");
 
   async function set() {
-    const name = input.value;
-    const taken = (await get("aliases")).aliases.some(
-      (each) => each.alias === name && each.model_id !== model.id,
-    );
-    const question = h(
-      "p",
-      `“${name}” points at another model. Its callers will get this one at once.`,
-    );
-    if (taken && !(await ask("Move this alias?", "Move", question))) return;
-    await request("PUT", `aliases/${name}`, { model_id: model.id });
-    announce(`The alias ${name} now points at this model.`);
-    go();
+    const taken = (await get("aliases")).aliases.find(({ alias }) => alias === input.value);
+    if (!taken) await point(input.value, model, { "If-None-Match": "*" });
+    else if (taken.model_id === model.id) go();
+    else await moveAlias(taken, model, "Its callers will get this one at once.");
   }
 
-  function remover({ alias }) {
+  function remover({ alias, etag }) {
     async function remove() {
-      const question = h("p", `Requests to “${alias}” will fail. The model stays.`);
+      const question = h(
+        "p",
+        `Requests to “${alias}” will fail. Its model, ${described(model)}, stays.`,
+      );
       if (!(await ask("Remove this alias?", "Remove", question, { dangerous: true }))) return;
-      await request("DELETE", `aliases/${alias}`);
+      await request("DELETE", `aliases/${alias}`, null, { headers: { "If-Match": etag } });
       announce(`The alias ${alias} was removed.`);
-      go();
+      go(`#/models/${model.id}/aliases`);
     }
-    return h(
-      "button.link",
-      { "aria-label": `Remove ${alias}`, onclick: action(slot, remove) },
-      "Remove",
-    );
+    const onclick = action(slot, remove);
+    return h("button.link", { "aria-label": `Remove ${alias}`, onclick }, "Remove");
   }
 
-  const own = aliases.filter(({ model_id }) => model_id === model.id);
   const columns = [
     text("Alias", ({ alias }) => alias),
     text("Predicts at", ({ alias }) => h("code", `POST /models/${alias}/predict`)),
     text("Set", ({ updated_at }) => moment(updated_at)),
-    text("Before that", ({ previous }) =>
-      previous ? h("a", { href: `#/models/${previous}/aliases` }, "Previous model") : "–",
-    ),
-    number(h("span.unseen", "Remove"), remover),
+    text("Action", remover),
   ];
   return card(
     "Aliases",
-    "An alias gives callers one address, while the model behind it changes.",
+    "An alias gives callers one address. It takes feedback, keeps score, and can be rolled back.",
     own.length ? table("Aliases", columns, own) : nothing("No alias points at this model."),
     h(
       "form.stack",

@@ -4,8 +4,9 @@ import { marginChart } from "../charts/margins.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { algorithmName, counted, errorStyle, fixed, seconds } from "../lib/format.js";
+import { warnings } from "../lib/notices.js";
 import { bars, number, table, text } from "../lib/table.js";
-import { card, nothing, warnings } from "../lib/widgets.js";
+import { card, nothing } from "../lib/widgets.js";
 import { jobHeading, unfinished } from "./job.js";
 
 const SIGNIFICANT = 0.05;
@@ -32,7 +33,7 @@ export async function comparisonPage(id) {
         detail: `${algorithmName(name)} failed: ${failure}`,
       })),
     ),
-    ranked.length > 0 && errors(ranked, job.pairs, shown),
+    ranked.length > 0 && errors(job, ranked, shown),
     h(
       "div.cards",
       card(
@@ -49,7 +50,16 @@ export async function comparisonPage(id) {
   ];
 }
 
-function errors(ranked, pairs, shown) {
+/** The methods with the lowest error: several, where they read the same. */
+export function lowest({ results, data }) {
+  const ranked = results.filter(({ failure }) => !failure).sort((a, b) => a.error - b.error);
+  return ranked.filter(
+    ({ error }) => errorStyle(data)(error) === errorStyle(data)(ranked[0].error),
+  );
+}
+
+function errors(job, ranked, shown) {
+  const [{ pairs, data }, leaders] = [job, lowest(job).map(({ name }) => algorithmName(name))];
   const [best, worst] = [ranked[0], ranked.at(-1)];
   const beaten = pairs.filter(
     ({ a, b, p_value }) => [a, b].includes(best.name) && p_value < SIGNIFICANT,
@@ -70,12 +80,12 @@ function errors(ranked, pairs, shown) {
   ];
   return card(
     "Errors",
-    `Over ${counted(best.errors.length, "split")}, the same for every method.`,
+    `In predicting ${data.label}, over ${counted(best.errors.length, "split")} that are the same for every method.`,
     h(
       "p.lead",
-      h("strong", algorithmName(best.name)),
-      ` has the lowest error, ${shown(best.error)}.`,
-      pairs.length > 0 && lead,
+      h("strong", new Intl.ListFormat("en").format(leaders)),
+      ` ${leaders.length > 1 ? "tie for" : "has"} the lowest error, ${shown(best.error)}.`,
+      pairs.length > 0 && leaders.length === 1 && lead,
     ),
     table("Errors", columns, ranked, 20),
   );
@@ -83,13 +93,23 @@ function errors(ranked, pairs, shown) {
 
 function differences(pairs, shown) {
   if (!pairs.length) return nothing("A difference needs two methods.");
+  const ties = ({ difference }) => shown(Math.abs(difference)) === shown(0);
+  function outcome(pair) {
+    const [lower, higher] = (pair.difference > 0 ? [pair.b, pair.a] : [pair.a, pair.b]).map(
+      algorithmName,
+    );
+    return `${lower} ${ties(pair) ? "ties with" : "is ahead of"} ${higher}`;
+  }
   const columns = [
-    text("Lower error", ({ a, b, difference }) => algorithmName(difference > 0 ? b : a)),
-    text("Than", ({ a, b, difference }) => algorithmName(difference > 0 ? a : b)),
-    number("By", ({ difference }) => shown(Math.abs(difference))),
+    text("Pair", outcome),
+    number("By", (pair) => (ties(pair) ? "–" : shown(Math.abs(pair.difference)))),
     number("p", ({ p_value }) => (p_value < 0.001 ? "< 0.001" : fixed(p_value))),
-    text("Verdict", ({ p_value }) =>
-      p_value < SIGNIFICANT ? h("strong", "Likely real") : "May be luck",
+    text("Verdict", (pair) =>
+      ties(pair)
+        ? "A tie"
+        : pair.p_value < SIGNIFICANT
+          ? h("strong", "Likely real")
+          : "May be luck",
     ),
   ];
   return table(

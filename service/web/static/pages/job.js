@@ -4,9 +4,11 @@ import { poll, Problem, request } from "../lib/api.js";
 import { ask } from "../lib/dialog.js";
 import { announce, fill, go, h } from "../lib/dom.js";
 import { capital, moment, sizeOf, wholePercent } from "../lib/format.js";
-import { action, attempt, badge, card, heading, problem } from "../lib/widgets.js";
+import { action, attempt, problem } from "../lib/notices.js";
+import { badge, card, heading } from "../lib/widgets.js";
 
 export const isActive = ({ status }) => status === "queued" || status === "running";
+export const briefly = (kind) => (kind === "model" ? { view: "summary" } : {});
 export const titleOf = ({ name, id }) => name || id;
 
 /** `kind` is "model" or "comparison", and `tags` go beside its status. */
@@ -26,6 +28,7 @@ export function jobHeading(kind, job, tags = []) {
     "span.about",
     !isActive(job) && badge(job.status),
     tags,
+    job.data.task !== "pairs" && h("span", "Predicts ", h("strong", job.data.label)),
     h("span", sizeOf(job.data)),
     h("small", moment(job.created_at)),
   );
@@ -38,7 +41,7 @@ export function jobHeading(kind, job, tags = []) {
 /** What to show of a job that has no results. */
 export function unfinished(kind, job) {
   if (isActive(job)) return progress(kind, job);
-  const again = h("p", h("a.button", { href: `#/new/${kind}` }, `New ${kind}`));
+  const again = h("p", h("a.button", { href: `#/new/${kind}` }, "Back to your choices"));
   if (job.error) return card("The job failed", null, problem(new Problem(job.error)), again);
   return card("The job was cancelled", "It was stopped before it had any results.", again);
 }
@@ -50,16 +53,16 @@ function progress(kind, job) {
   const say = (words) => stage.textContent === words || fill(stage, words); // a screen reader repeats each change
 
   attempt(slot, async () => {
-    let now = job;
+    const onOutage = () => say("Waiting for the service to answer");
     for (
-      ;
+      let now = job;
       isActive(now);
-      now = await poll(path, 0.5, () => say("Waiting for the service to answer"))
+      now = await poll(path, 0.5, { query: briefly(kind), onOutage })
     ) {
       say(now.status === "queued" ? "Waiting for a worker" : capital(now.progress.stage));
       fill(share, wholePercent((bar.value = now.progress.fraction)));
     }
-    announce(`The ${kind}'s job has ended: ${now.status}.`);
+    announce(`The ${kind}'s job has ended.`);
     go();
   });
 

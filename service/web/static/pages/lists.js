@@ -2,10 +2,13 @@
 
 import { get, poll } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { algorithmName, count, errorStyle, moment } from "../lib/format.js";
+import { algorithmName, count, errorStyle, figure, moment, percent } from "../lib/format.js";
+import { action, attempt } from "../lib/notices.js";
 import { number, table, text } from "../lib/table.js";
-import { action, attempt, badge, chip, heading } from "../lib/widgets.js";
-import { isActive, titleOf } from "./job.js";
+import { badge, chip, heading } from "../lib/widgets.js";
+import { lowest } from "./comparison.js";
+import { briefly, isActive, titleOf } from "./job.js";
+import { newLink } from "./new.js";
 
 const PAGE = 25;
 
@@ -13,26 +16,30 @@ export async function modelsPage() {
   const { aliases } = await get("aliases");
   const chips = ({ id }) =>
     aliases.filter(({ model_id }) => model_id === id).map(({ alias }) => chip(alias));
-  return listing("model", "Models", "Each has learned a distance from a labelled table.", chips, [
-    number("Error", ({ data, evaluation: own }) => errorStyle(data)(own?.error ?? own?.rmse)),
-    number("Baseline", ({ data, evaluation: own }) =>
-      errorStyle(data)(own?.baseline_error ?? own?.baseline_rmse),
+  const shown = ({ task }) => (task === "regression" ? figure : percent);
+  return listing("model", "Models", "Each has learned from a labelled table.", chips, [
+    number("Error", ({ data, evaluation: own }) => shown(data)(own?.error ?? own?.rmse)),
+    number("Error of guessing", ({ data, evaluation: own }) =>
+      shown(data)(own?.majority_error ?? own?.baseline_rmse),
     ),
-    text("Metric", ({ algorithm }) => algorithmName(algorithm ?? "auto")),
   ]);
 }
 
 export function comparisonsPage() {
-  const best = ({ results }) =>
-    results.filter(({ failure }) => !failure).sort((a, b) => a.error - b.error)[0];
   return listing(
     "comparison",
     "Comparisons",
     "Each tries several methods on the same splits of one table.",
     () => [],
     [
-      number("Lowest error", (job) => errorStyle(job.data)(best(job)?.error)),
-      text("By", (job) => algorithmName(best(job)?.name ?? "–")),
+      number("Lowest error", (job) => errorStyle(job.data)(lowest(job)[0]?.error)),
+      text(
+        "By",
+        (job) =>
+          lowest(job)
+            .map(({ name }) => algorithmName(name))
+            .join(", ") || "–",
+      ),
     ],
   );
 }
@@ -60,16 +67,16 @@ async function listing(kind, title, subtitle, tags, figures) {
     text("Name", (job) =>
       h("span.about", h("a", { href: `#/${path}/${job.id}` }, titleOf(job)), tags(job)),
     ),
+    text("Predicts", ({ data }) => (data.task === "pairs" ? "Pairs" : data.label)),
     ...[text("Status", ({ status }) => badge(status)), ...figures].map(live),
     number("Rows", ({ data }) => count(data.rows)),
-    number("Classes", ({ data }) => count(data.classes.length)),
     number("Created", ({ created_at }) => moment(created_at)),
   ];
   const focusOn = (at) => holder.querySelectorAll("a")[at]?.focus();
 
   /** Adds a page, and gives the place of its first row. */
   async function load() {
-    const page = await get(`${path}?limit=${PAGE}${cursor ? `&cursor=${cursor}` : ""}`);
+    const page = await get(path, { limit: PAGE, cursor: cursor ?? undefined, ...briefly(kind) });
     jobs.push(...page[path]);
     more.hidden = !(cursor = page.next);
     for (const { id } of jobs) redraws.set(id, []);
@@ -81,18 +88,24 @@ async function listing(kind, title, subtitle, tags, figures) {
   async function watch() {
     for (let active; (active = jobs.filter(isActive).reverse()).length;) {
       for (const job of active) {
-        Object.assign(job, await poll(`${path}/${job.id}`, 2 / active.length));
+        const asked = poll(`${path}/${job.id}`, 2 / active.length, { query: briefly(kind) });
+        Object.assign(job, await asked.catch(deletedElsewhere));
         for (const redraw of redraws.get(job.id)) redraw();
       }
     }
   }
 
   await load();
-  const create = h("a.button.primary", { href: `#/new/${kind}` }, `New ${kind}`);
+  const create = newLink(kind);
   if (jobs.length) return [heading(title, subtitle, create), slot, h("div.card", holder, more)];
   const advice = "Start from a table with one row per example and a column of labels.";
   return [
     heading(title, subtitle),
     h("div.card.empty", h("h2", `No ${path} yet`), h("p.muted", advice), create),
   ];
+}
+
+function deletedElsewhere(error) {
+  if (error.code !== "not_found") throw error;
+  return { status: "deleted" };
 }

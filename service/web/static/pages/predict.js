@@ -1,151 +1,123 @@
-// Typing a row, and seeing its prediction with the neighbours that decided.
+// Why this answer? One typed row with its reasons, and a whole file's predictions.
 
-import { get, request } from "../lib/api.js";
-import { announce, fill, h, newId } from "../lib/dom.js";
-import { field, options, select } from "../lib/fields.js";
-import { amount, count, fixed, hasClasses, percent, rowName } from "../lib/format.js";
+import { reasonsChart } from "../charts/reasons.js";
+import { upload } from "../lib/api.js";
+import { announce, fill, h } from "../lib/dom.js";
+import { dropZone, save, sending, stem } from "../lib/files.js";
+import { amount, count, counted, fixed, hasClasses, percent, wholePercent } from "../lib/format.js";
+import { action, attempt, later, latestOnly, notice, warnings } from "../lib/notices.js";
+import { rowName, shownFields, valuesColumn, written } from "../lib/rows.js";
 import { bars, number, table, text } from "../lib/table.js";
-import { action, card, later, nothing, warnings } from "../lib/widgets.js";
+import { answerSlot, card } from "../lib/widgets.js";
+import { rowEntry } from "./entry.js";
+import { chosenThreshold } from "./threshold.js";
 
-const MOST_FIELDS = 60; // past this a row is pasted, not typed
 const NOVEL = 0.95;
-const STAND_INS = ["(other)", "(blank)"];
-const ORDER = "Training rows, nearest first. A larger weight had more say.";
+const NEIGHBOURS = 5;
+const FILE_WARNINGS = {
+  filled_missing: "Some values were blank or absent, and were filled in.",
+  unseen_category: "Some categories were never seen in training.",
+  mixed_units: "Some values lack the unit that their column has.",
+  ambiguous_cells: "Some numbers or dates could be read in two ways.",
+};
 
 export function predictTab(model) {
-  const { features } = model.data;
-  const [result, slot] = [
-    h("div.stack", nothing("Fill in a row, and its prediction appears here.")),
-    h("div"),
-  ];
-  const outcome = card("Prediction", null, result);
-  const include = hasClasses(model.data) ? ["probabilities", "neighbors"] : ["neighbors"];
+  const rule = chosenThreshold(model);
+  const about = "A value that you leave empty is filled from the training rows.";
+  const [answer, slot] = [answerSlot("Fill in a row, and its prediction appears here."), h("div")];
+  const outcome = card("Prediction", null, answer.element);
+  const include = ["reasons", "neighbors", ...certainty(model)];
   if (model.evaluation) include.push("novelty");
+  const asked = { include, max_neighbors: NEIGHBOURS, fields: shownFields(model), ...rule };
 
-  function form({ elements, rows }) {
+  function form({ elements, send }) {
     async function predict() {
-      fill(result, nothing("No prediction yet."));
-      const answer = await request("POST", `models/${model.id}/predict`, { ...rows(), include });
-      fill(result, evidence(answer));
-      announce(`The prediction is ${answer.predictions[0]}.`);
+      const said = await answer.show(send("predict", asked), (each) => evidence(each, model));
+      announce(`The prediction is ${written(said.predictions[0])}.`);
       outcome.scrollIntoView({ block: "nearest" });
     }
-    return h(
-      "form.stack",
-      { onsubmit: action(slot, predict) },
-      elements,
-      slot,
-      h("p", h("button.primary", "Predict")),
-    );
+    const handlers = { onsubmit: action(slot, predict), oninput: answer.expire };
+    return h("form.stack", handlers, elements, slot, h("p", h("button.primary", "Predict")));
   }
 
-  const entry =
-    features.length > MOST_FIELDS ? form(pastedRow(features)) : later(typedRow(model).then(form));
-  return h(
-    "div.cards.loose",
-    card("Your row", "A value that you leave empty is filled from the training rows.", entry),
-    outcome,
-  );
+  return [
+    rule && notice(`Your threshold applies: ${rule.positive} from ${percent(rule.threshold)} up.`),
+    h("div.cards.loose", card("Your row", about, later(rowEntry(model).then(form))), outcome),
+    wholeFile(model, rule),
+  ];
 }
 
-/** Anything but a plain number goes as text, for the service to read or to refuse. */
-function cell(typed, type) {
-  const value = typed.trim();
-  if (value === "") return null;
-  return type === "number" && Number.isFinite(Number(value)) ? Number(value) : value;
-}
+const certainty = ({ data, evaluation }) =>
+  hasClasses(data) ? ["probabilities"] : evaluation ? ["intervals"] : [];
 
-async function typedRow({ id, data: { features } }) {
-  const encoded = features.some(({ type }) => type === "category")
-    ? (await get(`models/${id}/metric`)).features
-    : [];
-  const lists = [];
-
-  function control({ name, type }) {
-    if (type === "boolean") return select(null, "", { true: "Yes", false: "No" });
-    if (type !== "category")
-      return h("input", { type: type === "date" ? "date" : "text", autocomplete: "off" });
-    const known = encoded
-      .filter((each) => each.startsWith(`${name}=`))
-      .map((each) => each.slice(name.length + 1));
-    lists.push(
-      h(
-        "datalist",
-        { id: newId() },
-        options(known.filter((each) => !STAND_INS.includes(each)).map((each) => [each])),
-      ),
-    );
-    return h("input", { list: lists.at(-1).id, autocomplete: "off" });
-  }
-
-  const controls = features.map(control);
-  return {
-    elements: [
-      h(
-        "div.fields.small",
-        features.map(({ name }, at) => field(name, controls[at])),
-      ),
-      lists,
-    ],
-    rows: () => ({
-      X: [controls.map(({ value }, at) => cell(value, features[at].type))],
-      feature_names: features.map(({ name }) => name),
-    }),
-  };
-}
-
-function pastedRow(features) {
-  const area = h("textarea", { rows: 10, required: true, spellcheck: "false" });
-  const hint = `From ${features[0].name} to ${features.at(-1).name}, separated by commas, tabs or spaces.`;
-  function rows() {
-    const line = area.value.replace(/^\s*\[|\]?[ \r\n]*$/g, ""); // a JSON list will do
-    const values = /[,\t]/.test(line)
-      ? line.split(line.includes("\t") ? "\t" : ",")
-      : line.trim().split(/\s+/);
-    return { X: [values.map((value, at) => cell(value, features[at]?.type))] };
-  }
-  return { elements: field(`The row's ${count(features.length)} values`, area, hint), rows };
-}
-
-function evidence({
-  predictions: [predicted],
-  classes,
-  probabilities: [chances] = [],
-  neighbors: [neighbours],
-  novelty,
-  warnings: notices,
-}) {
+function evidence(said, { data }) {
+  const { predictions, classes, probabilities: [chances] = [], intervals: [range] = [] } = said;
+  const [predicted] = predictions;
   const likeliest = chances?.map((value, at) => [classes[at], value]).sort(([, a], [, b]) => b - a);
-  const strange = {
-    detail: "This row is unlike the training rows, so its prediction may not be reliable.",
-  };
   const chance = bars(
     "Probability",
     ([, value]) => value,
     ([, value]) => percent(value),
   );
-  const columns = [
-    text("Row", rowName),
-    text("Label", ({ label }) =>
-      label === predicted ? h("strong", String(label)) : String(label),
-    ),
-    number("Distance", ({ distance }) => fixed(distance)),
-    number("Weight", ({ weight }) => fixed(weight)),
-  ];
   return [
     h(
       "p.verdict",
-      h("output", chances ? String(predicted) : amount(predicted)),
+      h("output", written(predicted)),
       chances && h("span.muted", `${percent(chances[classes.indexOf(predicted)])} probable`),
+      range && h("span.muted", `between ${range.map(amount).join(" and ")}, nine times in ten`),
     ),
-    warnings(novelty?.[0] > NOVEL ? [strange, ...(notices ?? [])] : notices),
-    chances &&
+    said.novelty?.[0] > NOVEL &&
+      notice("This row is unlike the training rows, so its prediction may not be reliable."),
+    warnings(said.warnings),
+    classes?.length > 2 &&
       table("Probabilities", [text("Class", ([label]) => String(label)), chance], likeliest, 3),
-    h(
-      "header",
-      h("h3", "The neighbours that decided"),
-      h("p.muted", neighbours.length > 1 ? ORDER : "The nearest training row decided alone."),
-    ),
-    table("Neighbours", columns, neighbours, 6),
+    reasonsChart(said.reasons[0], data.label),
+    decidingRows(said, data.label),
   ];
+}
+
+function decidingRows({ neighbors: [rows], other_neighbors: [others] }, label) {
+  const ofTrend = 1 - others.weight - rows.reduce((sum, { weight }) => sum + weight, 0);
+  const remarks = [
+    others.rows > 0 && `${count(others.rows)} more rows had a smaller say.`,
+    rows.some(({ weight }) => weight < 0) &&
+      "A negative weight is that of a row behind a nearer one, whose pull it corrects.",
+    ofTrend > 0.005 && `The trend of the whole table gave ${wholePercent(ofTrend)} of the answer.`,
+  ];
+  const columns = [
+    text("Row", rowName),
+    text(label, (row) => written(row.label)),
+    number("Weight", ({ weight }) => fixed(weight)),
+    valuesColumn,
+  ];
+  const lead = `The ${counted(rows.length, "training row")} with the most say, nearest first.`;
+  return [
+    h("header", h("h3", "The rows behind it"), h("p.muted", lead)),
+    table("Neighbours", columns, rows, NEIGHBOURS),
+    h("small", remarks.filter(Boolean).join(" ")),
+  ];
+}
+
+function wholeFile(model, rule) {
+  const slot = h("div.stack", { role: "status" });
+  const options = { include: certainty(model), errors: "skip", ...rule };
+  const how = { accept: "text/csv", onProgress: sending(slot, "Predicting…") };
+  const ask = latestOnly((file) => upload(`models/${model.id}/predict`, file, options, how));
+
+  async function predict(file) {
+    fill(slot, "Predicting…");
+    const { blob, warnings: codes } = await ask(file);
+    const onclick = () => save(blob, `${stem(file.name)}-predictions.csv`);
+    const notes = codes?.split(", ").map((code) => FILE_WARNINGS[code]) ?? [];
+    fill(
+      slot,
+      [...new Set(notes)].map((words) => words && notice(words)).filter(Boolean),
+      h("p", h("button.primary", { onclick }, "Download the predictions")),
+    );
+  }
+
+  const about =
+    "You get one line for each row. A row that cannot be read has its reason in a column, error.";
+  const zone = dropZone((file) => attempt(slot, () => predict(file)));
+  return card("Predict a whole file", about, zone, slot);
 }

@@ -1,11 +1,13 @@
-// Choosing a file, and checking how the service reads it.
+// Is my table fit to use? Choosing a file, and checking how the service reads it.
 
 import { Problem, upload } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { field, folded, numberInput, select, valuesIn } from "../lib/fields.js";
+import { control, folded, numberInput, select, valuesIn } from "../lib/fields.js";
+import { dropZone, sending } from "../lib/files.js";
 import { sizeOf } from "../lib/format.js";
-import { attempt, card, problem, warnings } from "../lib/widgets.js";
-import { columnChooser } from "./columns.js";
+import { attempt, latestOnly, problem, warnings } from "../lib/notices.js";
+import { card } from "../lib/widgets.js";
+import { Choices, columnChooser } from "./columns.js";
 
 const RESHAPING = ["header", "skip_rows", "delimiter", "encoding", "sheet"]; // these change the columns
 
@@ -17,83 +19,78 @@ export function source(onFile) {
     h("div.stack"),
   ];
   const reading = readingOptions();
-  const check = card("2. Check the label and the columns", null, status, notes, holder, reading);
-  let file, chooser, latest;
+  const check = card("2. Is the table fit to use?", null, status, notes, holder, reading);
+  // `columns` is empty until the file has been read under the present options.
+  let file, choices, chooser, columns, shown, pending;
 
   function tableOptions() {
     const { missing_values: words, ...given } = valuesIn(reading);
     const missing = words && { missing_values: words.split(",").map((word) => word.trim()) };
-    return { ...given, ...missing, ...chooser?.options() };
+    return { ...given, ...missing, ...choices.optionsFor(columns) };
   }
 
-  function read({ afresh }) {
-    if (afresh) fill(holder, (chooser = null));
+  const how = { lasting: true, onProgress: sending(status, "Reading the file…") };
+  const preview = latestOnly(() => upload("previews", file, tableOptions(), how));
+
+  async function read() {
     fill(status, "Reading the file…");
-    const asked = (latest = upload("previews", file, tableOptions()));
-    attempt(notes, async () => {
-      const preview = await asked.catch((error) => error);
-      if (asked === latest) show(preview); // an earlier answer may come last
-    });
+    shown = null;
+    try {
+      const wasBlind = !columns.length;
+      let answer = await preview();
+      ({ columns } = answer);
+      if (wasBlind && Object.keys(choices.optionsFor(columns)).length) answer = await preview();
+      show(answer);
+    } catch (error) {
+      if (error.name === "AbortError") return;
+      fill(status, "The file could not be read.");
+      reading.open ||= error.code === "unreadable_body";
+      throw error;
+    }
   }
 
-  function show(preview) {
+  function show(answer) {
     // Never empty: a line that came and went would move the page under a click.
-    fill(status, preview.data ? sizeOf(preview.data) : "This table cannot be used yet.");
-    reading.open ||=
-      preview.code === "unreadable_body" || (preview.error ?? preview).code === "ambiguous_file";
-    if (preview instanceof Error) throw preview;
-    fill(notes, preview.error && problem(new Problem(preview.error)), warnings(preview.warnings));
-    if (!chooser)
-      fill(holder, (chooser = columnChooser(preview, () => read({ afresh: false }))).elements);
-    chooser.update(preview.data);
+    fill(status, (shown = answer.data) ? sizeOf(shown) : "This table cannot be used yet.");
+    if (JSON.stringify(chooser?.columns) !== JSON.stringify(columns)) {
+      fill(holder, (chooser = columnChooser(answer, choices, refresh)).elements);
+    }
+    chooser.update(answer);
+    const general = answer.warnings.filter(
+      (each) => !each.columns.some((name) => columns.includes(name)),
+    );
+    fill(notes, answer.error && problem(new Problem(answer.error)), warnings(general));
+  }
+
+  const refresh = () => (pending = attempt(notes, read));
+
+  reading.addEventListener("change", ({ target }) => {
+    if (RESHAPING.includes(target.name)) columns = [];
+    refresh();
+  });
+  const picker = dropZone((chosen) => {
+    if (chosen.name !== file?.name) {
+      choices = new Choices(); // the same name is the same table, mended
+      for (const input of reading.querySelectorAll("[name]")) input.value = "";
+    }
+    [file, columns, chooser, check.hidden] = [chosen, [], null, false];
+    for (const element of [notes, holder]) fill(element);
+    onFile(file);
+    refresh();
+  });
+
+  /** What is sent is what the page shows, even where the service only proposed it. */
+  async function send(path, options, onProgress) {
+    for (let awaited; awaited !== pending;) await (awaited = pending);
+    if (!columns.length) await read(); // or the choices would be left out
+    const proposed = shown &&
+      columns.includes(shown.label) && { label: shown.label, task: shown.task };
+    const all = { ...tableOptions(), ...proposed, ...options };
+    return upload(path, file, all, { lasting: true, onProgress });
   }
 
   check.hidden = true;
-  reading.addEventListener("change", ({ target }) =>
-    read({ afresh: RESHAPING.includes(target.name) }),
-  );
-  const picker = dropZone((chosen) => {
-    onFile((file = chosen));
-    check.hidden = false;
-    read({ afresh: true });
-  });
-  return {
-    elements: [card("1. Choose a table", null, picker), check],
-    send: (path, options) => upload(path, file, { ...tableOptions(), ...options }),
-  };
-}
-
-function dropZone(onFile) {
-  const input = h("input.unseen", {
-    type: "file",
-    "aria-label": "Choose a file",
-    onchange: () => take(input.files),
-  });
-  const name = h("strong", "Drop a file here, or choose one");
-  const hint = h("small", "CSV, Excel, Parquet, Arrow, JSON, npz, ARFF or LIBSVM");
-  const zone = h(
-    "label.drop",
-    { ondragover: hover, ondragleave: hover, ondrop: hover },
-    input,
-    name,
-    hint,
-  );
-
-  function hover(event) {
-    event.preventDefault();
-    zone.classList.toggle("over", event.type === "dragover");
-    if (event.type === "drop") take(event.dataTransfer.files);
-  }
-
-  function take([file]) {
-    if (!file) return;
-    input.value = ""; // so that the same file, once mended, can be chosen again
-    zone.classList.add("chosen");
-    fill(name, file.name);
-    fill(hint, "Drop or choose another file to replace it");
-    onFile(file);
-  }
-  return zone;
+  return { elements: [card("1. Choose a table", null, picker), check], send };
 }
 
 function readingOptions() {
@@ -106,20 +103,14 @@ function readingOptions() {
     space: "Spaces",
   };
   const fields = [
-    field("Header row", select("header", "Detected", { true: "Yes", false: "No" })),
-    field("Rows to skip", numberInput("skip_rows", "Detected", { min: 0 })),
-    field("Delimiter", select("delimiter", "Detected", delimiters)),
-    field(
-      "Decimal mark",
-      select("decimal", "Detected", { ".": "Point: 1,234.5", ",": "Comma: 1.234,5" }),
-    ),
-    field(
-      "Date format",
-      select("date_format", "Detected", { dmy: "Day first", mdy: "Month first" }),
-    ),
-    field("Missing values", typed("missing_values"), "Words, separated by commas."),
-    field("Encoding", typed("encoding")),
-    field("Sheet", typed("sheet")),
+    control(select("header", "Detected", { true: "Yes", false: "No" })),
+    control(numberInput("skip_rows", "Detected", { min: 0 })),
+    control(select("delimiter", "Detected", delimiters)),
+    control(select("decimal", "Detected", { ".": "Point: 1,234.5", ",": "Comma: 1.234,5" })),
+    control(select("date_format", "Detected", { dmy: "Day first", mdy: "Month first" })),
+    control(typed("missing_values"), "Words, separated by commas."),
+    control(typed("encoding")),
+    control(typed("sheet")),
   ];
   return folded("How the file is read", h("div.fields", fields));
 }

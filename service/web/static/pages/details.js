@@ -1,4 +1,4 @@
-// How a model was made: what was chosen, from what, and on which table.
+// One step further in. How a model was made: what was chosen, from what, and on which table.
 
 import { h } from "../lib/dom.js";
 import {
@@ -16,11 +16,13 @@ import {
 import { number, table, text } from "../lib/table.js";
 import { card, chip, facts } from "../lib/widgets.js";
 import { readingsOf } from "./columns.js";
+import { geometryCards } from "./geometry.js";
 
-export function trainingTab(model) {
+export function detailsTab(model) {
   const { data, selection } = model;
   const columns = [text("Column", ([name]) => name), text("Read as", ([, reading]) => reading)];
   return [
+    hasClasses(data) && geometryCards(model),
     card(selection?.length ? "What auto chose" : "What was used", null, choices(model)),
     selection?.length > 0 && candidates(selection, data),
     h(
@@ -59,6 +61,7 @@ function choices(model) {
     ["Metric", described(algorithmName(model.algorithm), model.params)],
     ["Scaling", capital(model.scaling)],
     ["Classifier", described(classifierName(model.classifier), model.classifier_params)],
+    ["Trend", capital(model.trend.replaceAll("+", ", "))],
     ["Time taken", seconds(model.train_seconds)],
     ["Model id", h("code", model.id)],
     ...(model.parent

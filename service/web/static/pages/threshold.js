@@ -1,0 +1,90 @@
+// The probability from which to flag a class, given what each kind of mistake costs.
+
+import { lineChart } from "../charts/lines.js";
+import { get } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { checkbox, control, field, numberInput, select } from "../lib/fields.js";
+import { amount, percent, wholePercent } from "../lib/format.js";
+import { attempt, latestOnly } from "../lib/notices.js";
+import { card } from "../lib/widgets.js";
+
+const choices = new Map(); // by a model's id, while the tab lasts: its costs, and any rule in use
+
+/** The options with which this model's predictions are to be asked for, if any. */
+export const chosenThreshold = ({ id }) => choices.get(id)?.rule;
+
+export function thresholdCard({ id, data }) {
+  const kept = choices.get(id) ?? { alarm: 1, miss: 1, place: "" };
+  const labels = data.classes.map(({ label }) => label);
+  const classes = select("positive", "The rarest, or as trained", { ...labels.map(String) });
+  const [alarm, miss] = [kept.alarm, kept.miss].map((value) =>
+    numberInput(null, null, { value, min: 0, step: "any", required: true }),
+  );
+  const use = checkbox("Predict with this threshold, in this tab", { checked: Boolean(kept.rule) });
+  const [result, ask] = [h("div.stack"), latestOnly((query) => get(`models/${id}/curve`, query))];
+
+  async function show() {
+    if (!form.checkValidity()) return;
+    const positive = classes.value ? String(labels[classes.value]) : undefined;
+    const own = { alarm: alarm.value, miss: miss.value, place: classes.value };
+    choices.set(id, own);
+    const curve = await ask({ positive, cost_fp: alarm.value, cost_fn: miss.value });
+    if (use.control.checked)
+      own.rule = { positive: curve.positive, threshold: curve.best.threshold };
+    fill(result, advice(curve), drawing(curve));
+  }
+
+  const update = () => attempt(result, show);
+  const form = h(
+    "form.stack",
+    { oninput: update, onsubmit: (event) => event.preventDefault() },
+    h(
+      "div.fields.small",
+      control(classes),
+      field("Cost of a false alarm", alarm),
+      field("Cost of a miss", miss),
+    ),
+    result,
+    use,
+  );
+  classes.value = kept.place;
+  update();
+  return card("Where to draw the line", "Say what each mistake costs you, in any unit.", form);
+}
+
+function advice({
+  positive,
+  best: { threshold, flagged, recall, precision, cost, baseline_cost },
+}) {
+  if (!flagged) return h("p.lead", `At these costs it is cheapest to flag no row as ${positive}.`);
+  return [
+    h(
+      "p.lead",
+      `Flag a row as ${positive} from a probability of `,
+      h("strong", percent(threshold)),
+      ".",
+    ),
+    h(
+      "p",
+      `That flags ${wholePercent(flagged)} of the held-out rows and finds ${wholePercent(recall)} of the real ones. `,
+      `Of the flags, ${wholePercent(precision)} are right. The cost is ${amount(Math.round(1000 * cost))} for each `,
+      `1,000 rows, against ${amount(Math.round(1000 * baseline_cost))} with no model.`,
+    ),
+  ];
+}
+
+function drawing({ points, best }) {
+  const share = (title) => ({ range: [0, 1], title, format: wholePercent });
+  const line = (name, key) => ({ name, points: points.map((each) => [each.threshold, each[key]]) });
+  const lines = [
+    line("Real ones found (recall)", "recall"),
+    line("Flags that are right (precision)", "precision"),
+  ];
+  return lineChart(
+    "Recall and precision",
+    share("Threshold"),
+    share("Share"),
+    lines,
+    best.threshold,
+  );
+}
