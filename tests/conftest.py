@@ -16,15 +16,15 @@ def pytest_sessionstart():
     warm_up()  # once, so that every server that a test starts finds the kernels cached
 
 
-# These start processes of their own, and would show little more on a second back end.
-_ON_SQLITE_ALONE = ("test_limits.py", "test_after_kill_9", "test_the_committed_schema_is_current")
+# These use records, aliases and stored files in ways of their own, so they run on both back ends.
+_ON_BOTH = "aliases comparisons examples faults feedback idempotency jobs models observability"
+_FILES = tuple(f"tests/service/test_{name}.py" for name in [*_ON_BOTH.split(), "registry"])
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        alone = any(name in item.nodeid for name in _ON_SQLITE_ALONE)
-        if item.nodeid.startswith("tests/service/") and not alone:
+        if item.nodeid.startswith(_FILES) and "test_after_kill_9" not in item.nodeid:
             item.add_marker("service")
 
 

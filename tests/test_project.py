@@ -98,6 +98,24 @@ def test_the_readmes_first_commands_reach_a_prediction(image):
     assert '"code"' not in printed
 
 
+@pytest.mark.slow
+def test_the_readmes_five_jobs_give_sensible_answers(image):
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    script = next(block for block in blocks if "nearmargin-cli" in block)
+    given = {
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "NEARMARGIN_URL": image.url,
+    }
+    printed = run("bash", "-eo", "pipefail", "-c", script, cwd=ROOT, env=os.environ | given)
+    classes, numbers, text, taught = (
+        part.splitlines()[1:] for part in printed.split("prediction")[1:]
+    )
+    assert [line[0] for line in classes] == ["A", "B", "C"]
+    assert all(11 < float(line.partition(",")[0]) < 15 for line in numbers) and len(numbers) == 3
+    assert text[0] == "delivery" and [line.split()[3] for line in text[2:8]] == ["B"] * 6
+    assert taught == ["gifts"]
+
+
 def test_the_image_does_not_run_as_root_and_keeps_its_data_in_a_volume():
     assert instructions("USER") == ["nearmargin"]
     assert f"NEARMARGIN_DATA_DIR={instructions('VOLUME')[0]} " in instructions("ENV")[0]

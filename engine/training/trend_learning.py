@@ -59,7 +59,7 @@ class Study:
 
         def grow(task: tuple[Split, dict[str, float]]) -> tuple[Boosted, Floats]:
             known = positions, len(terms.quantities), outputs, link
-            grown = boost(*known, *task, lambda: progress.overdue)
+            grown = boost(*known, *task, lambda: progress.overdue, hasty=takes_shortcuts(data))
             grown.forest.add_to(
                 scores := np.zeros(outputs[task[0][1]].shape), positions[task[0][1]]
             )
@@ -99,6 +99,11 @@ class Study:
         return cls(data, splits, trend, design, effects, gains, additivity, sizes)
 
 
+def takes_shortcuts(data: Dataset) -> bool:
+    """Classes from numbers alone lose nothing by longer steps and fewer judges. Others do."""
+    return data.schema.all_numbers and not data.target.is_number
+
+
 def sketch(data: Dataset, split: Split, progress: Progress) -> Floats:
     """The probabilities that trees alone give the held rows of one split of a table of classes."""
     terms, outputs = Terms.fit(data), data.target.outputs
@@ -106,7 +111,8 @@ def sketch(data: Dataset, split: Split, progress: Progress) -> Floats:
     link: Link = "softmax"
     known = positions, len(terms.quantities), outputs, link, split
     scores = np.zeros(outputs[split[1]].shape)
-    for grown in side_by_side(lambda each: boost(*known, each, lambda: progress.overdue), SETTINGS):
+    grow = partial(boost, *known, overdue=lambda: progress.overdue, hasty=True)
+    for grown in side_by_side(grow, SETTINGS):
         grown.forest.add_to(scores, positions[split[1]])
     return expected(link, scores / len(SETTINGS))
 
@@ -145,7 +151,8 @@ class _Additives:
             return models, np.vstack(scores), outputs[np.concatenate(held)]
 
         only_lengths = len(data.schema.texts) == len(data.schema.features)
-        judges, least = 2 if outputs.size >= _PLENTY else len(splits), np.inf
+        plenty, least = takes_shortcuts(data) and outputs.size >= _PLENTY, np.inf
+        judges = 2 if plenty else len(splits)
         for penalty in _PENALTIES[: 1 if only_lengths else None]:
             if (value := loss(link, *(tried := fit(penalty, judges))[1:])[0]) > least:
                 break

@@ -31,7 +31,7 @@ _SHARED = {
 _MOST_ROUNDS, _PATIENCE = 1000, 20
 _USUAL_WORK = 20_000  # rows × outputs, past which longer steps save time and cost little
 _TREE_ROWS = 10_000  # what a tree costs whatever its rows, which tells when each class has one
-_LEVEL = 2.5e-5  # the share of all the gain so far that a round must add
+_LEAST_GAIN = 2.5e-5  # the share of all the gain so far that a hasty round must add
 _NAN_IS_MISSING = 2  # in bits 2 and 3 of a split's `decision_type`
 
 
@@ -48,6 +48,8 @@ def boost(
     split: tuple[Ints, Ints],
     settings: dict[str, Any],
     overdue: Callable[[], bool],
+    *,
+    hasty: bool = False,
 ) -> Boosted:
     """Stopped by the split's held rows. Of two classes, only the second gets a score."""
     import lightgbm  # slow to import, and no process that only predicts needs it
@@ -56,9 +58,12 @@ def boost(
     objective = {"identity": "l2", "log": "poisson", "softmax": "multiclass"}[link]
     settings = _SHARED | settings | {"objective": "binary" if width == 2 else objective}
     settings["num_class"] = width if width > 2 else 1
-    work = (len(split[0]) + _TREE_ROWS * (width > 2)) * settings["num_class"] / _USUAL_WORK
-    haste = np.clip(np.sqrt(work), 1, 2.5 if width > 2 else 2)
+    work = (
+        (len(split[0]) + _TREE_ROWS * (hasty and width > 2)) * settings["num_class"] / _USUAL_WORK
+    )
+    haste = np.clip(np.sqrt(work), 1, 2.5 if hasty and width > 2 else 2)
     settings["learning_rate"] *= haste * (2 if link == "log" else 1)
+    patience, least_gain = (round(_PATIENCE / haste), _LEAST_GAIN) if hasty else (_PATIENCE, 0)
     rows, labels = positions.copy(), outputs.argmax(axis=1) if width > 1 else outputs[:, 0]
     np.minimum(rows[:, quantities:], LEVELS - 1, out=rows[:, quantities:])
     levelled: Any = list(range(quantities, rows.shape[1]))
@@ -72,16 +77,16 @@ def boost(
         exhausted = booster.update()
         losses.append(booster.eval_valid()[0][2])
         best = 1 + int(np.argmin(losses))
-        if exhausted or _has_levelled(losses, round(_PATIENCE / haste), link) or overdue():
+        if exhausted or _has_levelled(losses, patience, least_gain) or overdue():
             break
     forest = _read(booster.model_to_string(best), width)
     return Boosted(forest, booster.feature_importance("gain", best))
 
 
-def _has_levelled(losses: list[float], rounds: int, link: Link) -> bool:
+def _has_levelled(losses: list[float], rounds: int, least_gain: float) -> bool:
     """Where classes hardly overlap, the loss would go on creeping down for hundreds of rounds."""
-    least_gain = _LEVEL * rounds * (losses[0] - min(losses)) * (link == "softmax")
-    return min(losses[-rounds:]) >= min(losses[:-rounds], default=np.inf) - least_gain
+    needed = least_gain * rounds * (losses[0] - min(losses))
+    return min(losses[-rounds:]) >= min(losses[:-rounds], default=np.inf) - needed
 
 
 def _read(text: str, width: int) -> Forest:

@@ -8,7 +8,15 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from nearmargin_client import AsyncClient, AsyncModel, Client, Conflict, JobFailed, NotFound
+from nearmargin_client import (
+    AsyncClient,
+    AsyncModel,
+    Client,
+    Conflict,
+    InvalidRequest,
+    JobFailed,
+    NotFound,
+)
 from nearmargin_client._cli import main
 
 import engine
@@ -258,3 +266,41 @@ def test_the_command_line_runs_a_live_alias(cli, client, tmp_path):
     cli("feedback", "tended", "--remove-ids", "new", "--erase")
     assert "Every earlier version was deleted." in cli("history", "tended", "--limit", 1)[0]
     cli("alias", "tended", "--delete")
+
+
+def test_the_command_line_reaches_the_reports_and_revises(cli, client, model, tmp_path):
+    assert "The label is 'cultivar'" in cli("preview", WINE)[0]
+    assert cli("health")[0] == "ready\n" and "nearmargin_jobs" in cli("health", "--metrics")[0]
+    lines = {
+        ("rows", "--limit", 4): 4,
+        ("holdout",): 18,
+        ("projection", "--limit", 5): 5,
+        ("metric",): 4,
+    }
+    for (command, *flags), count in lines.items():
+        assert len(cli(command, model.id, *flags)[0].splitlines()) == 1 + count
+    assert cli("steps", model.id)[0].split()[:2] == ["step", "objective"]
+    (path := tmp_path / "rows.csv").write_bytes(csv_of(X[:2], names=[*"abcd"]))
+    points = np.loadtxt(io.StringIO(cli("transform", model.id, path)[0]), delimiter=",")
+    cli("download", model.id, tmp_path / "model")
+    np.testing.assert_allclose(points, engine.load(tmp_path / "model").transform(X[:2]))
+    revised = cli("revise", model.id, "--remove-rows", "0,1")[0].strip()
+    assert client.model(revised).info()["data"]["rows"] == 88
+    assert cli("cancel", revised)[0] == "ready\n"
+    client.set_alias("numbered", revised)
+    assert (
+        cli("change", "numbered", client.feedback("numbered", remove_rows=[5])["change"])[0]
+        == "applied\n"
+    )
+
+
+def test_a_long_upload_reports_its_progress_and_a_refusal_its_place(server, model):
+    seen, rows = [], np.zeros((600_000, 4))
+    rows[7, 2] = np.inf
+    with (
+        Client(server.url, progress=lambda *state: seen.append(state)) as client,
+        pytest.raises(InvalidRequest) as raised,
+    ):
+        client.model(model.id).predict(rows)
+    assert (raised.value.row, raised.value.column) == (7, "c")
+    assert len(seen) > 10 and seen == sorted(seen) and seen[-1] == (1, "sending")

@@ -1,5 +1,6 @@
 """A real browser on a real server. The page is the same on every back end, so this is SQLite."""
 
+import os
 import re
 import shutil
 
@@ -18,10 +19,13 @@ _REPORT_VIOLATIONS = """addEventListener("securitypolicyviolation",
 
 @pytest.fixture(scope="module")  # not the session: its event loop would be in other tests' way
 def browser():
-    if not (path := shutil.which("chromium")):
-        pytest.skip("needs chromium")
+    if not (path := shutil.which(name := os.environ.get("NEARMARGIN_TEST_BROWSER", "chromium"))):
+        pytest.skip(f"needs {name}")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        if "firefox" in name:  # an ordinary build, driven by WebDriver BiDi
+            yield playwright.firefox.launch(executable_path=path, channel="moz-firefox")
+        else:
+            yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +57,7 @@ def stranger(browser, server, refusals):
         context.set_default_timeout(20_000)
         page = context.new_page()
         page.on("console", on_console)
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on(
             "request",
             lambda r: (
@@ -67,5 +71,5 @@ def stranger(browser, server, refusals):
 
 @pytest.fixture
 def page(stranger):
-    stranger.add_init_script("sessionStorage.setItem('nearmargin-key', 'writer')")
+    stranger.add_init_script("location.host && sessionStorage.setItem('nearmargin-key', 'writer')")
     return stranger

@@ -286,7 +286,7 @@ def test_a_model_with_no_score_and_a_job_that_is_gone_both_say_so(page, server, 
     expect(page.get_by_role("alert")).to_have_text(
         "There is no comparison 'c_gone'. See the models"
     )
-    refusals.append(404)
+    refusals += [422, 404]
 
 
 def test_choices_last_while_their_columns_do_and_through_back(page, server):
@@ -324,6 +324,8 @@ def test_a_check_stands_beside_its_column_with_its_remedy(page):
     press(page, "refund: Leave it out")
     expect(page.get_by_text("200 rows · 2 features")).to_be_visible()
     page.get_by_label("Label to predict").select_option("age")
+    expect(page.get_by_label("Predict it as")).to_have_value("regression")
+    page.get_by_label("Predict it as").select_option("A class")
     press(page, "age: Predict a number")
     expect(page.get_by_label("Predict it as")).to_have_value("regression")
     expect(page.locator(".reading .notice")).to_have_count(0)

@@ -76,7 +76,35 @@ def write_ready_jobs(server):
         sends = (f"/predict?include={include}&alpha=0.3", "/predict?classifier=1nn", "/transform")
         requests += [{"method": "GET", "url": model + part} for part in reads]
         requests += [{"method": "POST", "url": model + part, "json": rows} for part in sends]
-    return requests
+    return requests + write_other_tasks(server)
+
+
+def write_other_tasks(server):
+    """A trend, a number, text, pairs, and an alias whose version is a delta."""
+    records = [
+        {"size": a, "colour": "red" if b > 0 else "blue", "note": f"item {at % 9} of kind {at % 3}"}
+        for at, (a, b, _) in enumerate(blobs(60, 3)[0].round(3).tolist())
+    ]
+    kinds, rows = [at % 3 for at in range(60)], {"records": records[:3]}
+    prices = [3 * each["size"] + 5 * (each["colour"] == "red") + 20 for each in records]
+    pairs = [{"a": at, "b": at + 1 + at % 3, "same": at % 3 == 2} for at in range(56)]
+    number, text, paired = (
+        start(server, "/models", json={"records": records} | options)
+        for options in (
+            {"y": prices, "task": "regression"},
+            {"y": kinds, "text": ["note"], "text_model": "none", "ignore": ["colour"]},
+            {"pairs": pairs},
+        )
+    )
+    server.http.put("/aliases/tended", json={"model_id": number.removeprefix("/models/")})
+    change = {"records": [records[0] | {"size": 9}], "y": [50], "relabel": [{"row": 1, "label": 7}]}
+    server.http.post("/aliases/tended/examples?wait=60", json=change).raise_for_status()
+    sends = [f"{model}/predict?include=reasons" for model in (number, text, "/models/tended")]
+    sends += [f"{number}/predict?include=intervals", f"{paired}/neighbors"]
+    reads = number, text, paired, "/aliases/tended/history", "/aliases/tended/performance"
+    return [{"method": "GET", "url": url} for url in reads] + [
+        {"method": "POST", "url": url, "json": rows} for url in sends
+    ]
 
 
 def queue_jobs(server):

@@ -117,3 +117,24 @@ def test_the_history_runs_from_the_baseline_to_the_scored_model(server, refit):
         assert last["train_error"] == margins["summary"]["negative_fraction"]
     plot = server.http.get(f"/models/{model['id']}/history/plot")
     assert "held out" in " ".join(ElementTree.fromstring(plot.content).itertext())
+
+
+def test_the_held_out_rows_have_their_own_labels_and_the_models_error(server):
+    rows, labels = blobs(200, spread=3)
+    model = server.train(rows, labels, "rca", cv=3)
+    said = server.get(model, "/holdout")["predictions"]
+    assert [(each["row"], each["label"]) for each in said] == list(enumerate(labels.tolist()))
+    wrong = sum(each["label"] != each["prediction"] for each in said)
+    assert wrong / 200 == pytest.approx(model["evaluation"]["error"]) and wrong
+    few = server.get(model, "/holdout", limit=5)
+    assert few["rows"] == 200 and [each in said for each in few["predictions"]] == [True] * 5
+
+
+def test_doubtful_rows_as_csv_are_safe_in_a_spreadsheet(server):
+    rows, labels = blobs(90, spread=0.2)
+    model = server.train(
+        rows, ["=a", *(["=a", "b", "c"][n] for n in labels[1:-1]), "=a"], "euclidean"
+    )
+    table = server.http.get(f"/models/{model['id']}/margins", headers={"Accept": "text/csv"}).text
+    header, line = table.splitlines()
+    assert header == "row,line,id,label,nearmiss_label,doubt" and line.startswith("89,,,'=a,c,")

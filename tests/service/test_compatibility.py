@@ -9,7 +9,7 @@ from operator import getitem
 
 import pytest
 
-from tests.released import DATA, EXPECTED, SCHEMA
+from tests.released import DATA, EXPECTED, RELEASES, SCHEMA
 from tests.released.changes import breaking_changes, changed_answers
 from tests.released.refresh import CENTRES
 from tests.samples import ROOT
@@ -20,22 +20,27 @@ def load(path):
     return json.loads(gzip.decompress(path.read_bytes()))
 
 
+@pytest.fixture(scope="module", params=RELEASES)
+def release(request):
+    return RELEASES[request.param]
+
+
 @pytest.fixture(scope="module")
-def upgraded(tmp_path_factory):
+def upgraded(release, tmp_path_factory):
     folder = tmp_path_factory.mktemp("upgraded")
-    shutil.copytree(DATA, folder / "data")
+    shutil.copytree(release / DATA.name, folder / "data")
     with Server(folder) as server:
         yield server
 
 
-def test_a_released_data_folder_gives_the_answers_that_it_gave_then(upgraded):
-    for each in load(EXPECTED)["answers"]:
+def test_a_released_data_folder_gives_the_answers_that_it_gave_then(release, upgraded):
+    for each in load(release / EXPECTED.name)["answers"]:
         answer = upgraded.http.request(**each["request"]).json()
         assert list(changed_answers(each["answer"], answer, each["request"]["url"])) == []
 
 
-def test_jobs_that_a_release_left_queued_are_finished(upgraded):
-    *models, comparison = load(EXPECTED)["queued"]
+def test_jobs_that_a_release_left_queued_are_finished(release, upgraded):
+    *models, comparison = load(release / EXPECTED.name)["queued"]
     for job in (*models, comparison):
         assert upgraded.http.get(job, params={"wait": 100}).json()["status"] == "ready"
     for model in models:
@@ -43,18 +48,18 @@ def test_jobs_that_a_release_left_queued_are_finished(upgraded):
         assert answer["predictions"] == [0, 1, 2]
 
 
-def test_the_released_files_hold_no_path_of_the_machine_that_wrote_them():
-    contents = [path.read_bytes() for path in DATA.rglob("*") if path.is_file()]
-    contents += [gzip.decompress(path.read_bytes()) for path in (EXPECTED, SCHEMA)]
+def test_the_released_files_hold_no_path_of_the_machine_that_wrote_them(release):
+    contents = [path.read_bytes() for path in (release / DATA.name).rglob("*") if path.is_file()]
+    contents += [gzip.decompress(path.read_bytes()) for path in release.glob("*.gz")]
     assert len(contents) > 10
     assert not any(
         re.search(rb"/(tmp|home|root|Users|var|work|\.venv)/", each) for each in contents
     )
 
 
-def test_the_schema_breaks_nothing_that_was_released():
+def test_the_schema_breaks_nothing_that_was_released(release):
     present = json.loads((ROOT / "openapi/openapi.json").read_text())
-    assert breaking_changes(load(SCHEMA), present) == []
+    assert breaking_changes(load(release / SCHEMA.name), present) == []
 
 
 GONE = object()

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -212,3 +213,14 @@ def test_drift_names_the_column(server, model):
     report = server.post_rows(f"/models/{model['id']}/drift", fresh + np.array([0, 0, 3, 0])).json()
     assert (report["drifted"], report["columns"][0]["name"]) == (True, "c")
     assert report["novelty"]["novel"]["now"] > report["novelty"]["novel"]["then"]
+
+
+def test_feedback_with_a_stale_etag_is_refused(server):
+    first, second = (server.train(*blobs(), "euclidean") for _ in range(2))
+    old, new = (
+        server.http.put("/aliases/seen", json={"model_id": m["id"]}).json()["etag"]
+        for m in (first, second)
+    )
+    send = partial(server.http.post, "/aliases/seen/examples?wait=30", json={"remove_rows": [0]})
+    assert [send(headers={"If-Match": etag}).status_code for etag in (old, new)] == [412, 200]
+    assert server.get("seen")["data"]["rows"] == second["data"]["rows"] - 1

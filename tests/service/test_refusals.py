@@ -1,5 +1,6 @@
 """Bad requests to train. Each names its cause, and stores nothing."""
 
+import gzip
 import json
 
 import pytest
@@ -134,3 +135,19 @@ def test_the_usual_slips_with_curl_are_named(server, model):
     assert_problem(no_at_sign, 400, "unreadable_body", "put @ before it")
     with_dash_d = (ROOT / "examples/wine.csv").read_bytes().replace(b"\n", b"")
     assert_problem(server.http.post("/models", content=with_dash_d), 422, "invalid_data", "-d")
+
+
+@pytest.mark.parametrize(
+    ("request_", "place"),
+    [
+        ({"json": {"X": [[1, 2, 3, 4], [1, "x", 3, 4]]}}, {"row": 1, "column": "b"}),
+        ({"json": {"X": [[1, 2, 3, 4]], "alpha": 7}}, {"option": "alpha"}),
+        ({"json": {"X": [[1, 2, 3, 4]], "k": 10**6}}, {"option": "k"}),
+        ({"content": b"a,b,c\n1,2,3\n"}, {"column": "d"}),
+        ({"content": gzip.compress(b"a,b,c,d\n1,2,x,4\n")}, {"row": 0, "column": "c"}),
+    ],
+    ids=["a cell", "an option", "a size", "a column", "in another process"],
+)
+def test_a_refusal_gives_the_place_at_fault(server, model, request_, place):
+    problem = server.http.post(f"/models/{model['id']}/predict", **request_).json()
+    assert {key: problem[key] for key in problem.keys() & {"option", "row", "column"}} == place

@@ -29,10 +29,10 @@ from engine.training.learned_space import learned_space
 from engine.training.metric_learning import learned
 from engine.training.progress import Progress
 from engine.training.splits import folds
-from engine.training.trend_learning import FOLDS, Study, sketch
+from engine.training.trend_learning import FOLDS, Study, sketch, takes_shortcuts
 
-_FEW_ROWS = 1200  # are all scored. Of more, two folds tell the candidates apart
-_ENOUGH_SCORED, _MOST_SCORED = 1500, 2400
+_ENOUGH_SCORED, _MOST_SCORED = 1500, 3000  # rows; folds are added until there are enough
+_FEW_ROWS, _MOST_HASTILY_SCORED = 1200, 2400  # where shortcuts are taken, more get two folds
 _MOST_CELLS = 2**21  # scored rows × classes
 _MOST_ROWS = 30_000  # a larger table is judged by a sample
 _PROMISING_SHARE = 0.2
@@ -89,8 +89,10 @@ class InnerFolds:
         self._factors: dict[str, list[Floats]] = {}  # by scaling and learner, one for each fold
 
         self._splits, self.folds = folds(data, FOLDS, seed), list[_Fold]()
-        eligible, room = scorable(data), min(_MOST_SCORED, _MOST_CELLS // data.target.width)
-        for number, (kept, held) in enumerate(self._splits[: 2 if len(data) > _FEW_ROWS else None]):
+        hasty = takes_shortcuts(data) and len(data) > _FEW_ROWS
+        most = _MOST_HASTILY_SCORED if hasty else _MOST_SCORED
+        eligible, room = scorable(data), min(most, _MOST_CELLS // data.target.width)
+        for number, (kept, held) in enumerate(self._splits[: 2 if hasty else None]):
             held = np.intersect1d(held, eligible)
             if len(held) and room and sum(len(f.held) for f in self.folds) < _ENOUGH_SCORED:
                 self.folds.append(_Fold(number, kept, held[sample(len(held), room, seed)]))

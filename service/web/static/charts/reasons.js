@@ -25,7 +25,7 @@ export function reasonsChart({ label, base, effects }, name) {
   ];
   const lead = isNumber
     ? `A typical row's ${name} is ${amount(base)}. These columns bring it to ${amount(total)}.`
-    : `A typical row is ${label} with a probability of ${percent(base)}. These columns bring it to ${percent(total)}.`;
+    : `A typical row is “${label}” with a probability of ${percent(base)}. These columns bring it to ${percent(total)}.`;
   return [
     h("header", h("h3", "The columns behind it"), h("p.muted", lead)),
     table("Reasons", columns, effects, SHOWN),

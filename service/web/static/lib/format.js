@@ -23,6 +23,7 @@ export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 
 export const compact = styled({ notation: "compact", maximumSignificantDigits: 3 });
 export const amount = styled({
+  useGrouping: "min2", // a year has no comma
   maximumSignificantDigits: 6,
   maximumFractionDigits: 0,
   roundingPriority: "morePrecision",

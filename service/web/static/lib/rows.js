@@ -1,13 +1,16 @@
 // Training rows as people know them: by their id or their line, and with their values.
 
 import { h } from "./dom.js";
-import { amount } from "./format.js";
+import { amount, hasClasses } from "./format.js";
 import { text } from "./table.js";
 
 const MOST_VALUES = 12;
 
 export const written = (value) =>
   typeof value === "number" ? amount(value) : value === null ? "–" : String(value);
+
+/** A class that is a number is a name, and is not rounded or grouped. */
+export const labelStyle = (data) => (hasClasses(data) ? String : written);
 
 /** A line is what a spreadsheet shows. Without one, a row is counted from 1. */
 export const rowName = ({ row, line, id }) =>

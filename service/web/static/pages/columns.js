@@ -9,6 +9,7 @@ import { chip } from "../lib/widgets.js";
 
 const SINGLE = ["id_column", "group_column"];
 const TASKS = { classification: "A class", regression: "A number" };
+const ASKED_FOR = /^It is named in `\w+`\.$/; // a reason that the page shows already
 const CLASSES_SHOWN = 8;
 
 /** For each check on a column: the page's words, and the roles that are its remedies. */
@@ -163,7 +164,10 @@ export function readingsOf({ label, id_column, features, ignored }) {
   const missing = (rows) => rows > 0 && h("small", ` ${count(rows)} missing`);
   return new Map([
     ...features.map((each) => [each.name, [capital(each.type), missing(each.missing)]]),
-    ...ignored.map(({ name, reason }) => [name, ["Left out. ", h("small", prose(reason))]]),
+    ...ignored.map(({ name, reason }) => [
+      name,
+      ["Left out. ", h("small", prose(reason.replace(ASKED_FOR, "")))],
+    ]),
     ...(id_column === null ? [] : [[id_column, "Row id"]]),
     [label, h("strong", "Label")],
   ]);

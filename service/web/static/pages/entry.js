@@ -28,7 +28,8 @@ async function typedRow({ id, data: { features } }) {
     h(type === "text" ? "textarea" : "input", { autocomplete: "off", "data-column": name }),
   );
   const labelled = features.map(({ name, type }, at) => {
-    const example = seen(name).length ? `, like ${String(seen(name)[0]).slice(0, 80)}` : "";
+    const example =
+      type !== "boolean" && seen(name).length ? `, like ${String(seen(name)[0]).slice(0, 80)}` : "";
     const element = field(name, inputs[at], KINDS[type] + example);
     if (type === "text") element.classList.add("wide");
     if (type !== "category" && type !== "boolean") return element;

@@ -6,7 +6,7 @@ import { checkbox, field, options } from "../lib/fields.js";
 import { save } from "../lib/files.js";
 import { counted, hasClasses, wholePercent } from "../lib/format.js";
 import { action, later } from "../lib/notices.js";
-import { rowName, shownFields, valuesColumn, written } from "../lib/rows.js";
+import { labelStyle, rowName, shownFields, valuesColumn } from "../lib/rows.js";
 import { number, table, text } from "../lib/table.js";
 import { card, nothing } from "../lib/widgets.js";
 import { titleOf } from "./job.js";
@@ -84,9 +84,9 @@ function review(model, aliases, { suspects, suspect_count: total }) {
 
   const columns = [
     text("Row", rowName),
-    text("Labelled", ({ label }) => written(label)),
+    text("Labelled", ({ label }) => labelStyle(data)(label)),
     text(hasClasses(data) ? "Nearest other class" : "Nearest row's", (row) =>
-      written(row.nearmiss_label),
+      labelStyle(data)(row.nearmiss_label),
     ),
     number("Doubt", ({ doubt }) => wholePercent(Math.max(doubt, 0))),
     valuesColumn,

@@ -107,7 +107,7 @@ function driftReport({ rows, drifted, columns, predictions, novelty, warnings: n
   const findings = [
     moved && `${counted(moved, "column")} changed by more than chance.`,
     predictions?.drifted && "The model's answers have shifted.",
-    novelty?.drifted && `Rows far from any that it knows went from ${shift(novelty.novel)}.`,
+    novelty?.drifted && "Their distance from the training rows has shifted.",
   ];
   const verdict = drifted ? "have drifted from" : "are like";
   return [

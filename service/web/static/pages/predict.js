@@ -6,7 +6,7 @@ import { announce, fill, h } from "../lib/dom.js";
 import { dropZone, save, sending, stem } from "../lib/files.js";
 import { amount, count, counted, fixed, hasClasses, percent, wholePercent } from "../lib/format.js";
 import { action, attempt, later, latestOnly, notice, warnings } from "../lib/notices.js";
-import { rowName, shownFields, valuesColumn, written } from "../lib/rows.js";
+import { labelStyle, rowName, shownFields, valuesColumn } from "../lib/rows.js";
 import { bars, number, table, text } from "../lib/table.js";
 import { answerSlot, card } from "../lib/widgets.js";
 import { rowEntry } from "./entry.js";
@@ -33,7 +33,7 @@ export function predictTab(model) {
   function form({ elements, send }) {
     async function predict() {
       const said = await answer.show(send("predict", asked), (each) => evidence(each, model));
-      announce(`The prediction is ${written(said.predictions[0])}.`);
+      announce(`The prediction is ${labelStyle(model.data)(said.predictions[0])}.`);
       outcome.scrollIntoView({ block: "nearest" });
     }
     const handlers = { onsubmit: action(slot, predict), oninput: answer.expire };
@@ -62,7 +62,7 @@ function evidence(said, { data }) {
   return [
     h(
       "p.verdict",
-      h("output", written(predicted)),
+      h("output", labelStyle(data)(predicted)),
       chances && h("span.muted", `${percent(chances[classes.indexOf(predicted)])} probable`),
       range && h("span.muted", `between ${range.map(amount).join(" and ")}, nine times in ten`),
     ),
@@ -71,12 +71,19 @@ function evidence(said, { data }) {
     warnings(said.warnings),
     classes?.length > 2 &&
       table("Probabilities", [text("Class", ([label]) => String(label)), chance], likeliest, 3),
-    reasonsChart(said.reasons[0], data.label),
-    decidingRows(said, data.label),
+    reasonsChart(towards(predicted, said.reasons[0]), data.label),
+    decidingRows(said, data),
   ];
 }
 
-function decidingRows({ neighbors: [rows], other_neighbors: [others] }, label) {
+/** Of two classes the service explains the rarer, and the page the one that was predicted. */
+function towards(predicted, { label, base, effects }) {
+  if (label === null || label === predicted) return { label, base, effects };
+  const opposite = effects.map((each) => ({ ...each, effect: -each.effect }));
+  return { label: predicted, base: 1 - base, effects: opposite };
+}
+
+function decidingRows({ neighbors: [rows], other_neighbors: [others] }, data) {
   const ofTrend = 1 - others.weight - rows.reduce((sum, { weight }) => sum + weight, 0);
   const remarks = [
     others.rows > 0 && `${count(others.rows)} more rows had a smaller say.`,
@@ -86,7 +93,7 @@ function decidingRows({ neighbors: [rows], other_neighbors: [others] }, label) {
   ];
   const columns = [
     text("Row", rowName),
-    text(label, (row) => written(row.label)),
+    text(data.label, ({ label }) => labelStyle(data)(label)),
     number("Weight", ({ weight }) => fixed(weight)),
     valuesColumn,
   ];
@@ -117,7 +124,7 @@ function wholeFile(model, rule) {
   }
 
   const about =
-    "You get one line for each row. A row that cannot be read has its reason in a column, error.";
+    "You get one line for each row. A row that cannot be read has the reason in a last column.";
   const zone = dropZone((file) => attempt(slot, () => predict(file)));
   return card("Predict a whole file", about, zone, slot);
 }

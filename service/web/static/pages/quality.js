@@ -38,7 +38,17 @@ export function qualityTab(model) {
   return [top, h("div.cards", columns, mistakes), thresholdCard(model)];
 }
 
-function verdict({ evaluation }) {
+function verdict({ evaluation, parent, options }) {
+  if (!evaluation && parent && (options.holdout || options.cv)) {
+    const source = h("a", { href: `#/models/${parent}` }, "another model");
+    const lead = h(
+      "p.lead",
+      "It was made by changing the rows of ",
+      source,
+      ", and not scored again.",
+    );
+    return card("Verdict", null, lead);
+  }
   if (!evaluation) {
     const advice = "To learn how good it is, train it again with some rows held out.";
     return card("Verdict", null, h("p.lead", "No rows were held out, so it has no score."), advice);

@@ -5,7 +5,7 @@ import { announce, h } from "../lib/dom.js";
 import { control, field, numberInput, options } from "../lib/fields.js";
 import { counted, fixed } from "../lib/format.js";
 import { action, later, warnings } from "../lib/notices.js";
-import { rowName, shownFields, valuesColumn, written } from "../lib/rows.js";
+import { labelStyle, rowName, shownFields, valuesColumn } from "../lib/rows.js";
 import { number, table, text } from "../lib/table.js";
 import { answerSlot, card, nothing } from "../lib/widgets.js";
 import { rowEntry } from "./entry.js";
@@ -24,7 +24,7 @@ export function similarTab(model) {
   function listed({ neighbors: [rows], warnings: notices }) {
     const columns = [
       text("Row", rowName),
-      ...labels.map((name) => text(name, ({ label }) => written(label))),
+      ...labels.map((name) => text(name, ({ label }) => labelStyle(data)(label))),
       number("Distance", ({ distance }) => fixed(distance)),
       valuesColumn,
     ];
@@ -37,7 +37,9 @@ export function similarTab(model) {
   function form({ elements, send }) {
     async function find() {
       const where = filters.where();
-      const fields = [...new Set([...Object.keys(where), ...shownFields(model)])];
+      const fields = [...new Set([...Object.keys(where), ...shownFields(model)])].filter(
+        (name) => !labels.includes(name),
+      );
       const asked = { k: many.valueAsNumber, where, fields };
       const said = own.value
         ? request("POST", `models/${id}/neighbors`, { ids: [own.value.trim()], ...asked })

@@ -16,7 +16,7 @@ export const chosenThreshold = ({ id }) => choices.get(id)?.rule;
 export function thresholdCard({ id, data }) {
   const kept = choices.get(id) ?? { alarm: 1, miss: 1, place: "" };
   const labels = data.classes.map(({ label }) => label);
-  const classes = select("positive", "The rarest, or as trained", { ...labels.map(String) });
+  const classes = select("positive", "Default", { ...labels.map(String) });
   const [alarm, miss] = [kept.alarm, kept.miss].map((value) =>
     numberInput(null, null, { value, min: 0, step: "any", required: true }),
   );
@@ -56,11 +56,12 @@ function advice({
   positive,
   best: { threshold, flagged, recall, precision, cost, baseline_cost },
 }) {
-  if (!flagged) return h("p.lead", `At these costs it is cheapest to flag no row as ${positive}.`);
+  if (!flagged)
+    return h("p.lead", `At these costs it is cheapest to flag no row as “${positive}”.`);
   return [
     h(
       "p.lead",
-      `Flag a row as ${positive} from a probability of `,
+      `Flag a row as “${positive}” from a probability of `,
       h("strong", percent(threshold)),
       ".",
     ),
