@@ -11,9 +11,8 @@ test: $(READY)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not slow'
 
 # The service's tests on PostgreSQL and S3, and the slow ones. Needs `postgresql`, `weed` and `chromium`.
-# Many of them wait for a timeout, so a third process finds room on two cores.
 test-production: $(READY)
-	NEARMARGIN_TEST_BACKEND=postgresql $(BIN)/pytest --numprocesses 3 --dist loadfile \
+	NEARMARGIN_TEST_BACKEND=postgresql $(BIN)/pytest --numprocesses 2 --dist loadfile \
 		--no-loadscope-reorder -m 'slow or service'
 
 check: $(READY)

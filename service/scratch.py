@@ -41,7 +41,8 @@ class Scratch:
 
     @contextmanager
     def file(self) -> Iterator[Path]:
-        """A new name, for a file or a folder that is deleted at the end of the block."""
+        """A new name, for a file or a folder that is deleted at the end of the block, with any draft
+        whose name starts with it."""
         path = self.path / secrets.token_hex(8)
         try:
             yield path
@@ -53,7 +54,8 @@ class Scratch:
         """What a read-only disk would not let go of is tried again."""
         for path in [*self._litter]:
             with suppress(OSError):
-                shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+                for each in path.parent.glob(f"{path.name}*"):
+                    shutil.rmtree(each) if each.is_dir() else each.unlink()
                 self._litter.discard(path)
 
     def remove(self) -> None:

@@ -17,14 +17,14 @@ def pytest_sessionstart():
 
 
 # These use records, aliases and stored files in ways of their own, so they run on both back ends.
-_ON_BOTH = "aliases comparisons examples faults feedback idempotency jobs models observability"
+_ON_BOTH = "aliases comparisons examples feedback idempotency jobs models observability"
 _FILES = tuple(f"tests/service/test_{name}.py" for name in [*_ON_BOTH.split(), "registry"])
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.nodeid.startswith(_FILES) and "test_after_kill_9" not in item.nodeid:
+        if item.nodeid.startswith(_FILES):
             item.add_marker("service")
 
 

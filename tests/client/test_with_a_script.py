@@ -77,7 +77,7 @@ def test_every_route_has_a_method(script, tmp_path):
     arguments |= dict.fromkeys(("predict", "predict_csv", "explain", "transform"), (ROWS,))
     arguments |= dict.fromkeys(("model", "comparison", "alias", "delete_alias"), ("a",))
     arguments |= dict.fromkeys(("performance", "plot_performance"), ("a",))
-    arguments |= {"drift": (ROWS,), "feedback": ("a",)}
+    arguments |= {"drift": (ROWS,), "feedback": ("a",), "change": ("a", 7)}
     arguments |= {"set_alias": ("a", "m_1"), "match": ([ROWS],)}
     arguments |= dict.fromkeys(("download", "vectors"), (tmp_path / "file",))
     for owner in (client, client.model("a"), client.comparison("a")):

@@ -15,6 +15,7 @@ def test_the_dashboard_may_load_nothing_inline_and_nothing_from_another_host(ser
         rule.split(" ", 1) for rule in page.headers["content-security-policy"].split("; ")
     )
     assert policy.pop("require-trusted-types-for") == "'script'"
+    assert policy.pop("img-src") == "'self' blob:"
     assert set(policy.values()) == {"'none'", "'self'"}
     assert policy["default-src"] == policy["frame-ancestors"] == policy["base-uri"] == "'none'"
 

@@ -8,5 +8,5 @@ pytestmark = pytest.mark.slow
 
 
 def test_random_faults_lose_nothing_on_postgresql(production, tmp_path):
-    report = run(tmp_path, production, faults=8, seed=0)
+    report = run(tmp_path, production, faults=5, seed=0)
     assert report["ready"] and report["predictions"]

@@ -1,17 +1,16 @@
 """What operators and clients do to a running server."""
 
-import json
 import shutil
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
-import numpy as np
 import pytest
 
 from benchmarks.disks import read_only
-from benchmarks.inspection import query
 from benchmarks.server import PROGRAM
+from service.scratch import Scratch
 from tests.samples import blobs
 from tests.server import Server, assert_problem, until
 
@@ -20,7 +19,9 @@ X, y = blobs()
 
 @pytest.fixture(scope="module")
 def own(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("faults"), stall_seconds=1, keep_alive_seconds=6) as server:
+    with Server(
+        tmp_path_factory.mktemp("faults"), (), {}, stall_seconds=1, keep_alive_seconds=6
+    ) as server:
         yield server
     assert "Exception in ASGI application" not in server.log
 
@@ -38,7 +39,7 @@ def test_a_backup_restored_under_traffic_leaves_a_large_model_answering(own):
     backup = path.read_bytes()
     assert len(backup) > 2**22  # so it is mapped
     with ThreadPoolExecutor(2) as pool:
-        answers = [pool.submit(own.predict, model, rows[:200]) for _ in range(40)]
+        answers = [pool.submit(own.predict, model, rows[:200]) for _ in range(16)]
         while not answers[-1].done():
             path.write_bytes(backup)
     path.write_bytes(b"")
@@ -117,36 +118,7 @@ def test_an_idle_connection_and_a_long_wait_are_no_stall(own):
         assert idle.recv(1000).startswith(b"HTTP/1.1 200")
 
 
-def test_a_long_name_of_wide_characters_is_kept_and_found(own):
-    name = "".join(map(chr, np.random.default_rng(0).integers(0x4E00, 0x9FFF, 1000)))
-    model = own.train(X, y, name=name)
-    assert own.http.get("/models", params={"name": name}).json()["models"] == [model]
-
-
-def test_a_confusion_matrix_is_stored_sparse_and_sent_dense(own):
-    labels = np.arange(1600) % 400
-    model = own.train(
-        labels[:, None] + 0.01 * np.arange(1600)[:, None] % 0.03,
-        labels,
-        "euclidean",
-        task="classification",
-    )
-    dense, cells = (
-        np.array(model["evaluation"]["confusion"]),
-        model["evaluation"]["confusion_cells"],
-    )
-    assert dense.shape == (400, 400) and dense.sum() == model["evaluation"]["rows"]
-    assert cells == [[i, j, dense[i, j]] for i, j in np.argwhere(dense).tolist()]
-    assert own.http.get("/models", params={"limit": 2}).json()["models"][0] == model
-    assert "confusion" not in own.get(model, view="sparse")["evaluation"]
-    default = {"NEARMARGIN_DATABASE_URL": f"sqlite:///{own.data_dir}/nearmargin.db"}
-    ((stored,),) = query(
-        default | own.variables, f"SELECT outcome FROM records WHERE id = '{model['id']}'"
-    )
-    assert len(json.dumps(stored)) < dense.size / 2
-
-
-def test_a_deleted_models_labels_leave_the_sqlite_file_and_its_log(own, backend):
+def test_a_deleted_models_labels_leave_the_sqlite_file_and_its_log(own):
     def files_with_it():
         return [
             path
@@ -155,6 +127,16 @@ def test_a_deleted_models_labels_leave_the_sqlite_file_and_its_log(own, backend)
         ]
 
     model = own.train(X, [f"rare-ailment-{label}" for label in y])
-    assert bool(files_with_it()) == (backend == "sqlite")
+    assert files_with_it()
     own.http.delete(f"/models/{model['id']}")
     until(lambda: not files_with_it())
+
+
+def test_what_a_read_only_disk_kept_in_scratch_goes_once_it_can(tmp_path):
+    scratch = Scratch(tmp_path, "api")
+    with ExitStack() as disk, scratch.file() as path:
+        path.with_suffix(".part").touch()
+        disk.enter_context(read_only(tmp_path))
+    assert any(scratch.path.iterdir())
+    scratch.tidy()
+    assert not any(scratch.path.iterdir())

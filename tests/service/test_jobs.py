@@ -3,6 +3,8 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from benchmarks.server import is_alive
 from tests.samples import blobs
 from tests.server import ENDLESS, Server, assert_problem, until
@@ -50,8 +52,9 @@ def test_a_job_whose_process_keeps_dying_fails_after_three_runs(server):
     assert server.get(model_id, wait=60)["error"]["code"] == "worker_lost"
 
 
+@pytest.mark.slow
 def test_after_kill_9_every_job_finishes_and_every_model_answers_as_before(tmp_path):
-    with Server(tmp_path, sweep_seconds=5) as server:
+    with Server(tmp_path, variables={}, sweep_seconds=5) as server:
         ready = server.train(X, y, classifier="rbwnn")
         queries, evidence = (X[:-1] + X[1:]) / 2, ["probabilities", "neighbors", "margins"]
         before = server.predict(ready, queries, include=evidence)

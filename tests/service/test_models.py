@@ -1,7 +1,10 @@
+import json
+
 import numpy as np
 import pytest
 
 import engine
+from benchmarks.inspection import query
 from tests.samples import blobs, csv_of
 from tests.server import assert_problem
 
@@ -133,3 +136,32 @@ def test_the_api_browser_loads_nothing_from_another_host(server):
     page = server.http.get("/docs").text
     assert "swagger-ui" in page
     assert "//" not in page
+
+
+def test_a_long_name_of_wide_characters_is_kept_and_found(server):
+    name = "".join(map(chr, np.random.default_rng(0).integers(0x4E00, 0x9FFF, 1000)))
+    model = server.train(X, y, name=name)
+    assert server.http.get("/models", params={"name": name}).json()["models"] == [model]
+
+
+def test_a_confusion_matrix_is_stored_sparse_and_sent_dense(server):
+    labels = np.arange(1600) % 400
+    model = server.train(
+        labels[:, None] + 0.01 * np.arange(1600)[:, None] % 0.03,
+        labels,
+        "euclidean",
+        task="classification",
+    )
+    dense, cells = (
+        np.array(model["evaluation"]["confusion"]),
+        model["evaluation"]["confusion_cells"],
+    )
+    assert dense.shape == (400, 400) and dense.sum() == model["evaluation"]["rows"]
+    assert cells == [[i, j, dense[i, j]] for i, j in np.argwhere(dense).tolist()]
+    assert server.http.get("/models", params={"limit": 2}).json()["models"][0] == model
+    assert "confusion" not in server.get(model, view="sparse")["evaluation"]
+    default = {"NEARMARGIN_DATABASE_URL": f"sqlite:///{server.data_dir}/nearmargin.db"}
+    ((stored,),) = query(
+        default | server.variables, f"SELECT outcome FROM records WHERE id = '{model['id']}'"
+    )
+    assert len(json.dumps(stored)) < dense.size / 2

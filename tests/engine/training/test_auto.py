@@ -13,7 +13,8 @@ from tests.samples import blobs
 
 @pytest.mark.slow
 def test_passes_scikit_learns_checks():
-    check_estimator(NearMarginClassifier(), on_skip=None)
+    # They fit some hundred times, and test the interface, so one candidate is enough.
+    check_estimator(NearMarginClassifier(time_budget=1e-6), on_skip=None)
 
 
 def test_every_column_of_a_frame_is_a_feature():

@@ -116,4 +116,4 @@ def test_what_needs_classes_is_refused(option):
 
 @pytest.mark.slow
 def test_the_regressor_passes_scikit_learns_checks():
-    check_estimator(engine.NearMarginRegressor(), on_skip=None)
+    check_estimator(engine.NearMarginRegressor(time_budget=1e-6), on_skip=None)
