@@ -41,8 +41,8 @@ class Scratch:
 
     @contextmanager
     def file(self) -> Iterator[Path]:
-        """A new name, for a file or a folder that is deleted at the end of the block, with any draft
-        whose name starts with it."""
+        """A new name, for a file or a folder. It is deleted at the end of the block, with any
+        draft whose name starts with it."""
         path = self.path / secrets.token_hex(8)
         try:
             yield path
