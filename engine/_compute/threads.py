@@ -35,18 +35,29 @@ os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive 
 def _map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """A single item runs in the caller's thread, so a small request never queues behind a large
     one. So does work that is already on the pool, which would otherwise wait for itself."""
-    inline = len(items) < 2 or hasattr(_thread, "pooled")
-    return list(map(work, items) if inline else _pool().map(work, items))
+    if len(items) < 2 or hasattr(_thread, "pooled"):
+        return list(map(work, items))
+    if not hasattr(_thread, "urgent"):
+        return list(_pool().map(work, items))
+    offered = [_pool().submit(work, item) for item in items[1:]]
+    first = work(items[0])
+    rest = zip(offered, items[1:], strict=True)
+    return [first, *(work(item) if offer.cancel() else offer.result() for offer, item in rest)]
 
 
 @contextmanager
-def on_this_thread() -> Iterator[None]:
-    """For work that must never queue for the pool."""
-    _thread.pooled = True
+def without_queueing() -> Iterator[None]:
+    """Idle cores may help, but this thread takes back whatever the pool has not begun."""
+    _thread.urgent = True
     try:
         yield
     finally:
-        del _thread.pooled
+        del _thread.urgent
+
+
+def share(count: int, most: int) -> int:
+    """One core's part of that many items, up to a limit."""
+    return min(most, -(-count // CORES)) or 1
 
 
 def in_parallel(work: Callable[[slice], object], count: int, size: int) -> None:

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from engine._compute.arrays import Floats, Ints, frozen
-from engine._compute.threads import CORES, in_parallel
+from engine._compute.threads import in_parallel, share
 from engine.neighbors.layout import Layout
 from engine.neighbors.scan import nearest_branches, scan
 from engine.neighbors.search import ANY_CLASS, OTHER_CLASS, SAME_CLASS, Search, Weights
 from engine.neighbors.shortlist import ROUNDING
 from engine.neighbors.tree import BRANCH
 
-_TILE = 128  # queries that share one pass over the tree
+_LEAST_TILE, _TILE = 4, 128  # queries that share one pass over the tree
 _LEAST_WORK = 2**21  # queries × rows × axes
 
 
@@ -126,6 +126,6 @@ class Index:
             in_parallel(lambda at: nearest_branches(tree, coarse[at], homes[at]), count, 4096)
         order = np.argsort(homes, kind="stable")
         # Handing a tile to another core pays only if it is work enough.
-        size = max(min(_TILE, max(16, -(-count // CORES))), _LEAST_WORK // self.points.size)
+        size = max(share(count, _TILE), _LEAST_TILE, _LEAST_WORK // self.points.size)
         in_parallel(lambda at: scan(tree, search, weights, order[at], homes), count, size)
         return Neighbors(search.best_rows, np.sqrt(search.best_squares) / frame.scale)

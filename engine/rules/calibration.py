@@ -48,7 +48,6 @@ class Support(NamedTuple):
         np.maximum.at(closeness, (np.arange(len(rows))[:, None], reference.labels[rows]), ratios)
         # A class with no row in sight is at least as far as the last row that is.
         closeness = np.maximum(closeness, ratios[:, -1:] * (look == _LOOK) * 0.9)
-        closeness *= vote.trend is None  # a trend is continuous already
         absent = reference.class_sizes == 0
         floor = _FLOOR * np.maximum(reference.class_sizes, 1) / len(reference.labels)
         logarithm = np.log(floor * np.logaddexp(0, scores / floor) + 1e-3 * floor)
@@ -113,12 +112,13 @@ class Calibration:
     def fit(cls, support: Support, truth: Ints) -> Self:
         """By maximum likelihood. The rows must not have shaped the metric."""
         signs = support.signs[:, :, ~support.absent] if support.absent.any() else support.signs
+        signs = np.ascontiguousarray(signs.mT)  # numpy is slow to reduce short contiguous rows
         observed = support.signs[:, np.arange(len(truth)), truth].sum(axis=1)
 
         def loss(slopes: Floats) -> tuple[float, Floats]:
             logits, drift = np.tensordot(slopes, signs, 1), slopes - _PRIOR
-            odds = np.exp(logits - (tops := logits.max(axis=1, keepdims=True)))
-            totals = odds.sum(axis=1, keepdims=True)
+            odds = np.exp(logits - (tops := logits.max(axis=0)))
+            totals = odds.sum(axis=0)
             value = np.sum(tops + np.log(totals)) - slopes @ observed
             gradient = np.tensordot(signs, odds / totals) - observed
             return value + _PRIOR_WEIGHT * drift @ drift / 2, gradient + _PRIOR_WEIGHT * drift

@@ -26,9 +26,11 @@ def krige(
     distances: Floats,
     kernels: Ints,
     ridges: Floats,
+    consensus: int,
     weights: Floats,
 ) -> None:
-    """Fill `weights` (queries, pairs, k) with the w that solve (K + ridge) w = k* + λ, Σ w = 1."""
+    """Fill `weights` (queries, pairs, k) with the w that solve (K + ridge) w = k* + λ, Σ w = 1.
+    Where at least the `consensus` nearest rows agree, they share the weight with no solve."""
     k, width = regions.shape[1], points.shape[1]
     panels = -(-k // WIDTH)
     # From the query, in blocks as in a search. The query itself is member k, at 0.
@@ -39,13 +41,14 @@ def krige(
     factor, diagonal = np.zeros((panels, k, WIDTH), np.float32), np.empty(k, np.float32)
     sides = np.zeros((2, panels * WIDTH), np.float32)
     for query, region in enumerate(regions):
-        mixed, farthest, mean_square = False, distances[query, k - 1], 0.0
-        for member, row in enumerate(region):
-            mixed |= truth[row] != truth[region[0]]
-            mean_square += (distances[query, member] / farthest) ** 2 / k
-        if not mixed or farthest == 0:  # any weights would give this answer
-            weights[query] = 1 / k
+        farthest, mean_square = distances[query, k - 1], 0.0
+        agreeing = _agreeing(truth, region) if farthest else k
+        # A twin of the query that disagrees is always heard, wherever the tie has placed it.
+        if agreeing == k or (agreeing >= consensus and distances[query, agreeing]):
+            weights[query, :, :agreeing], weights[query, :, agreeing:] = 1 / agreeing, 0
             continue
+        for distance in distances[query]:
+            mean_square += (distance / farthest) ** 2 / k
         inverse_unit = 1 / (farthest * np.sqrt(mean_square))
         for member, row in enumerate(region):
             lane = offsets[member // WIDTH, :, member % WIDTH]
@@ -68,6 +71,15 @@ def krige(
                 store(sides[0], panel, _similarity(load(gaps[panel], k), shape))
                 store(sides[1], panel, splat(1))
             _solve(factor, diagonal, sides, weights[query, pair])
+
+
+@inner
+def _agreeing(truth: Floats, region: Ints) -> int:
+    """How many rows come before the first that differs from the nearest."""
+    for member, row in enumerate(region):
+        if truth[row] != truth[region[0]]:
+            return member
+    return len(region)
 
 
 @inner

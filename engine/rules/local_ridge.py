@@ -5,14 +5,16 @@ from typing import Annotated, Literal, get_args
 
 import numpy as np
 from pydantic import Field
+from sklearn.base import clone
 
 from engine._compute.arrays import Floats, Ints, frozen
-from engine._compute.threads import in_parallel
+from engine._compute.threads import in_parallel, share
 from engine.errors import InvalidOption
 from engine.rules.base import NeighborClassifier, Reference, Vote
 from engine.rules.kriging import krige
 
 LEAST_RIDGE = 1e-4  # what float32 can still solve
+_LEAST_WORK = 2**18  # queries × k², for another core to be worth waking
 _RARE = 10  # a class with fewer rows is smoothed less, or it could never win
 
 Kernel = Literal["rough", "smooth", "manhattan"]  # in the order of their codes in `kriging`
@@ -42,6 +44,10 @@ class LocalRidgeClassifier(NeighborClassifier):
             "distance. A list pairs up with `ridge`."
         ),
     ] = "rough"
+    consensus: Annotated[
+        int | None,
+        Field(ge=1, le=2048, description="Nearest rows that decide alone if they agree: all k."),
+    ] = None
 
     def vote(self, reference: Reference, queries: Floats, leave_out: Ints | None = None) -> Vote:
         votes = self.votes(reference, queries, leave_out)
@@ -67,17 +73,18 @@ class LocalRidgeClassifier(NeighborClassifier):
                 distances[at],
                 codes,
                 ridges,
+                self.consensus or k,
                 weights[at],
             ),
             len(queries),
-            64,
+            max(share(len(queries), 64), _LEAST_WORK // k**2),
         )
         return [Vote(regions, distances, weights[:, pair]) for pair in range(len(kernels))]
 
     def singles(self) -> Iterator["LocalRidgeClassifier"]:
         """The rules whose votes `votes` gives."""
         for kernel, ridge in np.broadcast(self.kernel, self.ridge):
-            yield LocalRidgeClassifier(k=self.k, kernel=kernel.item(), ridge=ridge.item())
+            yield clone(self).set_params(kernel=kernel.item(), ridge=ridge.item())
 
     def check_fits(self, rows: int, hint: str = "") -> None:
         super().check_fits(rows, hint)

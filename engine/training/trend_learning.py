@@ -1,8 +1,9 @@
 """Learning a trend on inner folds, so that each row also has a prediction that never saw it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -34,6 +35,14 @@ _MOST_BOOSTED_CLASSES = 20  # each has trees of its own
 _EVEN_PULL = 2  # on the parts' weights, towards their mean, in units of log-likelihood
 
 
+Plan = tuple[Split, dict[str, Any]]  # and LightGBM's settings
+
+
+class Grown(NamedTuple):
+    trees: Boosted
+    scores: Floats  # of its split's held rows
+
+
 @dataclass(frozen=True, eq=False)
 class Study:
     """A trend, and what it showed of each term on each fold, from which a space is made."""
@@ -48,7 +57,10 @@ class Study:
     text_sizes: Floats  # how far each text's wording moves the scores, beside the terms' 1
 
     @classmethod
-    def of(cls, data: Dataset, splits: list[Split], progress: Progress) -> Self:
+    def of(
+        cls, data: Dataset, splits: list[Split], progress: Progress, sketched: Sequence[Grown] = ()
+    ) -> Self:
+        """Trees that were `sketched` on the same splits are not grown again."""
         terms = Terms.fit(data)
         design = terms.design(positions := terms.positions(data.figures))
         held = np.concatenate([rows for _, rows in splits])
@@ -57,31 +69,19 @@ class Study:
         link, outputs, flat = best.link, best.outputs, flat_scores(best.link, best.outputs)
         progress.advance(0.3)
 
-        def grow(task: tuple[Split, dict[str, float]]) -> tuple[Boosted, Floats]:
-            known = positions, len(terms.quantities), outputs, link
-            grown = boost(*known, *task, lambda: progress.overdue, hasty=takes_shortcuts(data))
-            grown.forest.add_to(
-                scores := np.zeros(outputs[task[0][1]].shape), positions[task[0][1]]
-            )
-            return grown, scores
-
         affordable = outputs.shape[1] <= _MOST_BOOSTED_CLASSES and positions.shape[1] > 0
-        settings = SETTINGS if affordable else []
-        tasks = [
-            (split, each | {"seed": at}) for each in settings for at, split in enumerate(splits)
-        ]
-        grown, count = side_by_side(grow, tasks), len(splits)
+        plans, kinds = _plans(splits if affordable else []), len(SETTINGS) * affordable
+        grown = [*sketched][: len(plans)]
+        grown += _grow(data, terms, outputs, link, plans[len(grown) :], progress)
         parts: Any = [best.scores]
-        parts += [
-            np.vstack([s for _, s in grown[at : at + count]]) for at in range(0, len(grown), count)
-        ]
+        parts += [np.vstack([each.scores for each in grown[at::kinds]]) for at in range(kinds)]
         wording = _Wording(data, link, outputs, splits, progress)
         parts = np.array([*parts, *([wording.scores + flat] if wording.lexicons else [])]) - flat
         weights, additivity = _stacked(link, parts, flat, outputs[held])
-        of_terms, of_text = weights[: 1 + len(settings)], weights[1 + len(settings) :].sum()
+        of_terms, of_text = weights[: 1 + kinds], weights[1 + kinds :].sum()
         members, gains = [], []
         for fold, additive in enumerate(best.models):
-            own = [boosted for boosted, _ in grown[fold::count]]
+            own = [each.trees for each in grown[fold * kinds :][:kinds]]
             bias = weights[0] * additive.bias + (1 - of_terms.sum()) * flat
             forest = Forest.join([each.forest for each in own], of_terms[1:])
             unseen = data.numbers[splits[fold][1]]
@@ -104,17 +104,28 @@ def takes_shortcuts(data: Dataset) -> bool:
     return data.schema.all_numbers and not data.target.is_number
 
 
-def sketch(data: Dataset, split: Split, progress: Progress) -> Floats:
-    """The probabilities that trees alone give the held rows of one split of a table of classes."""
-    terms, outputs = Terms.fit(data), data.target.outputs
-    positions = terms.positions(data.figures)
-    link: Link = "softmax"
-    known = positions, len(terms.quantities), outputs, link, split
-    scores = np.zeros(outputs[split[1]].shape)
-    grow = partial(boost, *known, overdue=lambda: progress.overdue, hasty=True)
-    for grown in side_by_side(grow, SETTINGS):
-        grown.forest.add_to(scores, positions[split[1]])
-    return expected(link, scores / len(SETTINGS))
+def sketch(data: Dataset, splits: list[Split], progress: Progress) -> list[Grown]:
+    """The first fold's trees for a table of classes, from which a `Study` can go on."""
+    plans = _plans(splits[:1])
+    return _grow(data, Terms.fit(data), data.target.outputs, "softmax", plans, progress)
+
+
+def _plans(splits: list[Split]) -> list[Plan]:
+    return [(split, each | {"seed": at}) for at, split in enumerate(splits) for each in SETTINGS]
+
+
+def _grow(
+    data: Dataset, terms: Terms, outputs: Floats, link: Link, plans: list[Plan], progress: Progress
+) -> list[Grown]:
+    positions, hasty = terms.positions(data.figures), takes_shortcuts(data)
+
+    def grow(plan: Plan) -> Grown:
+        (_, held), known = plan[0], (positions, len(terms.quantities), outputs, link)
+        trees = boost(*known, *plan, lambda: progress.overdue, hasty=hasty)
+        trees.forest.add_to(scores := np.zeros(outputs[held].shape), positions[held])
+        return Grown(trees, scores)
+
+    return side_by_side(grow, plans)
 
 
 def _links(data: Dataset) -> list[Link]:

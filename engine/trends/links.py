@@ -27,6 +27,7 @@ def flat_scores(link: Link, outputs: Floats) -> Floats:
 
 def loss(link: Link, scores: Floats, outputs: Floats) -> tuple[float, Floats]:
     """The negative log-likelihood of (rows, outputs), and its gradient."""
+    scores = np.asfortranarray(scores)  # numpy is slow to reduce short contiguous rows
     means = expected(link, scores)
     gradient = means - outputs
     if link == "identity":

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from engine import inference
-from engine._compute.threads import on_this_thread
+from engine._compute.threads import without_queueing
 from engine.model import Model
 from engine.options import Limits
 from engine.tables import Label, Rows
@@ -60,7 +60,7 @@ class Batcher:
 
     def _predict(self, model: Model, values: Values) -> list[Label | None]:
         started = time.thread_time()
-        with on_this_thread():
+        with without_queueing():
             answer = inference.predict(model, Rows(values, None, []), _NO_OPTIONS, self._limits)
         self._row_seconds = (time.thread_time() - started) / len(values)
         return answer.predictions

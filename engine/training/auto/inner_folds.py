@@ -29,7 +29,8 @@ from engine.training.learned_space import learned_space
 from engine.training.metric_learning import learned
 from engine.training.progress import Progress
 from engine.training.splits import folds
-from engine.training.trend_learning import FOLDS, Study, sketch, takes_shortcuts
+from engine.training.trend_learning import FOLDS, Grown, Study, sketch, takes_shortcuts
+from engine.trends.links import expected
 
 _ENOUGH_SCORED, _MOST_SCORED = 1500, 3000  # rows; folds are added until there are enough
 _FEW_ROWS, _MOST_HASTILY_SCORED = 1200, 2400  # where shortcuts are taken, more get two folds
@@ -81,10 +82,12 @@ class InnerFolds:
         self.failures: dict[str, str] = {}
         self.by_log_loss = False  # which, unlike Brier's score, minds how a rare class is ranked
         self.study: Study | None = None
+        self._sketched: list[Grown] = []
         self._trend: list[Floats] = []  # of each fold's scored rows
-        # Among texts, votes are right but faint, so least squares gives a trend too much. The
-        # first entry with one tries these parts of that share, and the others take its best.
-        self._cautions = [0.25, 0.5, 1.0] if data.schema.texts and data.target.labels else [1.0]
+        # Among texts or plain numbers, votes can be right but faint, so least squares gives a trend
+        # too much. The first entry with one tries these parts of that share, and others follow it.
+        faint = takes_shortcuts(data) or (data.schema.texts and data.target.labels)
+        self._cautions = [0.25, 0.5, 1.0] if faint else [1.0]
         self._spaces: dict[AnyScaling, list[tuple[Space, Floats]]] = {}  # with a learner's rows
         self._factors: dict[str, list[Floats]] = {}  # by scaling and learner, one for each fold
 
@@ -107,19 +110,33 @@ class InnerFolds:
         return max(spaces[0][1].shape[1] for spaces in self._spaces.values())
 
     def trees_help(self, rival: Entry) -> bool:
-        """Whether trees from one fold would get a say beside it, for a tenth of a trend's work."""
-        _, kept, held = self.folds[0]
-        reference, (vote,) = self._votes(rival.recipe, rival.rule, False, 0)
-        scores, truth = vote.scores(reference), self.data.target.take(held).outputs
-        trees = sketch(self.data, (kept, held), self._progress.quietly())
-        return _best_share(trees - scores, truth - scores, 1) >= _PROMISING_SHARE
+        """Whether trees from one fold would better its score, for a fifth of a trend's work."""
+        number, _, held = self.folds[0]
+        if number:  # the first fold had no row to score
+            return True
+        self._sketched = sketch(self.data, self._splits, self._progress.quietly())
+        trees = expected("softmax", np.mean([each.scores for each in self._sketched], axis=0))
+        trees, target = trees[np.isin(self._splits[0][1], held)], self.data.target.take(held)
+        reference, (alone,) = self._votes(rival.recipe, rival.rule, False, 0)
+        scores = alone.scores(reference)
+        share = _best_share(trees - scores, target.outputs - scores, 1)
+        before, after = (
+            self._losses(self._support(vote, reference, held), target).mean()
+            for vote in (alone, alone.beside(trees, 1 - share))
+        )
+        return share >= _PROMISING_SHARE and after < before
 
     def learn_trend(self, *, joins: bool) -> None:
         """It makes the `learned` scaling possible. If it `joins`, later entries may use it."""
-        self.study = Study.of(data := self.data, self._splits, self._progress.quietly())
+        self.study = Study.of(
+            data := self.data, self._splits, self._progress.quietly(), self._sketched
+        )
         for fold in self.folds if joins else ():
             own = data.values[fold.held], data.numbers[fold.held]
             self._trend.append(self.study.trend.predict_unseen(*own, data.target.width))
+
+    def drop_trend(self) -> None:
+        self._trend = []
 
     def learn(self, recipes: Sequence[Recipe]) -> list[Recipe]:
         """Fit each recipe's one learner on each fold. Returns those that succeeded in time."""
@@ -181,20 +198,23 @@ class InnerFolds:
             votes = [
                 v.beside(trend, 1 - share) for v, trend in zip(votes, self._trend, strict=True)
             ]
-        parts = [
-            Support.of(vote, reference, reference.points[held], self.data.groups[held])
-            for vote, reference, (_, _, held) in zip(votes, references, self.folds, strict=True)
-        ]
-        support = Support.join(parts)
+        held = [fold.held for fold in self.folds]
+        support = Support.join(list(map(self._support, votes, references, held)))
+        losses = self._losses(support, target)
         if target.is_number:
-            losses = (support.winners - target.truth) ** 2
             return Entry(recipe, rule, share, losses, float(np.sqrt(losses.mean())))
+        return Entry(recipe, rule, share, losses, float(np.mean(support.winners != target.codes)))
+
+    def _support(self, vote: Vote, reference: Reference, held: Ints) -> Support:
+        return Support.of(vote, reference, reference.points[held], self.data.groups[held])
+
+    def _losses(self, support: Support, target: Target) -> Floats:
+        if target.is_number:
+            return (support.winners - target.truth) ** 2
         misses = Calibration.fit(support, target.codes).probabilities(support) - target.outputs
-        losses = np.sum(misses**2, axis=1)
         if self.by_log_loss:
-            losses = -np.log(1 + _LEAST_CHANCE + misses[np.arange(len(misses)), target.codes])
-        error = float(np.mean(support.winners != target.codes))
-        return Entry(recipe, rule, share, losses, error)
+            return -np.log(1 + _LEAST_CHANCE + misses[np.arange(len(misses)), target.codes])
+        return np.sum(misses**2, axis=1)
 
     def _prepare(self, recipe: Recipe) -> None:
         def with_rows(space: Space) -> tuple[Space, Floats]:

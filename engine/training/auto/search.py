@@ -6,6 +6,7 @@ trend and the space that is learned with it, and seldom needs the metrics.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, get_args
 
 import numpy as np
@@ -22,7 +23,7 @@ from engine.tables import Dataset, Notice, Pairs
 from engine.training.auto.inner_folds import Entry, InnerFolds
 from engine.training.auto.pairs import choose_for_pairs
 from engine.training.progress import Progress
-from engine.training.trend_learning import Study
+from engine.training.trend_learning import Study, takes_shortcuts
 
 _SCALINGS: list[ScalingName] = ["range", "uniform", "rank"]
 _SCALINGS_KEPT = 2
@@ -43,6 +44,7 @@ _FEWEST_FOR_TREND = 50  # rows
 _WIDEST_TREND, _MOST_TREND_CLASSES = 300, 100
 _MOST_TREND_WORK = 1_500_000  # rows × columns × classes of plain numbers, which seldom repay more
 _MINOR_ROWS = 0.6  # a trend's share, from which one kernel in the smaller region is enough
+_CONSENSUS, _DOMINANT_SHARE = 32, 0.75
 _MOST_BLENDED = 4
 _KERNELS_KEPT = 2
 
@@ -104,7 +106,9 @@ class _Search:
             usual = _REGIONS[small and not _is_mixed(inner.data)]
             self._k = self._fixed_k or min(rows, usual)
             k = self._k if small or self._fixed_k or _is_mixed(inner.data) else _PROBED_REGION
-            self._probe = LocalRidgeClassifier(k=k, **_PROBE)
+            consensus = rule.settings().get("consensus") or _consensus(inner.data)
+            self._local_ridge = partial(LocalRidgeClassifier, consensus=consensus)
+            self._probe = self._local_ridge(k=k, **_PROBE)
 
     def enter(self, recipes: list[Recipe]) -> list[Entry]:
         """Learn and score recipes of one learner. Returns their entries, the best first."""
@@ -125,10 +129,10 @@ class _Search:
             if own.ties(entries[0]):
                 return own
             return _ranked([*entries, self.best_metric(self.enter(starts))])[0]
-        best, many = self.best_metric(self.enter(starts)), data.target.width > 2
-        if not (_affords_trend(data) and self._has_time()) or (
-            many and not self._inner.trees_help(best)
-        ):
+        best = self.best_metric(self.enter(starts))
+        if not (_affords_trend(data) and self._has_time()):
+            return best
+        if data.target.width > 2 and not self._inner.trees_help(best):
             return best
         return _ranked([best, *self._with_trend([best])])[0]
 
@@ -187,6 +191,8 @@ class _Search:
 
     def best_rule(self, probed: Entry) -> Entry:
         self._progress.advance(0.9)
+        if not probed.trend_share:  # it has lost, and would only handicap each rule
+            self._inner.drop_trend()
         entries = [*self._tuned(probed)] if self._tunable else []
         if self._fixed_k or not self._tunable:  # else a tuned `local_ridge` is seldom beaten
             for rule in self._options.rules().values():
@@ -194,9 +200,7 @@ class _Search:
                 if able and type(rule) is not type(self._probe):
                     entries += self._score(probed.recipe, rule)
         best, *others = _ranked([*entries, probed])
-        if (
-            len(self._inner.data) >= _LARGE_TABLE
-        ):  # the larger region takes thrice as long to answer
+        if len(self._inner.data) >= _LARGE_TABLE:  # where the larger region is slow to answer
             quick = [e for e in (best, *others) if e.rule.settings().get("k") == _REGIONS[0]]
             return next((entry for entry in quick if entry.ties(best)), best)
         return best
@@ -215,7 +219,7 @@ class _Search:
         names, sizes = _TEXT_GRID if self._inner.data.schema.texts else (names, sizes)
         minor = probed.trend_share >= _MINOR_ROWS
         kernels, ridges = np.repeat(names, len(sizes)).tolist(), sizes * len(names)
-        grid = LocalRidgeClassifier(k=self._k, kernel=kernels, ridge=ridges)
+        grid = self._local_ridge(k=self._k, kernel=kernels, ridge=ridges)
         by_kernel: dict[str, Entry] = {}
         for entry in _ranked(self._score(recipe, grid, apart=True)):
             by_kernel.setdefault(entry.rule.settings()["kernel"], entry)
@@ -225,7 +229,7 @@ class _Search:
             pairs: Any = {key: [getattr(entry.rule, key) for entry in best] for key in _PROBE}
             fixed, rows = self._fixed_k, len(self._inner.data)
             for k in [fixed] if fixed else sorted({min(k, rows) for k in _REGIONS}):
-                yield from self._score(recipe, LocalRidgeClassifier(k=k, **pairs))
+                yield from self._score(recipe, self._local_ridge(k=k, **pairs))
 
     def _score(
         self, recipe: Recipe, rule: NeighborClassifier, *, apart: bool = False
@@ -247,6 +251,12 @@ def _is_mixed(data: Dataset) -> bool:
     rows = data.values[sample(len(data), 1000)]
     at_ends = (rows == rows.min(axis=0)) | (rows == rows.max(axis=0))
     return bool(np.any(at_ends.all(axis=0) & (np.ptp(rows, axis=0) > 0)))
+
+
+def _consensus(data: Dataset) -> int | None:
+    """Beside a class that dominates, near rows agree by chance, and far ones rank the rare one."""
+    balanced = np.bincount(data.target.codes).max() <= _DOMINANT_SHARE * len(data)
+    return _CONSENSUS if balanced and takes_shortcuts(data) else None
 
 
 def _affords_trend(data: Dataset) -> bool:

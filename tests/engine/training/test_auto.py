@@ -1,5 +1,7 @@
 """`auto`. The Training cases run over it too, in test_training.py."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import engine
 from engine import NearMarginClassifier
+from engine.training.auto.inner_folds import InnerFolds
 from tests.samples import blobs
 
 
@@ -57,6 +60,26 @@ def test_respects_what_the_caller_fixed(fixed, holds):
     outcome = engine.train(*blobs(60, spread=2), holdout=0, **fixed).outcome
     assert len(outcome.selection) > 1
     assert all(map(holds, [outcome, *outcome.selection]))
+
+
+@pytest.mark.parametrize(("rare", "consensus"), [(50, 32), (10, None)])
+def test_near_rows_decide_alone_only_where_no_class_dominates(rare, consensus):
+    X = blobs(100)[0]
+    outcome = engine.train(X, X[:, 0].argsort().argsort() < rare, holdout=0).outcome
+    assert outcome.classifier_params["consensus"] == consensus
+
+
+def test_a_trend_that_has_lost_is_not_forced_on_the_rules(monkeypatch):
+    def handicapped(self, recipe, rule, references, votes, share):
+        entry = scored(self, recipe, rule, references, votes, share)
+        return replace(entry, losses=entry.losses + bool(self._trend))
+
+    scored = InnerFolds._entry_at
+    monkeypatch.setattr(InnerFolds, "_entry_at", handicapped)
+    X = blobs(200)[0]
+    selection = engine.train(X, X[:, 0] > 0, holdout=0).outcome.selection
+    assert any(candidate.trend_share for candidate in selection)
+    assert selection[-1].trend_share == 0
 
 
 def test_a_spent_budget_gives_the_best_so_far_and_says_so():
