@@ -81,11 +81,11 @@ function candidates(selection, data) {
     text("Classifier", (each) =>
       described(classifierName(each.classifier), each.classifier_params),
     ),
-    number("Score", ({ score }) => fixed(score)),
+    ...(hasClasses(data) ? [number("Score", ({ score }) => fixed(score))] : []),
     number("Error", ({ error }) => errorStyle(data)(error)),
   ];
   const ranked = selection.toSorted((a, b) => b.chosen - a.chosen || a.score - b.score);
-  const about = `${counted(selection.length, "candidate")}, judged on the training rows alone. A lower score is better, though auto may prefer a mean of the best.`;
+  const about = `${counted(selection.length, "candidate")}, judged on the training rows alone. Lower is better, though auto may prefer a mean of the best.`;
   return card("What it tried", about, table("Candidates", columns, ranked, 5));
 }
 

@@ -9,10 +9,12 @@ import { count, counted, figure, percent, wholePercent } from "../lib/format.js"
 import { later, prose } from "../lib/notices.js";
 import { card, nothing } from "../lib/widgets.js";
 
-export function geometryCards({ id, data }) {
+export function geometryCards({ id, data, algorithm }) {
   const part = (name, query) => get(`models/${id}/${name}`, query);
   const space = part("projection").then((projection) => scatter(projection, data.classes));
-  const margins = part("margins", { limit: 0 }).then(distribution);
+  const margins = part("margins", { limit: 0 }).then((found) =>
+    distribution(found, algorithm !== "euclidean"),
+  );
   return h(
     "div.cards",
     card(
@@ -43,16 +45,17 @@ function steps(id) {
   return details;
 }
 
-function distribution({ rows, cdf, summary, baseline }) {
+/** A metric is `compared` with the Euclidean one, unless it is that one. */
+function distribution({ rows, cdf, summary, baseline }, compared) {
   if (!rows) return nothing("No row has a margin: each is alone in its class.");
   const both = (format, key) => [
     h("strong", format(summary[key])),
-    ` (Euclidean: ${format(baseline.summary[key])})`,
+    compared && ` (Euclidean: ${format(baseline.summary[key])})`,
   ];
   return [
     marginChart([
-      { name: "Learned", cdf },
-      { name: "Euclidean", cdf: baseline.cdf, baseline: true },
+      { name: "This model", cdf },
+      ...(compared ? [{ name: "Euclidean", cdf: baseline.cdf, baseline: true }] : []),
     ]),
     h(
       "small",

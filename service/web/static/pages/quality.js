@@ -89,11 +89,7 @@ function figures({ id, task, data, evaluation: scores }) {
       percent(scores.majority_error),
       "Always answering the commonest class",
     ),
-    stat(
-      "Wrong with no learning",
-      percent(scores.baseline_error),
-      "Copying the nearest row's label",
-    ),
+    stat("Wrong by copying", percent(scores.baseline_error), "Giving the nearest row's label"),
     data.rows <= MOST_BOUNDED && worstCase(id),
   );
 }

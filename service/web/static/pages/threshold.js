@@ -31,6 +31,7 @@ export function thresholdCard({ id, data }) {
     const curve = await ask({ positive, cost_fp: alarm.value, cost_fn: miss.value });
     if (use.control.checked)
       own.rule = { positive: curve.positive, threshold: curve.best.threshold };
+    classes.value = labels.indexOf(curve.positive);
     fill(result, advice(curve), drawing(curve));
   }
 
@@ -69,7 +70,8 @@ function advice({
       "p",
       `That flags ${wholePercent(flagged)} of the held-out rows and finds ${wholePercent(recall)} of the real ones. `,
       `Of the flags, ${wholePercent(precision)} are right. The cost is ${amount(Math.round(1000 * cost))} for each `,
-      `1,000 rows, against ${amount(Math.round(1000 * baseline_cost))} with no model.`,
+      `1,000 rows, against ${amount(Math.round(1000 * baseline_cost))} with no model. `,
+      "The line was fitted to these rows, so expect a little worse on new ones.",
     ),
   ];
 }
