@@ -4,6 +4,7 @@ WORKDIR /app
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY engine engine
 COPY service service
+COPY examples examples
 RUN pip install --no-cache-dir --constraint constraints.txt .
 
 # LightGBM's wheel needs the system's OpenMP.

@@ -106,13 +106,14 @@ def test_the_readmes_five_jobs_give_sensible_answers(image):
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "NEARMARGIN_URL": image.url,
     }
-    printed = run("bash", "-eo", "pipefail", "-c", script, cwd=ROOT, env=os.environ | given)
+    installed = Path(image.command[0]).parents[1] / "share/nearmargin"
+    printed = run("bash", "-eo", "pipefail", "-c", script, cwd=installed, env=os.environ | given)
     classes, numbers, text, taught = (
         part.splitlines()[1:] for part in printed.split("prediction")[1:]
     )
     assert [line[0] for line in classes] == ["A", "B", "C"]
     assert all(11 < float(line.partition(",")[0]) < 15 for line in numbers) and len(numbers) == 3
-    assert text[0] == "delivery" and [line.split()[3] for line in text[2:8]] == ["B"] * 6
+    assert text[0] == "delivery" and [line.split()[2] for line in text[2:8]] == ["B"] * 6
     assert taught == ["gifts"]
 
 

@@ -89,16 +89,16 @@ class Evaluation:
 
     def _verdict(self) -> str:
         errors = (
-            f"it is wrong on {self.error:.1%} of {self.rows:,} rows, and always answering the "
-            f"commonest class on {self.majority_error:.1%}"
+            f"It is wrong on {self.error:.1%} of {self.rows:,} test rows. Always answering the "
+            f"commonest class is wrong on {self.majority_error:.1%}."
         )
         if not self.beats_guessing:
-            return f"The model is not clearly better than guessing: {errors}."
+            return f"The model is not clearly better than guessing. {errors}"
         if self.auc is None or self.error < 0.9 * (self.majority_error or 0):
-            return f"The model beats guessing: {errors}."
+            return f"The model beats guessing. {errors}"
         return (
             f"The model ranks rows better than guessing (AUC {self.auc:.2f}), but saves few errors "
-            f"or none, so judge it by its costs at a `threshold`: {errors}."
+            f"or none, so judge it by its costs at a `threshold`. {errors}"
         )
 
 

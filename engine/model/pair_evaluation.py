@@ -52,7 +52,7 @@ class PairEvaluation:
             mannwhitneyu(distances[same], distances[~same], alternative="less").pvalue < 0.01
         )
         verdict = (
-            f"The model {'beats' if beats else 'is not clearly better than'} guessing: its AUC on "
-            f"{len(same):,} pairs is {auc:.3f}, and that of Euclidean distance {baseline:.3f}."
+            f"The model {'beats' if beats else 'is not clearly better than'} guessing. Its AUC on "
+            f"{len(same):,} test pairs is {auc:.3f}. That of plain distance is {baseline:.3f}."
         )
         return cls(len(same), auc, baseline, float(log_loss(same, chances)), beats, verdict)

@@ -29,9 +29,9 @@ class RegressionEvaluation:
         leads = (lead(guesses**power - errors**power, said.groups) for power in (1, 2))
         beats = max(leads) > CLEARLY and rmse < baseline
         verdict = (
-            f"The model {'beats' if beats else 'is not clearly better than'} guessing: its RMSE on "
-            f"{len(errors):,} rows is {rmse:,.6g}, and that of always answering the mean "
-            f"{baseline:,.6g}."
+            f"The model {'beats' if beats else 'is not clearly better than'} guessing. Its typical "
+            f"error (RMSE) on {len(errors):,} test rows is {rmse:,.6g}. Always answering the mean "
+            f"has one of {baseline:,.6g}."
         )
         r2 = float(r2_score(said.truth, said.predicted)) if len(errors) > 1 else None
         return cls(len(errors), rmse, float(errors.mean()), r2, baseline, beats, verdict)

@@ -18,6 +18,8 @@ from engine.training.significance import holm
 
 _LEVEL = 0.04  # of the whole report, with room for the tests that are approximate
 _MOST_ROWS, _MOST_PREDICTED, _MOST_TEXTS = 100_000, 5000, 2000
+_TELLING_ROWS = 30
+_FEW_ROWS = Notice("few_rows", "So few rows can show only a very large drift. Send 100 or more.")
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,8 @@ class Drift:
         found: Any = [adjusted.get(id(shift)) for shift in (*columns, predictions, novelty)]
         worst_first = sorted(found[:-2], key=lambda column: (not column.drifted, -column.score))
         drifted = any(shift.drifted for shift in adjusted.values())
-        return cls(len(rows.values), drifted, worst_first, found[-2], found[-1], rows.warnings)
+        warnings = [*rows.warnings, *[_FEW_ROWS] * (not drifted and len(now) < _TELLING_ROWS)]
+        return cls(len(rows.values), drifted, worst_first, found[-2], found[-1], warnings)
 
 
 def _one_of_each(values: Values, groups: Ints | None, most: int) -> Values:

@@ -23,7 +23,8 @@ from engine.tables.table import Format, Notice, Refusals, Table
 
 _SAMPLE = 1000
 _DOUBTS = {
-    "decimal": "could have a decimal mark or a thousands separator. Set `decimal` to `.` or `,`.",
+    "decimal": "could have a decimal mark or a thousands separator. Set `decimal` to `.` if commas "
+    "part the thousands, or to `,` if points do.",
     "date_format": "could have its day or its month first. Set `date_format` to `dmy` or `mdy`.",
 }
 

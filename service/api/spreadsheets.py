@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from typing import Any
 
@@ -11,18 +12,23 @@ from fastapi import Response
 
 from engine.inference import EVIDENCE, Answer
 from engine.reports.suspects import Suspect
+from engine.tables import Notice
 
+_MOST_DETAILS, _HEADER_BYTES = 20, 2000  # a proxy may allow only 4 kB for all the headers
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
 # Where semicolons or tabs part the cells, one can start inside ours, whatever our quotes.
 _INNER_FORMULA = re.compile(r'(?<=[;\t\r\n])(?=[ "]*[-=+@＝＋－＠])')
 
 
 def csv_answer(answer: Answer) -> Response:
-    """A list in a cell is JSON text. A table has no place for warnings, so a header names them."""
+    """A list in a cell is JSON text. A table has no place for warnings, so headers hold them."""
     columns: list[tuple[str, list[Any]]] = [] if answer.ids is None else [("id", answer.ids)]
     evidence = {name: answer.evidence[name] for name in EVIDENCE if name in answer.evidence}
     probabilities = evidence.pop("probabilities", [])
     columns += [("prediction", answer.predictions)]
+    if "intervals" in evidence:
+        ends = [interval or (None, None) for interval in evidence.pop("intervals")]
+        columns += [("low", [low for low, _ in ends]), ("high", [high for _, high in ends])]
     columns += [(EVIDENCE[name].heading, entries) for name, entries in evidence.items()]
     columns += [item for item in answer.evidence.items() if item[0] not in EVIDENCE]
     if answer.classes is not None and "probabilities" in answer.evidence:
@@ -34,8 +40,16 @@ def csv_answer(answer: Answer) -> Response:
     if answer.row_errors is not None:
         details = {error.row: error.detail for error in answer.row_errors}
         columns += [("error", list(map(details.get, range(len(answer.predictions)))))]
-    codes = ", ".join(warning.code for warning in answer.warnings)
-    return _table(columns, {"Nearmargin-Warnings": codes} if codes else None)
+    return _table(columns, _in_headers(answer.warnings) if answer.warnings else None)
+
+
+def _in_headers(warnings: list[Notice]) -> dict[str, str]:
+    """`json` escapes all but printable ASCII, so a column's name cannot break out of its header."""
+    details = [warning.detail for warning in warnings[:_MOST_DETAILS]]
+    while len(text := json.dumps(details)) > _HEADER_BYTES:
+        details.pop()
+    codes = ", ".join(dict.fromkeys(warning.code for warning in warnings))
+    return {"Nearmargin-Warnings": codes, "Nearmargin-Warning-Details": text}
 
 
 def csv_suspects(suspects: list[Suspect], fields: list[str]) -> Response:

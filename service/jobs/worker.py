@@ -48,6 +48,7 @@ def _work(settings: Settings) -> None:
     scratch = Scratch(settings.scratch_dir, "worker")
     workers.remove(scratch.dead)
     preload(TASKS)
+    logger.info("Jobs wait for the kernels. The first start compiles them, in a minute or two")
     call_in_child(os.getpid)  # so that no job's clock runs while the kernels compile
 
     def beat() -> None:

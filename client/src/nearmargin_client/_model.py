@@ -1,5 +1,6 @@
 """A model on the service."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
@@ -44,7 +45,8 @@ class BaseModel(Job, Generic[Same]):
         """The predictions as a table that is safe to open in a spreadsheet."""
         response = yield from self._post("predict", X, options, accept="text/csv")
         if codes := response.headers.get("nearmargin-warnings"):
-            logger.warning("%s (the JSON answer has the details)", printable(codes))
+            details = json.loads(response.headers.get("nearmargin-warning-details", "[]"))
+            logger.warning("%s", printable(" ".join([f"{codes}:", *details])))
         return response.text
 
     @operation

@@ -15,6 +15,8 @@ from engine.tables.conventions import Conventions
 from engine.tables.feature import Feature
 
 _BARE_MEANINGS = {"%": "a fraction, so that 0.05 is 5% and 5 is 500%", units.DAYS: "days"}
+# Nobody writes these with a comma and three decimals, as the price of a litre in euros may be.
+_GROUPED_MONEY = r"^[-−(]?(?:US)?[$£¥₹] ?[0-9]+,[0-9]{3}"
 
 
 def recognises(sample: pa.ChunkedArray, conventions: Conventions) -> bool:
@@ -111,7 +113,7 @@ def _written(conventions: Conventions, position: int, feature: Feature) -> Float
         fits,
         differ=mask(pc.match_substring_regex(digits, "[.,]")),
         option="decimal",
-        likely=lambda: _likely_mark(conventions, digits),
+        likely=lambda: _likely_mark(conventions, text),
         noun="true or false" if feature.type == "boolean" else "a finite number",
     )
     values = numbers.parse(pc.if_else(fits[mark], digits, None), mark) * factors
@@ -126,6 +128,8 @@ def _likely_mark(conventions: Conventions, text: pa.ChunkedArray) -> str | None:
         return trained.decimal
     if conventions.mark or (trained.decimal and delimiter == trained.delimiter):
         return conventions.mark or trained.decimal
+    if pc.any(pc.match_substring_regex(text, _GROUPED_MONEY)).as_py():
+        return "."
     return None if delimiter == ";" or pc.any(pc.match_substring(text, ",")).as_py() else "."
 
 

@@ -73,3 +73,10 @@ def test_new_groups_raise_no_alarm_for_being_groups():
     (X, groups), (fresh, _) = visits(0), visits(1)
     model = engine.train(X, groups % 2, groups=groups, algorithm="euclidean")
     assert not drift(model, fresh, groups).drifted
+
+
+@pytest.mark.parametrize(("rows", "warned"), [(4, True), (100, False)])
+def test_no_drift_in_a_handful_of_rows_is_said_to_show_little(model, rows, warned):
+    report = drift(model, sales(rows, 1)[0])
+    assert not report.drifted
+    assert ("few_rows" in [warning.code for warning in report.warnings]) == warned

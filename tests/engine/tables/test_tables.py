@@ -151,6 +151,7 @@ def test_cells_mean_what_people_mean_by_them(cells, values):
     ("cells", "delimiter", "option", "choice", "values"),
     [
         (["1,234", "5,678"], ",", "decimal", ",", [1.234, 5.678]),
+        (["€1,799", "€1,659"], ",", "decimal", ",", [1.799, 1.659]),
         (["1,234", "5"], "\t", "decimal", ".", [1234, 5]),
         (["1.234", "5"], ";", "decimal", ",", [1234, 5]),
         (["03/04/1970", "01/01/1970"], ",", "date_format", "%d/%m/%Y", [92, 0]),
@@ -163,6 +164,13 @@ def test_where_two_readings_fit_the_option_that_settles_it_is_named(
     with pytest.raises(engine.AmbiguousFile, match=f"Row 0, column 'c'.*`{option}`"):
         column(cells, delimiter)
     assert column(cells, delimiter, **{option: choice}).values[:, 0].tolist() == values
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("currency", ["£", "$", "US$", "¥ ", "₹"])
+def test_a_comma_in_pounds_or_dollars_parts_the_thousands(currency, delimiter):
+    prices = column([f"{currency}203,620", f"{currency}950"], delimiter)
+    assert prices.values[:, 0].tolist() == [203_620, 950]
 
 
 def test_rows_to_predict_are_read_with_the_types_from_training():

@@ -59,7 +59,9 @@ def _run(argv: Sequence[str] | None) -> int:
         ):
             document, text = args.command(client, args)
     except errors.NearmarginError as error:
-        return fail(_EXIT_CODES.get(type(error), _FAULT), error.code, error.detail, error.job_id)
+        settable = error.code == "ambiguous_file" and error.option and not args.json
+        detail = error.detail + (f" Write it as -o {error.option}=VALUE." if settable else "")
+        return fail(_EXIT_CODES.get(type(error), _FAULT), error.code, detail, error.job_id)
     except OSError as error:
         if isinstance(error, BrokenPipeError):
             raise

@@ -129,7 +129,7 @@ def curve(client: Client, args: Namespace) -> Output:
 def importance(client: Client, args: Namespace) -> Output:
     """show how much each column is worth"""
     report = client.model(args.id).importance()
-    return report, views.table(report["columns"], "name", "loss", "error")
+    return report, views.importance(report)
 
 
 def plot(client: Client, args: Namespace) -> Output:
@@ -227,6 +227,7 @@ def performance(client: Client, args: Namespace) -> Output:
 def drift(client: Client, args: Namespace) -> Output:
     """say whether rows are still like the training rows"""
     report = client.model(args.id).drift(_rows(args), **args.options)
+    log_warnings(report)
     return report, views.drift(report)
 
 
@@ -235,7 +236,8 @@ def health(client: Client, args: Namespace) -> Output:
     if args.metrics:
         return {"metrics": (text := client.metrics())}, text
     if not client.is_ready():
-        state = "is running, but is not ready" if client.is_live() else "does not answer"
+        waking = "is running, but is not ready. Its first start takes a few minutes to compile"
+        state = waking if client.is_live() else "does not answer"
         raise Unavailable("unavailable", f"The service {state}.")
     return {"status": "ok"}, "ready"
 

@@ -44,11 +44,17 @@ def preview(read: Document) -> str:
 
 def neighbors(found: list[list[Document]]) -> str:
     rows = [(at, each, each.get("fields", {})) for at, near in enumerate(found) for each in near]
-    keys = "row", "id", "label", "distance"
+    named = any(each.get("id") is not None for _, each, _ in rows)
+    keys = "row", *["id"] * named, "label", "distance"
     header = ["query", *keys, *(rows[0][2] if rows else ())]
     return _aligned(
         [header, *([at, *map(each.get, keys), *own.values()] for at, each, own in rows)]
     )
+
+
+def importance(report: Document) -> str:
+    columns = ([each["name"], each["loss"], each["error"]] for each in report["columns"])
+    return _aligned([["column", "rise in loss when shuffled", "standard error"], *columns])
 
 
 def curve(report: Document) -> str:
@@ -150,7 +156,7 @@ def _aligned(rows: Sequence[Sequence[Any]]) -> str:
 
 def _cell(value: Any) -> str:
     if isinstance(value, float) and not value.is_integer():
-        return f"{value:.4g}"
+        return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
     return "-" if value is None else printable(str(value))
 
 

@@ -109,7 +109,7 @@ function driftReport({ rows, drifted, columns, predictions, novelty, warnings: n
     predictions?.drifted && "The model's answers have shifted.",
     novelty?.drifted && "Their distance from the training rows has shifted.",
   ];
-  const verdict = drifted ? "have drifted from" : "are like";
+  const verdict = drifted ? "have drifted from" : "show no drift from";
   return [
     h(
       drifted ? "p.lead.poor" : "p.lead",
