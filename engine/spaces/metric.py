@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.linalg import svd
 
 from engine._compute.arrays import Floats, frozen
 from engine._compute.kernels import kernel
@@ -25,7 +26,10 @@ class Metric:
         """The metric FᵀF. A square F gives way to the symmetric root, whose axes stay nearest to
         the features."""
         if factor.ndim == 2 and len(factor) >= factor.shape[1]:
-            _, singular_values, axes = np.linalg.svd(factor, full_matrices=False)
+            try:
+                _, singular_values, axes = np.linalg.svd(factor, full_matrices=False)
+            except np.linalg.LinAlgError:  # LAPACK's quick method can fail on many equal values
+                _, singular_values, axes = svd(factor, full_matrices=False, lapack_driver="gesvd")
             factor = (axes.T * singular_values) @ axes
             factor = (factor + factor.T) / 2
         return cls(factor / np.linalg.norm(factor))
