@@ -58,9 +58,10 @@ class WatchedConnection(HttpToolsProtocol):
         return self.cycle.more_body and not held_back
 
     def _give_up(self, seconds: float) -> None:
-        if self.cycle is not None and not self.cycle.response_started:
-            detail = f"No more of the body came for {seconds:g} s. Send the request again."
-            body = orjson.dumps(problem("request_timeout", detail))
-            head = f"content-type: {MEDIA_TYPE}\r\ncontent-length: {len(body)}\r\nconnection: close"
-            self.transport.write(f"HTTP/1.1 408 Request Timeout\r\n{head}\r\n\r\n".encode() + body)
-        self.transport.abort()
+        if self.cycle is None or self.cycle.response_started or self._unsent:
+            return self.transport.abort()
+        detail = f"No more of the body came for {seconds:g} s. Send the request again."
+        body = orjson.dumps(problem("request_timeout", detail))
+        head = f"content-type: {MEDIA_TYPE}\r\ncontent-length: {len(body)}\r\nconnection: close"
+        self.transport.write(f"HTTP/1.1 408 Request Timeout\r\n{head}\r\n\r\n".encode() + body)
+        return self.transport.close()  # `abort` could drop what was just written
