@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from engine.model.stored.schema import FORMAT
 from tests.released import HERE
-from tests.samples import blobs, csv_of
+from tests.samples import blobs, csv_of, customers
 from tests.server import Server
 
 DATA, EXPECTED, SCHEMA = (
@@ -76,11 +76,11 @@ def write_ready_jobs(server):
         sends = (f"/predict?include={include}&alpha=0.3", "/predict?classifier=1nn", "/transform")
         requests += [{"method": "GET", "url": model + part} for part in reads]
         requests += [{"method": "POST", "url": model + part, "json": rows} for part in sends]
-    return requests + write_other_tasks(server)
+    return requests + write_other_tasks(server) + write_trends(server)
 
 
 def write_other_tasks(server):
-    """A trend, a number, text, pairs, and an alias whose version is a delta."""
+    """A number, text, pairs, and an alias whose version is a delta."""
     records = [
         {"size": a, "colour": "red" if b > 0 else "blue", "note": f"item {at % 9} of kind {at % 3}"}
         for at, (a, b, _) in enumerate(blobs(60, 3)[0].round(3).tolist())
@@ -105,6 +105,21 @@ def write_other_tasks(server):
     return [{"method": "GET", "url": url} for url in reads] + [
         {"method": "POST", "url": url, "json": rows} for url in sends
     ]
+
+
+def write_trends(server):
+    """Of a class and of a number, on rows that are noisy enough to need one."""
+    table, chance, left = customers(300, 0)
+    records, requests = json.loads(table.to_json(orient="records", date_format="iso")), []
+    for options, include in (
+        ({"y": left.tolist()}, "probabilities"),
+        ({"y": (chance + left / 4).tolist(), "task": "regression"}, "intervals"),
+    ):
+        model = start(server, "/models", json={"records": records, "refit": False} | options)
+        assert "trees" in server.http.get(model).json()["trend"]
+        url = f"{model}/predict?include={include},neighbors&max_neighbors=3"
+        requests += [{"method": "POST", "url": url, "json": {"records": records[:5]}}]
+    return requests
 
 
 def queue_jobs(server):
