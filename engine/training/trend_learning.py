@@ -72,7 +72,7 @@ class Study:
         affordable = outputs.shape[1] <= _MOST_BOOSTED_CLASSES and positions.shape[1] > 0
         plans, kinds = _plans(splits if affordable else []), len(SETTINGS) * affordable
         grown = [*sketched][: len(plans)]
-        grown += _grow(data, terms, outputs, link, plans[len(grown) :], progress)
+        grown += _grow(data, terms, positions, outputs, link, plans[len(grown) :], progress)
         parts: Any = [best.scores]
         parts += [np.vstack([each.scores for each in grown[at::kinds]]) for at in range(kinds)]
         wording = _Wording(data, link, outputs, splits, progress)
@@ -106,8 +106,9 @@ def takes_shortcuts(data: Dataset) -> bool:
 
 def sketch(data: Dataset, splits: list[Split], progress: Progress) -> list[Grown]:
     """The first fold's trees for a table of classes, from which a `Study` can go on."""
-    plans = _plans(splits[:1])
-    return _grow(data, Terms.fit(data), data.target.outputs, "softmax", plans, progress)
+    terms, plans = Terms.fit(data), _plans(splits[:1])
+    positions = terms.positions(data.figures)
+    return _grow(data, terms, positions, data.target.outputs, "softmax", plans, progress)
 
 
 def _plans(splits: list[Split]) -> list[Plan]:
@@ -115,13 +116,17 @@ def _plans(splits: list[Split]) -> list[Plan]:
 
 
 def _grow(
-    data: Dataset, terms: Terms, outputs: Floats, link: Link, plans: list[Plan], progress: Progress
+    data: Dataset,
+    terms: Terms,
+    positions: Floats,
+    outputs: Floats,
+    link: Link,
+    plans: list[Plan],
+    progress: Progress,
 ) -> list[Grown]:
-    positions, hasty = terms.positions(data.figures), takes_shortcuts(data)
-
     def grow(plan: Plan) -> Grown:
         (_, held), known = plan[0], (positions, len(terms.quantities), outputs, link)
-        trees = boost(*known, *plan, lambda: progress.overdue, hasty=hasty)
+        trees = boost(*known, *plan, lambda: progress.overdue, hasty=takes_shortcuts(data))
         trees.forest.add_to(scores := np.zeros(outputs[held].shape), positions[held])
         return Grown(trees, scores)
 

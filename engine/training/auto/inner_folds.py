@@ -120,11 +120,13 @@ class InnerFolds:
         reference, (alone,) = self._votes(rival.recipe, rival.rule, False, 0)
         scores = alone.scores(reference)
         share = _best_share(trees - scores, target.outputs - scores, 1)
+        if share < _PROMISING_SHARE:
+            return False
         before, after = (
             self._losses(self._support(vote, reference, held), target).mean()
             for vote in (alone, alone.beside(trees, 1 - share))
         )
-        return share >= _PROMISING_SHARE and after < before
+        return after < before
 
     def learn_trend(self, *, joins: bool) -> None:
         """It makes the `learned` scaling possible. If it `joins`, later entries may use it."""
