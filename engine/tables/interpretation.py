@@ -19,7 +19,7 @@ from engine.tables.labels import (
     default_label,
 )
 from engine.tables.lines import Lines
-from engine.tables.options import LabelOptions, TableOptions
+from engine.tables.options import KeptOptions, LabelOptions, TableOptions
 from engine.tables.roles import REASONS, feature_of, infer, kind_of
 from engine.tables.schema import Ignored, Rows, Schema
 from engine.tables.table import Notice, Table, listed
@@ -80,18 +80,44 @@ def interpret_as(
         Conventions(table, options, schema.format), schema, position, known, limits
     )
     new = target.labels[len(known) :]
-    # Left in, the label could be taken for a feature of rows that are matched by position.
-    features = table if position is None else table.without(position)
+    ids = _id_position(table, options) if isinstance(options, KeptOptions) else None
+    if ids is not None:
+        table = replace(table, beside={**table.beside, "ids": table.columns[ids]})
+    # Left in, they could be taken for features of rows that are matched by position.
+    features = table.without(position, None if ids in table.find(schema.names) else ids)
     schema = schema.grown(features, options) if to_keep else schema
     rows = schema.read(features, options)
     if to_keep:  # these are training rows now, and their blanks are usual
         schema = schema.having_seen(rows.values, before=True)
+        rows.warnings.extend(_passed_over(table, options, schema, position, ids))
     if new and not to_keep:
         detail = f"The model has never seen {len(new)} of these labels, such as {new[0]!r}."
         rows.warnings.append(Notice("unknown_label", detail, [schema.label]))
     if not len(data := _labelled(table, options, schema, rows, target)):
         raise InvalidData(f"No row has a value for the label {schema.label!r}.")
     return data
+
+
+def _id_position(table: Table, options: KeptOptions) -> int | None:
+    if options.id_column is None:
+        return None
+    if "ids" in table.beside:
+        raise InvalidOption("Give `ids` or `id_column`, not both.")
+    return table.position(options.id_column, "id_column")
+
+
+def _passed_over(
+    table: Table, options: LabelOptions, schema: Schema, *used: int | None
+) -> Iterator[Notice]:
+    """Their sender may think that they are learned from, or that they name the rows."""
+    if options.group_column is not None:
+        used += (table.position(options.group_column, "group_column"),)
+    if schema.named and (names := schema.strangers(table.without(*used))):
+        detail = (
+            f"Columns that training did not have were passed over: {listed([*map(repr, names)])}. "
+            "If one holds the rows' ids, name it in `id_column`. To learn from one, train again."
+        )
+        yield Notice("unknown_columns", detail, names)
 
 
 def _schema(

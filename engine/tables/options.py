@@ -56,6 +56,13 @@ class LabelOptions(FileOptions):
     """The column that names each row's patient, speaker or batch. No split parts a group."""
 
 
+class KeptOptions(LabelOptions):
+    """For rows that a model will hold."""
+
+    id_column: ColumnName | None = None
+    """The column whose values name the rows, in answers and in later changes."""
+
+
 class MarkedPair(Options):
     """Two rows, by their ids or else by their numbers."""
 
@@ -64,12 +71,10 @@ class MarkedPair(Options):
     same: bool
 
 
-class TableOptions(LabelOptions):
+class TableOptions(KeptOptions):
     task: Literal["auto", "classification", "regression"] = "auto"
     """Whether the label is a class or a number. Under `auto` it is a number only if too many of its
     values differ for them to be classes."""
-    id_column: ColumnName | None = None
-    """The column whose values come back with neighbours and suspects."""
     ignore: list[ColumnName] = Field(default_factory=list)
     """Columns to leave out."""
     carry: list[ColumnName] = Field(default_factory=list)

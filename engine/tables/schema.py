@@ -156,6 +156,12 @@ class Schema:
             f"The rows lack the label {self.label!r}. Send `y`, or name it in `label`."
         )
 
+    def strangers(self, table: Table) -> list[str]:
+        """The names of its columns that the training table did not have."""
+        own = [*self.names, *self._vector_lengths, self.label, *(e.name for e in self.ignored)]
+        known = {*map(fold, own)}
+        return [name for name in table.names or () if name and fold(name) not in known]
+
     @cached_property
     def names(self) -> list[str]:
         return [feature.name for feature in self.features]
@@ -233,8 +239,7 @@ class Schema:
         blank = np.isnan(values)
         blank[[error.row for error in errors]] = False
         # Beside a key that the model does not know, any blank may be a misspelling.
-        known = [*self.names, *self._vector_lengths, self.label, *(e.name for e in self.ignored)]
-        strange = table.of_records and {*map(fold, table.names or ())} - {*map(fold, known)}
+        strange = table.of_records and self.strangers(table)
         blank &= [
             feature.complete or bool(strange) or (feature.optional and at is None)
             for feature, at in zip(self.features, positions, strict=True)

@@ -152,8 +152,9 @@ class Table:
         )
         raise InvalidOption(f"`{option}` names {text[:100]!r}, but there is no such column. {hint}")
 
-    def without(self, position: int) -> Self:
-        kept = [at for at in range(self.width) if at != position]
+    def without(self, *positions: int | None) -> Self:
+        if len(kept := [at for at in range(self.width) if at not in positions]) == self.width:
+            return self
         names = None if self.names is None else [self.name(at) for at in kept]
         return replace(self, columns=[self.columns[at] for at in kept], names=names)
 

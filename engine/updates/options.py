@@ -6,7 +6,8 @@ from pydantic import Field, model_validator
 
 from engine.errors import InvalidOption
 from engine.options import Options
-from engine.tables import Label, LabelOptions
+from engine.tables import Label
+from engine.tables.options import KeptOptions
 
 RowNumber = Annotated[int, Field(ge=0, lt=2**62)]
 
@@ -25,7 +26,7 @@ class Relabelling(Options):
         return self
 
 
-class RevisionOptions(LabelOptions):
+class RevisionOptions(KeptOptions):
     remove_rows: list[RowNumber] = Field(default_factory=list)
     """The numbers of rows to remove."""
     remove_ids: list[Label] = Field(default_factory=list)

@@ -224,3 +224,21 @@ def test_feedback_with_a_stale_etag_is_refused(server):
     send = partial(server.http.post, "/aliases/seen/examples?wait=30", json={"remove_rows": [0]})
     assert [send(headers={"If-Match": etag}).status_code for etag in (old, new)] == [412, 200]
     assert server.get("seen")["data"]["rows"] == second["data"]["rows"] - 1
+
+
+def test_a_column_of_ids_that_training_lacked_is_warned_of_until_it_is_named(server, live):
+    alias = live(feature_names=[*"abcd"])
+    url, file = f"{alias.path}/examples?wait=60", "ticket,a,b,c,d,y\nrow-0,30,30,0,0,far\n"
+    (warning,) = server.http.post(url, content=file).json()["warnings"]
+    assert (warning["code"], warning["columns"]) == ("unknown_columns", ["ticket"])
+    assert len(alias.rows()) == 61
+    assert server.http.post(f"{url}&id_column=ticket", content=file).json()["warnings"] == []
+    assert len(rows := alias.rows()) == 61
+    assert [row["label"] for row in rows if row["id"] == "row-0"] == ["far"]
+
+
+def test_a_column_of_ids_is_no_feature_of_a_model_whose_columns_have_no_names(server, live):
+    alias, file = live(), "ticket,a,b,c,d,y\n7,30,30,0,0,far\n"
+    server.http.post(f"{alias.path}/examples?wait=60&id_column=ticket", content=file)
+    (nearest,) = server.predict({"id": alias.name}, [FAR], include=["neighbors"], k=1)["neighbors"]
+    assert [(row["id"], row["distance"]) for row in nearest] == [(7, 0)]
