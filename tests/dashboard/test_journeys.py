@@ -407,6 +407,8 @@ def test_costs_move_the_threshold_and_a_dropped_file_is_predicted_with_it(page, 
         == expected
         != server.predict(model, X[:50])["predictions"]
     )
+    drop(page.locator("h1"), "x0,x1,x2,x3\n1,2,3,4\n1,,3,4\n", "blank.csv")
+    expect(page.get_by_text("filled in, for 'x1'")).to_contain_text("from row 2 on")
 
 
 def test_similar_rows_pass_their_filters(page, server):

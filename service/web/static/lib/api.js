@@ -62,7 +62,8 @@ export async function request(method, path, body, { headers, accept, lasting, on
     const exchange = await send(method, path, sent, all, signal, onProgress);
     const { status, response: blob } = exchange;
     const ok = status >= 200 && status < 300;
-    if (ok && accept) return { blob, warnings: exchange.getResponseHeader("Nearmargin-Warnings") };
+    const said = exchange.getResponseHeader("Nearmargin-Warning-Details") ?? "[]";
+    if (ok && accept) return { blob, warnings: JSON.parse(said).map((detail) => ({ detail })) };
     const answer = await new Response(blob).json().catch(() => null);
     signal.throwIfAborted();
     if (ok && (answer || status === 204)) return answer;

@@ -72,7 +72,12 @@ export const prose = (text) =>
     .join("");
 
 export const notice = (...content) => h("p.notice", h("strong", "Note. "), content);
-export const warnings = (notices = []) => notices.map(({ detail }) => notice(prose(detail)));
+export const warnings = (notices = []) =>
+  notices.map(({ detail }) => notice(prose(countedFromOne(detail))));
+
+/** The service counts rows from 0, and people from 1. A quoted name stays as it is. */
+const countedFromOne = (text) =>
+  text.replace(/\B(['"]).*?\1\B|\brow (\d+)/g, (all, _, row) => (row ? `row ${+row + 1}` : all));
 
 export function problem(error) {
   if (!(error instanceof Problem)) console.error(error); // a fault of this page, not a refusal
@@ -81,7 +86,7 @@ export function problem(error) {
 
 function wordsFor({ code, message, row, column }) {
   if (Object.hasOwn(OWN_WORDS, code)) return OWN_WORDS[code];
-  const place = `Row ${row}, `; // the service counts from 0, and people from 1
+  const place = `Row ${row}, `;
   if (row === undefined || !message.startsWith(place)) return prose(message);
   const rest = prose(message.slice(place.length));
   return controlFor({ column })?.matches("input")

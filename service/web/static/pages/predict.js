@@ -14,12 +14,6 @@ import { chosenThreshold } from "./threshold.js";
 
 const NOVEL = 0.95;
 const NEIGHBOURS = 5;
-const FILE_WARNINGS = {
-  filled_missing: "Some values were blank or absent, and were filled in.",
-  unseen_category: "Some categories were never seen in training.",
-  mixed_units: "Some values lack the unit that their column has.",
-  ambiguous_cells: "Some numbers or dates could be read in two ways.",
-};
 
 export function predictTab(model) {
   const rule = chosenThreshold(model);
@@ -113,12 +107,11 @@ function wholeFile(model, rule) {
 
   async function predict(file) {
     fill(slot, "Predicting…");
-    const { blob, warnings: codes } = await ask(file);
+    const { blob, warnings: notices } = await ask(file);
     const onclick = () => save(blob, `${stem(file.name)}-predictions.csv`);
-    const notes = codes?.split(", ").map((code) => FILE_WARNINGS[code]) ?? [];
     fill(
       slot,
-      [...new Set(notes)].map((words) => words && notice(words)).filter(Boolean),
+      warnings(notices),
       h("p", h("button.primary", { onclick }, "Download the predictions")),
     );
   }
