@@ -78,7 +78,7 @@ def test_every_route_has_a_method(script, tmp_path):
     arguments |= dict.fromkeys(("model", "comparison", "alias", "delete_alias"), ("a",))
     arguments |= dict.fromkeys(("performance", "plot_performance"), ("a",))
     arguments |= {"drift": (ROWS,), "feedback": ("a",), "change": ("a", 7)}
-    arguments |= {"set_alias": ("a", "m_1"), "match": ([ROWS],)}
+    arguments |= {"set_alias": ("a", "m_1"), "match": ([ROWS],), "infer": ({},)}
     arguments |= dict.fromkeys(("download", "vectors"), (tmp_path / "file",))
     for owner in (client, client.model("a"), client.comparison("a")):
         for name in (name for name in dir(type(owner)) if not name.startswith(("_", "history"))):
@@ -98,7 +98,7 @@ def test_every_route_has_a_method(script, tmp_path):
         (method, re.sub(r"{\w+}", "{}", path))
         for path, methods in paths.items()
         for method in methods
-        if not path.startswith("/v2")
+        if not re.search("^/v2/health|/versions/", path)  # the protocol's second names for others
     }
     assert routes - sent == set()
 

@@ -294,6 +294,18 @@ def test_the_command_line_reaches_the_reports_and_revises(cli, client, model, tm
     )
 
 
+def test_the_command_line_speaks_the_inference_protocol(cli, model):
+    assert cli("about")[0].startswith("nearmargin ")
+    assert cli("health", model.id)[0] == "ready\n"
+    assert "no ready model 'absent'" in cli("health", "absent", exits=8)[1]
+    assert cli("signature", model.id)[0].splitlines()[1].split()[:2] == ["X", "FP64"]
+    rows = {"name": "X", "shape": [3, 4], "datatype": "FP64", "data": X[:3].tolist()}
+    said = json.loads(cli("infer", model.id, json.dumps({"inputs": [rows]}))[0])
+    assert said["outputs"][0]["data"] == model.predict(X[:3])
+    ragged = json.dumps({"inputs": [rows | {"shape": [2, 4]}]})
+    assert "shape" in cli("infer", model.id, ragged, exits=3)[1]
+
+
 def test_a_long_upload_reports_its_progress_and_a_refusal_its_place(server, model):
     seen, rows = [], np.zeros((600_000, 4))
     rows[7, 2] = np.inf

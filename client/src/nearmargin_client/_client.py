@@ -213,6 +213,11 @@ class BaseClient(Generic[Http, ItsModel, ItsComparison]):
         return self._probe("/readyz")
 
     @operation
+    def about(self) -> Flow[Document]:
+        """The service's `name`, `version` and `extensions`."""
+        return self._session.get("/v2")
+
+    @operation
     def metrics(self) -> Flow[str]:
         """The service's own figures, in Prometheus's text format."""
         return (yield from self._session.send("GET", "/metrics")).text

@@ -80,6 +80,8 @@ def refusal(response: httpx.Response) -> NearmarginError:
     """The exception for an answer that is no success, whether from the service or a gateway."""
     try:
         problem = response.json()
+        if "/v2" in response.url.path and "error" in problem:  # that protocol's errors have no code
+            problem = {"code": "inference_protocol", "detail": problem["error"]}
         code, detail = str(problem["code"]), str(problem["detail"])
     except (ValueError, KeyError, TypeError):
         problem, code, detail = {}, "unexpected_answer", unexpected(response).detail

@@ -10,6 +10,7 @@ from uuid import uuid4
 
 import httpx
 
+from nearmargin_client._errors import Conflict, NotFound
 from nearmargin_client._flows import Awaiting, Blocking, Compute, Flow, operation
 from nearmargin_client._jobs import Job
 from nearmargin_client._rows import Body, Labels, Rows, encode
@@ -169,6 +170,26 @@ class BaseModel(Job, Generic[Same]):
     def download(self, path: str | os.PathLike[str]) -> Flow[Path]:
         """Save the artifact, for `engine.load`. The file appears whole or not at all."""
         return self._save("artifact", Path(path))
+
+    @operation
+    def is_ready(self) -> Flow[bool]:
+        """Whether it exists and can answer. This needs no key."""
+        try:
+            yield from self._session.get(f"/v2{self._path}/ready")
+        except (NotFound, Conflict):
+            return False
+        return True
+
+    @operation
+    def signature(self) -> Flow[Document]:
+        """Its `inputs` and `outputs` as tensors of the Open Inference Protocol."""
+        return self._session.get(f"/v2{self._path}")
+
+    @operation
+    def infer(self, request: Document, /) -> Flow[Document]:
+        """The answer to a request of that protocol, in its JSON form."""
+        body = yield Compute(partial(Body.of_json, request))
+        return read((yield from self._session.send("POST", f"/v2{self._path}/infer", body)))
 
     def _save(self, route: str, target: Path, accept: str | None = None) -> Flow[Path]:
         part = target.parent / f".{uuid4().hex}.part"

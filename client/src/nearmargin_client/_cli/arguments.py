@@ -145,7 +145,12 @@ def parser() -> ArgumentParser:
     performance.add_argument("--plot", action="store_true", help="as SVG")
     command("drift", commands.drift, "id", "file")
     health = command("health", commands.health)
+    health.add_argument("id", metavar="ID", nargs="?", help="an id or an alias")
     health.add_argument("--metrics", action="store_true", help="in Prometheus's text format")
+    command("about", commands.about)
+    command("signature", commands.signature, "id")
+    infer = command("infer", commands.infer, "id")
+    infer.add_argument("request", metavar="REQUEST", type=json.loads, help="as JSON")
     command("cancel", commands.cancel, "id")
     command("delete", commands.delete).add_argument("id", metavar="ID", help="an id, not an alias")
     for starts in (train, compare, feedback, revise):

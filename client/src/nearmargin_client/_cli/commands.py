@@ -1,5 +1,6 @@
 """Each command gives its result twice: for `--json`, and as text. Its docstring is its help."""
 
+import json
 import re
 import sys
 from argparse import Namespace
@@ -232,14 +233,34 @@ def drift(client: Client, args: Namespace) -> Output:
 
 
 def health(client: Client, args: Namespace) -> Output:
-    """say whether the service is ready, or print its metrics"""
+    """say whether the service, or one model, is ready; or print the service's metrics"""
     if args.metrics:
         return {"metrics": (text := client.metrics())}, text
     if not client.is_ready():
         waking = "is running, but is not ready. Its first start takes a few minutes to compile"
         state = waking if client.is_live() else "does not answer"
         raise Unavailable("unavailable", f"The service {state}.")
+    if args.id is not None and not client.model(args.id).is_ready():
+        raise Unavailable("unavailable", f"There is no ready model {args.id!r}.")
     return {"status": "ok"}, "ready"
+
+
+def about(client: Client, args: Namespace) -> Output:
+    """print the service's name and version"""
+    said = client.about()
+    return said, f"{said['name']} {said['version']}"
+
+
+def signature(client: Client, args: Namespace) -> Output:
+    """list a model's tensors in the Open Inference Protocol"""
+    said = client.model(args.id).signature()
+    return said, views.table([*said["inputs"], *said["outputs"]], "name", "datatype", "shape")
+
+
+def infer(client: Client, args: Namespace) -> Output:
+    """answer a request of the Open Inference Protocol, as JSON"""
+    said = client.model(args.id).infer(args.request)
+    return said, json.dumps(said)
 
 
 def cancel(client: Client, args: Namespace) -> Output:
