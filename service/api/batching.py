@@ -43,6 +43,7 @@ class Batcher:
 
     async def _drain(self, model: Model) -> None:
         while self._waiting:
+            await self._let_the_rest_join()
             batch, self._waiting = self._waiting, []
             values = np.concatenate([rows for rows, _ in batch])
             try:
@@ -57,6 +58,12 @@ class Batcher:
                 if not future.cancelled():
                     future.set_result(labels and labels[start:end])
         self._task = None
+
+    async def _let_the_rest_join(self) -> None:
+        """A request takes two turns of the loop from its socket to here. Without these, those that
+        are on their way would split off into small batches, and stay out of step for good."""
+        for _ in range(2):
+            await asyncio.sleep(0)
 
     def _predict(self, model: Model, values: Values) -> list[Label | None]:
         started = time.thread_time()
