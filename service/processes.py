@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 
 FROZEN_SECONDS = 10  # after which a process is killed, so that its work can start again
 
+_YOUNG_OBJECTS = 20_000  # more than the requests in flight hold, which free their own
 _CONTEXT = multiprocessing.get_context("forkserver")
 _parent: Connection | None = None
 _told = 0.0, ""  # when, and at what stage
@@ -31,6 +32,7 @@ def start_collecting() -> None:
     """`service.cli` turns the collector off, since it would scan each import again and again. What
     exists by now is never scanned, which also keeps its pauses short."""
     gc.freeze()
+    gc.set_threshold(_YOUNG_OBJECTS)
     gc.enable()
 
 

@@ -17,20 +17,34 @@ _ABOVE = np.triu(np.ones((WIDTH, WIDTH), np.float32), 1)
 
 
 @kernel
+def settle(
+    truth: Floats, regions: Ints, distances: Floats, consensus: int, weights: Floats
+) -> Ints:
+    """Where at least the `consensus` nearest rows agree, they share the weight with no solve.
+    Gives the other queries."""
+    k, contested = regions.shape[1], np.ones(len(regions), np.bool_)
+    for query, region in enumerate(regions):
+        agreeing = _agreeing(truth, region) if distances[query, k - 1] else k
+        # A twin of the query that disagrees is always heard, wherever the tie has placed it.
+        if agreeing == k or (agreeing >= consensus and distances[query, agreeing]):
+            weights[query, :, :agreeing], contested[query] = 1 / agreeing, False
+    return np.flatnonzero(contested)
+
+
+@kernel
 def krige(
     points: Floats,
     labels: Ints,
-    truth: Floats,
     queries: Floats,
     regions: Ints,
     distances: Floats,
     kernels: Ints,
     ridges: Floats,
-    consensus: int,
+    chosen: Ints,
     weights: Floats,
 ) -> None:
-    """Fill `weights` (queries, pairs, k) with the w that solve (K + ridge) w = k* + λ, Σ w = 1.
-    Where at least the `consensus` nearest rows agree, they share the weight with no solve."""
+    """Fill `weights` (queries, pairs, k) with the w that solve (K + ridge) w = k* + λ, Σ w = 1,
+    for the `chosen` queries."""
     k, width = regions.shape[1], points.shape[1]
     panels = -(-k // WIDTH)
     # From the query, in blocks as in a search. The query itself is member k, at 0.
@@ -40,13 +54,8 @@ def krige(
     absolutes, manhattan = np.zeros_like(squares), kernels == MANHATTAN
     factor, diagonal = np.zeros((panels, k, WIDTH), np.float32), np.empty(k, np.float32)
     sides = np.zeros((2, panels * WIDTH), np.float32)
-    for query, region in enumerate(regions):
-        farthest, mean_square = distances[query, k - 1], 0.0
-        agreeing = _agreeing(truth, region) if farthest else k
-        # A twin of the query that disagrees is always heard, wherever the tie has placed it.
-        if agreeing == k or (agreeing >= consensus and distances[query, agreeing]):
-            weights[query, :, :agreeing], weights[query, :, agreeing:] = 1 / agreeing, 0
-            continue
+    for query in chosen:
+        region, farthest, mean_square = regions[query], distances[query, k - 1], 0.0
         for distance in distances[query]:
             mean_square += (distance / farthest) ** 2 / k
         inverse_unit = 1 / (farthest * np.sqrt(mean_square))

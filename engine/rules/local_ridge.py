@@ -11,10 +11,10 @@ from engine._compute.arrays import Floats, Ints, frozen
 from engine._compute.threads import in_parallel, share
 from engine.errors import InvalidOption
 from engine.rules.base import NeighborClassifier, Reference, Vote
-from engine.rules.kriging import krige
+from engine.rules.kriging import krige, settle
 
 LEAST_RIDGE = 1e-4  # what float32 can still solve
-_LEAST_WORK = 2**18  # queries × k², for another core to be worth waking
+_LEAST_WORK = 2**16  # queries × k², for another core to be worth waking
 _RARE = 10  # a class with fewer rows is smoothed less, or it could never win
 
 Kernel = Literal["rough", "smooth", "manhattan"]  # in the order of their codes in `kriging`
@@ -60,25 +60,13 @@ class LocalRidgeClassifier(NeighborClassifier):
         kernels, ridges = np.broadcast_arrays(np.atleast_1d(self.kernel), np.atleast_1d(self.ridge))
         smoothing = np.minimum(reference.class_sizes / _RARE, 1) ** 3
         ridges = np.maximum(ridges[:, None] * smoothing, LEAST_RIDGE)  # (pairs, classes)
-        index, truth, queries = reference.index, reference.truth, frozen(queries)
+        index, queries = reference.index, frozen(queries)
         codes = np.array([get_args(Kernel).index(kernel) for kernel in kernels])
-        weights = np.empty((len(queries), len(kernels), k))
-        in_parallel(
-            lambda at: krige(
-                index.points,
-                index.labels,
-                truth,
-                queries[at],
-                regions[at],
-                distances[at],
-                codes,
-                ridges,
-                self.consensus or k,
-                weights[at],
-            ),
-            len(queries),
-            max(share(len(queries), 64), _LEAST_WORK // k**2),
-        )
+        weights = np.zeros((len(queries), len(kernels), k))
+        left = settle(reference.truth, regions, distances, self.consensus or k, weights)
+        problem = index.points, index.labels, queries, regions, distances, codes, ridges
+        size = max(share(len(left), 64), _LEAST_WORK // k**2)
+        in_parallel(lambda at: krige(*problem, left[at], weights), len(left), size)
         return [Vote(regions, distances, weights[:, pair]) for pair in range(len(kernels))]
 
     def singles(self) -> Iterator["LocalRidgeClassifier"]:

@@ -86,10 +86,13 @@ class Schema:
             if not isinstance(row, list | dict) or len(row) != len(self.features):
                 return None
             cells = row if isinstance(row, list) else [row.get(name, ...) for name in self.names]
-            values.append(list(map(Feature.plain_value, self.features, cells)))
-        return (
-            None if any(None in row for row in values) else Rows(np.array(values, float), None, [])
-        )
+            floats = self._plain and {*map(type, cells)} == {float}
+            if not (floats and sum(map(abs, cells)) <= LARGEST_VALUE):
+                cells = list(map(Feature.plain_value, self.features, cells))
+                if None in cells:
+                    return None
+            values.append(cells)
+        return Rows(np.array(values, float), None, [])
 
     def having_seen(self, values: Values, *, before: bool = False) -> Self:
         """Knowing which features are never blank in these rows, nor in those seen `before`."""
