@@ -3,6 +3,7 @@
 import random
 import re
 import time
+from functools import cache
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -11,6 +12,7 @@ from service import logs, metrics
 _HEADER = b"x-request-id"
 _USABLE = re.compile(rb"[\w.:=-]{1,128}")
 _PROBES = ("live", "ready", "v2Live", "v2Ready", "scrapeMetrics")  # logged only when they fail
+_requests, _latency = cache(metrics.requests.labels), cache(metrics.latency.labels)
 
 
 class Observer:
@@ -42,8 +44,8 @@ class Observer:
 
 def _record(scope: Scope, status: int, seconds: float) -> None:
     operation = getattr(scope.get("route"), "operation_id", None) or "other"
-    metrics.requests.labels(operation, status).inc()
-    metrics.latency.labels(operation).observe(seconds)
+    _requests(operation, status).inc()
+    _latency(operation).observe(seconds)
     if status != 200 or operation not in _PROBES:
         # No query: it may hold ids and labels.
         request = {"method": scope["method"], "path": scope["path"][:200], "operation": operation}

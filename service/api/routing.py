@@ -1,13 +1,13 @@
 """The one class of route. It checks the key before anything reads the body."""
 
 import inspect
-from collections.abc import Callable, Coroutine
 from functools import partial
 from typing import Any
 
 from anyio import to_thread
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Request
 from fastapi.routing import APIRoute
+from starlette.types import Receive, Scope, Send
 
 from service.api.context import context_of
 
@@ -16,17 +16,19 @@ class _Route(APIRoute):
     """An endpoint takes the request and its path's parts, and returns a response. That leaves
     FastAPI no dependencies to solve, which would cost as much as a prediction does."""
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        endpoint, needed = self.endpoint, (self.openapi_extra or {}).get("x-scope", "write")
-        is_async = inspect.iscoroutinefunction(endpoint)
+    def __init__(self, *args: Any, **described: Any) -> None:
+        super().__init__(*args, **described)
+        self._needed = (self.openapi_extra or {}).get("x-scope", "write")
+        self._is_async = inspect.iscoroutinefunction(self.endpoint)
+        self.app = self._answer
 
-        async def handle(request: Request) -> Response:
-            if needed != "public" and (keys := context_of(request).keys):
-                keys.check(request.headers.get("authorization", ""), needed)
-            call = partial(endpoint, request=request, **request.path_params)
-            return await (call() if is_async else to_thread.run_sync(call))
-
-        return handle
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive, send)
+        if self._needed != "public" and (keys := context_of(request).keys):
+            keys.check(request.headers.get("authorization", ""), self._needed)
+        call = partial(self.endpoint, request=request, **request.path_params)
+        response = await (call() if self._is_async else to_thread.run_sync(call))
+        await response(scope, receive, send)
 
 
 def new_router(tag: str, prefix: str = "") -> APIRouter:
