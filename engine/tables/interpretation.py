@@ -28,6 +28,7 @@ from engine.tables.targets import Target
 from engine.text.shelf import source_of
 
 _LIKELY_IGNORED = 10  # columns: the label, ids and notes
+_BESIDE = {"group_column": "groups", "id_column": "ids"}
 
 
 def interpret(
@@ -80,11 +81,14 @@ def interpret_as(
         Conventions(table, options, schema.format), schema, position, known, limits
     )
     new = target.labels[len(known) :]
-    ids = _id_position(table, options) if isinstance(options, KeptOptions) else None
+    ids = _position_of("id_column", table, options) if isinstance(options, KeptOptions) else None
+    # Left in, these could be taken for features of rows that are matched by position.
+    left_out = [position]
     if ids is not None:
         table = replace(table, beside={**table.beside, "ids": table.columns[ids]})
-    # Left in, they could be taken for features of rows that are matched by position.
-    features = table.without(position, None if ids in table.find(schema.names) else ids)
+        if ids not in table.find(schema.names):
+            left_out.append(ids)
+    features = table.without(*left_out)
     schema = schema.grown(features, options) if to_keep else schema
     rows = schema.read(features, options)
     if to_keep:  # these are training rows now, and their blanks are usual
@@ -98,12 +102,13 @@ def interpret_as(
     return data
 
 
-def _id_position(table: Table, options: KeptOptions) -> int | None:
-    if options.id_column is None:
+def _position_of(option: str, table: Table, options: KeptOptions) -> int | None:
+    """Of the column that an option names, whose values might have come beside the rows instead."""
+    if (name := getattr(options, option)) is None:
         return None
-    if "ids" in table.beside:
-        raise InvalidOption("Give `ids` or `id_column`, not both.")
-    return table.position(options.id_column, "id_column")
+    if (key := _BESIDE[option]) in table.beside:
+        raise InvalidOption(f"Give `{key}` or `{option}`, not both.")
+    return table.position(name, option)
 
 
 def _passed_over(
@@ -172,11 +177,9 @@ def _named_by_caller(table: Table, options: TableOptions) -> dict[int, str]:
         table.position(name, "ignore"): "It is named in `ignore`." for name in options.ignore
     }
     reasons |= {table.position(name, "carry"): "It is named in `carry`." for name in options.carry}
-    for option, key in (("group_column", "groups"), ("id_column", "ids")):
-        if (name := getattr(options, option)) is not None:
-            if key in table.beside:
-                raise InvalidOption(f"Give `{key}` or `{option}`, not both.")
-            reasons[table.position(name, option)] = f"It is the `{option}`."
+    for option in _BESIDE:
+        if (at := _position_of(option, table, options)) is not None:
+            reasons[at] = f"It is the `{option}`."
     return reasons
 
 

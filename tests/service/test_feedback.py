@@ -242,3 +242,9 @@ def test_a_column_of_ids_is_no_feature_of_a_model_whose_columns_have_no_names(se
     server.http.post(f"{alias.path}/examples?wait=60&id_column=ticket", content=file)
     (nearest,) = server.predict({"id": alias.name}, [FAR], include=["neighbors"], k=1)["neighbors"]
     assert [(row["id"], row["distance"]) for row in nearest] == [(7, 0)]
+
+
+def test_ids_come_beside_the_rows_or_in_a_column_but_never_both(server, live):
+    for path in ("/models", f"{live().path}/examples"):
+        refused = server.post_rows(path, [[7, *FAR]], ["far"], ids=[7], id_column=0)
+        assert_problem(refused, 422, "invalid_option", "`ids` or `id_column`, not both")
