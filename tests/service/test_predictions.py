@@ -183,3 +183,10 @@ def test_small_requests_are_answered_while_a_large_body_is_in_flight(server, mod
     assert answered == [200, ["y"]] * 4
     assert answer["predictions"] == ["x"] * 100_001
     assert not list(server.data_dir.glob("scratch/api-*/*"))
+
+
+def test_rows_after_a_stray_quote_are_answered_on_request(server, model):
+    rows = 'a,b,c,d\n3,0,0,0\n3,0,0,"0\n-2,3,0,0\n-2,-3,0,0\n'
+    answer = server.http.post(f"/models/{model['id']}/predict?errors=skip", content=rows).json()
+    assert answer["predictions"] == ["x", None, "y", "z"]
+    assert [error["row"] for error in answer["row_errors"]] == [1]

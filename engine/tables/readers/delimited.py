@@ -13,6 +13,7 @@ import pyarrow.csv
 from engine._compute.arrays import Ints
 from engine.errors import InvalidData, Unreadable
 from engine.tables.numbers import is_number
+from engine.tables.readers import quotes
 from engine.tables.readers.request import Request
 from engine.tables.readers.sheet import LOOK, Body, Heading, find_heading, is_note, raggedness, tidy
 from engine.tables.table import Column, Format, Table, fold
@@ -39,6 +40,10 @@ def read(data: bytes, request: Request) -> Table:
         # A quote that follows a space would be read as part of the cell.
         data = re.sub(b'("[^"]*")|(?<=%b) +(?=")' % re.escape(delimiter.encode()), rb"\1", data)
 
+    # Where rows may be skipped, a stray quote costs its own row and no other.
+    strays = quotes.find_strays(data, delimiter, request.trained) if request.skip_errors else {}
+    data = quotes.without(data, strays)
+
     head, ends = _head(data, delimiter, LOOK + (request.options.skip_rows or 0))
     heading = find_heading(head, request)
     below = head[heading.start :]
@@ -54,15 +59,18 @@ def read(data: bytes, request: Request) -> Table:
         columns, notes = _parse(body, delimiter, width) if below else ([[]] * width, 0)
         found = Body(columns, _lines(data, start, delimiter, columns), notes)
     except InvalidData:
-        # A quote that never closes hides how many rows follow it, so that is still refused.
-        if not request.skip_errors or data.count(b'"', start) % 2:
+        if not request.skip_errors:
             raise
         found = _parse_unevenly(data[start:], delimiter, width)
     above = len(data[:start].splitlines()) + bool(declared)
     format = Format(
         "csv", delimiter=delimiter, header=heading.names is not None, skip_rows=heading.titles
     )
-    return tidy(found._replace(lines=found.lines + above), heading, format, request)
+    table = tidy(found._replace(lines=found.lines + above), heading, format, request)
+    if not request.skip_errors and data.count(b"\n", start, -1) >= len(found.lines):
+        # Only a file with more lines than rows can have lost some inside a cell.
+        quotes.refuse_strays(data, delimiter, request.trained, lines_above=bool(declared))
+    return quotes.with_errors(table, [line + bool(declared) for line in strays.values()])
 
 
 def _head(data: bytes, delimiter: str, count: int) -> tuple[list[list[str]], list[int]]:
