@@ -311,3 +311,12 @@ def test_the_async_client_leaves_the_loop_free_while_it_pauses():
 
     asyncio.run(both())
     assert order == ["/models/a", "/models/b", "/models/a"]
+
+
+@pytest.mark.parametrize(("url", "alias"), [(f"{URL}/api/v2", "a"), (URL, "v2"), (URL, "v2.1")])
+def test_only_the_protocols_own_routes_have_its_errors(script, url, alias):
+    model = script.client(httpx.Response(404, json={"error": "No."}), url=url).model(alias)
+    for call, code in (model.info, "unexpected_answer"), (model.signature, "inference_protocol"):
+        with pytest.raises(package.NotFound) as caught:
+            call()
+        assert caught.value.code == code

@@ -316,3 +316,11 @@ def test_a_long_upload_reports_its_progress_and_a_refusal_its_place(server, mode
         client.model(model.id).predict(rows)
     assert (raised.value.row, raised.value.column) == (7, "c")
     assert len(seen) > 10 and seen == sorted(seen) and seen[-1] == (1, "sending")
+
+
+def test_a_url_that_ends_in_v2_by_mistake_is_told_to_be_wrong(server):
+    with (
+        Client(f"{server.url}/v2", api_key="") as client,
+        pytest.raises(NotFound, match="the URL"),
+    ):
+        client.aliases()

@@ -137,7 +137,7 @@ class BaseClient(Generic[Http, ItsModel, ItsComparison]):
         if put.is_success:
             return _alias(put)
         if (alias := _alias((yield from self._session.send("GET", path))))["model_id"] != model_id:
-            raise refusal(put)
+            raise refusal(put, path)
         return alias
 
     @operation

@@ -76,11 +76,12 @@ _KINDS: dict[int, type[NearmarginError]] = {
 }
 
 
-def refusal(response: httpx.Response) -> NearmarginError:
-    """The exception for an answer that is no success, whether from the service or a gateway."""
+def refusal(response: httpx.Response, route: str) -> NearmarginError:
+    """The exception for an answer that is no success, whether from the service or a gateway.
+    `route` is the path below the service's URL, which may have a `/v2` of its own."""
     try:
         problem = response.json()
-        if "/v2" in response.url.path and "error" in problem:  # that protocol's errors have no code
+        if f"{route}/".startswith("/v2/") and "error" in problem:  # that protocol's have no code
             problem = {"code": "inference_protocol", "detail": problem["error"]}
         code, detail = str(problem["code"]), str(problem["detail"])
     except (ValueError, KeyError, TypeError):

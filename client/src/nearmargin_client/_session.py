@@ -53,7 +53,7 @@ class Session:
                 response = yield from self._attempt(method, path, body, query, headers, sink)
                 if response.is_success or (lost and response.status_code == if_repeated):
                     break
-                raise refusal(response)
+                raise refusal(response, path)
             except Unavailable as error:
                 pause = error.retry_after
                 if pause is None:
