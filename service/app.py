@@ -32,11 +32,13 @@ from service.api import (
     projections,
     similarity,
 )
+from service.api.connections import BodyTimeout
 from service.api.context import Context
 from service.api.inference import routes as inference
 from service.api.observer import Observer
 from service.api.openapi import routes as openapi
 from service.api.openapi.document import finished
+from service.api.origins import LocalOnly
 from service.api.problems import handle_errors
 from service.processes import preload, start_collecting, when_orphaned
 from service.settings import Settings
@@ -51,7 +53,9 @@ def for_uvicorn() -> ASGIApp:
     """What each HTTP process runs."""
     logs.configure()
     when_orphaned(lambda: os.kill(os.getpid(), signal.SIGTERM))
-    return Observer(create_app())
+    settings = Settings()
+    app = BodyTimeout(create_app(), settings.stall_seconds)
+    return Observer(LocalOnly(app) if settings.is_local_only else app)
 
 
 def create_app() -> FastAPI:

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from service import logs
 from service.errors import Unavailable
+from service.permissions import create_privately, make_private
 from service.scratch import Scratch, check_writable
 from service.settings import Settings
 
@@ -55,7 +56,7 @@ def serve(settings: Settings) -> None:
     """Run the API and its training workers."""
     import uvicorn
 
-    if settings.is_exposed and not settings.allow_open_access:
+    if settings.is_exposed:
         sys.exit(
             f"nearmargin: anyone who can reach {settings.host} could read and delete every model. "
             "Set NEARMARGIN_API_KEYS, or NEARMARGIN_ALLOW_OPEN_ACCESS=true."
@@ -105,6 +106,7 @@ def _running(settings: Settings) -> Iterator[None]:
     from service.jobs import worker_processes
 
     logs.configure()
+    create_privately()
     os.environ["PYTHONSAFEPATH"] = "1"  # a user's own engine.py must not shadow ours in a child
     os.environ["NEARMARGIN_TEXT_DIR"] = str(settings.shelf)
     os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"  # they would break the log's lines
@@ -120,12 +122,17 @@ def _prepare(settings: Settings) -> None:
 
     from service.jobs import migrate_queue
     from service.registry import Registry, connect, migrate
+    from service.registry.database import files_of
     from service.storage import open_store
 
     try:
         settings.scratch_dir.mkdir(parents=True, exist_ok=True)
         check_writable(settings.scratch_dir)
-        migrate(database := connect(settings.database))
+        database = connect(settings.database)
+        # The data folder itself may be a home or a mount point, so an old one keeps its mode.
+        for path in (settings.scratch_dir, settings.copies_dir, *files_of(database)):
+            make_private(path)
+        migrate(database)
         migrate_queue(settings.database)
         open_store(settings, Registry(database).deployment()).create()
         database.dispose()

@@ -17,6 +17,10 @@ class NotFound(NearmarginError):
     code = "not_found"
 
 
+class RequestTimeout(NearmarginError):
+    code = "request_timeout"
+
+
 class NotReady(NearmarginError):
     code = "not_ready"
 

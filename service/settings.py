@@ -25,6 +25,14 @@ def _memory() -> int:
     return min(sizes)
 
 
+def is_loopback(host: str) -> bool:
+    """By its name alone, since a lookup could be made to say anything."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
 class Settings(Limits, BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="NEARMARGIN_",
@@ -79,12 +87,14 @@ class Settings(Limits, BaseSettings):
         return self.database_url.get_secret_value() or default
 
     @property
+    def is_local_only(self) -> bool:
+        """Whether neither keys nor a gateway decide who may call."""
+        return not (self.api_keys.get_secret_value() or self.allow_open_access)
+
+    @property
     def is_exposed(self) -> bool:
-        """Whether other machines could connect, with no key."""
-        with suppress(ValueError):
-            if ip_address(self.host).is_loopback:
-                return False
-        return self.host != "localhost" and not self.api_keys.get_secret_value()
+        """Whether other machines could connect, with nothing to check them."""
+        return self.is_local_only and not is_loopback(self.host)
 
     @property
     def scratch_dir(self) -> Path:

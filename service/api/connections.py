@@ -1,21 +1,48 @@
-"""Closing the connection of a client that has stalled. uvicorn times only the gaps between
-requests, so a stall within one would hold its socket and its scratch file for ever."""
+"""Giving up on a client that has stalled. uvicorn times only the gaps between requests, so a stall
+within one would hold its socket and its scratch file for ever."""
 
 import asyncio
 from functools import cache
 from typing import Any
 
-import orjson
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from service.api.problems import MEDIA_TYPE, problem
+from service.errors import RequestTimeout
 from service.settings import Settings
 
 _LOOKS = 10  # in a row, that must each find no progress
 _settings = cache(Settings)
 
 
+class BodyTimeout:
+    """A stall in the body is an error of the route that reads it, and is answered as any other."""
+
+    def __init__(self, app: ASGIApp, seconds: float) -> None:
+        self._app, self._seconds = app, seconds
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        more_body = scope["type"] == "http"
+
+        async def timed() -> Message:
+            nonlocal more_body
+            try:
+                # After the body, a route may listen for a disconnect for as long as it works.
+                async with asyncio.timeout(self._seconds if more_body else None):
+                    message = await receive()
+            except TimeoutError:
+                raise RequestTimeout(
+                    f"No more of the body came for {self._seconds:g} s. Send the request again."
+                ) from None
+            more_body = message.get("more_body", False)
+            return message
+
+        await self._app(scope, timed, send)
+
+
 class WatchedConnection(HttpToolsProtocol):
+    """Any other stall leaves nothing to answer, so its connection is closed."""
+
     _transfers = 0
 
     def connection_made(self, transport: Any) -> None:
@@ -38,7 +65,7 @@ class WatchedConnection(HttpToolsProtocol):
         now, seconds = (self._transfers, self._unsent), _settings().stall_seconds
         stalled = stalled + 1 if now == before and self._awaits_client() else 0
         if stalled == _LOOKS:
-            return self._give_up(seconds)
+            return self.transport.abort()
         self._next_look: asyncio.TimerHandle = self.loop.call_later(
             seconds / _LOOKS, self._look, now, stalled
         )
@@ -49,19 +76,8 @@ class WatchedConnection(HttpToolsProtocol):
         return self.transport.get_write_buffer_size()
 
     def _awaits_client(self) -> bool:
-        """For it to read the answer, or to send the rest of the headers or of the body."""
+        """For it to read the answer, or to send the rest of the headers."""
         if self._unsent:
             return True
-        if self.cycle is None or self.cycle.response_complete:
-            return self.timeout_keep_alive_task is None
-        held_back = self.flow.read_paused or self.cycle.waiting_for_100_continue
-        return self.cycle.more_body and not held_back
-
-    def _give_up(self, seconds: float) -> None:
-        if self.cycle is None or self.cycle.response_started or self._unsent:
-            return self.transport.abort()
-        detail = f"No more of the body came for {seconds:g} s. Send the request again."
-        body = orjson.dumps(problem("request_timeout", detail))
-        head = f"content-type: {MEDIA_TYPE}\r\ncontent-length: {len(body)}\r\nconnection: close"
-        self.transport.write(f"HTTP/1.1 408 Request Timeout\r\n{head}\r\n\r\n".encode() + body)
-        return self.transport.close()  # `abort` could drop what was just written
+        between_requests = self.cycle is None or self.cycle.response_complete
+        return between_requests and self.timeout_keep_alive_task is None

@@ -44,7 +44,9 @@ def ready(request: Request) -> Response:
     return answer({"status": "ok"})
 
 
-@router.get("/metrics", response_class=Response, **operation("scrapeMetrics", "read", content=TEXT))
+@router.get(
+    "/metrics", response_class=Response, **operation("scrapeMetrics", "metrics", content=TEXT)
+)
 def get_metrics(request: Request) -> Response:
     """In Prometheus's text format."""
     everything = CollectorRegistry()

@@ -58,7 +58,7 @@ class Order(NamedTuple):
 
 def query(request: Request, schema: type[Chosen]) -> Chosen:
     fields = request.query_params.multi_items()
-    return parse(schema, _from_text(schema, fields, context_of(request).settings))
+    return parse(schema, from_text(schema, fields, context_of(request).settings))
 
 
 async def document(request: Request, schema: type[Chosen]) -> Chosen:
@@ -164,7 +164,7 @@ def read_labelled_rows(
 def _read(
     body: Body, limits: Limits, schema: type[Chosen], trained: tables.Schema | None = None
 ) -> tuple[tables.Table, Chosen]:
-    given = _from_text(schema, body.fields, limits)
+    given = from_text(schema, body.fields, limits)
     of_the_file = {name: given[name] for name in given.keys() & tables.FileOptions.model_fields}
     layout = parse(tables.FileOptions, of_the_file)
     optional = issubclass(schema, RevisionOptions | NeighborOptions)
@@ -193,7 +193,7 @@ def _marked_pairs(table: tables.Table) -> list[dict[str, Any]]:
     ]
 
 
-def _from_text(
+def from_text(
     schema: type[Options], fields: Iterable[tuple[str, str]], limits: Limits
 ) -> dict[str, Any]:
     """In a query or a form, an object or a list is JSON text, and a list may be comma separated."""

@@ -61,9 +61,9 @@ def operation(
     properties = inlined_schema(options)["properties"] if options else {}
     parameters = [*(_parameter(*item) for item in properties.items()), *headers]
     extra: dict[str, Any] = {"parameters": parameters, "x-scope": scope}
-    statuses = {*errors, 503, *([422] if options or body else [])}
+    statuses = {*errors, 403, 503, *([422] if options or body else [])}
     if scope != "public":
-        statuses |= {401, 403}
+        statuses.add(401)
         extra["security"] = [{"key": []}, {}]  # none is needed where none is set
     if rows is not None or body is not None:
         statuses |= {400, 408, 413}

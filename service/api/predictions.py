@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 from fastapi import Request, Response
 
-from engine.inference import Answer, PredictOptions
+from engine.inference import EVIDENCE, Answer, PredictOptions
 from engine.model import Model
 from engine.reports import scores
 from engine.reports.drift import Drift
@@ -18,7 +18,7 @@ from service.api.bodies import receive
 from service.api.context import context_of
 from service.api.models import EXAMPLE_ROWS
 from service.api.operations import CSV, OF_A_MODEL, operation
-from service.api.routing import new_router
+from service.api.routing import authorize, new_router
 from service.api.schemas import AnyScores, Points, Predictions
 from service.api.spreadsheets import csv_answer
 
@@ -37,10 +37,12 @@ _EXAMPLE = {"X": [[1.6, 0.3], [4.4, 1.2]]}
     ),
 )
 async def predict(id: str, request: Request) -> Response:
-    """Labels, and on request the evidence for them."""
+    """Labels, and on request the evidence for them. Evidence that shows training rows, as
+    `neighbors` does, needs the scope `read`."""
     context = context_of(request)
     model_id, model = await context.model(id)
     options, rows, small = await _new_rows(request, model, PredictOptions)
+    authorize_evidence(request, options)
     as_csv = preferred(request.headers.get("accept", ""), [*CSV])
 
     def respond(predicted: Answer) -> Response:
@@ -110,6 +112,12 @@ async def drift(id: str, request: Request) -> Response:
     async with receive(request, context) as body:
         rows, groups = await intake.digest(context, intake.read_grouped_rows, body, model.schema)
     return await context.compute(lambda: answer(vars(Drift.of(model, rows, groups))), heavy=True)
+
+
+def authorize_evidence(request: Request, options: PredictOptions) -> None:
+    for name in options.include:
+        if EVIDENCE[name].discloses_rows:
+            authorize(request, "read", f"`include={name}`, which shows training rows,")
 
 
 async def _new_rows(

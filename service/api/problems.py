@@ -40,6 +40,7 @@ STATUSES = {
 }
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
     429: {"Retry-After": "2"},
     503: {"Retry-After": "2"},
 }

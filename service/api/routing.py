@@ -9,6 +9,7 @@ from fastapi import APIRouter, Request
 from fastapi.routing import APIRoute
 from starlette.types import Receive, Scope, Send
 
+from service import keys
 from service.api.context import context_of
 
 
@@ -24,11 +25,16 @@ class _Route(APIRoute):
 
     async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive, send)
-        if self._needed != "public" and (keys := context_of(request).keys):
-            keys.check(request.headers.get("authorization", ""), self._needed)
+        authorize(request, self._needed)
         call = partial(self.endpoint, request=request, **request.path_params)
         response = await (call() if self._is_async else to_thread.run_sync(call))
         await response(scope, receive, send)
+
+
+def authorize(request: Request, needed: keys.Scope, what: str = "this") -> None:
+    """A route calls this itself where an option needs more than the route's own scope."""
+    if needed != "public" and (known := context_of(request).keys):
+        known.check(request.headers.get("authorization", ""), needed, what)
 
 
 def new_router(tag: str, prefix: str = "") -> APIRouter:

@@ -1,6 +1,7 @@
 """Opening the database, and bringing its tables up to date."""
 
 import sqlite3
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -47,6 +48,12 @@ def connect(url: str, patience: float = 600) -> Engine:
         return Outage(failure.statement, None, cause, connection_invalidated=lost)
 
     return database
+
+
+def files_of(database: Engine) -> list[Path]:
+    """Those that it may have on this machine."""
+    suffixes = ("", "-wal", "-shm") if database.name == "sqlite" else ()
+    return [Path(f"{database.url.database}{suffix}") for suffix in suffixes]
 
 
 def _is_sqlite_outage(failure: ExceptionContext) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from service.errors import Unavailable
+from service.permissions import make_private
 from service.scratch import check_writable
 from service.storage.store import Store
 
@@ -19,6 +20,7 @@ class Folder(Store):
 
     def create(self) -> None:
         self._root.mkdir(parents=True, exist_ok=True)
+        make_private(self._root)
         _sync(self._root.parent)
         self.ping()
 

@@ -6,7 +6,13 @@ from operator import getitem
 
 _FLOORS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
 _CEILINGS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
-_SCOPES = ("public", "predict", "read", "write")
+_KEYS = {  # that each scope admits
+    "public": {None, "metrics", "predict", "read", "write"},
+    "metrics": {"metrics", "read", "write"},
+    "predict": {"predict", "read", "write"},
+    "read": {"read", "write"},
+    "write": {"write"},
+}
 _TYPES = ("null", "boolean", "number", "string", "array", "object")
 
 
@@ -56,7 +62,7 @@ def _each(what, old, new, where, compare, *args):
 def _operation(old, new, where):
     if old["operationId"] != new["operationId"]:
         yield f"{where}: the operationId has changed"
-    if _SCOPES.index(new["x-scope"]) > _SCOPES.index(old["x-scope"]):
+    if _KEYS[old["x-scope"]] - _KEYS[new["x-scope"]]:
         yield f"{where}: it needs a wider scope"
     before, after = _inputs(old), _inputs(new)
     for name in after:

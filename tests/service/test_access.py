@@ -11,7 +11,12 @@ from tests.samples import blobs
 from tests.server import Server, assert_problem
 
 SCOPES = "predict", "read", "write"  # each may do all that those before it may
-KEYS = {"predict": "s3cret-one", "read": "s3cret:two", "write": "s3cret-three"}
+KEYS = {
+    "predict": "s3cret-one",
+    "read": "s3cret:two",
+    "write": "s3cret-three",
+    "metrics": "s3cret-4",
+}
 WRONG = "s3cret-thre"
 UNDOCUMENTED = ("/", "/assets/main.js", "/docs", "/openapi.json", "/openapi-3.0.json")
 
@@ -31,9 +36,9 @@ def allowed_scopes(method, path):
     """The interface's rule, in its own terms. None stands for a route that needs no key."""
     if path in ("/healthz", "/readyz", *UNDOCUMENTED) or path.startswith("/v2/health/"):
         return None
-    if path.startswith("/v2/models/") and path.endswith("/ready"):
-        return None
-    if path.endswith(("/predict", "/transform", "/match", "/infer")):
+    if path == "/metrics":
+        return ("metrics", *SCOPES[1:])
+    if path.endswith(("/predict", "/transform", "/match", "/infer", "/ready")):
         return SCOPES
     if path.endswith(("/evaluate", "/neighbors", "/drift")) or (
         method == "get" and not path.endswith("/artifact")
@@ -87,7 +92,7 @@ def test_a_key_is_refused_before_any_of_the_body_is_sent(guarded, key, status):
 
 def test_no_key_reaches_an_answer_the_log_or_a_stored_file(guarded):
     X, y = blobs(30)
-    for key in (WRONG, *KEYS.values()):
+    for key in (WRONG, *(KEYS[scope] for scope in ("metrics", *SCOPES))):
         rows, headers = {"X": X.tolist(), "y": y.tolist()}, bearer(key)
         response = guarded.http.post("/models", json=rows, headers=headers)
         assert "s3cret" not in response.text + guarded.http.get("/metrics", headers=headers).text

@@ -1,4 +1,4 @@
-"""The two promises: the interface loses nothing, and a stored model keeps its answers."""
+"""The two promises: no break is unannounced, and a stored model keeps its answers."""
 
 import gzip
 import json
@@ -14,6 +14,11 @@ from tests.released.changes import breaking_changes, changed_answers
 from tests.released.refresh import CENTRES
 from tests.samples import ROOT
 from tests.server import Server
+
+ANNOUNCED = {  # each has a row in CHANGELOG.md
+    "get /v2/models/{name}/ready: it needs a wider scope",
+    "get /v2/models/{name}/versions/{version}/ready: it needs a wider scope",
+}
 
 
 def load(path):
@@ -57,9 +62,9 @@ def test_the_released_files_hold_no_path_of_the_machine_that_wrote_them(release)
     )
 
 
-def test_the_schema_breaks_nothing_that_was_released(release):
+def test_the_schema_breaks_only_what_the_changelog_announces(release):
     present = json.loads((ROOT / "openapi/openapi.json").read_text())
-    assert breaking_changes(load(release / SCHEMA.name), present) == []
+    assert set(breaking_changes(load(release / SCHEMA.name), present)) <= ANNOUNCED
 
 
 GONE = object()

@@ -1,5 +1,6 @@
 """What operators and clients do to a running server."""
 
+import re
 import shutil
 import socket
 import subprocess
@@ -96,20 +97,36 @@ def test_a_read_only_disk_at_the_start_is_one_line(tmp_path):
 
 
 def test_a_client_that_stalls_loses_its_socket_and_its_file(own):
-    head = b"POST /models HTTP/1.1\r\nHost: a\r\nContent-Length: 9000000\r\n\r\n"
+    head = b"POST /models HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9000000\r\n\r\n"
     with (
         connected(own, head, b"1,2\n" * 1_500_000) as in_body,
         connected(own, head[:20]) as in_headers,
         connected(own) as silent,
     ):
         until(lambda: [*own.data_dir.glob("scratch/api-*/*")])
-        assert b"request_timeout" in (answer := in_body.recv(1000)) and b" 408 " in answer
+        assert (
+            b"request_timeout" in (answer := in_body.makefile("rb").read()) and b" 408 " in answer
+        )
         assert in_headers.recv(1) == silent.recv(1) == b""
     until(lambda: not [*own.data_dir.glob("scratch/api-*/*")])
 
 
+def test_a_408_has_a_request_id_and_is_logged_and_counted(own):
+    head = b"PUT /aliases/late HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n"
+    with (
+        connected(own, head, b"X-Request-Id: my-408\r\n\r\n{") as named,
+        connected(own, head, b"\r\n") as unnamed,
+    ):
+        assert b"x-request-id: my-408\r\n" in named.makefile("rb").read()
+        assert re.match(rb"(?s)HTTP/1.1 408 .*x-request-id: \w{16}", unnamed.makefile("rb").read())
+    counted = re.search(r'"\w+Alias",status="408"} (\d+)', own.http.get("/metrics").text)
+    assert counted[1] == "2"
+    (line,) = (line for line in own.log.splitlines() if "my-408" in line)
+    assert '"status":408' in line
+
+
 def test_an_idle_connection_and_a_long_wait_are_no_stall(own):
-    with connected(own, head := b"HEAD /healthz HTTP/1.1\r\nHost: a\r\n\r\n") as idle:
+    with connected(own, head := b"HEAD /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n") as idle:
         assert (answer := idle.recv(1000)).startswith(b"HTTP/1.1 200") and b"ok" not in answer[20:]
         job = own.submit(X, y, algorithm="simba", params={"max_iter": 10**7})
         assert own.get(job, wait=1.5)["finished_at"] is None

@@ -12,6 +12,7 @@ import pytest
 import tritonclient.http as triton
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
+from engine.inference import PredictOptions
 from tests.samples import blobs
 from tests.server import ENDLESS, Server
 
@@ -150,6 +151,39 @@ def test_parameters_override_the_classifier_and_others_are_passed_over(server, c
     rule |= {"classifier_params": {"weights": "distance"}, "include": ["probabilities"]}
     expected = server.predict(model, X + 1, **rule)["probabilities"]
     assert result.as_numpy("probabilities").tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"threshold": 0.0, "positive": "y"},
+        {"class_weight": {"x": 0}},
+        {"class_weight": '{"x": 0}'},
+        {"missing_values": "3"},
+    ],
+)
+def test_a_parameter_changes_the_decision_as_it_does_in_predict(server, options):
+    labels = ["x" if label == 0 else "y" for label in Y]
+    model, row = (
+        server.train(X[:, :1], labels, algorithm="euclidean"),
+        {"shape": [1, 1], "data": [3]},
+    )
+    assert infer(server, model, row).json()["outputs"][0]["data"] == ["x"]
+    assert infer(server, model, row, parameters=options).json()["outputs"][0]["data"] == ["y"]
+
+
+@pytest.mark.parametrize("name", PredictOptions.model_fields)
+def test_no_option_of_predict_is_passed_over(server, model, name):
+    """No option takes this value, so it is an error unless nothing reads it."""
+    option = {name: [[{}]]}
+    assert_error(infer(server, model, parameters=option), 422, name)
+    assert_error(infer(server, model, **option), 422, name)
+    assert_error(infer(server, model, {"parameters": option}), 422, name)
+    assert_error(
+        infer(server, model, outputs=[{"name": "margins", "parameters": option}]), 422, name
+    )
+    in_query = server.http.post(f"/v2/models/{model['id']}/infer?{name}=1", json={"inputs": [ROW]})
+    assert_error(in_query, 422, name)
 
 
 def test_an_alias_is_a_name_and_a_version_pins_its_model(server, client, model):

@@ -173,7 +173,7 @@ class BaseModel(Job, Generic[Same]):
 
     @operation
     def is_ready(self) -> Flow[bool]:
-        """Whether it exists and can answer. This needs no key."""
+        """Whether it exists and can answer."""
         try:
             yield from self._session.get(f"/v2{self._path}/ready")
         except (NotFound, Conflict):
@@ -194,6 +194,7 @@ class BaseModel(Job, Generic[Same]):
     def _save(self, route: str, target: Path, accept: str | None = None) -> Flow[Path]:
         part = target.parent / f".{uuid4().hex}.part"
         try:
+            part.touch(0o600)  # it holds training rows
             yield from self._session.send(
                 "GET", f"{self._path}/{route}", headers={"Accept": accept}, sink=part
             )

@@ -37,6 +37,7 @@ class Evidence:
     companions: ClassVar[dict[str, Any]] = {}  # the same for other fields that it may add
     heading: ClassVar[str]  # of its column in a table
     needs_calibration = False  # probabilities, or a number's spread
+    discloses_rows = False  # whether it names or quotes a training row
     for_classes, for_numbers = True, False
     size = 1  # the most numbers in one entry
     guaranteed: bool | None = None  # for evidence that makes a promise, whether it is exact

@@ -34,6 +34,7 @@ class DecidingRows(Evidence):
     `trend` and the `other_neighbors`, where there are any, add the rest."""
 
     entry, heading, for_numbers = list[Neighbor], "neighbors", True
+    discloses_rows = True
     companions: ClassVar = {"trend": list[float] | float, "other_neighbors": OtherNeighbors}
 
     def __init__(self, query: Query) -> None:

@@ -47,6 +47,7 @@ def load(path: str | os.PathLike[str]) -> Model:
 def write(path: Path, **parts: Any) -> str:
     draft = path.with_name(f"{path.name}.{secrets.token_hex(4)}.part")
     try:
+        draft.touch(0o600)  # it holds training rows
         with draft.open("wb") as file:
             summed = _Summed(
                 file, parts["model"].predictor.data.values if "model" in parts else None

@@ -1,6 +1,7 @@
 """From an inference request's body to typed rows, and what is asked about them."""
 
 import io
+from collections.abc import Iterable
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -8,8 +9,8 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from engine.errors import InvalidData, InvalidOption, Unreadable
-from engine.model.options import RuleOptions
-from engine.options import Limits
+from engine.inference import PredictOptions
+from engine.options import Limits, parse
 from engine.tables import FileOptions, Rows, Schema
 from engine.tables.readers.json_rows import parse_json
 from engine.tables.readers.python import from_rows
@@ -22,6 +23,7 @@ from service.api.inference.schemas import (
     InputTensor,
     OutputName,
 )
+from service.api.intake import from_text
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 
@@ -29,7 +31,7 @@ JSON_LENGTH = "Inference-Header-Content-Length"
 class Question(NamedTuple):
     id: str | None
     rows: Rows
-    rule: dict[str, Any]  # what overrides the model's classifier
+    options: PredictOptions
     outputs: dict[OutputName, bool]  # whether each is wanted in binary
 
 
@@ -45,7 +47,9 @@ def read_question(
         matrix = _matrix(asked.inputs[0], file, size - length, limits, columns)
     parameters = asked.parameters or InferenceParameters()
     outputs = _outputs(asked, offered, parameters.binary_data_output)
-    return Question(asked.id, columns.read(from_rows(matrix)), _rule(parameters, limits), outputs)
+    options = _options(parameters, outputs, limits)
+    rows = columns.read(from_rows(matrix), options)
+    return Question(id=asked.id, rows=rows, options=options, outputs=outputs)
 
 
 def _length(text: str, size: int) -> int:
@@ -64,7 +68,9 @@ def _checked(document: Any) -> InferenceRequest:
         return InferenceRequest.model_validate(document)
     except ValidationError as error:
         fault = error.errors()[0]
-    where, reason = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
+    if isinstance(refusal := fault.get("ctx", {}).get("error"), InvalidOption):
+        raise refusal
+    where, reason = ".".join(map(str, fault["loc"])), fault["msg"]
     advice = " A model takes one input, of shape [rows, features]." * (fault["loc"][0] == "inputs")
     raise InvalidData(f"`{where}`: {reason}.{advice}")
 
@@ -104,11 +110,13 @@ def _outputs(
     return outputs or dict.fromkeys(offered, binary)
 
 
-def _rule(parameters: InferenceParameters, limits: Limits) -> dict[str, Any]:
-    rule = parameters.model_dump(include={*RuleOptions.model_fields, "alpha"}, exclude_none=True)
-    if isinstance(text := parameters.classifier_params, str):  # the protocol has only scalars
-        try:
-            rule["classifier_params"] = parse_json(text.encode(), limits)
-        except Unreadable:
-            raise InvalidOption("`classifier_params` must be an object's JSON text.") from None
-    return rule
+def _options(
+    parameters: InferenceParameters, outputs: Iterable[OutputName], limits: Limits
+) -> PredictOptions:
+    given = parameters.model_dump(include=set(PredictOptions.model_fields), exclude_none=True)
+    # The protocol's parameters are scalars, so an object or a list comes as it does in a query.
+    texts = [(name, value) for name, value in given.items() if isinstance(value, str)]
+    given |= from_text(PredictOptions, texts, limits)
+    if evidence := [name for name in outputs if name != "predictions"]:
+        given["include"] = evidence
+    return parse(PredictOptions, given)

@@ -7,8 +7,6 @@ from typing import Any
 from fastapi import Request, Response
 from pydantic import BaseModel
 
-from engine.inference import PredictOptions
-from engine.options import parse
 from service.api import health, intake
 from service.api.answers import answer
 from service.api.context import context_of
@@ -16,6 +14,7 @@ from service.api.inference import outputs, schemas
 from service.api.inference.compression import receive_plain
 from service.api.inference.inputs import JSON_LENGTH, read_question
 from service.api.operations import BINARY, OF_A_MODEL, header, json_body, operation
+from service.api.predictions import authorize_evidence
 from service.api.routing import new_router
 from service.cache import Served
 from service.errors import NotFound, NotReady
@@ -75,13 +74,13 @@ async def server_metadata(request: Request) -> Response:
     return answer({"name": app.title, "version": app.version, "extensions": ["binary_tensor_data"]})
 
 
-@_per_model("GET", "/ready", "ModelReady", schemas.ModelReady, "public", errors=(404, 409))
+@_per_model("GET", "/ready", "ModelReady", schemas.ModelReady, "predict", errors=(404, 409))
 def model_ready(request: Request, name: str, version: str = "1") -> Response:
     """200 if the model can answer."""
     context = context_of(request)
     if served := context.cache.peek(name):
         _check_version(version, served.id)
-    else:  # this needs no key, so it must not be a way to fill the cache
+    else:  # a probe must not fill the cache
         _check_version(version, (state := context.registry.ready("model", name)).id)
         if damage := context.artifacts.damage(state):
             raise NotReady(damage)
@@ -110,13 +109,14 @@ async def infer(request: Request, name: str, version: str = "1") -> Response:
     """Labels and their evidence, as tensors in JSON or in binary."""
     context, json_length = context_of(request), request.headers.get(JSON_LENGTH)
     model_id, model = await _served(request, name, version)
+    schemas.refuse_unsupported(request.query_params)
     known = json_length, model.schema, outputs.offered(model)
     limit = "max_json_bytes" if json_length is None else "max_file_bytes"
     async with receive_plain(request, limit) as body:
         question = await intake.digest(context, read_question, body, *known)
     names = {"model_name": name, "model_version": model_id}
-    evidence = [output for output in question.outputs if output != "predictions"]
-    options = parse(PredictOptions, question.rule | ({"include": evidence} if evidence else {}))
+    options = question.options
+    authorize_evidence(request, options)
     respond = partial(outputs.respond, names, model, question)
     return await context.predict(name, model, question.rows, options, respond, small=body.is_tiny)
 

@@ -1,10 +1,15 @@
-"""The protocol's objects. It lets a sender add keys of its own, so unknown ones are passed over."""
+"""The protocol's objects. It lets a sender add keys of its own, so unknown ones are passed over.
+An option of `/predict` never is: it is a field of `InferenceParameters`, or it is refused."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, SkipValidation, StrictInt, model_validator
 
+from engine.errors import InvalidOption
+from engine.inference import PredictOptions
 from engine.model.options import Classifier
+from engine.tables import Label
 
 Datatype = Literal[
     "BOOL", "BYTES", "FP16", "BF16", "FP32", "FP64",
@@ -15,7 +20,8 @@ Element = float | str | bool | None
 Size = Annotated[StrictInt, Field(ge=0)]
 
 # To pass over one of these would give an answer that looks right, and is not what was asked.
-_REFUSED = {
+_REFUSED = dict.fromkeys(PredictOptions.model_fields, "use `/predict`") | {
+    "include": "name what you want in `outputs`",
     "min_probability": "a tensor cannot hold null. Ask for the output `probabilities`",
     "max_novelty": "a tensor cannot hold null. Ask for the output `novelty`",
     "classification": "ask for the output `probabilities`",
@@ -23,20 +29,29 @@ _REFUSED = {
 }
 
 
+def refuse_unsupported(names: Iterable[str]) -> None:
+    """Of the names that are about to be passed over."""
+    for name in names:
+        if name in _REFUSED:
+            misplaced = name in InferenceParameters.model_fields
+            advice = "put it in the request's own `parameters`" if misplaced else _REFUSED[name]
+            raise InvalidOption(f"`{name}` is not supported here: {advice}.")
+
+
 class _Message(BaseModel):
     model_config = ConfigDict(use_attribute_docstrings=True)
-
-
-class _Parameters(_Message):
-    model_config = ConfigDict(extra="allow")
 
     @model_validator(mode="before")
     @classmethod
     def _supported(cls, given: Any) -> Any:
-        for name, advice in _REFUSED.items():
-            if isinstance(given, dict) and given.get(name) is not None:
-                raise ValueError(f"`{name}` is not supported here: {advice}")
+        if isinstance(given, dict):
+            unknown = given.keys() - cls.model_fields.keys()
+            refuse_unsupported(name for name in sorted(unknown) if given[name] is not None)
         return given
+
+
+class _Parameters(_Message):
+    model_config = ConfigDict(extra="allow")
 
 
 class InputParameters(_Parameters):
@@ -60,6 +75,18 @@ class InferenceParameters(_Parameters):
     """The chance that one of `intervals` misses the true number."""
     classifier_params: str | dict[str, Any] | None = None
     """The classifier's own parameters: an object, or its JSON text."""
+    threshold: float | None = None
+    """Predict `positive` exactly where its probability is at least this."""
+    positive: Label | None = None
+    """The class of interest."""
+    class_weight: str | dict[str, float] | None = None
+    """`balanced`, or each label's weight: an object, or its JSON text."""
+    decimal: str | None = None
+    """The decimal mark in a tensor of `BYTES`."""
+    date_format: str | None = None
+    """`dmy`, `mdy`, or a strptime pattern."""
+    missing_values: str | list[str | float] | None = None
+    """The words or numbers that mean a missing value: a list, or its JSON text."""
 
 
 class InputTensor(_Message):
