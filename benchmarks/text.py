@@ -8,11 +8,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import onnxruntime
 import orjson
 import pandas as pd
 import tokenizers
-from huggingface_hub import hf_hub_download
 from scipy.sparse import csr_array, hstack
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
@@ -24,7 +22,9 @@ from benchmarks.common import arguments, table, timed
 from benchmarks.speed.bench import Bench, predict, train
 from benchmarks.tables import auto
 from engine._compute.arrays import Floats, slices
-from engine.text.shelf import DEFAULT
+from engine.text.hub import download_model
+from engine.text.sentences import import_onnxruntime
+from engine.text.text_model import DEFAULT, DEFAULT_REVISION
 from engine.warmup import warm_up
 
 Line = tuple[str, float, float]  # a measure, our figure, and the peer's
@@ -34,8 +34,9 @@ class PlainEncoder:
     """As a caller would run it: onnxruntime's defaults, in padded batches sorted by length."""
 
     def __init__(self) -> None:
-        self._session = onnxruntime.InferenceSession(hf_hub_download(DEFAULT, "onnx/model.onnx"))
-        splitter = tokenizers.Tokenizer.from_file(hf_hub_download(DEFAULT, "tokenizer.json"))
+        snapshot = download_model(DEFAULT, DEFAULT_REVISION)
+        self._session = import_onnxruntime().InferenceSession(snapshot / "onnx/model.onnx")
+        splitter = tokenizers.Tokenizer.from_file(str(snapshot / "tokenizer.json"))
         splitter.padding = None
         self._tokenizer = splitter.compile()
 

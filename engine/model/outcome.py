@@ -11,7 +11,7 @@ from engine.model.regression_evaluation import RegressionEvaluation
 from engine.tables import Dataset, Label, Notice
 from engine.tables.schema import Ignored
 from engine.tables.table import Format
-from engine.text.shelf import TextModel
+from engine.text.text_model import TextModel
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from engine.tables.schema import Ignored, Rows, Schema
 from engine.tables.table import Notice, Table, listed
 from engine.tables.target_reading import first_target, later_target, paired
 from engine.tables.targets import Target
-from engine.text.shelf import source_of
+from engine.text.text_model import source_of
 
 _LIKELY_IGNORED = 10  # columns: the label, ids and notes
 _BESIDE = {"group_column": "groups", "id_column": "ids"}

@@ -20,7 +20,7 @@ from engine.tables.table import Format, Notice, Refusals, RowError, Table, fold,
 from engine.tables.vectors import lengths_of, with_lengths
 from engine.text import Values
 from engine.text.passages import figures
-from engine.text.shelf import TextModel
+from engine.text.text_model import TextModel
 
 
 @dataclass(frozen=True)

@@ -1,45 +1,82 @@
 """Running a sentence encoder with onnxruntime."""
 
+import os
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from engine._compute.arrays import slices
+from engine._compute.arrays import Ints, Singles, slices
 from engine._compute.threads import in_parallel
+from engine.text.directory import EncoderFiles
 
-MOST_TOKENS = 512
 _BATCH_TOKENS = 512
 _PADDING = 4  # a text is padded to a multiple of this, whatever else is in its batch
 _PROBES = ["a b", "zebra !", "7 the"]
+_INPUTS = "input_ids", "attention_mask", "token_type_ids"
+_POOLED = "sentence_embedding"
+
+
+def import_onnxruntime() -> Any:
+    """With its telemetry off. It is slow to import, and most processes never meet text."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when it starts
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # in case the program around us started it first
+    return onnxruntime
 
 
 class SentenceEncoder:
     """A vector is the same to the last bit in any batch, since an answer must be."""
 
-    def __init__(self, graph: bytes, tokenizer: bytes) -> None:
-        import onnxruntime  # slow to import, and most processes never meet text
+    def __init__(self, files: EncoderFiles) -> None:
         import tokenizers
 
-        splitter = tokenizers.Tokenizer.from_str(tokenizer.decode())
-        splitter.padding, splitter.truncation = None, tokenizers.Truncation(max_length=MOST_TOKENS)
+        config = self._config = files.config
+        splitter = tokenizers.Tokenizer.from_str(files.tokenizer.decode())
+        splitter.padding = None
+        splitter.truncation = tokenizers.Truncation(
+            max_length=config.max_tokens, direction=config.truncation_side
+        )
         self._tokenizer = splitter.compile()
+        onnxruntime = import_onnxruntime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # batches share the cores, on the kernels' own pool
-        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        options.log_severity_level = 4  # its errors are raised, and need not be printed too
+        self._session = onnxruntime.InferenceSession(files.graph, options, ["CPUExecutionProvider"])
         self._inputs = [each.name for each in self._session.get_inputs()]
+        if unknown := [name for name in self._inputs if name not in _INPUTS]:
+            raise ValueError(f"its ONNX file takes {unknown[0]}, beyond {', '.join(_INPUTS)}")
         outputs = [each.name for each in self._session.get_outputs()]
-        self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
+        if config.other_modules and _POOLED not in outputs:
+            raise ValueError(
+                f"its modules.json asks for {config.other_modules}, which its ONNX file lacks. "
+                f"Export the whole model, with the output `{_POOLED}`"
+            )
+        self._output = _POOLED if _POOLED in outputs else outputs[0]
         # A quantised graph scales each tensor by its whole batch, so it takes one text at a time.
-        probes = [self._tokenizer.encode(text).ids for text in _PROBES]
-        alone = np.vstack([self._run([tokens], 8) for tokens in probes])
-        self._batches, self.width = np.array_equal(alone, self._run(probes, 8)), alone.shape[1]
+        probes, length = [self._tokenizer.encode(text).ids for text in _PROBES], self._padded(8)
+        alone = np.vstack([self._run([tokens], length) for tokens in probes])
+        self._batches = np.array_equal(alone, self._run(probes, length))
+        self.width = alone.shape[1]
+
+    def check_length(self) -> None:
+        """Raises `ValueError` now if a long text would fail later."""
+        length = self._padded(_BATCH_TOKENS)
+        try:
+            self._run([[0] * length], length)
+        except Exception as error:  # onnxruntime's own have no common base
+            raise ValueError(
+                f"its ONNX file fails on {length} tokens. State its limit as `max_seq_length` in "
+                "sentence_bert_config.json"
+            ) from error
 
     def embed(self, texts: list[str]) -> NDArray[np.float16]:
         """Vectors of length 1."""
-        tokens, by_length = [self._tokenizer.encode(text).ids for text in texts], defaultdict(list)
+        tokens, by_length = [self._tokens(text) for text in texts], defaultdict(list)
         for at, own in enumerate(tokens):
-            by_length[len(own) + -len(own) % _PADDING].append(at)
+            by_length[self._padded(len(own))].append(at)
         batches = [
             (length, rows[at])
             for length, rows in by_length.items()
@@ -54,12 +91,34 @@ class SentenceEncoder:
         in_parallel(fill, len(batches), 1)
         return vectors
 
-    def _run(self, batch: list[list[int]], length: int) -> NDArray[np.float32]:
+    def _tokens(self, text: str) -> list[int]:
+        text = self._config.prompt + text
+        return self._tokenizer.encode(text.lower() if self._config.lowercase else text).ids
+
+    def _padded(self, length: int) -> int:
+        return min(length + -length % _PADDING, self._config.max_tokens)
+
+    def _run(self, batch: list[list[int]], length: int) -> Singles:
         ids, mask, types = np.zeros((3, len(batch), length), np.int64)
         for row, tokens in enumerate(batch):
             ids[row, : len(tokens)], mask[row, : len(tokens)] = tokens[:length], 1
-        known = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
+        known = dict(zip(_INPUTS, (ids, mask, types), strict=True))
         (states,) = self._session.run([self._output], {name: known[name] for name in self._inputs})
         if states.ndim == 3:  # one for each token
-            states = np.sum(states * mask[:, :, None].astype(np.float32), axis=1)
+            states = _pooled(states, mask, self._config.pooling)
         return states / np.linalg.norm(states, axis=1, keepdims=True)
+
+
+def _pooled(states: Singles, mask: Ints, mode: str) -> Singles:
+    """A vector for each text, up to its scale: so a sum serves for every kind of mean."""
+    weights = mask[:, :, None].astype(np.float32)
+    match mode:
+        case "cls":
+            return states[:, 0]
+        case "lasttoken":
+            return states[np.arange(len(states)), mask.sum(axis=1) - 1]
+        case "max":
+            return np.where(weights, states, -np.inf).max(axis=1)
+        case "weightedmean":
+            weights *= weights.cumsum(axis=1)
+    return np.sum(states * weights, axis=1)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from engine._compute.arrays import slices
 from engine.tables import Dataset, Notice, TableOptions
 from engine.text import Passage
-from engine.text.shelf import Unobtainable, obtain, source_of
+from engine.text.hub import Unobtainable
+from engine.text.text_model import obtain, source_of
 from engine.training.progress import Progress
 
 _SHARE = 0.4  # of a job's progress
@@ -23,8 +24,8 @@ def embedded(data: Dataset, options: TableOptions, progress: Progress) -> tuple[
         except Unobtainable as why:
             detail = (
                 f"The text model was not used, since {why}. Words and characters alone were, which "
-                "is less accurate. Let the hub be reached, or list a folder in "
-                "NEARMARGIN_TEXT_MODELS, and train again. `text_model: none` silences this."
+                "is less accurate. Let the hub be reached, or put its folder in "
+                "NEARMARGIN_TEXT_DIR, and train again. `text_model: none` silences this."
             )
             names = [data.schema.names[at] for at in data.schema.texts]
             data = replace(data, warnings=[*data.warnings, Notice("no_text_model", detail, names)])

@@ -21,7 +21,7 @@ from engine.reports.preview import Preview
 from engine.reports.scores import EvaluateOptions
 from engine.tables.ids import Ids
 from engine.tables.readers.json_rows import parse_json
-from engine.text.shelf import TextModel
+from engine.text.text_model import TextModel
 from engine.training.comparison import ComparisonRows
 from engine.updates import RevisionOptions
 from service.api.bodies import Body

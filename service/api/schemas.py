@@ -19,7 +19,7 @@ from engine.options import Options
 from engine.reports.margins import MarginReport
 from engine.reports.scores import RegressionScores, Scores
 from engine.tables import Label, Notice, RowError
-from engine.text.shelf import TextModel
+from engine.text.text_model import TextModel
 from engine.training.comparison import ComparisonOptions, Pair, Result
 from engine.updates import RevisionOptions
 from service.api.operations import inlined_schema

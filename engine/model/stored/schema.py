@@ -49,7 +49,7 @@ from engine.tables.table import Format
 from engine.tables.targets import Numbers
 from engine.text.grams import GramWeights, Vocabulary
 from engine.text.passages import PackedValues
-from engine.text.shelf import TextModel
+from engine.text.text_model import TextModel
 from engine.trends import Trend
 from engine.trends.forest import Forest
 from engine.trends.trend import Member

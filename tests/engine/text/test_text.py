@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 import engine
 from engine import tables
 from engine.options import Limits
-from engine.text import shelf
+from engine.text import hub, text_model
 from engine.text.grams import Vocabulary
 from tests.samples import ROOT, ask, revise
 
@@ -149,10 +149,11 @@ def test_loading_names_an_absent_encoder_and_takes_only_the_same_files(
     router, tmp_path, monkeypatch
 ):
     engine.save(router, path := tmp_path / "model")
-    shutil.copytree(shelf._download(shelf.DEFAULT, None), folder := tmp_path / "encoder")
-    monkeypatch.setenv("NEARMARGIN_TEXT_DIR", str(tmp_path / "shelf"))
+    snapshot = hub.download_model(text_model.DEFAULT, text_model.DEFAULT_REVISION)
+    shutil.copytree(snapshot, folder := tmp_path / "encoder")
+    monkeypatch.setenv("NEARMARGIN_TEXT_DIR", str(tmp_path / "text"))
     monkeypatch.setenv("NEARMARGIN_TEXT_MODELS", str(folder))
-    shelf._opened.cache_clear()
+    text_model._opened.cache_clear()
     sound = (tokenizer := folder / "tokenizer.json").read_bytes()
     tokenizer.write_bytes(sound + b" ")
     with pytest.raises(engine.ArtifactDamaged, match=router.outcome.text_model.checksum):
