@@ -35,7 +35,11 @@ services:
   worker:
     <<: *nearmargin
     command: [nearmargin, worker]
-    environment: *shared-state
+    environment:
+      <<: *shared-state
+      NEARMARGIN_LEDGER_DIR: /ledger
+    volumes: # where the workers tell one another how much of the host's memory their jobs hold
+      - ledger:/ledger
     deploy:
       replicas: 2
     healthcheck: # a worker touches its folder every second
@@ -74,4 +78,5 @@ services:
 
 volumes:
   database:
+  ledger:
   store:

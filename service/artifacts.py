@@ -51,7 +51,7 @@ class Artifacts:
             if not shared:
                 self.drop_copy(key)
         if text_model := model.schema.text_model:
-            text_models.restore(self._store, self._settings.shelf, text_model.checksum)
+            text_models.restore(self._store, self._settings.encoder_dir, text_model.checksum)
             text_model.open()
         return model, size
 

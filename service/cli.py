@@ -7,12 +7,13 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 from pydantic import ValidationError
 
 from service import logs
 from service.errors import Unavailable
+from service.import_check import checking_imports
 from service.permissions import create_privately, make_private
 from service.scratch import Scratch, check_writable
 from service.settings import Settings
@@ -48,7 +49,9 @@ def main() -> None:
     try:
         settings = Settings()
     except ValidationError as error:
-        parser.error("; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors()))
+        # A default that depends on a faulty setting is no fault of its own.
+        faults = [each for each in error.errors() if each["type"] != "default_factory_not_called"]
+        parser.error("; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in faults))
     return arguments.run(settings)
 
 
@@ -103,14 +106,15 @@ def openapi(version: str) -> None:
 @contextmanager
 def _running(settings: Settings) -> Iterator[None]:
     """With the database and the store ready, and the workers at work."""
-    from service.jobs import worker_processes
-
     logs.configure()
     create_privately()
     os.environ["PYTHONSAFEPATH"] = "1"  # a user's own engine.py must not shadow ours in a child
-    os.environ["NEARMARGIN_TEXT_DIR"] = str(settings.shelf)
+    os.environ["NEARMARGIN_TEXT_DIR"] = str(settings.encoder_dir)
     os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"  # they would break the log's lines
-    _prepare(settings)
+    with checking_imports() if settings.workers else nullcontext():
+        _prepare(settings)
+    from service.jobs import worker_processes  # slow, so not before the check has begun
+
     # uvicorn raises the signal again once it has drained, and the workers have yet to be stopped.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with worker_processes(settings):
@@ -120,7 +124,7 @@ def _running(settings: Settings) -> Iterator[None]:
 def _prepare(settings: Settings) -> None:
     from sqlalchemy.exc import DBAPIError
 
-    from service.jobs import migrate_queue
+    from service.jobs import create_ledger, migrate_queue
     from service.registry import Registry, connect, migrate
     from service.registry.database import files_of
     from service.storage import open_store
@@ -128,6 +132,9 @@ def _prepare(settings: Settings) -> None:
     try:
         settings.scratch_dir.mkdir(parents=True, exist_ok=True)
         check_writable(settings.scratch_dir)
+        if settings.workers:
+            create_ledger(settings.ledger_dir)
+            check_writable(settings.ledger_dir)
         database = connect(settings.database)
         # The data folder itself may be a home or a mount point, so an old one keeps its mode.
         for path in (settings.scratch_dir, settings.copies_dir, *files_of(database)):

@@ -1,6 +1,8 @@
 """Every setting, each of which is also the variable NEARMARGIN_<NAME>."""
 
+import os
 import re
+import tempfile
 from contextlib import suppress
 from ipaddress import ip_address
 from pathlib import Path
@@ -33,6 +35,11 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def _default_ledger_dir() -> Path:
+    """The same for all of a user's workers on a machine, whatever their data folders."""
+    return Path(tempfile.gettempdir(), f"nearmargin-ledger-{os.geteuid()}")
+
+
 class Settings(Limits, BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="NEARMARGIN_",
@@ -49,6 +56,7 @@ class Settings(Limits, BaseSettings):
     database_url: SecretStr = SecretStr("")
     artifact_url: str | None = Field(None, pattern="^(file:///|s3://[^/])")
     text_dir: Path | None = None
+    ledger_dir: Path = Field(default_factory=_default_ledger_dir)
     api_keys: SecretStr = SecretStr("")
     allow_open_access: bool = False
     patience_seconds: float = Field(4, gt=0)
@@ -60,7 +68,12 @@ class Settings(Limits, BaseSettings):
     max_queued_jobs: int = Field(1000, ge=1)
     max_job_seconds: float = Field(3600, gt=0)
     max_job_bytes: int = Field(default_factory=lambda: _memory() // 2, ge=1)
-    max_cache_bytes: int = Field(default_factory=lambda: _memory() // 4, ge=0)
+    max_total_job_bytes: int = Field(  # for all the jobs on this machine together
+        default_factory=lambda given: max(_memory() // 2, given["max_job_bytes"]), ge=1
+    )
+    max_cache_bytes: int = Field(  # for each HTTP process
+        default_factory=lambda given: _memory() // 4 // given["processes"], ge=0
+    )
 
     @field_validator("data_dir")
     @classmethod
@@ -101,7 +114,7 @@ class Settings(Limits, BaseSettings):
         return self.data_dir / "scratch"
 
     @property
-    def shelf(self) -> Path:
+    def encoder_dir(self) -> Path:
         """This machine's copies of the text models. The engine finds it by NEARMARGIN_TEXT_DIR."""
         return self.text_dir or self.data_dir / "text"
 

@@ -1,7 +1,6 @@
 """The work of each kind of job, as its record names it. It runs in a child and touches no database.
 
 A task returns its outcome as JSON text, and the checksum of any artifact that it wrote to `draft`.
-The server that forks the children imports this module once, so each of them starts warm.
 """
 
 from dataclasses import replace
@@ -10,10 +9,8 @@ from typing import Any
 
 import lightgbm  # noqa: F401 (so that no job waits for its import)
 import orjson
-from threadpoolctl import threadpool_limits
 
 from engine import training
-from engine._compute.threads import CORES
 from engine.model import Model, TrainingOptions
 from engine.model.stored import artifact
 from engine.options import parse
@@ -24,7 +21,6 @@ from engine.updates import finished, revised
 from engine.updates.challenge import challenger
 from engine.updates.deltas import rows_after
 from engine.updates.rows import tidied
-from engine.warmup import warm_up
 from service.processes import tell
 
 
@@ -76,7 +72,3 @@ def _version(upload: Path, base: Path) -> Model:
 def _saved(trained: Model, draft: Path) -> tuple[bytes, str]:
     trained = with_warnings(trained)
     return orjson.dumps(trained.outcome), artifact.save(trained, draft)
-
-
-threadpool_limits(max(1, CORES // 2), "blas")
-warm_up()

@@ -120,6 +120,7 @@ def test_the_readmes_five_jobs_give_sensible_answers(image):
 def test_the_image_does_not_run_as_root_and_keeps_its_data_in_a_volume():
     assert instructions("USER") == ["nearmargin"]
     assert f"NEARMARGIN_DATA_DIR={instructions('VOLUME')[0]} " in instructions("ENV")[0]
+    assert f"HF_HOME={instructions('VOLUME')[0]}/huggingface" in instructions("ENV")
 
 
 def compose(secrets):
@@ -135,8 +136,10 @@ def test_the_compose_file_shares_only_a_database_and_a_store():
     assert set(services) == {"api", "worker", "database", "store"}
     assert all("healthcheck" in services[name] for name in ("worker", "database", "store"))
     assert [name for name, service in services.items() if "ports" in service] == ["api"]
+    assert "volumes" not in api
+    ledger = worker["environment"]["NEARMARGIN_LEDGER_DIR"]
+    assert [volume["target"] for volume in worker["volumes"]] == [ledger]
     for service in (api, worker):
-        assert "volumes" not in service
         assert ":second@database/" in service["environment"]["NEARMARGIN_DATABASE_URL"]
         assert service["environment"]["AWS_SECRET_ACCESS_KEY"] == "third"
         assert {need["condition"] for need in service["depends_on"].values()} == {"service_healthy"}

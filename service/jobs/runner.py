@@ -18,6 +18,7 @@ import orjson
 from engine.errors import NearmarginError
 from service.errors import MemoryLimit, TimeLimit, TrainingFailed, Unavailable, WorkerLost
 from service.jobs.files import release
+from service.jobs.memory import LedgerEntry
 from service.processes import Child, ChildDied, call_by_name
 from service.registry import ACTIVE, OUTAGES, Record, Registry
 from service.scratch import Scratch, check_writable
@@ -32,7 +33,6 @@ _RETRY_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
 
-TASKS = "service.tasks"
 Product = tuple[bytes, str | None]
 Result = TypeVar("Result")
 
@@ -43,6 +43,13 @@ class _Superseded(Exception):
 
 class _DiskDown(Exception):
     """This machine can write nothing, so the job is left for another, or for later."""
+
+
+class _Crowded(Exception):
+    """Earlier jobs on this machine leave too little memory for this one."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size  # that it had reached
 
 
 class Runner:
@@ -102,12 +109,16 @@ class Runner:
                 folder.mkdir()
                 draft, keys = folder / "draft", [upload_key(run.id)]
                 keys += [run.base] if run.base and run.task != "delta" else []
-                self._share(run, text_models.restore, run.outcome)
+                encoders = self._settings.encoder_dir
+                self._with_store(run, text_models.restore_all, self._store, encoders)
                 with ExitStack() as files:
                     opened = (self._with_store(run, self._store.open, k, folder / k) for k in keys)
                     upload, *base = (Path(files.enter_context(file).name) for file in opened)
-                    text, checksum = self._watch(run, upload, run.options, draft, *base)
-                self._share(run, text_models.keep, outcome := orjson.loads(text))
+                    text, checksum = self._run_task(run, upload, run.options, draft, *base)
+                outcome = orjson.loads(text)
+                if encoder := outcome.get("text_model"):
+                    keeping = self._store, encoders, encoder["checksum"]
+                    self._with_store(run, text_models.keep, *keeping)
                 if key := checksum and artifact_key(run.id, str(run.claim)):
                     self._with_store(run, self._store.put, key, draft)
             return outcome, key, checksum
@@ -132,12 +143,6 @@ class Runner:
             return False
         return True
 
-    def _share(self, run: Record, action: Callable[..., None], outcome: dict[str, Any]) -> None:
-        """Copy any text model between the store and this machine."""
-        if text_model := outcome.get("text_model"):
-            places = self._store, self._settings.shelf, text_model["checksum"]
-            self._with_store(run, action, *places)
-
     def _with_store(self, run: Record, action: Callable[..., Result], *args: Any) -> Result:
         """Wait out an outage of the store, for as long as a job may take."""
         deadline = time.monotonic() + self._settings.max_job_seconds
@@ -152,12 +157,29 @@ class Runner:
             self._report(run, 0.0, "waiting for the store")
             time.sleep(_RETRY_SECONDS)
 
-    def _watch(self, run: Record, *arguments: Any) -> Product:
-        task = f"{TASKS}:{run.task}"
+    def _run_task(self, run: Record, *arguments: Any) -> Product:
+        """A job that is crowded out starts again when there is room for twice what it had reached,
+        so that it does not start again often."""
+        with LedgerEntry(self._settings.ledger_dir) as entry:
+            while True:
+                try:
+                    return self._watch(run, entry, *arguments)
+                except _Crowded as crowded:
+                    entry.record(0)
+                    while not entry.fits(2 * crowded.size, self._settings.max_total_job_bytes):
+                        self._report(run, 0.0, "waiting for memory")
+                        time.sleep(_REPORT_SECONDS)
+
+    def _watch(self, run: Record, entry: LedgerEntry, *arguments: Any) -> Product:
+        task = f"service.tasks:{run.task}"
         with Child[Product](call_by_name, task, *arguments) as child:
             started = reported = time.monotonic()
             while not self._has_finished(child, run):
-                self._enforce_limits(child, time.monotonic() - started)
+                size = child.memory()
+                self._enforce_limits(size, time.monotonic() - started)
+                entry.record(size)
+                if not entry.fits(size, self._settings.max_total_job_bytes):
+                    raise _Crowded(size)
                 if time.monotonic() - reported > _REPORT_SECONDS:
                     self._report(run, *child.news or (0.0, "starting"))
                     reported = time.monotonic()
@@ -185,16 +207,17 @@ class Runner:
         status = "deleted" if state is None else state.status
         logger.info("Job left", extra={"job_id": run.id, "status": status})
 
-    def _enforce_limits(self, child: Child[Product], seconds: float) -> None:
+    def _enforce_limits(self, size: int, seconds: float) -> None:
         if seconds > (limit := self._settings.max_job_seconds):
             raise TimeLimit(
                 f"The job ran past its limit of {limit:g} s. Send fewer rows, set `pca`, or raise "
                 "NEARMARGIN_MAX_JOB_SECONDS."
             )
-        if child.memory() > (limit := self._settings.max_job_bytes):
+        limit = min(self._settings.max_job_bytes, self._settings.max_total_job_bytes)
+        if size > limit:
             raise MemoryLimit(
                 f"The job passed its memory limit of {limit:,} bytes. Send fewer rows or features, "
-                "or raise NEARMARGIN_MAX_JOB_BYTES."
+                "or raise NEARMARGIN_MAX_JOB_BYTES, and NEARMARGIN_MAX_TOTAL_JOB_BYTES if set."
             )
 
 

@@ -17,7 +17,7 @@ from service.errors import Unavailable
 from service.jobs.files import sweep
 from service.jobs.janitor import Janitor
 from service.jobs.queue import APPLICATION, QUEUE, VERSION, WORKFLOW, JobQueue
-from service.jobs.runner import TASKS, Runner
+from service.jobs.runner import Runner
 from service.processes import call_in_child, preload, start_collecting, when_orphaned
 from service.registry import OUTAGES, Registry, Workers, connect
 from service.scratch import Scratch
@@ -47,7 +47,7 @@ def _work(settings: Settings) -> None:
     store = open_store(settings, registry.deployment())
     scratch = Scratch(settings.scratch_dir, "worker")
     workers.remove(scratch.dead)
-    preload(TASKS)
+    preload("service.preloaded")
     logger.info("Jobs wait for the kernels. The first start compiles them, in a minute or two")
     call_in_child(os.getpid)  # so that no job's clock runs while the kernels compile
 

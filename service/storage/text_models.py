@@ -1,4 +1,4 @@
-"""One copy of each sentence encoder in the store, from which every machine fills its own shelf."""
+"""One copy of each sentence encoder in the store, from which each machine fills its directory."""
 
 import secrets
 import shutil
@@ -16,17 +16,27 @@ def is_key(key: str) -> bool:
     return key.startswith(PREFIX) and "." not in key
 
 
-def keep(store: Store, shelf: Path, checksum: str) -> None:
-    if not any(key == PREFIX + checksum for key, _ in store.list(PREFIX)):
-        draft = shelf / f"{checksum}.{secrets.token_hex(4)}.part"  # since `put` may move its source
+def keep(store: Store, directory: Path, checksum: str) -> None:
+    if checksum not in _checksums(store):
+        draft = directory / f"{checksum}.{secrets.token_hex(4)}.part"  # `put` may move its source
         try:
-            store.put(PREFIX + checksum, shutil.copyfile(shelf / checksum, draft))
+            store.put(PREFIX + checksum, shutil.copyfile(directory / checksum, draft))
         finally:
             draft.unlink(missing_ok=True)
 
 
-def restore(store: Store, shelf: Path, checksum: str) -> None:
+def restore(store: Store, directory: Path, checksum: str) -> None:
     """One that the store lacks is left for the engine to ask for."""
-    if not (path := shelf / checksum).exists():
+    if not (path := directory / checksum).exists():
         with suppress(FileNotFoundError), store.open(PREFIX + checksum, path) as file:
             open_copy(path, partial(shutil.copyfileobj, file)).close()
+
+
+def restore_all(store: Store, directory: Path) -> None:
+    """For a job, which may ask for any of them by its name."""
+    for checksum in _checksums(store):
+        restore(store, directory, checksum)
+
+
+def _checksums(store: Store) -> list[str]:
+    return [key.removeprefix(PREFIX) for key, _ in store.list(PREFIX) if is_key(key)]

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 
+from tests.hub import assert_only_the_default_was_downloaded, encoder_folder, mock_hub, new_machine
 from tests.samples import ROOT
 from tests.server import Server, assert_problem, until
 
@@ -11,7 +12,7 @@ ASKED = {"X": ["my order has not turned up"], "include": ["probabilities"]}
 pytestmark = pytest.mark.slow
 
 
-def test_a_stored_model_answers_and_learns_with_no_hub_where_a_new_one_warns(tmp_path):
+def test_a_replica_with_no_hub_takes_the_encoder_from_the_store(tmp_path):
     with Server(tmp_path) as server:
         assert not (server.data_dir / "text").exists()
         model = server.http.post("/models?wait=100", content=MESSAGES).json()
@@ -36,7 +37,38 @@ def test_a_stored_model_answers_and_learns_with_no_hub_where_a_new_one_warns(tmp
         added = {"X": ["my box is lost somewhere"], "y": ["delivery"], "relearn": True}
         child = server.http.post(f"{path}/examples?wait=100", json=added).json()
         assert child["text_model"] == model["text_model"]
+        shutil.rmtree(server.data_dir / "text")
+        fresh = server.http.post("/models?wait=100", content=MESSAGES).json()
+        assert fresh["text_model"] == model["text_model"]
+        assert sum(file.name.startswith("text-") for file in server.stored()) == 1
+
+
+def test_the_first_text_sends_nothing_but_the_download(tmp_path):
+    with (
+        mock_hub(encoder_folder(tmp_path / "encoder")) as (address, requests),
+        Server(tmp_path, variables=new_machine(tmp_path / "home", address)) as server,
+    ):
+        model = server.http.post("/models?wait=100", content=MESSAGES).json()
+        assert server.predict(model, ASKED["X"])["predictions"] == ["delivery"]
+    assert_only_the_default_was_downloaded(requests, tmp_path / "home")
+
+
+def test_with_no_hub_a_folder_in_the_encoder_directory_is_used_or_refused(tmp_path):
+    no_hub = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "no-hub")}
+    settings = {
+        "text_dir": tmp_path / "text",
+        "text_models": "Xenova/all-MiniLM-L6-v2,somebody/dense",
+    }
+    with Server(tmp_path, variables=no_hub, **settings) as server:
         plain = server.http.post("/models?wait=100", content=MESSAGES).json()
         assert plain["text_model"] is None
         assert "no_text_model" in [warning["code"] for warning in plain["warnings"]]
-        assert sum(file.name.startswith("text-") for file in server.stored()) == 1
+
+        encoder_folder(tmp_path / "text/Xenova/all-MiniLM-L6-v2")
+        model = server.http.post("/models?wait=100", content=MESSAGES).json()
+        assert model["text_model"]["name"] == "Xenova/all-MiniLM-L6-v2"
+
+        modules = [{"type": "sentence_transformers.models.Dense", "path": "2_Dense"}]
+        encoder_folder(tmp_path / "text/somebody/dense", {"modules.json": modules})
+        refused = server.http.post("/models?wait=100&text_model=somebody/dense", content=MESSAGES)
+        assert_problem(refused, 422, "training_failed", "somebody/dense", "Dense")
