@@ -2,21 +2,18 @@
 
 import io
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from anyio import to_thread
 from fastapi import Request
-from python_multipart.exceptions import FormParserError
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
 
 from engine.errors import Unreadable
 from engine.tables.readers import may_expand
 from engine.tables.readers.json_rows import is_one_document
+from service.api import forms
 from service.api.context import Context
-from service.settings import Settings
 
 HELD_IN_MEMORY = 2**22
 _FORM_ALLOWANCE = 2**20  # for the fields and boundaries around a file
@@ -51,8 +48,8 @@ async def receive(
     second: list[bytes] = []
     async with AsyncExitStack() as cleanup:
         chunks = request.stream()
-        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            chunks = _file_in_form(request, declared, settings, fields, second)
+        if request.headers.get("content-type", "").lower().startswith(forms.MEDIA_TYPE):
+            chunks = _file_in_form(request, declared, context, fields, second)
             cleanup.push_async_callback(chunks.aclose)
             declared = 0
         held, size, file = bytearray(), 0, None
@@ -78,7 +75,7 @@ async def receive(
 async def _file_in_form(
     request: Request,
     declared: int,
-    settings: Settings,
+    context: Context,
     fields: list[tuple[str, str]],
     second: list[bytes],
 ) -> AsyncGenerator[bytes]:
@@ -88,27 +85,19 @@ async def _file_in_form(
         size = 0
         async for chunk in request.stream():
             size += len(chunk)
-            settings.enforce("max_file_bytes", max(size, declared) - _FORM_ALLOWANCE)
+            context.settings.enforce("max_file_bytes", max(size, declared) - _FORM_ALLOWANCE)
             yield chunk
 
-    try:
-        form = await MultiPartParser(
-            request.headers, limited(), max_files=2, max_fields=100
-        ).parse()
-    except (MultiPartException, FormParserError) as error:
-        raise Unreadable(f"The multipart body cannot be read. {error}") from None
-    try:
-        fields += [(k, v) for k, v in form.multi_items() if k != "file" and isinstance(v, str)]
-        if (file := form.get("file")) is None:
+    with closing(forms.Form(context.scratch.path)) as form:
+        await form.read(request.headers["content-type"], limited())
+        fields += [(name, text) for name, text in form.fields if name != "file"]
+        sent = [io.BytesIO(text.encode()) for name, text in form.fields if name == "file"]
+        rows = [*sent, *(each.file_object for each in form.files if each.field_name == b"file")]
+        pairs = [each.file_object for each in form.files if each.field_name == b"pairs"]
+        if not rows:
             raise Unreadable("The form has no part named `file`. Send it as `-F file=@rows.csv`.")
-        if isinstance(pairs := form.get("pairs"), UploadFile):
-            second.append(await pairs.read())
-        if sum(not isinstance(part, str) for _, part in form.multi_items()) > 1 + len(second):
-            raise Unreadable("The form has too many files. Send one, and a second only as `pairs`.")
-        if isinstance(file, str):
-            yield file.encode()
-        else:
-            while chunk := await file.read(2**20):
-                yield chunk
-    finally:
-        await form.close()
+        if len(form.files) + len(sent) > 1 + bool(pairs):
+            raise forms.too_many_files()
+        second += [await to_thread.run_sync(file.read) for file in pairs]
+        while chunk := await to_thread.run_sync(rows[0].read, 2**20):
+            yield chunk

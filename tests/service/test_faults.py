@@ -111,6 +111,15 @@ def test_a_client_that_stalls_loses_its_socket_and_its_file(own):
     until(lambda: not [*own.data_dir.glob("scratch/api-*/*")])
 
 
+def test_a_forms_file_waits_in_the_data_folder_and_goes_with_its_caller(own):
+    head = b"POST /models HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9000000\r\n"
+    form = b"Content-Type: multipart/form-data; boundary=x\r\n\r\n--x\r\n"
+    part = b'Content-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
+    with connected(own, head, form, part, b"1,2\n" * 500_000):
+        until(lambda: [*own.data_dir.glob("scratch/api-*/*")], 10)
+    until(lambda: not [*own.data_dir.glob("scratch/api-*/*")], 10)
+
+
 def test_a_408_has_a_request_id_and_is_logged_and_counted(own):
     head = b"PUT /aliases/late HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n"
     with (

@@ -147,3 +147,9 @@ def test_an_ambiguous_or_damaged_file_is_refused_and_leaves_nothing(server):
     )
     assert {path for path in server.files() - before if path.suffix != ".joblib"} == set()
     assert train(server, content, decimal=",")["data"]["format"]["decimal"] == ","
+
+
+def test_a_large_file_in_a_form_is_read_whole(server, model):
+    rows = b"a,b,c,d\n" + b"3.0000000000,0.0000000000,0.0000000000,0.0000000000\n" * 30_000
+    answer = server.http.post(f"/models/{model['id']}/predict", files={"file": rows})
+    assert answer.json()["predictions"] == ["x"] * 30_000

@@ -118,6 +118,12 @@ def test_bad_options_in_the_query_are_refused(server, query):
         {"files": {"rows": ("rows.csv", b"a,b\n1,2\n")}},
         {"content": b"a,b\n1,2\n", "headers": {"content-type": "multipart/form-data"}},
         {"content": b"a,b\n1,2\n", "headers": {"content-type": "multipart/form-data; boundary=x"}},
+        {"files": [("file", b"a,b\n1,2\n"), ("file", b"a,b\n3,4\n")]},
+        {  # cut off, so that its last option would be lost
+            "content": b'--x\r\nContent-Disposition: form-data; name="file"\r\n\r\na,b\n1,2\n'
+            b'\r\n--x\r\nContent-Disposition: form-data; name="label"\r\n\r\na',
+            "headers": {"content-type": "multipart/form-data; boundary=x"},
+        },
     ],
 )
 def test_an_unreadable_body_is_refused(server, request_):
