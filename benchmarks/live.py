@@ -25,9 +25,9 @@ from benchmarks.speed.bench import Bench, npz, train
 from engine._compute.arrays import Floats, Ints
 from engine.options import Limits
 from engine.reports.drift import Drift
-from engine.tables import Rows, interpret_as
+from engine.tables import Rows
 from engine.tables.readers.python import from_python
-from engine.updates import ChangedRows, RevisionOptions, finished, revised
+from engine.updates import ChangedRows, Examples, RevisionOptions, finished, revised
 from engine.updates.deltas import largest_delta
 from engine.warmup import warm_up
 
@@ -150,7 +150,7 @@ def speed(bench: Bench, release: Path | None) -> Iterator[Line]:
         base = engine.train(X[:rows], y[:rows], holdout=0, **_QUICK)
         asked = RevisionOptions(remove_rows=list(range(count := largest_delta(base))))
         new = from_python(X[-count:], y[-count:])
-        added = interpret_as(new, asked, Limits(), base.schema, base.classes, to_keep=True)
+        added = Examples.read(new, asked, Limits(), base.schema, base.classes)
         version = revised(base, *ChangedRows.of(base, added, asked, Limits()))
         (ours, said), (fresh, right) = (
             timed(partial(model.predict, queries), 5) for model in (version, finished(version))

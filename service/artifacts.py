@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from engine.errors import ArtifactDamaged
 from engine.model import Model
@@ -58,6 +58,11 @@ class Artifacts:
     def version(self, state: State, base: Model) -> Model:
         with self._verified(state, str(state.artifact), state.checksum) as file:
             return revised(base, *rows_after(base, artifact.read(file)["delta"]))
+
+    def parts(self, key: str) -> dict[str, Any]:
+        """What any stored file holds. It is neither cached nor made ready to answer."""
+        with self._scratch.file() as copy, self._store.open(key, copy) as file:
+            return artifact.read(file)
 
     def download(self, name: str) -> tuple[str, IO[bytes]]:
         """The model's id and its whole file, checked. The file outlasts a delete. A version's is

@@ -11,10 +11,9 @@ from engine.learners import LEARNERS
 from engine.options import Limits
 from engine.reports.checks import with_warnings
 from engine.tables import TableOptions, interpret
-from engine.tables.interpretation import interpret_as
 from engine.tables.readers.python import from_python
 from engine.training.progress import Progress
-from engine.updates import ChangedRows, RevisionOptions, finished, revised
+from engine.updates import ChangedRows, Examples, RevisionOptions, finished, revised
 
 ROOT = Path(__file__).parent.parent
 CLASS_LEARNERS = {name: kind for name, kind in LEARNERS.items() if "classification" in kind.tasks}
@@ -79,7 +78,7 @@ def revise(model, added=None, **changes):
     """The model that `/examples` would make."""
     asked, known = RevisionOptions(**changes), (model.schema, model.classes)
     if added is not None and len(added):
-        added = interpret_as(from_python(added), asked, Limits(), *known, to_keep=True)
+        added = Examples.read(from_python(added), asked, Limits(), *known)
     rows, options = ChangedRows.of(model, added or None, asked, Limits())
     if asked.relearn:
         return with_warnings(training.fit(rows, options, Progress()))

@@ -14,7 +14,7 @@ from engine.options.estimator import Estimator
 from engine.rules import CLASSIFIERS, NeighborClassifier
 from engine.spaces import ScalingName
 from engine.tables import Label, TableOptions, Target
-from engine.tables.labels import find_labels
+from engine.tables.labels import find_labels, respelled
 from engine.tables.table import listed
 
 
@@ -98,7 +98,7 @@ def _needs_classes(target: Target, option: str) -> None:
 
 
 def _codes(labels: list[Label], target: Target, option: str) -> list[int]:
-    codes = find_labels(labels, target.labels)
+    codes = find_labels(respelled(labels, target.labels), target.labels)
     if None in codes:
         unknown, known = str(labels[codes.index(None)])[:100], listed([*map(repr, target.labels)])
         raise InvalidOption(f"`{option}` names {unknown!r}, but the labels are {known}.")

@@ -9,7 +9,7 @@ import numpy as np
 from engine.inference.fields import Fields, field_reader
 from engine.model import Model
 from engine.tables import Label
-from engine.tables.labels import find_labels
+from engine.tables.labels import find_labels, respelled
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ class RowPage:
         wanted = data.numbers >= first
         if label is not None:
             model.needs_classes("The filter `label`")
-            wanted &= data.target.codes == find_labels([label], data.target.labels)[0]
+            known = data.target.labels
+            wanted &= data.target.codes == find_labels(respelled([label], known), known)[0]
         if name is not None:
             wanted &= data.ids is not None and data.ids.matching([name])[data.numbers] >= 0
         found, groups = np.flatnonzero(wanted)[: limit + 1], data.group_names

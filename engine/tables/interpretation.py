@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
+from engine._compute.arrays import Bools
 from engine.errors import InvalidData, InvalidOption
 from engine.options import Limits
 from engine.tables.cells import as_text, cleaned
@@ -19,7 +20,7 @@ from engine.tables.labels import (
     default_label,
 )
 from engine.tables.lines import Lines
-from engine.tables.options import KeptOptions, LabelOptions, TableOptions
+from engine.tables.options import LabelOptions, TableOptions
 from engine.tables.roles import REASONS, feature_of, infer, kind_of
 from engine.tables.schema import Ignored, Rows, Schema
 from engine.tables.table import Notice, Table, listed
@@ -54,55 +55,32 @@ def interpret(
     warnings = [*table.warnings, *_words_taken_as_missing(conventions, schema, options)]
     warnings += conventions.warnings
     rows = Rows(values, ids, warnings)
-    data = _labelled(table, options, schema, rows, target)
+    groups = group_names(table, group_position(table, options, schema))
+    data = labelled(dataset_of(table, schema, rows, target, groups))
     if data.grouped and np.ptp(data.groups) == 0:
         raise InvalidData("All rows are in one group, so none could be scored. Give two or more.")
     return data
 
 
 def interpret_as(
-    table: Table,
-    options: LabelOptions,
-    limits: Limits,
-    schema: Schema,
-    known: list[Label],
-    *,
-    to_keep: bool = False,
+    table: Table, options: LabelOptions, limits: Limits, schema: Schema, known: list[Label]
 ) -> Dataset:
-    """Labelled rows for a model that is already trained. New labels follow the `known` ones. In
-    rows `to_keep`, new categories do likewise, and neither is cause for a warning."""
+    """Labelled rows, to score a model that is already trained. New labels follow the `known`."""
     if not table.rows:
         raise InvalidData("There are no rows to score.")
-    trained = schema.group_column
-    if options.group_column is None and trained and table.names and table.find([trained]) != [None]:
-        options = options.model_copy(update={"group_column": trained})
     position = None if "y" in table.beside else schema.find_label(table, options.label)
-    target = later_target(
-        Conventions(table, options, schema.format), schema, position, known, limits
-    )
-    new = target.labels[len(known) :]
-    ids = _position_of("id_column", table, options) if isinstance(options, KeptOptions) else None
-    # Left in, these could be taken for features of rows that are matched by position.
-    left_out = [position]
-    if ids is not None:
-        table = replace(table, beside={**table.beside, "ids": table.columns[ids]})
-        if ids not in table.find(schema.names):
-            left_out.append(ids)
-    features = table.without(*left_out)
-    schema = schema.grown(features, options) if to_keep else schema
-    rows = schema.read(features, options)
-    if to_keep:  # these are training rows now, and their blanks are usual
-        schema = schema.having_seen(rows.values, before=True)
-        rows.warnings.extend(_passed_over(table, options, schema, position, ids))
-    if new and not to_keep:
+    conventions = Conventions(table, options, schema.format)
+    target = later_target(conventions, schema, position, known, limits)
+    # Left in, the label could be taken for a feature of rows that are matched by position.
+    rows = schema.read(table.without(position), options)
+    if new := target.labels[len(known) :]:
         detail = f"The model has never seen {len(new)} of these labels, such as {new[0]!r}."
         rows.warnings.append(Notice("unknown_label", detail, [schema.label]))
-    if not len(data := _labelled(table, options, schema, rows, target)):
-        raise InvalidData(f"No row has a value for the label {schema.label!r}.")
-    return data
+    groups = group_names(table, group_position(table, options, schema))
+    return labelled(dataset_of(table, schema, rows, target, groups))
 
 
-def _position_of(option: str, table: Table, options: KeptOptions) -> int | None:
+def position_of(option: str, table: Table, options: LabelOptions) -> int | None:
     """Of the column that an option names, whose values might have come beside the rows instead."""
     if (name := getattr(options, option)) is None:
         return None
@@ -111,18 +89,11 @@ def _position_of(option: str, table: Table, options: KeptOptions) -> int | None:
     return table.position(name, option)
 
 
-def _passed_over(
-    table: Table, options: LabelOptions, schema: Schema, *used: int | None
-) -> Iterator[Notice]:
-    """Their sender may think that they are learned from, or that they name the rows."""
+def group_position(table: Table, options: LabelOptions, schema: Schema) -> int | None:
+    """Of the column that the options name, or else of the one that training had."""
     if options.group_column is not None:
-        used += (table.position(options.group_column, "group_column"),)
-    if schema.named and (names := schema.strangers(table.without(*used))):
-        detail = (
-            f"Columns that training did not have were passed over: {listed([*map(repr, names)])}. "
-            "If one holds the rows' ids, name it in `id_column`. To learn from one, train again."
-        )
-        yield Notice("unknown_columns", detail, names)
+        return table.position(options.group_column, "group_column")
+    return table.find([schema.group_column])[0] if schema.group_column and table.names else None
 
 
 def _schema(
@@ -178,7 +149,7 @@ def _named_by_caller(table: Table, options: TableOptions) -> dict[int, str]:
     }
     reasons |= {table.position(name, "carry"): "It is named in `carry`." for name in options.carry}
     for option in _BESIDE:
-        if (at := _position_of(option, table, options)) is not None:
+        if (at := position_of(option, table, options)) is not None:
             reasons[at] = f"It is the `{option}`."
     return reasons
 
@@ -211,47 +182,51 @@ def _holds_messages(conventions: Conventions, position: int) -> bool:
     return len(conventions.categories(position).dictionary) > conventions.table.rows / 2
 
 
-def _labelled(
-    table: Table,
-    options: LabelOptions,
-    schema: Schema,
-    rows: Rows,
-    target: Target,
+def dataset_of(
+    table: Table, schema: Schema, rows: Rows, target: Target, groups: Ids | None
 ) -> Dataset:
-    numbers, names = np.arange(table.rows), _group_names(table, options)
+    """Every row of the table, even one with no label."""
+    numbers = np.arange(table.rows)
+    return Dataset(
+        schema=schema,
+        values=rows.values,
+        target=target,
+        groups=numbers if groups is None else groups.codes(),
+        numbers=numbers,
+        rows_sent=table.rows,
+        ids=rows.ids,
+        group_names=groups,
+        warnings=rows.warnings,
+        lines=Lines.of(table.lines),
+        cells=sent_cells(table, schema),
+    )
+
+
+def labelled(data: Dataset) -> Dataset:
+    """Without the rows that have no label."""
+    target, label = data.target, data.schema.label
     unlabelled = np.isnan(target.truth) if target.is_number else target.codes < 0
+    if unlabelled.all():
+        raise InvalidData(f"No row has a value for the label {label!r}.")
     if left_out := unlabelled.sum():
         detail = (
             f"Rows with no label were left out: {left_out:,}, from row {unlabelled.argmax()} on. "
             "If NA or None is a label, set `missing_values` to the words that do mean missing."
         )
-        rows.warnings.append(Notice("missing_label", detail, [schema.label]))
-    return Dataset(
-        schema=schema,
-        values=rows.values,
-        target=target,
-        groups=numbers if names is None else names.codes(),
-        numbers=numbers,
-        rows_sent=table.rows,
-        ids=rows.ids,
-        group_names=names,
-        warnings=rows.warnings,
-        lines=Lines.of(table.lines),
-        cells=sent_cells(table, schema),
-    ).take(np.flatnonzero(~unlabelled))
+        data = replace(data, warnings=[*data.warnings, Notice("missing_label", detail, [label])])
+    return data.take(np.flatnonzero(~unlabelled))
 
 
-def _group_names(table: Table, options: LabelOptions) -> Ids | None:
-    cells = table.beside.get("groups")
-    if options.group_column is not None:
-        cells = table.columns[table.position(options.group_column, "group_column")]
+def group_names(table: Table, position: int | None, omitted: Bools | bool = False) -> Ids | None:
+    """From the column at `position`, or from beside the rows. Only `omitted` ones may be blank."""
+    cells = table.beside.get("groups") if position is None else table.columns[position]
     if cells is None:
         return None
     names = Ids.of(cells, "groups", table.format)
-    if not names.named.all():
+    if len(blank := np.flatnonzero(~(names.named | omitted))):
         raise InvalidData(
-            f"Row {names.named.argmin()} has no group. Give every row one.",
-            row=int(names.named.argmin()),
+            f"Row {blank[0]} has no group. Give every row one.",
+            row=int(blank[0]),
             option="group_column",
         )
     return names

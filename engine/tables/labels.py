@@ -1,6 +1,5 @@
 """Reading a column as class labels, each of which keeps its JSON type."""
 
-import itertools
 import math
 import re
 import reprlib
@@ -103,17 +102,37 @@ def find_labels(labels: Sequence[Label], classes: Sequence[Label]) -> list[int |
     return list(map(find, labels))
 
 
+def respelled(labels: Sequence[Label], known: Sequence[Label]) -> list[Label]:
+    """A label that differs from a known class, or from an earlier label, only as people's typing
+    does takes that one's spelling. Where two known classes differ only so, spelling counts."""
+    usual = {loosely(each): each for each in known if isinstance(each, str)}
+    if len(usual) < sum(isinstance(each, str) for each in known):
+        return list(labels)
+    return [
+        usual.setdefault(loosely(label), label) if isinstance(label, str) else label
+        for label in labels
+    ]
+
+
+def loosely(label: str) -> str:
+    """Without its case, its spaces or a final stop."""
+    return fold(label).replace(" ", "").removesuffix(".")
+
+
 def recoding(labels: Sequence[Label], classes: Sequence[Label]) -> Ints:
     """The same as an array, with -1 for a label that is no class."""
     return np.array([-1 if at is None else at for at in find_labels(labels, classes)], np.int64)
 
 
 def merge_labels(labels: Sequence[Label], known: Sequence[Label]) -> tuple[list[Label], list[int]]:
-    """The `known` classes followed by the new ones, and the place of each distinct label."""
+    """The `known` classes followed by the new ones, and the place of each label among them."""
+    classes, new = list(known), dict[tuple[int, Any], int]()
     codes = find_labels(labels, known)
-    new = [label for label, code in zip(labels, codes, strict=True) if code is None]
-    following = itertools.count(len(known))
-    return [*known, *new], [next(following) if code is None else code for code in codes]
+    for label, code in zip(labels, codes, strict=True):
+        if code is None and new.setdefault(_key(label), len(classes)) == len(classes):
+            classes.append(label)
+    pairs = zip(labels, codes, strict=True)
+    return classes, [new[_key(label)] if code is None else code for label, code in pairs]
 
 
 def check_classes(classes: Sequence[Label], rows: int, name: str, *, guessed: bool) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from engine._compute.arrays import LARGEST_VALUE, Floats
+from engine._compute.arrays import LARGEST_VALUE, Bools, Floats
 from engine._compute.threads import in_parallel
 from engine.errors import InvalidData
 from engine.tables.columns import COLUMN_TYPES
@@ -202,6 +202,8 @@ class Schema:
             may_lack = not absent or (self.named and table.of_records)
             if may_lack and any(at is not None for at in places):
                 return places
+            if absent and table.omitted.keys() >= {*absent}:
+                return places
             if self.named and len(table.errors) == table.rows:
                 return places
             if self.named:
@@ -247,6 +249,10 @@ class Schema:
             feature.complete or bool(strange) or (feature.optional and at is None)
             for feature, at in zip(self.features, positions, strict=True)
         ]
+        return self.warn_of_filling(blank)
+
+    def warn_of_filling(self, blank: Bools) -> list[Notice]:
+        """`blank` marks the cells, by row and feature, that the sender may not expect filled."""
         if not len(rows := np.flatnonzero(blank.any(axis=1))):
             return []
         names = [self.names[at] for at in np.flatnonzero(blank.any(axis=0))]

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias
 
 import pyarrow as pa
 
-from engine._compute.arrays import Floats, Ints
+from engine._compute.arrays import Bools, Floats, Ints
 from engine.errors import InvalidData, InvalidOption, NearmarginError
 
 Column: TypeAlias = pa.ChunkedArray | Floats | Sequence[Any]
@@ -100,6 +100,8 @@ class Table:
     """Each row's line in its file, from 1."""
     of_records: bool = False
     """True where each row names its own columns, and so may leave some out."""
+    omitted: Mapping[str, Bools] = field(default_factory=dict)
+    """By column, the rows that leave it out. That is not the same as sending a blank."""
     vectors: Mapping[str, int] = field(default_factory=dict)
     """The length of each column of vectors that was spread out."""
     index: Sequence[str] = ()

@@ -17,6 +17,7 @@ from engine.tables.labels import (
     Label,
     check_classes,
     merge_labels,
+    respelled,
     to_labels,
     too_many,
     words_that_are_classes,
@@ -70,7 +71,7 @@ def later_target(
     textual = any(isinstance(label, str) for label in known)
     found, places = to_labels(alone.table.columns[0], schema.label, missing, as_written=textual)
     limits.enforce("max_classes", len(found))
-    labels, codes = merge_labels(found, known)
+    labels, codes = merge_labels(respelled(found, known), known)
     return Classes(labels, np.array([*codes, -1])[places])
 
 

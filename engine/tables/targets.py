@@ -56,6 +56,9 @@ class Classes:
     def take(self, rows: Ints) -> Self:
         return replace(self, codes=self.codes[rows])
 
+    def with_truth(self, truth: NDArray[Any]) -> Self:
+        return replace(self, codes=truth)
+
     def joined(self, more: "Target") -> "Classes":
         """With more rows, whose new labels follow these."""
         labels, codes = merge_labels(more.labels, self.labels)
@@ -86,6 +89,9 @@ class _Classless:
 
     def decoded(self, truth: NDArray[Any]) -> NDArray[Any]:
         return truth
+
+    def with_truth(self, truth: NDArray[Any]) -> Self:
+        return replace(self, truth=truth)  # type: ignore[type-var]
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from engine.spaces.encoders import Encoder
 from engine.tables import Classes
 from engine.tables.dataset import Dataset
 from engine.tables.ids import Ids, spelling
-from engine.tables.labels import Label, merge_labels, sort_order, to_labels
+from engine.tables.labels import Label, merge_labels, respelled, sort_order, to_labels
 from engine.tables.targets import Numbers
 from engine.text import Values
 
@@ -118,7 +118,8 @@ def relabelled(data: Dataset, rows: Ints, labels: Sequence[Label]) -> Dataset:
         (truth := data.target.truth.copy())[rows] = labels
         return replace(data, target=Numbers(truth))
     distinct, places = to_labels(list(labels), "relabel", missing=[])
-    classes, recoded = merge_labels(distinct, data.target.labels)
+    known = data.target.labels
+    classes, recoded = merge_labels(respelled(distinct, known), known)
     codes = data.target.codes.copy()
     codes[rows] = np.array(recoded, np.int64)[places]
     return replace(data, target=Classes(classes, codes))

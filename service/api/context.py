@@ -64,7 +64,9 @@ class Context:
         )
         self.scrubber = Scrubber(self.database)
         self.feedback, self.history = Feedback(self.database), History(self.database)
-        self.versions = Versions(self.registry, self.feedback, self.store, self.cache, self.scratch)
+        self.versions = Versions(
+            self.registry, self.feedback, self.store, self.artifacts, self.cache, self.scratch
+        )
         self.keeper = Keeper(self.database, self.versions, self.queue, settings)
         self.warm, self.stopping = threading.Event(), threading.Event()
         self._lanes = WeakKeyDictionary[Model, _Lane]()

@@ -12,8 +12,7 @@ from engine.model.stored import artifact
 from engine.options import Limits
 from engine.reports.checks import with_warnings
 from engine.reports.rows import RowPage
-from engine.tables import Dataset
-from engine.updates import revised
+from engine.updates import Edit, Examples, revised
 from engine.updates.changes import encoders_of
 from engine.updates.deltas import delta_between, largest_delta
 from service.api import intake, submission
@@ -68,11 +67,13 @@ async def _prepare(context: Context, name: str, body: Body, upload: Path) -> int
 
 
 def _order(
-    parent: Parent, added: Dataset | None, asked: NewExamples, limits: Limits, upload: Path
+    parent: Parent, added: Examples | None, asked: NewExamples, limits: Limits, upload: Path
 ) -> intake.Order:
     """Check the changes and store all that the job needs, so that it can outlive the parent."""
     encoders = [] if asked.relearn else encoders_of(parent.base)
-    rows, options = changed = parent.rows.then(added, asked, encoders, limits)
+    before = parent.rows
+    edit = Edit.of(before.rows, added, asked)
+    rows, options = changed = before.after(edit, encoders, limits)
     task, base = "model" if asked.relearn else "revision", {}
     if asked.relearn:
         training.validate(rows, options)
@@ -80,7 +81,7 @@ def _order(
     else:
         model, delta = revised(parent.base, rows, options), delta_between(parent.base, changed)
         # A removed row would live on in a shared base, after its own model was deleted.
-        if asked.removes or len(delta.removed) or len(delta) > largest_delta(parent.base):
+        if len(edit.gone) or len(delta.removed) or len(delta) > largest_delta(parent.base):
             artifact.write(
                 upload, model=replace(model, predictor=replace(model.predictor, layout=None))
             )

@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import anyio
@@ -10,10 +11,10 @@ from fastapi import Request, Response
 from pydantic import BaseModel
 from sqlalchemy.exc import IntegrityError
 
-from engine.errors import InvalidOption
+from engine.errors import InvalidData, InvalidOption
 from engine.model import Model
-from engine.tables import Dataset, Notice
-from engine.updates.changes import targets
+from engine.tables import Notice
+from engine.updates import Edit, Examples
 from service.api import intake
 from service.api.aliases import IF_MATCH, check_preconditions
 from service.api.answers import answer
@@ -34,12 +35,14 @@ router = new_router("aliases", "/aliases/{alias}")
 
 
 class ChangeView(BaseModel):
-    """`model_id` is the version that took the change. `warnings` come with the first answer."""
+    """`model_id` is the version that took the change. `warnings` come with the first answer.
+    Once an erasure has ended, `held_by` names every model that still holds the rows."""
 
     alias: str
     change: int
     status: ChangeStatus
     model_id: str | None
+    held_by: list[str] | None
     error: Problem | None
     warnings: list[Notice]
     created_at: datetime
@@ -108,26 +111,31 @@ async def _checked(context: Context, alias: str, body: Body) -> tuple[NewFeedbac
     busy, model = await context.wait_for(current)
     known = NewFeedback, model.schema, model.classes
     asked, added = await intake.digest(context, intake.read_examples, body, *known)
-    await context.compute(_check_rows, context, alias, model, added, asked, busy, heavy=asked.erase)
-    return asked, added.warnings if added else []
+    check = partial(_check_rows, context, alias, model, added, asked, busy=busy)
+    return asked, await context.compute(check, heavy=asked.erase)
 
 
 def _check_rows(
     context: Context,
     alias: str,
     model: Model,
-    added: Dataset | None,
+    added: Examples | None,
     asked: NewFeedback,
+    *,
     busy: bool,
-) -> None:
+) -> list[Notice]:
+    """Gives the added rows' warnings."""
+    rows = model.rows()
     try:
-        removed = targets(model.rows(features=False), added, asked)[0]
-    except InvalidOption:
-        if busy and (asked.removes or asked.relabel):  # a queued change may bring the row
-            return
+        edit = Edit.of(rows, added, asked)
+    except (InvalidOption, InvalidData):
+        names_rows = asked.removes or asked.relabel or (added and added.lacking)
+        if busy and names_rows:  # a queued change may bring them
+            return []
         raise
     if asked.erase:
-        refuse_if_held(context.versions, context.aliases, alias, model.rows().take(removed))
+        refuse_if_held(context.versions, context.aliases, alias, rows.take(edit.gone))
+    return edit.added.warnings
 
 
 def _first(context: Context, identity: Identity) -> Change | None:
@@ -172,6 +180,7 @@ async def _settled(context: Context, change: Change, wait: float) -> Change:
 
 
 def _view(change: Change) -> dict[str, Any]:
-    fields = {key: getattr(change, key) for key in ("alias", "status", "model_id", "created_at")}
+    stored = "alias", "status", "model_id", "held_by", "created_at"
+    fields = {key: getattr(change, key) for key in stored}
     error = change.error and problem(**change.error)
     return fields | {"change": change.id, "error": error, "warnings": []}

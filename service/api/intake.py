@@ -23,7 +23,7 @@ from engine.tables.ids import Ids
 from engine.tables.readers.json_rows import parse_json
 from engine.text.text_model import TextModel
 from engine.training.comparison import ComparisonRows
-from engine.updates import RevisionOptions
+from engine.updates import Examples, RevisionOptions
 from service.api.bodies import Body
 from service.api.context import Context, context_of
 from service.api.schemas import NewComparison, NewJob, NewModel
@@ -115,11 +115,11 @@ def read_examples(
     schema: type[Revising],
     columns: tables.Schema,
     classes: list[tables.Label],
-) -> tuple[Revising, tables.Dataset | None]:
+) -> tuple[Revising, Examples | None]:
     table, options = _read(body, limits, schema, columns)
     if not table.rows:
         return options, None
-    return options, tables.interpret_as(table, options, limits, columns, classes, to_keep=True)
+    return options, Examples.read(table, options, limits, columns, classes)
 
 
 def read_new_rows(

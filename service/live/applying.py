@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import orjson
 
 from engine import tables
 from engine.errors import ArtifactDamaged, NearmarginError
 from engine.options import Limits, parse
-from engine.updates import ChangedRows
+from engine.updates import ChangedRows, Edit, Examples
 from engine.updates.challenge import losses
 from engine.updates.changes import encoders_of
+from engine.updates.erasure import ErasedRows
 from engine.updates.rows import sharing_ids
 from service.errors import Unavailable
 from service.live.options import FeedbackOptions
@@ -21,7 +23,7 @@ from service.registry.feedback import Stale, Step
 
 # These are no fault of a change, which waits for them to pass.
 _PASSING = Stale, Unavailable, ArtifactDamaged, OSError, *OUTAGES
-_DROPPED = {"body": None, "options": None}
+_DROPPED: dict[str, Any] = {"body": None, "options": None}
 
 logger = logging.getLogger(__name__)
 
@@ -57,31 +59,34 @@ def _apply_all(
     for change in batch:
         given = change.options or {}
         asked = parse(FeedbackOptions, given["revision"])
-        added, fields = _rows_of(change, asked, rows, limits), fields | given["record"]
-        score = {} if added is None else _score(parent, rows, added)
-        rows = rows.then(added, asked, encoders_of(parent.base), limits, replacing=True)
-        status = "learning" if change.sequel else "applied"
-        step.changes.append((change, {"status": status} | score | _DROPPED))
+        edit = Edit.of(rows.rows, _examples_of(change, asked, rows, limits), asked)
+        done = {"status": "learning" if change.sequel else "applied"} | _DROPPED
+        done |= _score(parent, rows, edit)
+        if asked.erase:  # until the models that hold them have been found
+            done["body"] = orjson.dumps(ErasedRows.of(rows.rows.take(edit.gone)).rows)
+        step.changes.append((change, done))
+        rows, fields = rows.after(edit, encoders_of(parent.base), limits), fields | given["record"]
     numbers = ", ".join(str(change.id) for change in batch)
     step.history.append(("feedback", f"Change{'s' * (len(batch) > 1)} {numbers}."))
     versions.publish(step, parent, rows, **fields)
 
 
-def _rows_of(
+def _examples_of(
     change: Change, asked: FeedbackOptions, rows: ChangedRows, limits: Limits
-) -> tables.Dataset | None:
+) -> Examples | None:
     """It is read only now, since the alias may have moved to a model with other columns."""
     schema, classes = rows.rows.schema, rows.rows.target.labels
     table, _ = tables.read(change.body or b"", asked, limits, schema, rows_optional=True)
     if not table.rows:
         return None
-    return tables.interpret_as(table, asked, limits, schema, classes, to_keep=True)
+    return Examples.read(table, asked, limits, schema, classes)
 
 
-def _score(parent: Parent, rows: ChangedRows, added: tables.Dataset) -> dict[str, Any]:
+def _score(parent: Parent, rows: ChangedRows, edit: Edit) -> dict[str, Any]:
     """A row that replaces another is no new example: the model has its twin."""
-    parent.model.needs_labels("Feedback")
-    known = rows.rows.take(sharing_ids(rows.rows, added))
+    if not len(added := edit.added):
+        return {}
+    known = rows.rows.take(edit.gone)
     new = added.take(np.delete(np.arange(len(added)), sharing_ids(added, known)))
     loss = float(losses(parent.model, new).sum())
     return {"task": added.target.task, "rows": len(new), "loss": loss}

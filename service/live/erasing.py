@@ -1,31 +1,46 @@
 """The start and the end of an erasure. Between them, a job learns the model again."""
 
 import secrets
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from enum import IntEnum
+from functools import cache
+from typing import Any
 
+import orjson
 from sqlalchemy import Engine
 
-from engine.inference.fields import field_reader
-from engine.model import Model
+from engine.errors import ArtifactDamaged
 from engine.tables import Dataset
-from engine.updates.rows import sharing_ids
+from engine.updates.erasure import ErasedRow, ErasedRows
+from service.artifacts import Deleted
 from service.errors import InUse, NotFound
+from service.jobs.files import release
 from service.live.versions import Versions, mark_of
-from service.registry import Alias, Aliases
-from service.registry.feedback import Step
-from service.registry.scrubbing import scrub
+from service.registry import ACTIVE, Alias, Aliases, Change
+from service.registry.erasures import Erasures
+from service.registry.feedback import Stale, Step
+from service.registry.registry import State
+from service.registry.scrubbing import rewrite
 from service.storage import job_of, upload_key
 
 
+class _Holds(IntEnum):
+    NO = 0
+    PERHAPS = 1  # enough to name a model, but not to delete it
+    YES = 2
+
+
 def refuse_if_held(versions: Versions, aliases: Aliases, name: str, rows: Dataset) -> None:
-    """Another alias holds the rows if its model has their columns, and has or once had them."""
-    holders = []
+    """Another alias that serves these rows, from the same columns, would go on doing so."""
+    erased, holders = ErasedRows.of(rows), []
     for other in aliases.all() if len(rows) else ():
         with suppress(NotFound):
             features = versions.registry.get("model", other.name).outcome["data"]["features"]
             if other.name != name and [each["name"] for each in features] == rows.schema.names:
                 _, *models = versions.cache.with_base(other.name)
-                holders += [repr(other.name)] * any(_holds(model, rows) for model in models)
+                if any(erased.are_among(model.rows()) for model in models):
+                    holders.append(repr(other.name))
     if holders:
         raise InUse(
             f"These rows are also under the alias {', '.join(holders)}. Delete that alias, or move "
@@ -33,22 +48,86 @@ def refuse_if_held(versions: Versions, aliases: Aliases, name: str, rows: Datase
         )
 
 
-def _holds(model: Model, rows: Dataset) -> bool:
-    """By their ids, or else by their numbers and their cells."""
-    if len(sharing_ids(model.rows(features=False), rows)):
-        return True
-    theirs = model.rows().among(rows.numbers)
-    ours = rows.among(theirs.numbers)
-    first, second = (field_reader(data, rows.schema.names) for data in (ours, theirs))
-    return any(first(at) == second(at) for at in range(len(ours)))
-
-
-def purge(versions: Versions, database: Engine, alias: Alias) -> None:
-    """Once the earlier versions' records have gone, delete their bytes."""
-    if not (erasures := versions.feedback.having(alias.name, "erasing")):
+def finish_erasures(versions: Versions, database: Engine, alias: Alias) -> None:
+    """Once the alias serves a model that never saw the rows, delete all that is left of them."""
+    if not (changes := versions.feedback.having(alias.name, "erasing")):
         return
+    for change in (each for each in changes if each.held_by is None):
+        _delete_holders(versions, Erasures(database), alias, change)
+    done: dict[str, Any] = {"status": "applied"}
+    step = Step(alias)
+    try:
+        _delete_files(versions, alias, changes)
+    except InUse as refusal:
+        done = {"status": "failed", "error": {"code": refusal.code, "detail": str(refusal)}}
+        step.history = [("failed", str(refusal))]
+    if rewrite(database):
+        step.changes = [(change, done) for change in changes]
+        versions.take(step)
+
+
+def _delete_holders(versions: Versions, erasures: Erasures, alias: Alias, change: Change) -> None:
+    """Only models that the alias has served or made are its own to delete."""
+    under, relatives = erasures.under(alias.name), erasures.relatives(alias)
+    states = versions.registry.states(erasures.models())
+    if alias.model_id not in states:  # pruned, since the alias has moved on
+        raise Stale
+    rows = [ErasedRow(**row) for row in orjson.loads(erasures.erased_rows(change) or b"[]")]
+    erased = ErasedRows(rows or [*_removed_earlier(versions, alias, under & relatives & {*states})])
+    clean = states[alias.model_id].whole["base"]  # and so is every version that rests on it
+
+    @cache
+    def file_holds(key: str, *, related: bool) -> _Holds:
+        return _holding(versions.artifacts.parts(key), erased, related=related)
+
+    holding = {}
+    for state in (each for each in states.values() if each.whole["base"] != clean):
+        related = state.id in relatives
+        try:
+            holding[state.id] = max(file_holds(key, related=related) for key in _files(state))
+        except (FileNotFoundError, ArtifactDamaged):
+            if versions.registry.states([state.id]).get(state.id) != state:  # its job has ended
+                raise Stale from None
+            holding[state.id] = _Holds.YES if related else _Holds.PERHAPS
+    doomed = [model for model in under if holding.get(model) == _Holds.YES]
+    erasures.delete(change, doomed, [model for model, holds in holding.items() if holds])
+    for model in doomed:
+        versions.cache.forget(model)
+    release(versions.store, versions.registry, *doomed)
+
+
+def _removed_earlier(versions: Versions, alias: Alias, earlier: set[str]) -> Iterator[ErasedRow]:
+    """For an erasure that names no rows."""
+    kept = versions.parent(alias.model_id).model.rows(features=False).numbers
+    for model_id in earlier - {alias.job}:
+        with suppress(NotFound, Deleted, ArtifactDamaged):
+            for model in versions.cache.with_base(model_id)[1:]:
+                yield from ErasedRows.of(model.rows().among(kept, invert=True)).rows
+
+
+def _files(state: State) -> list[str]:
+    own = upload_key(state.id) if state.status in ACTIVE else state.artifact
+    return [key for key in (own, state.base) if key]
+
+
+def _holding(parts: dict[str, Any], erased: ErasedRows, *, related: bool) -> _Holds:
+    """Of a file: a whole model, a version's delta, or a job's rows."""
+    if model := parts.get("model"):
+        if related and model.holdout.removed:  # it learned from rows that it no longer lists
+            return _Holds.YES
+        rows = model.rows()
+    else:
+        rows = parts["delta"].added if "delta" in parts else parts["data"]
+    if erased.are_among(rows):
+        return _Holds.YES
+    if erased.share_ids_with(rows):  # among relatives, an id always means the same row
+        return _Holds.YES if related else _Holds.PERHAPS
+    return _Holds.NO
+
+
+def _delete_files(versions: Versions, alias: Alias, erasures: Sequence[Change]) -> None:
     keys, mark = [key for key, _ in versions.store.list("m_")], mark_of(alias.name)
-    # No version that was under way can now be published, so one with no record is an orphan.
+    # No version that is under way can now be published, so one with no record is an orphan.
     versions.take(Step(alias, settings={"version": (token := secrets.token_hex(8))}))
     alias.version, recorded = token, versions.registry.states({job_of(key) for key in keys})
     # An upload or another alias's version may be just ahead of its record. No job's artifact is.
@@ -56,5 +135,4 @@ def purge(versions: Versions, database: Engine, alias: Alias) -> None:
     uploads = [upload_key(str(change.job)) for change in erasures]
     for key in {*orphans, *uploads} - versions.registry.needed(orphans):
         versions.store.delete(key)
-    if scrub(database):
-        versions.take(Step(alias, changes=[(c, {"status": "applied"}) for c in erasures]))
+    versions.store.destroy_deleted(versions.registry.needed)

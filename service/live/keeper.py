@@ -14,7 +14,7 @@ from engine.options import Limits
 from service.errors import Unavailable
 from service.jobs import JobQueue
 from service.live.applying import apply
-from service.live.erasing import purge
+from service.live.erasing import finish_erasures
 from service.live.rebasing import end_job, start_job
 from service.live.versions import Versions
 from service.registry import OUTAGES, Aliases
@@ -70,7 +70,7 @@ class Keeper:
             alias = find(name)
         if alias is None:
             return False
-        purge(versions, self._database, alias)
+        finish_erasures(versions, self._database, alias)
         if batch := versions.feedback.next_batch(name):
             apply(versions, alias, batch, self._limits)
         if (

@@ -9,7 +9,7 @@ from engine.updates import RevisionOptions
 
 class FeedbackOptions(RevisionOptions):
     erase: bool = False
-    """Learn again without the removed rows, and delete every earlier version under the alias."""
+    """Learn again without the removed rows, and delete the alias's versions that hold them."""
 
     @model_validator(mode="after")
     def _erasing_relearns(self) -> Self:

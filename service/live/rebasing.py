@@ -62,9 +62,9 @@ def end_job(versions: Versions, alias: Alias) -> None:
     ]:
         return _give_up(versions, alias, served, worse[0])
     erases = any(change.sequel == "erase" for change in served)
-    step = Step(alias, settings={"job": None}, erases=erases)
+    step = Step(alias, settings={"job": None})
     step.settings |= {} if job.task == "fold" else {"tried": 0}
-    step.history = [("fold" if job.task == "fold" else "relearn", None)]
+    step.history = [("erase" if erases else "fold" if job.task == "fold" else "relearn", None)]
     step.changes = [
         (c, {"status": "erasing" if c.sequel == "erase" else "applied"}) for c in served
     ]
@@ -85,7 +85,8 @@ def _give_up(
     step = Step(alias, settings={"job": None})
     if why["code"] != "worker_lost":
         step.settings["tried"] = versions.parent(alias.model_id).model.holdout.changed
-        step.changes = [(change, {"status": "failed", "error": why}) for change in served]
+        failure = {"status": "failed", "error": why, "body": None}
+        step.changes = [(change, failure) for change in served]
         detail = f"No new model was taken. {why['detail']}"
         if any(change.sequel == "erase" for change in served):
             detail += " The rows were removed, but not erased: send `erase` again."

@@ -13,6 +13,7 @@ from engine.options import parse
 from engine.reports.checks import with_warnings
 from engine.updates import ChangedRows, revised
 from engine.updates.deltas import delta_between
+from service.artifacts import Artifacts
 from service.cache import ModelCache
 from service.errors import NotFound
 from service.jobs.files import release
@@ -47,6 +48,7 @@ class Versions:
     registry: Registry
     feedback: Feedback
     store: Store
+    artifacts: Artifacts
     cache: ModelCache
     scratch: Scratch
 

@@ -46,7 +46,6 @@ class Step:
     settings: dict[str, Any] = field(default_factory=dict)  # the alias's other new values
     changes: list[tuple[Change, dict[str, Any]]] = field(default_factory=list)  # and theirs
     history: list[tuple[Cause, str | None]] = field(default_factory=list)
-    erases: bool = False  # every earlier version
 
     def write(self, session: Session) -> None:
         alias, values = self.alias, self.settings | {"name": self.alias.name}
@@ -64,33 +63,8 @@ class Step:
             same = update(Change).filter_by(id=change.id, status=change.status)
             if session.scalar(same.values(values).returning(Change.id)) is None:
                 raise Stale
-        if self.erases:
-            self.history = [("erase", self._erase(session))]
         where = {"alias": alias.name, "model_id": self.model_id or alias.model_id}
         session.add_all(Move(**where, cause=cause, detail=detail) for cause, detail in self.history)
-
-    def _erase(self, session: Session) -> str:
-        """Gives a sentence on what is left."""
-        name, spared = self.alias.name, [self.model_id, self.alias.job]
-        served = select(Move.model_id).filter_by(alias=name)
-        earlier = Record.id.in_(served) | (Record.made_by == name)
-        kin, links = (
-            {*session.scalars(served)},
-            session.execute(select(Record.id, Record.parent)).all(),
-        )
-        while more := {end for link in links if kin & {*link} for end in link if end} - kin:
-            kin |= more
-        unused = Record.id.not_in(select(Alias.model_id)) & Record.id.not_in(spared)
-        session.execute(delete(Record).where(earlier & unused))
-        # A refusal may quote an id or a label.
-        blank = {"code": "invalid_data", "detail": "It failed. Its cause was erased."}
-        session.execute(update(Change).filter_by(alias=name, status="failed").values(error=blank))
-        session.execute(
-            update(Move).filter_by(alias=name, cause="failed").values(detail=blank["detail"])
-        )
-        if left := sorted(kin & {*session.scalars(select(Record.id))} - {*spared}):
-            return f"These related models were not this alias's to delete: {', '.join(left)}."
-        return "Every earlier version was deleted."
 
 
 class Feedback:

@@ -89,7 +89,8 @@ class Alias(Base):
 
 
 class Change(Base):
-    """Feedback to an alias. Its body and its options are dropped as soon as it is applied."""
+    """Feedback to an alias. Its body and its options are dropped as soon as it is applied. An
+    erasure's body then holds the erased rows, until the models that have them are found."""
 
     __tablename__ = "changes"
 
@@ -103,6 +104,7 @@ class Change(Base):
     sequel: Mapped[Literal["relearn", "erase"] | None] = mapped_column(String)
     job: Mapped[str | None]  # which does the sequel
     model_id: Mapped[str | None]
+    held_by: Mapped[list[str] | None] = mapped_column(JSON)  # the models that an erasure left
     error: Mapped[dict[str, str] | None] = mapped_column(JSON)
     task: Mapped[str | None]
     rows: Mapped[int] = mapped_column(default=0)  # that were predicted before they were learned

@@ -1,4 +1,4 @@
-"""Ridding SQLite's file and its log of the bytes of deleted records."""
+"""Ridding the database's files of the bytes of deleted records."""
 
 import threading
 import time
@@ -6,9 +6,25 @@ from contextlib import suppress
 
 from sqlalchemy import Engine
 
-from service.registry.database import OUTAGES
+from service.registry.database import OUTAGES, connect
 
 _REST = 20  # times as long as a scrub took, since writers wait for it
+
+
+def rewrite(database: Engine) -> bool:
+    """For an erasure, which is worth a moment's lock on PostgreSQL too. False if a reader was in
+    the way."""
+    if database.name == "sqlite":
+        return scrub(database)
+    patient = connect(database.url.render_as_string(hide_password=False))
+    try:
+        with patient.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            # All other queries would queue behind a long wait for the lock.
+            connection.exec_driver_sql("SET lock_timeout = '200ms'")
+            connection.exec_driver_sql("VACUUM FULL changes, moves, records")
+    finally:
+        patient.dispose()
+    return True
 
 
 def scrub(database: Engine) -> bool:

@@ -3,9 +3,11 @@
 import base64
 import hashlib
 import logging
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,7 +17,7 @@ from boto3.s3.transfer import TransferConfig
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 
-from service.errors import Unavailable
+from service.errors import InUse, Unavailable
 from service.storage.store import Store, open_copy
 
 # The parts of an upload that a crash cuts short would stay, unlisted. So few files go in parts.
@@ -72,6 +74,29 @@ class Bucket(Store):
         with _reaching():
             self._s3.delete_object(Bucket=self._name, Key=self._prefix + key)
 
+    def destroy_deleted(self, needed: Callable[[Collection[str]], set[str]]) -> None:
+        """A versioned bucket only hides a deleted file behind a marker."""
+        with _reaching(), _keeping_refused():
+            copies, hidden = self._versions()
+            for key in hidden - needed(hidden):
+                for version in copies[key]:
+                    self._s3.delete_object(
+                        Bucket=self._name, Key=self._prefix + key, VersionId=version
+                    )
+
+    def _versions(self) -> tuple[Mapping[str, Sequence[str]], set[str]]:
+        """Each key's versions, with its markers last so that no file comes back, and the keys that
+        a marker hides."""
+        paginator = self._s3.get_paginator("list_object_versions")
+        pages = [*paginator.paginate(Bucket=self._name, Prefix=self._prefix)]
+        files = [item for page in pages for item in page.get("Versions", ())]
+        markers = [item for page in pages for item in page.get("DeleteMarkers", ())]
+        versions = defaultdict(list)
+        for item in (*files, *markers):
+            versions[item["Key"].removeprefix(self._prefix)].append(item["VersionId"])
+        latest = (item["Key"] for item in markers if item["IsLatest"])
+        return versions, {key.removeprefix(self._prefix) for key in latest}
+
     def _download(self, key: str, file: IO[bytes]) -> None:
         with _reaching():
             try:
@@ -88,6 +113,26 @@ def _add_md5(params: dict[str, Any], **_: object) -> None:
         digest.update(chunk)
     body.seek(0)
     params["ContentMD5"] = base64.b64encode(digest.digest()).decode()
+
+
+@contextmanager
+def _keeping_refused() -> Iterator[None]:
+    """A lock or a policy will not pass as an outage would."""
+    try:
+        yield
+    except ClientError as error:
+        status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+        if status == HTTPStatus.NOT_IMPLEMENTED:  # a server that keeps no versions
+            return
+        if status >= 500 or status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS):
+            raise
+        logger.error("The store keeps deleted files: %s", error)
+        raise InUse(
+            "The rows are in no model of this alias, but the bucket may keep them in noncurrent "
+            f"versions: it refused {error.operation_name} with {error.response['Error']['Code']}. "
+            "Allow s3:ListBucketVersions and s3:DeleteObjectVersion, or wait for any Object Lock "
+            "to end, and send `erase` again."
+        ) from None
 
 
 @contextmanager

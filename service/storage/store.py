@@ -7,7 +7,7 @@ A store that is down raises `Unavailable`, and a key that it lacks `FileNotFound
 import logging
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -68,6 +68,10 @@ class Store(ABC):
 
     @abstractmethod
     def delete(self, key: str) -> None: ...
+
+    def destroy_deleted(self, needed: Callable[[Collection[str]], set[str]]) -> None:  # noqa: B027
+        """Destroy any copies that it has kept of deleted files, or raise `InUse`. A file that is
+        still `needed` was deleted by someone else, and its copies are left for a restore."""
 
     def discard(self, prefix: str) -> None:
         """Delete each key that starts so. What an outage leaves behind is swept later."""

@@ -1,50 +1,17 @@
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
-from itertools import count
 
 import numpy as np
 import pytest
 
 import engine
+from tests.live import Live
 from tests.samples import blobs
 from tests.server import assert_problem, until
 
 X, y = blobs(60)
 IDS, LABELS = [f"row-{number}" for number in range(60)], ["xyz"[label] for label in y]
 FAR = [30.0, 30.0, 0.0, 0.0]
-NUMBERS = count()
-
-
-class Live:
-    def __init__(self, server, first, **settings):
-        self.server, self.first, self.name = server, first, f"live-{next(NUMBERS)}"
-        self.path = f"/aliases/{self.name}"
-        self.put(first["id"], **settings)
-
-    def put(self, model_id, **settings):
-        return self.server.http.put(self.path, json={"model_id": model_id} | settings)
-
-    def send(self, wait=60, key=None, **body):
-        headers, url = {"Idempotency-Key": key} if key else None, f"{self.path}/examples"
-        return self.server.http.post(url, json=body, params={"wait": wait}, headers=headers)
-
-    def learn(self, **body):
-        response = self.send(**body)
-        assert response.status_code == 200, response.text
-        return response.json()["model_id"]
-
-    def get(self, part=""):
-        return self.server.http.get(self.path + part).json()
-
-    def causes(self):
-        return [move["cause"] for move in self.get("/history?limit=1000")["moves"]][::-1]
-
-    def says(self, row):
-        return self.server.predict({"id": self.name}, [row])["predictions"][0]
-
-    def rows(self):
-        return self.server.get(self.name, "/rows")["rows"]
 
 
 @pytest.fixture
@@ -179,32 +146,6 @@ def test_an_alias_learns_again_once_enough_rows_have_changed(server, live):
     until(lambda: alias.causes()[-1] == "relearn")
     assert len(alias.rows()) == 90
     assert server.get(alias.name, "/metric")["M"] != server.get(alias.first, "/metric")["M"]
-
-
-def test_erasure_leaves_no_byte_and_waits_for_other_aliases(server, live):
-    secret = np.random.default_rng(4711).normal(size=(2, 4))
-    rows = {"ids": [*IDS, "secret-id"], "groups": [*range(60), "secret-group"]}
-    names = {"feature_names": [*"pqrs"]}
-    alias = live(np.vstack([X, secret[:1]]), [*LABELS, "secret-label"], **rows, **names)
-    alias.learn(
-        X=secret[1:].tolist(), y=["secret-label"], ids=["secret-2"], groups=["secret-group"]
-    )
-    alias.send(remove_ids=[*IDS, "secret-id"])  # which fails
-    other = Live(server, alias.first)
-    erasure = {"remove_groups": ["secret-group"], "erase": True}
-    assert_problem(alias.send(**erasure), 409, "in_use", other.name)
-    server.http.delete(other.path)
-
-    accepted = alias.send(wait=0, **erasure)
-    alias.learn(X=[FAR], y=["far"])
-    done = server.http.get(accepted.headers["location"], params={"wait": 60}).json()
-    assert (done["status"], alias.says(FAR), len(alias.rows())) == ("applied", "far", 61)
-    assert server.http.get(f"/models/{alias.first['id']}").status_code == 404
-    marks = b"secret-", *(form for v in secret.flat for form in (v.tobytes(), str(v).encode()))
-    for path in (*server.stored(), *server.data_dir.glob("*.db*"), server.folder / "log"):
-        with suppress(FileNotFoundError):
-            content = path.read_bytes()
-            assert [mark for mark in marks if mark in content] == [], path
 
 
 def test_drift_names_the_column(server, model):

@@ -15,7 +15,7 @@ from nearmargin_client._flows import Awaiting, Blocking, Compute, Flow, operatio
 from nearmargin_client._model import AsyncModel, BaseModel, Model
 from nearmargin_client._rows import Body, Labels, Rows, encode
 from nearmargin_client._session import Session, authorization, read, segment, service_url
-from nearmargin_client._terminal import Report, log_warnings, reporting
+from nearmargin_client._terminal import Report, log_warnings, logger, reporting
 from nearmargin_client._values import Document
 
 _CHANGE_STAGES = {"queued": 0.0, "learning": 0.3, "erasing": 0.9}
@@ -178,6 +178,8 @@ class BaseClient(Generic[Http, ItsModel, ItsComparison]):
                     report(_CHANGE_STAGES[change["status"]], change["status"])
         if why := change["error"]:
             raise JobFailed(why["code"], why["detail"], status=why["status"])
+        if holders := change["held_by"]:
+            logger.warning("These models still hold the erased rows: %s.", ", ".join(holders))
         return change
 
     @operation

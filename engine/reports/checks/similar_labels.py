@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from engine.tables import Dataset, Notice, TableOptions
-from engine.tables.table import fold, listed
+from engine.tables.labels import loosely
+from engine.tables.table import listed
 
 
 def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:
     spellings = defaultdict(list)
     for label in data.target.labels:
         if isinstance(label, str):
-            spellings[fold(label).replace(" ", "").removesuffix(".")].append(repr(label))
+            spellings[loosely(label)].append(repr(label))
     if alike := [" and ".join(each) for each in spellings.values() if len(each) > 1]:
         detail = (
             "These labels differ only in case, spacing or a final stop, and are separate classes: "

@@ -81,7 +81,10 @@ def from_records(records: Sequence[Any], *, skip_errors: bool = False) -> Table:
         raise InvalidData("The records share almost no keys. Give each the same columns.")
     columns = [_vectors([record.get(name) for record in records]) for name in names]
     table = from_columns(columns, list(map(str, names)), len(records))
-    return replace(table, of_records=True, errors=refusals.by_row())
+    omitted = {}
+    if any(len(record) < len(names) for record in records):
+        omitted = {str(name): np.array([name not in each for each in records]) for name in names}
+    return replace(table, of_records=True, omitted=omitted, errors=refusals.by_row())
 
 
 def _in_rows(rows: Any) -> Any:

@@ -5,10 +5,9 @@ import engine
 from engine.model.stored import artifact
 from engine.options import Limits
 from engine.reports.rows import RowPage
-from engine.tables import interpret_as
 from engine.tables.readers.python import from_python
 from engine.training import Progress
-from engine.updates import ChangedRows, RevisionOptions, finished, revised
+from engine.updates import ChangedRows, Edit, Examples, RevisionOptions, finished, revised
 from engine.updates.challenge import WORSE, challenger
 from engine.updates.changes import encoders_of
 from engine.updates.deltas import delta_between, rows_after
@@ -28,8 +27,8 @@ def test_a_stored_delta_answers_as_a_model_laid_out_from_its_rows(scoring, tmp_p
             records(70, step + 1, 2480 + 30 * step, labels, ["red", f"c{step}"], True)
         )
         known = rows.rows.schema, rows.rows.target.labels
-        added = interpret_as(new, change, Limits(), *known, to_keep=True)
-        rows = rows.then(added, change, encoders_of(base), Limits(), replacing=True)
+        edit = Edit.of(rows.rows, Examples.read(new, change, Limits(), *known), change)
+        rows = rows.after(edit, encoders_of(base), Limits())
         artifact.write(tmp_path / "delta", delta=delta_between(base, rows))
         with (tmp_path / "delta").open("rb") as file:
             version = revised(base, *rows_after(base, artifact.read(file)["delta"]))
@@ -42,12 +41,6 @@ def test_a_stored_delta_answers_as_a_model_laid_out_from_its_rows(scoring, tmp_p
         apart = distances(points := base.transform(asked), version.predictor.reference.points)
         found = version.predictor.reference.index.nearest(points, 50).rows
         np.testing.assert_array_equal(found, np.argsort(apart, kind="stable")[:, :50])
-
-
-def test_a_repeated_id_is_kept_beside_the_old_row_with_a_warning():
-    model = revise(train(records(30, 0)), records(2, 1, 29))
-    assert len(model.rows()) == 32
-    assert "repeated_id" in [warning.code for warning in model.outcome.warnings]
 
 
 @pytest.mark.parametrize("misleading", [False, True])

@@ -135,7 +135,9 @@ def parser() -> ArgumentParser:
     feedback = command(
         "feedback", commands.feedback, "alias", "file?", relabel="as JSON", **removals
     )
-    feedback.add_argument("--erase", action="store_true", help="and delete every earlier version")
+    feedback.add_argument(
+        "--erase", action="store_true", help="and delete each version that holds them"
+    )
     command("change", commands.change, "alias").add_argument("number", type=_count, metavar="N")
     revise = command("revise", commands.revise, "id", "file?", relabel="as JSON", **removals)
     revise.add_argument("--relearn", action="store_true", help="learn the metric again too")
