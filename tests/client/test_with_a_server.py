@@ -324,3 +324,8 @@ def test_a_url_that_ends_in_v2_by_mistake_is_told_to_be_wrong(server):
         pytest.raises(NotFound, match="the URL"),
     ):
         client.aliases()
+
+
+def test_predict_says_why_a_row_was_skipped(model, caplog):
+    assert model.predict([[3, 0, 0, 0], [3, 0, "big", 0]], errors="skip") == ["x", None]
+    assert "skipped: 1. The first: Row 1, column 'c'" in caplog.text

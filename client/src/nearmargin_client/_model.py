@@ -31,6 +31,9 @@ class BaseModel(Job, Generic[Same]):
         """One label per row. It is None only where an option lets a row be declined or skipped."""
         answer = read((yield from self._post("predict", X, options)))
         log_warnings(answer)
+        if skipped := answer.get("row_errors"):
+            first = printable(skipped[0]["detail"])
+            logger.warning("Rows that were skipped: %d. The first: %s", len(skipped), first)
         return answer["predictions"]
 
     @operation
