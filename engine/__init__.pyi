@@ -21,13 +21,13 @@ from .learners import (
     SimbaMetric,
 )
 from .model import Model
-from .model.stored.artifact import load, save
 from .rules import (
     KNNClassifier,
     LocalRidgeClassifier,
     NearestNeighborClassifier,
     RBWNNClassifier,
 )
+from .stored.artifact import load, save
 
 __all__ = [
     "AGOP",

@@ -10,8 +10,8 @@ from typing import IO, Any
 
 from engine.errors import ArtifactDamaged
 from engine.model import Model
-from engine.model.stored import artifact
 from engine.reports.checks import with_warnings
+from engine.stored import artifact
 from engine.updates import finished, revised
 from engine.updates.deltas import rows_after
 from service.registry import Registry

@@ -12,9 +12,9 @@ import orjson
 
 from engine import training
 from engine.model import Model, TrainingOptions
-from engine.model.stored import artifact
 from engine.options import parse
 from engine.reports.checks import with_warnings
+from engine.stored import artifact
 from engine.training import Progress
 from engine.training.comparison import ComparisonOptions, ComparisonRows, compare
 from engine.updates import finished, revised

@@ -65,7 +65,7 @@ def in_parallel(work: Callable[[slice], object], count: int, size: int) -> None:
     _map(work, list(slices(count, size)))
 
 
-def side_by_side(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Call `work`, which may use BLAS, on each item: one core apiece."""
     with _thread_pools().limit(limits=1, user_api="blas"):
         return _map(work, items)

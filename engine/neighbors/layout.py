@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from engine._compute.arrays import LARGEST_VALUE, Floats, Ints, Singles, slices
-from engine._compute.threads import side_by_side
+from engine._compute.threads import parallel_map
 from engine.errors import InvalidData
 from engine.neighbors.scan import STRIDE
 from engine.neighbors.tree import Tree, blank_slots, build_tree, edited_tree
@@ -49,7 +49,7 @@ class Frame:
         if len(parts) == 1:  # a small request need not pay to limit BLAS
             write(parts[0])
         else:  # BLAS's own threads would go on spinning, and slow the scan that follows
-            side_by_side(write, parts)
+            parallel_map(write, parts)
         return norms
 
 

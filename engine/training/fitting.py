@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from engine._compute.arrays import sample
-from engine._compute.threads import side_by_side
+from engine._compute.threads import parallel_map
 from engine.errors import InvalidOption
 from engine.model.options import MethodOptions
 from engine.model.predictor import Fit, Fold
@@ -46,7 +46,7 @@ def fitted(
         parts = [(blank, half) for half in halves]
     fits: list[Callable[[], Any]] = [partial(learned, blank, data, progress)]
     fits += [partial(_fold, *part, rows, progress.quietly()) for part in parts if len(parts) > 1]
-    space, *unseen = side_by_side(lambda fit: fit(), fits) if fits[1:] else [fits[0]()]
+    space, *unseen = parallel_map(lambda fit: fit(), fits) if fits[1:] else [fits[0]()]
     if with_folds and (len(rows) < len(data) or not unseen):  # rows that `blank` never saw
         rest = np.setdiff1d(data.numbers, rows.numbers) if unseen else data.numbers
         unseen.append(Fold(blank, rest))

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from scipy.sparse import csr_array, hstack
 
 from engine._compute.arrays import Floats, Singles
-from engine._compute.threads import side_by_side
+from engine._compute.threads import parallel_map
 from engine.spaces.encoders.text import lexicon_of
 from engine.spaces.terms import Terms
 from engine.tables import Dataset
@@ -130,7 +130,7 @@ def _grow(
         trees.forest.add_to(scores := np.zeros(outputs[held].shape), positions[held])
         return Grown(trees, scores)
 
-    return side_by_side(grow, plans)
+    return parallel_map(grow, plans)
 
 
 def _links(data: Dataset) -> list[Link]:
@@ -161,7 +161,7 @@ class _Additives:
 
         def fit(penalty: float, count: int) -> tuple[list[Additive], Floats, Floats]:
             """On the first folds: the models, their scores of the held rows, and the truth."""
-            models = side_by_side(partial(AdditiveFitter.fit, penalty=penalty), fitters[:count])
+            models = parallel_map(partial(AdditiveFitter.fit, penalty=penalty), fitters[:count])
             held = [rows for _, rows in splits[:count]]
             scores = [model.scores(design[rows]) for model, rows in zip(models, held, strict=True)]
             return models, np.vstack(scores), outputs[np.concatenate(held)]
@@ -204,7 +204,7 @@ class _Wording:
 
         penalties = _GRAM_PENALTIES["softmax" if link == "softmax" else "number"]
         for penalty in penalties[-1:] if grams.nnz * outputs.shape[1] > _MOST_TRIED else penalties:
-            weights = side_by_side(partial(fit, penalty=penalty), splits)
+            weights = parallel_map(partial(fit, penalty=penalty), splits)
             scores = [
                 np.vstack([own[held] @ w[at] for w, (_, held) in zip(weights, splits, strict=True)])
                 for at, own in enumerate(each)

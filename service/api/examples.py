@@ -8,10 +8,10 @@ from fastapi import Request, Response
 
 from engine import training
 from engine.model.outcome import DataSummary
-from engine.model.stored import artifact
 from engine.options import Limits
 from engine.reports.checks import with_warnings
 from engine.reports.rows import RowPage
+from engine.stored import artifact
 from engine.updates import Edit, Examples, revised
 from engine.updates.changes import encoders_of
 from engine.updates.deltas import delta_between, largest_delta

@@ -15,10 +15,10 @@ from engine._compute.arrays import Ints
 from engine.errors import InvalidData, InvalidOption, TooLarge, Unreadable
 from engine.inference.similar import NeighborOptions
 from engine.model.outcome import DataSummary
-from engine.model.stored import artifact
 from engine.options import Limits, Options, parse
 from engine.reports.preview import Preview
 from engine.reports.scores import EvaluateOptions
+from engine.stored import artifact
 from engine.tables.ids import Ids
 from engine.tables.readers.json_rows import parse_json
 from engine.text.text_model import TextModel

@@ -8,9 +8,9 @@ import orjson
 from sqlalchemy.exc import IntegrityError
 
 from engine.model import Model, TrainingOptions
-from engine.model.stored import artifact
 from engine.options import parse
 from engine.reports.checks import with_warnings
+from engine.stored import artifact
 from engine.updates import ChangedRows, revised
 from engine.updates.deltas import delta_between
 from service.artifacts import Artifacts

@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from engine.model.stored.schema import FORMAT
+from engine.stored.schema import FORMAT
 from tests.released import HERE
 from tests.samples import blobs, csv_of, customers
 from tests.server import Server

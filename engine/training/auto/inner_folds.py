@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine._compute.arrays import Floats, Ints, sample
-from engine._compute.threads import side_by_side
+from engine._compute.threads import parallel_map
 from engine.errors import InvalidOption
 from engine.learners.blend import mean_factor
 from engine.model.outcome import Candidate
@@ -145,7 +145,7 @@ class InnerFolds:
         for recipe in recipes:
             self._prepare(recipe)
         tasks = [(recipe, at) for recipe in recipes for at in range(len(self.folds))]
-        fitted = iter(side_by_side(lambda task: self._fit(*task), tasks))
+        fitted = iter(parallel_map(lambda task: self._fit(*task), tasks))
         succeeded = []
         for recipe in recipes:
             factors = [factor for _ in self.folds if (factor := next(fitted)) is not None]
@@ -160,7 +160,7 @@ class InnerFolds:
         """Enter a recipe whose learners are learned. With `apart`, each kernel and ridge of a
         `local_ridge` rule is entered by itself."""
         singles = [*rule.singles()] if apart and isinstance(rule, LocalRidgeClassifier) else [rule]
-        by_fold = side_by_side(partial(self._votes, recipe, rule, apart), range(len(self.folds)))
+        by_fold = parallel_map(partial(self._votes, recipe, rule, apart), range(len(self.folds)))
         references, votes = zip(*by_fold, strict=True)
         by_rule = zip(singles, zip(*votes, strict=True), strict=True)
         entries = [self._entry(recipe, single, references, own) for single, own in by_rule]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine._compute.threads import side_by_side
+from engine._compute.threads import parallel_map
 from engine.model.options import MethodOptions
 from engine.model.outcome import Candidate
 from engine.rules.match import Match
@@ -51,7 +51,7 @@ def choose_for_pairs(
         figures = float(np.mean(misses**2)), float(np.mean(misses > 0.5))
         return Candidate(recipe.algorithm, recipe.params, scaling, "1nn", {}, *figures)
 
-    selection = side_by_side(tried, _LEARNERS if pairs.teaches else [])
+    selection = parallel_map(tried, _LEARNERS if pairs.teaches else [])
     if not selection:
         return blank.recipe, []
     best = int(np.argmin([candidate.score for candidate in selection]))

@@ -1,6 +1,6 @@
 import threading
 
-from engine._compute.threads import CORES, in_parallel, side_by_side, without_queueing
+from engine._compute.threads import CORES, in_parallel, parallel_map, without_queueing
 
 
 def test_urgent_work_takes_back_what_a_busy_pool_has_not_begun():
@@ -15,7 +15,7 @@ def test_urgent_work_takes_back_what_a_busy_pool_has_not_begun():
     for _ in range(CORES):
         busy.acquire()
     with without_queueing():
-        done = side_by_side(lambda item: (item, threading.current_thread()), range(3))
+        done = parallel_map(lambda item: (item, threading.current_thread()), range(3))
     release.set()
     large.join()
     assert done == [(item, threading.current_thread()) for item in range(3)]

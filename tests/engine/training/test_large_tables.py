@@ -10,12 +10,12 @@ import pytest
 import engine
 from engine._compute.arrays import gathered, release
 from engine.inference import PredictOptions, predict
-from engine.model.stored import artifact
 from engine.options import Limits
 from engine.reports.bounds import BoundReport
 from engine.reports.margins import MarginReport
 from engine.reports.metric import MetricReport
 from engine.spaces.scaling import moments
+from engine.stored import artifact
 from engine.tables import Rows
 from tests.samples import blobs, dataset
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import engine
-from engine.model.stored import artifact
 from engine.options import Limits
 from engine.reports.rows import RowPage
+from engine.stored import artifact
 from engine.tables.readers.python import from_python
 from engine.training import Progress
 from engine.updates import ChangedRows, Edit, Examples, RevisionOptions, finished, revised

@@ -7,12 +7,12 @@ import engine
 from engine import inference
 from engine.errors import InvalidData, InvalidOption
 from engine.inference import PredictOptions
-from engine.model.stored import artifact
 from engine.options import Limits
 from engine.reports.bounds import BoundReport
 from engine.reports.history import HistoryReport
 from engine.reports.margins import MarginReport, margin_values
 from engine.reports.rows import RowPage
+from engine.stored import artifact
 from engine.tables.readers.python import from_python
 from tests.samples import blobs, distances, revise
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import engine
-from engine.model.stored import schema
 from engine.rules.policy import Policy
+from engine.stored import schema
 from tests.released import DATA
 from tests.samples import blobs
 

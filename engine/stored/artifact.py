@@ -21,8 +21,8 @@ from numpy.typing import NDArray
 from engine._compute.arrays import release
 from engine.errors import ArtifactDamaged
 from engine.model.model import Model
-from engine.model.stored import schema
-from engine.model.stored.migrations import MIGRATIONS
+from engine.stored import schema
+from engine.stored.migrations import MIGRATIONS
 
 _CHECKSUM_BYTES = 64
 _reading = threading.local()  # the buffer at hand, which pickle has no way to pass to an object
