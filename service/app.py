@@ -16,7 +16,15 @@ from threadpoolctl import threadpool_limits
 
 from engine.warmup import warm_up
 from service import logs
-from service.api import (
+from service.api.core.context import Context
+from service.api.inference import routes as inference
+from service.api.middleware.connections import BodyTimeout
+from service.api.middleware.observer import Observer
+from service.api.middleware.origins import LocalOnly
+from service.api.openapi import routes as openapi
+from service.api.openapi.document import finished
+from service.api.responses.problems import handle_errors
+from service.api.routes import (
     aliases,
     analysis,
     comparisons,
@@ -32,14 +40,6 @@ from service.api import (
     projections,
     similarity,
 )
-from service.api.connections import BodyTimeout
-from service.api.context import Context
-from service.api.inference import routes as inference
-from service.api.observer import Observer
-from service.api.openapi import routes as openapi
-from service.api.openapi.document import finished
-from service.api.origins import LocalOnly
-from service.api.problems import handle_errors
 from service.processes import preload, start_collecting, when_orphaned
 from service.settings import Settings
 

@@ -76,7 +76,7 @@ def serve(settings: Settings) -> None:
             host=settings.host,
             port=settings.port,
             workers=settings.processes,
-            http="service.api.connections:WatchedConnection",
+            http="service.api.middleware.connections:WatchedConnection",
             timeout_keep_alive=settings.keep_alive_seconds,
             log_config=None,
             access_log=False,

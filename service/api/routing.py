@@ -10,7 +10,7 @@ from fastapi.routing import APIRoute
 from starlette.types import Receive, Scope, Send
 
 from service import keys
-from service.api.context import context_of
+from service.api.core.context import context_of
 
 
 class _Route(APIRoute):

@@ -22,8 +22,8 @@ from engine.tables import Label, Notice, RowError
 from engine.text.text_model import TextModel
 from engine.training.comparison import ComparisonOptions, Pair, Result
 from engine.updates import RevisionOptions
-from service.api.operations import inlined_schema
-from service.api.problems import STATUSES
+from service.api.openapi.operations import inlined_schema
+from service.api.responses.problems import STATUSES
 from service.live.options import FeedbackOptions
 from service.registry import Status
 from service.registry.records import ID

@@ -8,7 +8,7 @@ import pytest
 
 from engine.inference import Answer
 from engine.tables import Notice
-from service.api.spreadsheets import csv_answer
+from service.api.responses.spreadsheets import csv_answer
 
 
 @pytest.mark.parametrize("separator", ",;\t")

@@ -10,8 +10,8 @@ from fastapi import Request
 
 from engine.errors import Unreadable
 from engine.options import Limits
-from service.api.bodies import HELD_IN_MEMORY, Body, receive
-from service.api.context import context_of
+from service.api.core.context import context_of
+from service.api.requests.bodies import HELD_IN_MEMORY, Body, receive
 
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _STEP = 2**20

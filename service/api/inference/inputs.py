@@ -15,7 +15,6 @@ from engine.tables import FileOptions, Rows, Schema
 from engine.tables.readers.json_rows import parse_json
 from engine.tables.readers.python import from_rows
 from engine.tables.readers.request import Request
-from service.api.bodies import Body
 from service.api.inference import tensors
 from service.api.inference.schemas import (
     InferenceParameters,
@@ -23,7 +22,8 @@ from service.api.inference.schemas import (
     InputTensor,
     OutputName,
 )
-from service.api.intake import from_text
+from service.api.requests.bodies import Body
+from service.api.requests.intake import from_text
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 

@@ -10,10 +10,10 @@ from engine.inference import Answer
 from engine.model import Model
 from engine.tables import Label
 from engine.tables.cells import spell
-from service.api.answers import in_parts
 from service.api.inference import tensors
 from service.api.inference.inputs import JSON_LENGTH, Question
 from service.api.inference.schemas import Datatype, OutputName
+from service.api.responses.answers import in_parts
 
 
 def offered(model: Model) -> list[OutputName]:

@@ -7,14 +7,15 @@ from typing import Any
 from fastapi import Request, Response
 from pydantic import BaseModel
 
-from service.api import health, intake
-from service.api.answers import answer
-from service.api.context import context_of
+from service.api.core.context import context_of
 from service.api.inference import outputs, schemas
 from service.api.inference.compression import receive_plain
 from service.api.inference.inputs import JSON_LENGTH, read_question
-from service.api.operations import BINARY, OF_A_MODEL, header, json_body, operation
-from service.api.predictions import authorize_evidence
+from service.api.openapi.operations import BINARY, OF_A_MODEL, header, json_body, operation
+from service.api.requests import intake
+from service.api.responses.answers import answer
+from service.api.routes import health
+from service.api.routes.predictions import authorize_evidence
 from service.api.routing import new_router
 from service.cache import Served
 from service.errors import NotFound, NotReady

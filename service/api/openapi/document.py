@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from service.api import problems
 from service.api.openapi import components
 from service.api.openapi.components import reference
 from service.api.openapi.walk import Json, rewritten
+from service.api.responses import problems
 
 _PATH_PARTS = {
     "id": "Its id. An alias may stand for a model's, except in `DELETE`.",

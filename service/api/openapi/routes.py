@@ -2,9 +2,9 @@
 
 from fastapi import Request, Response
 
-from service.api.answers import answer
 from service.api.openapi.downgrade import as_3_0
-from service.api.operations import operation
+from service.api.openapi.operations import operation
+from service.api.responses.answers import answer
 from service.api.routing import new_router
 
 router = new_router("schema")

@@ -12,9 +12,9 @@ from fastapi.responses import StreamingResponse
 from engine._compute.arrays import Floats, Ints, chunks
 from engine.tables.cells import spell
 from engine.tables.ids import Ids
-from service.api.answers import preferred
-from service.api.operations import CSV
-from service.api.spreadsheets import safe_cell
+from service.api.openapi.operations import CSV
+from service.api.responses.answers import preferred
+from service.api.responses.spreadsheets import safe_cell
 
 PARQUET, NPY = "application/vnd.apache.parquet", "application/x-npy"
 CONTENT = CSV | {

@@ -18,7 +18,7 @@ from engine.model import Model
 from engine.tables import Rows
 from engine.text.passages import figures
 from service import metrics
-from service.api.batching import Batcher
+from service.api.core.batching import Batcher
 from service.artifacts import Artifacts
 from service.cache import ModelCache, Served
 from service.jobs import JobQueue

@@ -8,7 +8,7 @@ from fastapi import Request
 
 from engine.errors import InvalidOption
 from engine.options import parse
-from service.api.bodies import Body
+from service.api.requests.bodies import Body
 from service.api.schemas import Waiting
 from service.errors import IdempotencyConflict
 

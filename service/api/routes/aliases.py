@@ -6,10 +6,10 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from service.api import intake
-from service.api.answers import answer
-from service.api.context import Context, context_of
-from service.api.operations import header, json_body, operation
+from service.api.core.context import Context, context_of
+from service.api.openapi.operations import header, json_body, operation
+from service.api.requests import intake
+from service.api.responses.answers import answer
 from service.api.routing import new_router
 from service.api.schemas import AliasList, AliasView, NewAlias
 from service.errors import PreconditionFailed, Unavailable

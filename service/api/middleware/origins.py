@@ -10,7 +10,7 @@ from functools import lru_cache
 from fastapi import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from service.api.problems import problem, refusal
+from service.api.responses.problems import problem, refusal
 from service.settings import is_loopback
 
 _ADVICE = (

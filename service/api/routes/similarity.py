@@ -12,11 +12,12 @@ from engine.options import Limits, Options, parse
 from engine.tables import Label, Notice, Rows, Schema
 from engine.tables.readers.json_rows import parse_json
 from engine.tables.readers.python import from_python
-from service.api import intake, vectors
-from service.api.answers import answer
-from service.api.bodies import Body, receive
-from service.api.context import context_of
-from service.api.operations import OF_A_MODEL, json_body, operation
+from service.api.core.context import context_of
+from service.api.openapi.operations import OF_A_MODEL, json_body, operation
+from service.api.requests import intake
+from service.api.requests.bodies import Body, receive
+from service.api.responses import vectors
+from service.api.responses.answers import answer
 from service.api.routing import new_router
 
 router = new_router("similar rows", "/models/{id}")

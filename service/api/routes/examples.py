@@ -15,12 +15,13 @@ from engine.stored import artifact
 from engine.updates import Edit, Examples, revised
 from engine.updates.changes import encoders_of
 from engine.updates.deltas import delta_between, largest_delta
-from service.api import intake, submission
-from service.api.answers import answer
-from service.api.bodies import Body
-from service.api.context import Context, context_of
-from service.api.models import EXAMPLE_ROWS, model_view
-from service.api.operations import OF_A_MODEL, job_operation, operation
+from service.api.core import submission
+from service.api.core.context import Context, context_of
+from service.api.openapi.operations import OF_A_MODEL, job_operation, operation
+from service.api.requests import intake
+from service.api.requests.bodies import Body
+from service.api.responses.answers import answer
+from service.api.routes.models import EXAMPLE_ROWS, model_view
 from service.api.routing import new_router
 from service.api.schemas import ModelView, NewExamples, NewJob, RowListing
 from service.live.versions import Parent

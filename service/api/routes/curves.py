@@ -3,10 +3,10 @@
 from fastapi import Request, Response
 
 from engine.reports.curve import Curve, CurveOptions
-from service.api import intake
-from service.api.answers import answer, drawing
-from service.api.context import context_of
-from service.api.operations import OF_A_MODEL, SVG, operation
+from service.api.core.context import context_of
+from service.api.openapi.operations import OF_A_MODEL, SVG, operation
+from service.api.requests import intake
+from service.api.responses.answers import answer, drawing
 from service.api.routing import new_router
 from service.web import plots
 

@@ -24,8 +24,8 @@ from engine.tables.readers.json_rows import parse_json
 from engine.text.text_model import TextModel
 from engine.training.comparison import ComparisonRows
 from engine.updates import Examples, RevisionOptions
-from service.api.bodies import Body
-from service.api.context import Context, context_of
+from service.api.core.context import Context, context_of
+from service.api.requests.bodies import Body
 from service.api.schemas import NewComparison, NewJob, NewModel
 from service.processes import ChildDied, call_in_child
 

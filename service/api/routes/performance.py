@@ -8,10 +8,10 @@ from fastapi import Request, Response
 from pydantic import BaseModel, Field
 
 from engine.options import Options
-from service.api import intake
-from service.api.answers import answer, drawing
-from service.api.context import context_of
-from service.api.operations import SVG, operation
+from service.api.core.context import context_of
+from service.api.openapi.operations import SVG, operation
+from service.api.requests import intake
+from service.api.responses.answers import answer, drawing
 from service.api.routing import new_router
 from service.registry.history import error_of
 from service.registry.records import Cause

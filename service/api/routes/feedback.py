@@ -15,15 +15,15 @@ from engine.errors import InvalidData, InvalidOption
 from engine.model import Model
 from engine.tables import Notice
 from engine.updates import Edit, Examples
-from service.api import intake
-from service.api.aliases import IF_MATCH, check_preconditions
-from service.api.answers import answer
-from service.api.bodies import Body, receive
-from service.api.context import Context, context_of
-from service.api.idempotency import Identity, identify, wait_of_a_repeat
-from service.api.models import EXAMPLE_ROWS
-from service.api.operations import OF_A_MODEL, header, operation
-from service.api.problems import problem, refusal
+from service.api.core.context import Context, context_of
+from service.api.openapi.operations import OF_A_MODEL, header, operation
+from service.api.requests import intake
+from service.api.requests.bodies import Body, receive
+from service.api.requests.idempotency import Identity, identify, wait_of_a_repeat
+from service.api.responses.answers import answer
+from service.api.responses.problems import problem, refusal
+from service.api.routes.aliases import IF_MATCH, check_preconditions
+from service.api.routes.models import EXAMPLE_ROWS
 from service.api.routing import new_router
 from service.api.schemas import NewFeedback, NewJob, Problem, Waiting
 from service.errors import NotFound

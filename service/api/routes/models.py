@@ -7,10 +7,11 @@ from typing import IO, Any
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
-from service.api import intake, jobs, submission
-from service.api.answers import answer, with_confusion
-from service.api.context import context_of
-from service.api.operations import BINARY, OF_A_MODEL, job_operation, operation
+from service.api.core import jobs, submission
+from service.api.core.context import context_of
+from service.api.openapi.operations import BINARY, OF_A_MODEL, job_operation, operation
+from service.api.requests import intake
+from service.api.responses.answers import answer, with_confusion
 from service.api.routing import new_router
 from service.api.schemas import (
     ModelListing,

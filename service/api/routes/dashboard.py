@@ -3,7 +3,7 @@
 from fastapi import Request, Response
 from fastapi.responses import FileResponse
 
-from service.api.operations import operation
+from service.api.openapi.operations import operation
 from service.api.routing import new_router
 from service.errors import NotFound
 from service.web.assets import ASSETS, HEADERS, MEDIA_TYPES

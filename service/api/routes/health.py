@@ -14,9 +14,9 @@ from prometheus_client.multiprocess import MultiProcessCollector, mark_process_d
 from prometheus_client.registry import Collector
 
 from service import metrics
-from service.api.answers import answer
-from service.api.context import Context, context_of
-from service.api.operations import TEXT, operation
+from service.api.core.context import Context, context_of
+from service.api.openapi.operations import TEXT, operation
+from service.api.responses.answers import answer
 from service.api.routing import new_router
 from service.api.schemas import Health
 from service.errors import Unavailable

@@ -5,13 +5,13 @@ from pydantic import BaseModel
 
 from engine.model.outcome import DataSummary
 from engine.tables import Notice, TableOptions
-from service.api import intake
-from service.api.answers import answer
-from service.api.bodies import receive
-from service.api.context import context_of
-from service.api.models import EXAMPLE_ROWS
-from service.api.operations import operation
-from service.api.problems import problem
+from service.api.core.context import context_of
+from service.api.openapi.operations import operation
+from service.api.requests import intake
+from service.api.requests.bodies import receive
+from service.api.responses.answers import answer
+from service.api.responses.problems import problem
+from service.api.routes.models import EXAMPLE_ROWS
 from service.api.routing import new_router
 from service.api.schemas import Problem
 

@@ -12,8 +12,8 @@ from fastapi import Request
 from engine.errors import Unreadable
 from engine.tables.readers import may_expand
 from engine.tables.readers.json_rows import is_one_document
-from service.api import forms
-from service.api.context import Context
+from service.api.core.context import Context
+from service.api.requests import forms
 
 HELD_IN_MEMORY = 2**22
 _FORM_ALLOWANCE = 2**20  # for the fields and boundaries around a file

@@ -8,9 +8,9 @@ from typing import Any
 import anyio
 from fastapi import Request, Response
 
-from service.api.answers import answer
-from service.api.context import Context, context_of
-from service.api.problems import problem
+from service.api.core.context import Context, context_of
+from service.api.responses.answers import answer
+from service.api.responses.problems import problem
 from service.api.schemas import Listing
 from service.jobs.files import release
 from service.registry import ACTIVE, OUTAGES, Kind, Record

@@ -1,0 +1,1 @@
+"""What the endpoints do. Nothing here knows of HTTP."""

@@ -1,0 +1,1 @@
+"""From an HTTP request to a checked key, options and rows."""
