@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import httpx
@@ -50,39 +49,31 @@ def digits(bench: Bench, rows: int) -> tuple[Floats, Ints]:
     return X[source] + noise * 0.02 * X.std(axis=0), y[source]
 
 
-def correction(bench: Bench, release: Path | None) -> Iterator[Line]:
+def correction(bench: Bench) -> Iterator[Line]:
     """From the POST until a prediction gives the new label: the median of five."""
     for rows in (10_000, 1_000_000):
         X, y = digits(bench, rows)
-        for code in filter(None, ["now", release]):
-            variables = {"PYTHONPATH": str(code)} if code == release else {}
-            with Server(bench.folder / f"{rows}-{len(variables)}", variables=variables) as server:
-                _, path = train(server, npz(X=X, y=y, ids=np.arange(rows)), **_QUICK)
-                server.http.put("/aliases/live", json={"model_id": path.rpartition("/")[2]})
-                server.http.post("/models/live/predict", json={"X": X[:1].tolist()})
-                (whole,) = (f.stat().st_size for f in server.data_dir.rglob("m_*.joblib"))
-                correct = partial(_correct, server, X, old=code == release)
-                seconds = statistics.median(timed(partial(correct, row))[0] for row in range(5))
-                newest = max(server.data_dir.rglob("m_*.joblib")).stat().st_size
-            name = f"One correction on {rows:,} rows" + ", in the first release" * (code == release)
-            yield name, f"{seconds:.2f} s; {newest:,} bytes, {newest / whole:.3%} of the model"
+        with Server(bench.folder / str(rows)) as server:
+            _, path = train(server, npz(X=X, y=y, ids=np.arange(rows)), **_QUICK)
+            server.http.put("/aliases/live", json={"model_id": path.rpartition("/")[2]})
+            server.http.post("/models/live/predict", json={"X": X[:1].tolist()})
+            (whole,) = (f.stat().st_size for f in server.data_dir.rglob("m_*.joblib"))
+            correct = partial(_correct, server, X)
+            seconds = statistics.median(timed(partial(correct, row))[0] for row in range(5))
+            newest = max(server.data_dir.rglob("m_*.joblib")).stat().st_size
+        name = f"One correction on {rows:,} rows"
+        yield name, f"{seconds:.2f} s; {newest:,} bytes, {newest / whole:.3%} of the model"
 
 
-def _correct(server: Server, X: Floats, row: int, *, old: bool) -> None:
+def _correct(server: Server, X: Floats, row: int) -> None:
     change = {"X": [X[row].tolist()], "y": [99], "ids": [row]}
-    if old:
-        made = server.http.post(
-            "/models/live/examples?wait=600", json=change | {"remove_ids": [row]}
-        )
-        server.http.put("/aliases/live", json={"model_id": made.json()["id"]})
-    else:
-        server.http.post("/aliases/live/examples?wait=600", json=change)
+    server.http.post("/aliases/live/examples?wait=600", json=change)
     said = server.http.post("/models/live/predict", json={"X": change["X"]}).json()
     if said["predictions"] != [99]:
         raise RuntimeError(said)
 
 
-def crowd(bench: Bench, release: Path | None) -> Iterator[Line]:
+def crowd(bench: Bench) -> Iterator[Line]:
     """On PostgreSQL and S3. A correction takes a new row number, so a doubled one would show."""
     (X, y), counts, done = digits(bench, 10_000), Counter[str](), threading.Event()
     shared = bench.enter_context(production()).new_deployment()
@@ -143,7 +134,7 @@ def crowd(bench: Bench, release: Path | None) -> Iterator[Line]:
     )
 
 
-def speed(bench: Bench, release: Path | None) -> Iterator[Line]:
+def speed(bench: Bench) -> Iterator[Line]:
     queries = bench.split("mnist").X_test[:3000]
     for rows in (10_000, 1_000_000):
         X, y = digits(bench, rows + 4000)
@@ -162,7 +153,7 @@ def speed(bench: Bench, release: Path | None) -> Iterator[Line]:
         )
 
 
-def alarms(bench: Bench, release: Path | None) -> Iterator[Line]:
+def alarms(bench: Bench) -> Iterator[Line]:
     """Real tables are the populations, from which training rows and fresh ones are drawn."""
     paths, rng = sorted((bench.data / "tables/classes").glob("*.csv.gz")), np.random.default_rng(0)
     raised: dict[int, list[bool]] = {100: [], 100_000: []}
@@ -188,13 +179,12 @@ MEASURES = {measure.__name__: measure for measure in (correction, crowd, speed, 
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--only", nargs="+", choices=MEASURES, default=MEASURES)
-    parser.add_argument("--release", type=Path, help="a checkout of the first release, to time too")
     options = parser.parse_args()
     warm_up()
     print(table(["measure", "result"], []))
     for name in options.only:
         with Bench(options.data, 0) as bench:
-            for line in MEASURES[name](bench, options.release):
+            for line in MEASURES[name](bench):
                 print(f"| {' | '.join(line)} |", flush=True)
 
 

@@ -1,7 +1,5 @@
 """Search, serving, training and scale, each beside its peer, with both sides on all cores."""
 
-from pathlib import Path
-
 from benchmarks.common import arguments, table
 from benchmarks.speed import scale, search, serving, training
 from benchmarks.speed.bench import Bench, Figure
@@ -19,12 +17,11 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=MEASURES, default=MEASURES)
     about = "stop a peer's fit after this many seconds, which makes its ratio a lower bound"
     parser.add_argument("--patience", type=float, default=3600, help=about)
-    parser.add_argument("--release", type=Path, help="a checkout of the first release, to time too")
     options = parser.parse_args()
     warm_up()
     print(table(Figure._fields, []))
     for name in options.only:
-        with Bench(options.data, options.patience, options.release) as bench:
+        with Bench(options.data, options.patience) as bench:
             for figure in MEASURES[name](bench):
                 print(f"| {' | '.join(figure)} |", flush=True)
 

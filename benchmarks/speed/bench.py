@@ -33,9 +33,9 @@ class Figure(NamedTuple):
 
 
 class Bench(ExitStack):
-    def __init__(self, data: Path, patience: float, release: Path | None = None) -> None:
+    def __init__(self, data: Path, patience: float) -> None:
         super().__init__()
-        self.data, self.patience, self.release = data, patience, release
+        self.data, self.patience = data, patience
 
     def __enter__(self) -> Self:
         self.folder = Path(self.enter_context(TemporaryDirectory()))

@@ -50,9 +50,6 @@ def million(bench: Bench) -> Iterator[Figure]:
         ratio,
         "under 4",
     )
-    if bench.release:
-        earlier = _job(bench, rows, {"PYTHONPATH": str(bench.release)})
-        yield Figure.race(measure, job.seconds, "the first release", earlier.seconds, 3)
 
 
 def ten_million(bench: Bench) -> Iterator[Figure]:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
-from pydantic import computed_field
 from sklearn.metrics import (
     average_precision_score,
     precision_recall_fscore_support,
@@ -32,9 +30,9 @@ class ClassScore:
 @dataclass(frozen=True)
 class Evaluation:
     """`baseline_error` is Euclidean 1-NN's, and `majority_error` that of always answering the
-    commonest training class. `confusion[i][j]` counts class i predicted as j, and
-    `confusion_cells` has [i, j, count] for each that is not 0. `auc` is the mean of each class's
-    against the rest. A model from the first release has null from `majority_error` on.
+    commonest training class. `confusion_cells` has [i, j, count] for each class i that was
+    predicted as j. `auc` is the mean of each class's against the rest.
+    A model from the first release has null from `majority_error` on.
     """
 
     rows: int
@@ -82,11 +80,6 @@ class Evaluation:
         )
         return replace(scores, verdict=scores._verdict())
 
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def confusion(self) -> list[list[int]]:
-        return confusion_rows(self.confusion_cells, len(self.classes)).tolist()
-
     def _verdict(self) -> str:
         errors = (
             f"It is wrong on {self.error:.1%} of {self.rows:,} test rows. Always answering the "
@@ -100,15 +93,6 @@ class Evaluation:
             f"The model ranks rows better than guessing (AUC {self.auc:.2f}), but saves few errors "
             f"or none, so judge it by its costs at a `threshold`. {errors}"
         )
-
-
-def confusion_rows(cells: ArrayLike, classes: int, rows: slice = slice(None)) -> Ints:
-    """Some rows of the dense matrix."""
-    start, stop, _ = rows.indices(classes)
-    truth, guess, count = np.reshape(cells, (-1, 3)).astype(np.int64).T
-    dense, own = np.zeros((stop - start, classes), np.int64), (start <= truth) & (truth < stop)
-    dense[truth[own] - start, guess[own]] = count[own]
-    return dense
 
 
 def lead(gains: Floats, groups: Ints) -> float:

@@ -104,9 +104,8 @@ class Listing(Options):
 
 
 class Viewing(Options):
-    view: Literal["full", "sparse", "summary"] = "full"
-    """`sparse` leaves out `confusion`, which grows with the square of the classes. `summary` leaves
-    out each field that grows with the classes or the features."""
+    view: Literal["full", "summary"] = "full"
+    """`summary` leaves out each field that grows with the classes or the features."""
 
 
 class ModelQuery(Viewing, Waiting):

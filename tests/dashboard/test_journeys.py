@@ -38,9 +38,10 @@ def test_a_dropped_file_becomes_a_model_whose_results_are_the_services(page, ser
     scores, upper = model["evaluation"], server.get(model, "/bound")["holdout"]["upper"]
     shares = scores["error"], scores["majority_error"], scores["baseline_error"], upper
     expect(page.locator(".stat .value")).to_have_text([f"{share:.1%}" for share in shares])
-    expect(page.locator(".matrix tbody td")).to_have_text(
-        list(map(str, np.ravel(scores["confusion"])))
-    )
+    confusion = np.zeros((len(scores["classes"]),) * 2, int)
+    for truth, predicted, count in scores["confusion_cells"]:
+        confusion[truth, predicted] = count
+    expect(page.locator(".matrix tbody td")).to_have_text(list(map(str, confusion.ravel())))
     first = server.get(model, "/importance")["columns"][0]["name"]
     expect(card(page, "The columns that matter").get_by_role("rowheader").first).to_have_text(first)
 

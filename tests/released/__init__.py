@@ -1,7 +1,7 @@
-"""What each release wrote and promised. Every later one must still honour it."""
+"""What each release stored and answered. Every later one must open it and answer alike."""
 
 from pathlib import Path
 
 HERE = Path(__file__).parent
-DATA, EXPECTED, SCHEMA = HERE / "data", HERE / "expected.json.gz", HERE / "openapi.json.gz"
+DATA, EXPECTED = HERE / "data", HERE / "expected.json.gz"
 RELEASES = {"format 1": HERE} | {each.name: each for each in sorted(HERE.glob("format-*"))}

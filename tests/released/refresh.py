@@ -16,9 +16,8 @@ from tests.released import HERE
 from tests.samples import blobs, csv_of, customers
 from tests.server import Server
 
-DATA, EXPECTED, SCHEMA = (
-    HERE / f"format-{FORMAT}" / name for name in ("data", "expected.json.gz", "openapi.json.gz")
-)
+DATA = HERE / f"format-{FORMAT}" / "data"
+EXPECTED = DATA.with_name("expected.json.gz")
 X, y = blobs(45, 3, spread=1.5)
 ROWS = {"X": X.round(3).tolist(), "y": y.tolist()}
 NEW_ROWS = {"X": blobs(6, 3, spread=2, seed=1)[0].round(3).tolist()}
@@ -150,7 +149,6 @@ def main():
                 {"request": each, "answer": server.http.request(**each).raise_for_status().json()}
                 for each in write_ready_jobs(server)
             ]
-            write(SCHEMA, server.http.get("/openapi.json").json())
         with Server(folder, workers=0) as server:
             write(EXPECTED, {"answers": answers, "queued": queue_jobs(server)})
         keep(Path(folder, "data"))

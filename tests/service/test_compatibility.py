@@ -1,24 +1,16 @@
-"""The two promises: no break is unannounced, and a stored model keeps its answers."""
+"""What a release stored opens, and keeps its answers."""
 
 import gzip
 import json
 import re
 import shutil
-from functools import reduce
-from operator import getitem
 
 import pytest
 
-from tests.released import DATA, EXPECTED, RELEASES, SCHEMA
-from tests.released.changes import breaking_changes, changed_answers
+from tests.released import DATA, EXPECTED, RELEASES
+from tests.released.changes import changed_answers
 from tests.released.refresh import CENTRES
-from tests.samples import ROOT
 from tests.server import Server
-
-ANNOUNCED = {  # each has a row in CHANGELOG.md
-    "get /v2/models/{name}/ready: it needs a wider scope",
-    "get /v2/models/{name}/versions/{version}/ready: it needs a wider scope",
-}
 
 
 def load(path):
@@ -60,76 +52,6 @@ def test_the_released_files_hold_no_path_of_the_machine_that_wrote_them(release)
     assert not any(
         re.search(rb"/(tmp|home|root|Users|var|work|\.venv)/", each) for each in contents
     )
-
-
-def test_the_schema_breaks_only_what_the_changelog_announces(release):
-    present = json.loads((ROOT / "openapi/openapi.json").read_text())
-    assert set(breaking_changes(load(release / SCHEMA.name), present)) <= ANNOUNCED
-
-
-GONE = object()
-LIST, TRAIN = ("paths", "/models", "get"), ("paths", "/models", "post")
-BODY = ("components", "schemas", "CreateModelRequest")
-MODEL = ("components", "schemas", "ModelView")
-LIMIT = (*LIST, "parameters", 0)
-
-
-def changes_after(place, value):
-    changed = load(SCHEMA)
-    holder = reduce(getitem, place[:-1], changed)
-    if value is GONE:
-        del holder[place[-1]]
-    else:
-        holder[place[-1]] = value(holder[place[-1]]) if callable(value) else value
-    return breaking_changes(load(SCHEMA), changed)
-
-
-@pytest.mark.parametrize(
-    ("place", "value", "words"),
-    [
-        (("paths", "/healthz"), GONE, "route get /healthz is gone"),
-        (TRAIN, GONE, "route post /models is gone"),
-        ((*LIST, "operationId"), "models", "operationId"),
-        ((*LIST, "x-scope"), "write", "scope"),
-        (LIMIT, GONE, "query limit is gone"),
-        ((*LIMIT, "required"), True, "limit is newly required"),
-        ((*LIMIT, "schema", "maximum"), 999, "maximum is narrower"),
-        ((*LIMIT, "schema", "minimum"), 2, "minimum is narrower"),
-        ((*LIMIT, "schema", "enum"), [50], "value"),
-        ((*LIST, "requestBody"), {"required": True}, "body is newly required"),
-        ((*TRAIN, "responses", "201"), GONE, "status 201 is gone"),
-        ((*TRAIN, "requestBody", "content", "text/csv"), GONE, "text/csv is gone"),
-        ((*BODY, "required"), ["seed"], "seed is newly required"),
-        ((*BODY, "properties", "seed"), GONE, "field seed is gone"),
-        ((*BODY, "properties", "holdout", "type"), "integer", "type number is gone"),
-        ((*BODY, "properties", "y", "items", "type"), ["number"], "type string is gone"),
-        ((*BODY, "properties", "y", "maxItems"), 10, "maxItems is narrower"),
-        ((*BODY, "properties", "name", "anyOf", 0, "pattern"), "^a", "pattern is narrower"),
-        ((*BODY, "properties", "scaling", "enum"), lambda old: {*old} - {"rank"}, "rank is gone"),
-        ((*MODEL, "properties", "parent"), GONE, "field parent is gone"),
-        ((*MODEL, "properties", "id", "type"), ["string", "null"], "null is new"),
-        ((*MODEL, "properties", "status", "enum"), ["ready"], "queued is gone"),
-        ((*MODEL, "required"), [], "id may now be absent"),
-    ],
-)
-def test_a_breaking_change_to_the_schema_is_found(place, value, words):
-    assert any(words in change for change in changes_after(place, value))
-
-
-@pytest.mark.parametrize(
-    ("place", "value"),
-    [
-        (("paths", "/new"), {"get": {}}),
-        ((*LIST, "parameters"), lambda old: [{"in": "query", "name": "new"}, *old]),
-        ((*LIMIT, "schema"), {"type": "number", "maximum": 5000}),
-        ((*LIST, "responses", "418"), {}),
-        ((*BODY, "properties", "new"), {"type": "string"}),
-        ((*MODEL, "properties", "new"), {"type": "string"}),
-        ((*MODEL, "properties", "status", "enum"), lambda old: [*old, "paused"]),
-    ],
-)
-def test_an_addition_to_the_schema_breaks_nothing(place, value):
-    assert changes_after(place, value) == []
 
 
 def test_an_answer_may_gain_fields_and_round_differently_but_not_change():

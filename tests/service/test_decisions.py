@@ -129,7 +129,7 @@ def test_a_bad_row_is_skipped_only_on_request(server, lender):
 
 def test_a_summary_does_not_grow_with_the_classes(server, lender):
     summary = server.get(lender, view="summary")
-    assert "features" not in summary["data"] and "confusion" not in summary["evaluation"]
+    assert "features" not in summary["data"] and "confusion_cells" not in summary["evaluation"]
     assert summary["evaluation"]["auc"] == lender["evaluation"]["auc"]
     assert summary in server.http.get("/models?view=summary&limit=1000").json()["models"]
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import engine
-from benchmarks.inspection import query
 from tests.samples import blobs, csv_of
 from tests.server import assert_problem
 
@@ -144,7 +143,7 @@ def test_a_long_name_of_wide_characters_is_kept_and_found(server):
     assert server.http.get("/models", params={"name": name}).json()["models"] == [model]
 
 
-def test_a_confusion_matrix_is_stored_sparse_and_sent_dense(server):
+def test_a_confusion_matrix_of_many_classes_lists_only_the_cells_that_count(server):
     labels = np.arange(1600) % 400
     model = server.train(
         labels[:, None] + 0.01 * np.arange(1600)[:, None] % 0.03,
@@ -152,16 +151,6 @@ def test_a_confusion_matrix_is_stored_sparse_and_sent_dense(server):
         "euclidean",
         task="classification",
     )
-    dense, cells = (
-        np.array(model["evaluation"]["confusion"]),
-        model["evaluation"]["confusion_cells"],
-    )
-    assert dense.shape == (400, 400) and dense.sum() == model["evaluation"]["rows"]
-    assert cells == [[i, j, dense[i, j]] for i, j in np.argwhere(dense).tolist()]
-    assert server.http.get("/models", params={"limit": 2}).json()["models"][0] == model
-    assert "confusion" not in server.get(model, view="sparse")["evaluation"]
-    default = {"NEARMARGIN_DATABASE_URL": f"sqlite:///{server.data_dir}/nearmargin.db"}
-    ((stored,),) = query(
-        default | server.variables, f"SELECT outcome FROM records WHERE id = '{model['id']}'"
-    )
-    assert len(json.dumps(stored)) < dense.size / 2
+    counts = [count for _, _, count in model["evaluation"]["confusion_cells"]]
+    assert min(counts) > 0 and sum(counts) == model["evaluation"]["rows"]
+    assert len(json.dumps(model)) < 400**2 / 2

@@ -11,7 +11,7 @@ from service.api.core import jobs, submission
 from service.api.core.context import context_of
 from service.api.openapi.operations import BINARY, OF_A_MODEL, job_operation, operation
 from service.api.requests import intake
-from service.api.responses.answers import answer, with_confusion
+from service.api.responses.answers import answer
 from service.api.routing import new_router
 from service.api.schemas import (
     ModelListing,
@@ -26,7 +26,7 @@ router = new_router("models", "/models")
 
 _LONG_FIELDS = {
     "data": ("features", "classes", "ignored"),
-    "evaluation": ("classes", "confusion", "confusion_cells", "per_class"),
+    "evaluation": ("classes", "confusion_cells", "per_class"),
 }
 EXAMPLE_ROWS: dict[str, Any] = {
     "X": [[1.4, 0.2], [1.3, 0.3], [1.5, 0.1], [4.7, 1.4], [4.5, 1.5], [4.9, 1.3]],
@@ -99,11 +99,6 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
 
 
 def model_view(record: Record) -> dict[str, Any]:
-    view = _sparse(record)
-    return view | {"evaluation": view["evaluation"] and with_confusion(view["evaluation"])}
-
-
-def _sparse(record: Record) -> dict[str, Any]:
     view: dict[str, Any] = dict.fromkeys(ModelView.model_fields) | {"warnings": []}
     view["parent"] = record.parent
     view["task"] = record.outcome["data"].get("task", "classification")
@@ -116,10 +111,10 @@ def _sparse(record: Record) -> dict[str, Any]:
 
 
 def _summary(record: Record) -> dict[str, Any]:
-    view = _sparse(record)
+    view = model_view(record)
     for part, long in _LONG_FIELDS.items():
         view[part] = view[part] and {k: v for k, v in view[part].items() if k not in long}
     return view
 
 
-_VIEWS = {"full": model_view, "sparse": _sparse, "summary": _summary}
+_VIEWS = {"full": model_view, "summary": _summary}

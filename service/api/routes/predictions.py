@@ -17,7 +17,7 @@ from service.api.openapi.operations import CSV, OF_A_MODEL, operation
 from service.api.requests import intake
 from service.api.requests.bodies import receive
 from service.api.responses import vectors
-from service.api.responses.answers import answer, preferred, with_confusion
+from service.api.responses.answers import answer, preferred
 from service.api.responses.spreadsheets import csv_answer
 from service.api.routes.models import EXAMPLE_ROWS
 from service.api.routing import authorize, new_router
@@ -98,7 +98,7 @@ async def evaluate(id: str, request: Request) -> Response:
     async with receive(request, context) as body:
         options, data = await intake.digest(context, intake.read_labelled_rows, body, *known)
     scored = partial(scores.evaluate, model, data, options, context.settings)
-    return await context.compute(lambda: answer(with_confusion(vars(scored()))), heavy=True)
+    return await context.compute(lambda: answer(vars(scored())), heavy=True)
 
 
 @router.post(

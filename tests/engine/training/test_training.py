@@ -140,7 +140,8 @@ def test_the_evaluation_scores_the_held_out_rows():
     assert scores.baseline_error == np.mean(
         y[kept][distances(X[held], X[kept]).argmin(1)] != y[held]
     )
-    assert scores.confusion[0][1] == np.sum((y[held] == 0) & (predicted == 1))
+    counts = {(truth, said): count for truth, said, count in scores.confusion_cells}
+    assert counts.get((0, 1), 0) == np.sum((y[held] == 0) & (predicted == 1))
     recalls = [np.mean(predicted[y[held] == label] == label) for label in range(3)]
     assert [score.recall for score in scores.per_class] == pytest.approx(recalls)
     assert scores.per_class[2].precision == pytest.approx(np.mean(y[held][predicted == 2] == 2))

@@ -61,7 +61,7 @@ function history(alias, { moves }) {
     if (id === alias.model_id) return "Served now";
     const undone = "Feedback that came since is undone.";
     const onclick = action(slot, async () =>
-      moveAlias(alias, await get(`models/${id}`, { view: "sparse" }), undone),
+      moveAlias(alias, await get(`models/${id}`), undone),
     );
     return h("button.link", { onclick, "aria-label": `Roll back to ${moment(at)}` }, "Roll back");
   }

@@ -21,7 +21,7 @@ const TABS = {
 };
 
 export async function modelPage(name, tab = "") {
-  const asked = [get(`models/${name}`, { view: "sparse" }), get("aliases")];
+  const asked = [get(`models/${name}`), get("aliases")];
   const [model, { aliases }] = await Promise.all(asked);
   const tags = aliases
     .filter(({ model_id }) => model_id === model.id)
