@@ -24,8 +24,7 @@ from benchmarks.speed.bench import Bench, npz, train
 from engine._compute.arrays import Floats, Ints
 from engine.options import Limits
 from engine.reports.drift import Drift
-from engine.tables import Rows
-from engine.tables.readers.python import from_python
+from engine.tables import Rows, from_python
 from engine.updates import ChangedRows, Examples, RevisionOptions, finished, revised
 from engine.updates.deltas import largest_delta
 from engine.warmup import warm_up

@@ -20,7 +20,7 @@ from benchmarks.common import arguments, remembered, table
 from engine.inference import PredictOptions, predict
 from engine.inference.evidence.base import conformal, least_likelihood
 from engine.options import Limits
-from engine.tables.readers.python import from_python
+from engine.tables import from_python
 from engine.warmup import warm_up
 
 # From a frame, its labels and whether they are numbers, to a function that gives numbers or the

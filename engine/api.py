@@ -6,8 +6,7 @@ from engine import training
 from engine.model import Model, TrainingOptions
 from engine.options import Limits, parse
 from engine.reports.checks import with_warnings
-from engine.tables import Dataset, Table, interpret
-from engine.tables.readers.python import from_python
+from engine.tables import Dataset, Table, from_python, interpret
 from engine.training import Progress
 from engine.updates import ChangedRows, RevisionOptions
 

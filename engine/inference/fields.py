@@ -8,8 +8,7 @@ from pydantic import Field
 
 from engine.errors import InvalidOption
 from engine.options import Options
-from engine.tables import Dataset, Label, Schema
-from engine.tables.fields import cell_of
+from engine.tables import Dataset, Label, Schema, cell_of
 
 Fields = dict[str, Label | None]
 

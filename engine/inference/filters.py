@@ -13,11 +13,18 @@ from engine.errors import AmbiguousFile, InvalidData, InvalidOption
 from engine.inference.fields import check_stored, field_reader
 from engine.model import Predictor
 from engine.options import Options
-from engine.tables import Dataset, FileOptions, Label, Table
-from engine.tables.columns import COLUMN_TYPES
-from engine.tables.conventions import Conventions
-from engine.tables.feature import UNSEEN, Feature
-from engine.tables.roles import feature_of, kind_of
+from engine.tables import (
+    COLUMN_TYPES,
+    UNSEEN,
+    Conventions,
+    Dataset,
+    Feature,
+    FileOptions,
+    Label,
+    Table,
+    feature_of,
+    kind_of,
+)
 
 _ORDERS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 

@@ -16,8 +16,7 @@ from engine.model import Model, Predictor
 from engine.neighbors import Index
 from engine.neighbors.subset import Subset
 from engine.options import Limits
-from engine.tables import FileOptions, Label, Rows
-from engine.tables.ids import spelling
+from engine.tables import FileOptions, Label, Rows, spelling
 
 
 class NeighborOptions(FieldOptions, FileOptions):

@@ -15,8 +15,7 @@ from engine.model.options import TrainingOptions
 from engine.model.outcome import Outcome
 from engine.model.predictor import Predictor
 from engine.spaces import Space
-from engine.tables import Dataset, Label, Pairs, Schema, Target
-from engine.tables.readers.python import from_python
+from engine.tables import Dataset, Label, Pairs, Schema, Target, from_python
 
 
 @dataclass(frozen=True, eq=False)

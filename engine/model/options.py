@@ -13,9 +13,7 @@ from engine.options import Options, parse
 from engine.options.estimator import Estimator
 from engine.rules import CLASSIFIERS, NeighborClassifier
 from engine.spaces import ScalingName
-from engine.tables import Label, TableOptions, Target
-from engine.tables.labels import find_labels, respelled
-from engine.tables.table import listed
+from engine.tables import Label, TableOptions, Target, find_labels, listed, respelled
 
 
 def _one_of(estimators: Iterable[type[Estimator]]) -> WithJsonSchema:

@@ -8,9 +8,7 @@ import numpy as np
 from engine.model.evaluation import Evaluation
 from engine.model.pair_evaluation import PairEvaluation
 from engine.model.regression_evaluation import RegressionEvaluation
-from engine.tables import Dataset, Label, Notice
-from engine.tables.schema import Ignored
-from engine.tables.table import Format
+from engine.tables import Dataset, Format, Ignored, Label, Notice
 from engine.text.text_model import TextModel
 
 

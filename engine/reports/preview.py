@@ -7,8 +7,7 @@ from engine.errors import AmbiguousFile, InvalidData, NearmarginError, TooLarge
 from engine.model.outcome import DataSummary
 from engine.options import Limits
 from engine.reports.checks import table_warnings
-from engine.tables import Notice, Table, TableOptions, interpret
-from engine.tables.cells import as_text
+from engine.tables import Notice, Table, TableOptions, as_text, interpret
 
 _ROWS_SHOWN = 5
 _LONGEST_CELL = 200

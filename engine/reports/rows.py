@@ -8,8 +8,7 @@ import numpy as np
 
 from engine.inference.fields import Fields, field_reader
 from engine.model import Model
-from engine.tables import Label
-from engine.tables.labels import find_labels, respelled
+from engine.tables import Label, find_labels, respelled
 
 
 @dataclass(frozen=True)

@@ -40,13 +40,19 @@ from engine.spaces.encoders.text import Lexicon, TextEncoder
 from engine.spaces.space import Snapshot
 from engine.spaces.terms import Levels, Terms
 from engine.spaces.warp import Warp
-from engine.tables import Classes, Dataset, Notice, Pairs, Schema
-from engine.tables.feature import Feature
-from engine.tables.ids import Ids
-from engine.tables.lines import Lines
-from engine.tables.schema import Ignored
-from engine.tables.table import Format
-from engine.tables.targets import Numbers
+from engine.tables import (
+    Classes,
+    Dataset,
+    Feature,
+    Format,
+    Ids,
+    Ignored,
+    Lines,
+    Notice,
+    Numbers,
+    Pairs,
+    Schema,
+)
 from engine.text.grams import GramWeights, Vocabulary
 from engine.text.passages import PackedValues
 from engine.text.text_model import TextModel

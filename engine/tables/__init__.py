@@ -1,30 +1,115 @@
-"""From bytes or records, through a table of cells, to typed rows."""
+"""From bytes or records to typed rows and a target. Other packages import from here alone.
 
+readers/          bytes or Python objects → a `Table` of cells
+cells/            that table, and what one cell says: a number, a date, a quantity or an id
+columns/          each column's role and type, kept as the `Schema` that reads later rows
+labels/           the label's column → a target
+interpretation.py runs the last two on a table, and gives a `Dataset`
+options.py        the caller's override for each guess on the way
+"""
+
+from engine.tables.cells.conventions import Conventions
+from engine.tables.cells.forms import as_text, spell
+from engine.tables.cells.ids import Ids, spelling
+from engine.tables.cells.lines import Lines
+from engine.tables.cells.table import Format, Notice, RowError, Table, as_list, fold, listed
+from engine.tables.columns.feature import (
+    MOST_CATEGORIES,
+    TEXT_WIDTH,
+    UNSEEN,
+    Feature,
+    encoded_width,
+)
+from engine.tables.columns.fields import cell_of
+from engine.tables.columns.roles import feature_of, kind_of
+from engine.tables.columns.schema import Ignored, Rows, Schema
+from engine.tables.columns.types import COLUMN_TYPES
 from engine.tables.dataset import Dataset
-from engine.tables.interpretation import interpret, interpret_as
-from engine.tables.labels import Label
-from engine.tables.options import FileOptions, LabelOptions, TableOptions
-from engine.tables.readers import read
-from engine.tables.schema import Rows, Schema
-from engine.tables.table import Notice, RowError, Table
-from engine.tables.targets import Classes, Numbers, Pairs, Target
+from engine.tables.interpretation import (
+    dataset_of,
+    group_names,
+    group_position,
+    interpret,
+    interpret_as,
+    labelled,
+    position_of,
+)
+from engine.tables.labels.classes import (
+    LABEL_NAMES,
+    Label,
+    find_labels,
+    loosely,
+    merge_labels,
+    recoding,
+    respelled,
+    sort_order,
+    to_labels,
+)
+from engine.tables.labels.target_reading import later_target
+from engine.tables.labels.targets import Classes, Numbers, Pairs, Target
+from engine.tables.options import FileOptions, KeptOptions, LabelOptions, TableOptions
+from engine.tables.readers import may_expand, read
+from engine.tables.readers.json_rows import is_one_document, parse_json
+from engine.tables.readers.python import from_python, from_rows
+from engine.tables.readers.request import Request
 
 __all__ = [
+    "COLUMN_TYPES",
+    "LABEL_NAMES",
+    "MOST_CATEGORIES",
+    "TEXT_WIDTH",
+    "UNSEEN",
     "Classes",
+    "Conventions",
     "Dataset",
+    "Feature",
     "FileOptions",
+    "Format",
+    "Ids",
+    "Ignored",
+    "KeptOptions",
     "Label",
     "LabelOptions",
+    "Lines",
     "Notice",
     "Numbers",
     "Pairs",
+    "Request",
     "RowError",
     "Rows",
     "Schema",
     "Table",
     "TableOptions",
     "Target",
+    "as_list",
+    "as_text",
+    "cell_of",
+    "dataset_of",
+    "encoded_width",
+    "feature_of",
+    "find_labels",
+    "fold",
+    "from_python",
+    "from_rows",
+    "group_names",
+    "group_position",
     "interpret",
     "interpret_as",
+    "is_one_document",
+    "kind_of",
+    "labelled",
+    "later_target",
+    "listed",
+    "loosely",
+    "may_expand",
+    "merge_labels",
+    "parse_json",
+    "position_of",
     "read",
+    "recoding",
+    "respelled",
+    "sort_order",
+    "spell",
+    "spelling",
+    "to_labels",
 ]

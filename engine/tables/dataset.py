@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from engine._compute.arrays import Floats, Ints, gathered
-from engine.tables.ids import Ids
-from engine.tables.labels import Label
-from engine.tables.lines import Lines
-from engine.tables.schema import Schema
-from engine.tables.table import Notice
-from engine.tables.targets import Target
+from engine.tables.cells.ids import Ids
+from engine.tables.cells.lines import Lines
+from engine.tables.cells.table import Notice
+from engine.tables.columns.schema import Schema
+from engine.tables.labels.classes import Label
+from engine.tables.labels.targets import Target
 from engine.text import Values
 from engine.text.passages import figures
 

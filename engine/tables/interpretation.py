@@ -9,23 +9,23 @@ import pyarrow.compute as pc
 from engine._compute.arrays import Bools
 from engine.errors import InvalidData, InvalidOption
 from engine.options import Limits
-from engine.tables.cells import as_text, cleaned
-from engine.tables.conventions import Conventions
+from engine.tables.cells.conventions import Conventions
+from engine.tables.cells.forms import as_text, cleaned
+from engine.tables.cells.ids import Ids
+from engine.tables.cells.lines import Lines
+from engine.tables.cells.table import Notice, Table, listed
+from engine.tables.columns.feature import encoded_width
+from engine.tables.columns.fields import sent_cells
+from engine.tables.columns.roles import REASONS, feature_of, infer, kind_of
+from engine.tables.columns.schema import Ignored, Rows, Schema
 from engine.tables.dataset import Dataset
-from engine.tables.feature import encoded_width
-from engine.tables.fields import sent_cells
-from engine.tables.ids import Ids
-from engine.tables.labels import (
+from engine.tables.labels.classes import (
     Label,
     default_label,
 )
-from engine.tables.lines import Lines
+from engine.tables.labels.target_reading import first_target, later_target, paired
+from engine.tables.labels.targets import Target
 from engine.tables.options import LabelOptions, TableOptions
-from engine.tables.roles import REASONS, feature_of, infer, kind_of
-from engine.tables.schema import Ignored, Rows, Schema
-from engine.tables.table import Notice, Table, listed
-from engine.tables.target_reading import first_target, later_target, paired
-from engine.tables.targets import Target
 from engine.text.text_model import source_of
 
 _LIKELY_IGNORED = 10  # columns: the label, ids and notes

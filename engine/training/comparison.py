@@ -16,8 +16,7 @@ from engine.model.options import Algorithm, MethodOptions
 from engine.neighbors.distribution import Cdf
 from engine.neighbors.margins import leave_one_out
 from engine.options import Limits, parse
-from engine.tables import Dataset, Table, TableOptions, interpret
-from engine.tables.labels import to_labels
+from engine.tables import Dataset, Table, TableOptions, interpret, to_labels
 from engine.training.copies import with_copies_grouped
 from engine.training.embedding import embedded
 from engine.training.method import time_budget, validate_method

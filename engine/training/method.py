@@ -4,8 +4,7 @@ from engine.errors import InvalidOption
 from engine.learners import LEARNERS
 from engine.model.options import MethodOptions
 from engine.spaces.encoders import Encoder
-from engine.tables import Dataset
-from engine.tables.feature import TEXT_WIDTH
+from engine.tables import TEXT_WIDTH, Dataset
 
 
 def validate_method(data: Dataset, options: MethodOptions, hint: str = "") -> None:

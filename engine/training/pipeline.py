@@ -17,8 +17,7 @@ from engine.model.outcome import DataSummary, Outcome
 from engine.model.pair_evaluation import Matches, PairEvaluation
 from engine.model.predictor import Fit
 from engine.model.regression_evaluation import RegressionEvaluation
-from engine.tables import Dataset, Pairs
-from engine.tables.targets import Numbers
+from engine.tables import Dataset, Numbers, Pairs
 from engine.training.auto import Choice, choose
 from engine.training.copies import with_copies_grouped
 from engine.training.embedding import embedded

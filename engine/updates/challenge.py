@@ -7,8 +7,7 @@ import numpy as np
 from engine import training
 from engine._compute.arrays import Floats
 from engine.model import Model
-from engine.tables import Dataset, Notice
-from engine.tables.labels import recoding
+from engine.tables import Dataset, Notice, recoding
 from engine.training import Progress
 from engine.updates.revision import finished, revised
 from engine.updates.rows import tidied

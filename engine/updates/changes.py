@@ -10,10 +10,7 @@ from engine.errors import InvalidData, InvalidOption
 from engine.model import Model, TrainingOptions
 from engine.options import Limits
 from engine.spaces.encoders import Encoder
-from engine.tables import Dataset, Label, Pairs
-from engine.tables.feature import encoded_width
-from engine.tables.ids import spelling
-from engine.tables.labels import find_labels
+from engine.tables import Dataset, Label, Pairs, encoded_width, find_labels, spelling
 from engine.updates.examples import Examples
 from engine.updates.options import Relabelling, RevisionOptions
 from engine.updates.rows import (

@@ -11,9 +11,7 @@ import numpy as np
 
 from engine._compute.arrays import Ints
 from engine.inference.fields import Fields, field_reader
-from engine.tables import Dataset, Label
-from engine.tables.fields import cell_of
-from engine.tables.ids import spelling
+from engine.tables import Dataset, Label, cell_of, spelling
 
 
 @dataclass(frozen=True)

@@ -12,19 +12,24 @@ import numpy as np
 from engine._compute.arrays import Bools, Ints
 from engine.errors import InvalidData
 from engine.options import Limits
-from engine.tables import Dataset, Label, Notice, Schema, Table
-from engine.tables.conventions import Conventions
-from engine.tables.ids import Ids, spelling
-from engine.tables.interpretation import (
+from engine.tables import (
+    Conventions,
+    Dataset,
+    Ids,
+    KeptOptions,
+    Label,
+    Notice,
+    Schema,
+    Table,
     dataset_of,
     group_names,
     group_position,
     labelled,
+    later_target,
+    listed,
     position_of,
+    spelling,
 )
-from engine.tables.options import KeptOptions
-from engine.tables.table import listed
-from engine.tables.target_reading import later_target
 from engine.updates.rows import edited, sharing_ids
 
 

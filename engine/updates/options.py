@@ -6,8 +6,7 @@ from pydantic import Field, model_validator
 
 from engine.errors import InvalidOption
 from engine.options import Options
-from engine.tables import Label
-from engine.tables.options import KeptOptions
+from engine.tables import KeptOptions, Label
 
 RowNumber = Annotated[int, Field(ge=0, lt=2**62)]
 

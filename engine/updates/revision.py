@@ -11,8 +11,7 @@ from engine.model.holdout import Trial
 from engine.model.outcome import DataSummary
 from engine.model.predictor import Fit, Fold
 from engine.neighbors import Layout
-from engine.tables import Dataset, Notice
-from engine.tables.labels import recoding
+from engine.tables import Dataset, Notice, recoding
 from engine.trends import Trend
 from engine.updates.changes import check_voters
 from engine.updates.rows import spliced

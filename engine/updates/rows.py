@@ -10,11 +10,18 @@ from engine._compute.arrays import Ints, codes_by_first_appearance
 from engine._compute.threads import in_parallel
 from engine.errors import InvalidOption
 from engine.spaces.encoders import Encoder
-from engine.tables import Classes
-from engine.tables.dataset import Dataset
-from engine.tables.ids import Ids, spelling
-from engine.tables.labels import Label, merge_labels, respelled, sort_order, to_labels
-from engine.tables.targets import Numbers
+from engine.tables import (
+    Classes,
+    Dataset,
+    Ids,
+    Label,
+    Numbers,
+    merge_labels,
+    respelled,
+    sort_order,
+    spelling,
+    to_labels,
+)
 from engine.text import Values
 
 

@@ -18,8 +18,7 @@ from engine.inference.evidence.base import Evidence, Query
 from engine.inference.overrides import calibrated
 from engine.model import Model
 from engine.model.predictor import Decision
-from engine.tables import Label
-from engine.tables.fields import cell_of
+from engine.tables import Label, cell_of
 
 _TYPICAL_ROWS, _CANDIDATES = 16, 1000
 _MOST_EXACT = 6  # columns

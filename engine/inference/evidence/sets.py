@@ -7,8 +7,7 @@ from engine.inference.evidence.base import ConformalEvidence, Query, conformal, 
 from engine.model import Model
 from engine.model.holdout import clopper_pearson
 from engine.model.predictor import Decision
-from engine.tables import Label, Notice
-from engine.tables.table import listed
+from engine.tables import Label, Notice, listed
 
 
 class Sets(ConformalEvidence):

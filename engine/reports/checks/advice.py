@@ -3,9 +3,7 @@
 import numpy as np
 
 from engine._compute.arrays import sample
-from engine.tables import Dataset, TableOptions
-from engine.tables.labels import LABEL_NAMES
-from engine.tables.table import fold, listed
+from engine.tables import LABEL_NAMES, Dataset, TableOptions, fold, listed
 
 _MOST_CLASSES = 20
 

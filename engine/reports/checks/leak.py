@@ -6,9 +6,7 @@ import numpy as np
 
 from engine._compute.arrays import Floats, sample, shuffled
 from engine.reports.checks.advice import if_label_was_guessed
-from engine.tables import Dataset, Notice, Pairs, TableOptions
-from engine.tables.table import listed
-from engine.tables.targets import Target
+from engine.tables import Dataset, Notice, Pairs, TableOptions, Target, listed
 
 _SAMPLE = 3000
 _NEARLY = 0.08  # of the disagreements that chance would give

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from engine._compute.arrays import Floats, sample
-from engine.tables import Dataset, Notice, TableOptions
-from engine.tables.feature import Feature
+from engine.tables import Dataset, Feature, Notice, TableOptions
 
 _SAMPLE, _FEWEST = 5000, 20
 _ID_NAME = re.compile(

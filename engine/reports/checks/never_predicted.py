@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from engine.model import Model
 from engine.model.evaluation import Evaluation
-from engine.tables import Notice
-from engine.tables.table import listed
+from engine.tables import Notice, listed
 
 _ENOUGH = 5  # held-out rows
 

@@ -3,9 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from engine.tables import Dataset, Notice, TableOptions
-from engine.tables.labels import loosely
-from engine.tables.table import listed
+from engine.tables import Dataset, Notice, TableOptions, listed, loosely
 
 
 def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from engine.model import Model
-from engine.tables import Notice
-from engine.tables.table import listed
+from engine.tables import Notice, listed
 
 
 def check(model: Model) -> Iterator[Notice]:

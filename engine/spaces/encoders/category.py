@@ -7,8 +7,7 @@ import numpy as np
 
 from engine._compute.arrays import Floats, Ints
 from engine.spaces.encoders.base import ColumnEncoder
-from engine.tables import Dataset, Schema
-from engine.tables.feature import MOST_CATEGORIES
+from engine.tables import MOST_CATEGORIES, Dataset, Schema
 
 _OTHER = -2  # the code of the feature that the rarer categories share
 _BLANK = -3

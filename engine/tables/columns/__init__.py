@@ -1,31 +1,9 @@
-"""The types of column. A line in `COLUMN_TYPES` adds one, and `spaces.encoders` encodes it."""
+"""From a table of cells to typed rows.
 
-from typing import Protocol
-
-import pyarrow as pa
-
-from engine.tables.columns import boolean, category, date, number, text
-from engine.tables.conventions import Conventions
-from engine.tables.feature import Feature
-from engine.text import Values
-
-
-class ColumnType(Protocol):
-    def recognises(self, sample: pa.ChunkedArray, conventions: Conventions) -> bool:
-        """Whether a column with these cells, which are text and not missing, is of this type."""
-
-    def fit(self, conventions: Conventions, feature: Feature) -> Feature:
-        """With what the training column shows of how its cells are to be read, now and later."""
-
-    def read(self, conventions: Conventions, position: int, feature: Feature) -> Values:
-        """One value for each row, with NaN where it is missing."""
-
-
-# A column is of the first type that recognises it.
-COLUMN_TYPES: dict[str, ColumnType] = {
-    "number": number,
-    "boolean": boolean,
-    "date": date,
-    "text": text,
-    "category": category,
-}
+roles.py    which columns are features, and why the others are left out
+types/      one module for each type of feature, which recognises, fits and reads it
+feature.py  what training learned of one column
+schema.py   all the features: it finds them in later rows, and reads them as in training
+vectors.py  a column of vectors, as a column for each entry
+fields.py   the way back, from a typed value to the cell that was sent
+"""

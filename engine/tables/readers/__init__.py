@@ -13,12 +13,12 @@ from bs4.dammit import UnicodeDammit
 
 from engine.errors import Unreadable
 from engine.options import Limits
+from engine.tables.cells.table import Table
+from engine.tables.columns.schema import Schema
 from engine.tables.options import FileOptions
 from engine.tables.readers import arff, arrays, arrow, delimited, json_rows, libsvm, workbook
 from engine.tables.readers.other_files import SIGNATURES, is_prose, not_a_table
 from engine.tables.readers.request import Request
-from engine.tables.schema import Schema
-from engine.tables.table import Table
 
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _BINARY: dict[bytes, Callable[[IO[bytes], Request], Table]] = {

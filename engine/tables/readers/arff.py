@@ -6,8 +6,8 @@ import arff
 import numpy as np
 import pyarrow as pa
 
+from engine.tables.cells.table import Column, Format, Table
 from engine.tables.readers.request import Request
-from engine.tables.table import Column, Format, Table
 
 _START = re.compile(r"(\s*%.*\n)*+\s*@relation\s", re.IGNORECASE)
 # liac-arff knows no date attributes. As strings, their values are still recognised as dates.

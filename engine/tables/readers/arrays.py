@@ -10,10 +10,10 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from engine.errors import InvalidData
+from engine.tables.cells.table import Format, Table
 from engine.tables.readers.arrow import from_columns
 from engine.tables.readers.python import from_rows
 from engine.tables.readers.request import Request
-from engine.tables.table import Format, Table
 
 
 def is_npz(file: IO[bytes]) -> bool:

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
+from engine.tables.cells.table import Column, Format, Table
 from engine.tables.readers.arrow_types import simplified
 from engine.tables.readers.request import Request
-from engine.tables.table import Column, Format, Table
 
 
 def read_parquet(file: IO[bytes], request: Request) -> Table:

@@ -12,11 +12,11 @@ import pyarrow.csv
 
 from engine._compute.arrays import Ints
 from engine.errors import InvalidData, Unreadable
-from engine.tables.numbers import is_number
+from engine.tables.cells.numbers import is_number
+from engine.tables.cells.table import Column, Format, Table, fold
 from engine.tables.readers import quotes
 from engine.tables.readers.request import Request
 from engine.tables.readers.sheet import LOOK, Body, Heading, find_heading, is_note, raggedness, tidy
-from engine.tables.table import Column, Format, Table, fold
 
 # Where several fit, a comma may be a decimal mark, and a space part of a name.
 _DELIMITERS = "\t;|, "

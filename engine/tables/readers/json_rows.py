@@ -9,9 +9,9 @@ from pydantic_core import from_json
 
 from engine.errors import InvalidData, InvalidOption, Unreadable
 from engine.options import Limits
+from engine.tables.cells.table import Format, Table, fold
 from engine.tables.readers.python import from_records, from_rows, from_uneven_rows
 from engine.tables.readers.request import Request
-from engine.tables.table import Format, Table, fold
 
 _START = re.compile(r'\s*(\{|\[\s*([-\[\]{"0-9]|$))')
 _LINES = re.compile(r"\s*(\{[^\r\n]*\}|\[[^\r\n]*\])[ \t]*[\r\n]\s*[{\[]")

@@ -6,8 +6,8 @@ import re
 import numpy as np
 
 from engine.errors import InvalidData
+from engine.tables.cells.table import Format, Table
 from engine.tables.readers.request import Request
-from engine.tables.table import Format, Table
 
 _LINE = re.compile(r"[-+]?[0-9.]+([ \t]+(qid|[0-9]+):[-+0-9.eE]+)*[ \t]*(#.*)?")
 

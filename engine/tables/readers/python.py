@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from engine.errors import InvalidData
-from engine.tables.cells import as_floats
+from engine.tables.cells.forms import as_floats
+from engine.tables.cells.table import Column, Refusals, Table, as_list, fold
 from engine.tables.readers.arrow import from_arrow, from_columns
-from engine.tables.table import Column, Refusals, Table, as_list, fold
 
 
 def from_python(rows: Any, labels: Any = None, groups: Any = None) -> Table:

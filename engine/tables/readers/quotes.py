@@ -15,10 +15,10 @@ from itertools import islice, pairwise
 import numpy as np
 
 from engine.errors import InvalidData
-from engine.tables import dates, numbers
+from engine.tables.cells import dates, numbers
+from engine.tables.cells.table import RowError, Table
+from engine.tables.columns.schema import Schema
 from engine.tables.readers.sheet import LOOK
-from engine.tables.schema import Schema
-from engine.tables.table import RowError, Table
 
 _REST_OF_LINE = re.compile(rb"[^\r\n]*")
 _SAMPLE = 2**18  # bytes

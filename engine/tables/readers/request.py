@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from engine.errors import NearmarginError, Unreadable
 from engine.options import Limits
+from engine.tables.columns.schema import Schema
 from engine.tables.options import FileOptions
-from engine.tables.schema import Schema
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 
 from engine._compute.arrays import Bools, Ints
 from engine.errors import AmbiguousFile
-from engine.tables import dates, numbers, units
-from engine.tables.cells import NOT_VALUES, as_text, cleaned, mask
-from engine.tables.labels import LABEL_NAMES
+from engine.tables.cells import dates, numbers, units
+from engine.tables.cells.forms import NOT_VALUES, as_text, cleaned, mask
+from engine.tables.cells.table import Column, Format, Notice, RowError, Table, fold
+from engine.tables.columns.schema import Schema
+from engine.tables.labels.classes import LABEL_NAMES
 from engine.tables.readers.request import Request
-from engine.tables.schema import Schema
-from engine.tables.table import Column, Format, Notice, RowError, Table, fold
 
 LOOK = 100  # rows that are enough to find the header
 _MOST_TITLES = 30

@@ -12,11 +12,11 @@ import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from engine.errors import AmbiguousFile, InvalidOption
-from engine.tables.cells import NOT_VALUES, spell
+from engine.tables.cells.forms import NOT_VALUES, spell
+from engine.tables.cells.table import Column, Format, Notice, Table
 from engine.tables.readers.other_files import not_a_table
 from engine.tables.readers.request import Request
 from engine.tables.readers.sheet import LOOK, Body, find_heading, tidy
-from engine.tables.table import Column, Format, Notice, Table
 
 # A cell that holds something: one that is only formatted closes its own tag.
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)([0-9]+)["'][^<>]*(?<!/)>""")

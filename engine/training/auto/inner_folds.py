@@ -23,8 +23,7 @@ from engine.rules.calibration import Calibration, Support
 from engine.spaces import EUCLIDEAN, LearnerSpec, Recipe, Space
 from engine.spaces.metric import stretch
 from engine.spaces.scaling import AnyScaling
-from engine.tables import Dataset
-from engine.tables.targets import Target
+from engine.tables import Dataset, Target
 from engine.training.learned_space import learned_space
 from engine.training.metric_learning import learned
 from engine.training.progress import Progress

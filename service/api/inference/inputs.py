@@ -11,10 +11,7 @@ from pydantic import ValidationError
 from engine.errors import InvalidData, InvalidOption, Unreadable
 from engine.inference import PredictOptions
 from engine.options import Limits, parse
-from engine.tables import FileOptions, Rows, Schema
-from engine.tables.readers.json_rows import parse_json
-from engine.tables.readers.python import from_rows
-from engine.tables.readers.request import Request
+from engine.tables import FileOptions, Request, Rows, Schema, from_rows, parse_json
 from service.api.inference import tensors
 from service.api.inference.schemas import (
     InferenceParameters,

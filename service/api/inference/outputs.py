@@ -8,8 +8,7 @@ from fastapi import Response
 
 from engine.inference import Answer
 from engine.model import Model
-from engine.tables import Label
-from engine.tables.cells import spell
+from engine.tables import Label, spell
 from service.api.inference import tensors
 from service.api.inference.inputs import JSON_LENGTH, Question
 from service.api.inference.schemas import Datatype, OutputName

@@ -10,8 +10,7 @@ from anyio import to_thread
 from fastapi import Request
 
 from engine.errors import Unreadable
-from engine.tables.readers import may_expand
-from engine.tables.readers.json_rows import is_one_document
+from engine.tables import is_one_document, may_expand
 from service.api.core.context import Context
 from service.api.requests import forms
 

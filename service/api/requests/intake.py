@@ -19,8 +19,7 @@ from engine.options import Limits, Options, parse
 from engine.reports.preview import Preview
 from engine.reports.scores import EvaluateOptions
 from engine.stored import artifact
-from engine.tables.ids import Ids
-from engine.tables.readers.json_rows import parse_json
+from engine.tables import Ids, parse_json
 from engine.text.text_model import TextModel
 from engine.training.comparison import ComparisonRows
 from engine.updates import Examples, RevisionOptions

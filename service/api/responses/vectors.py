@@ -10,8 +10,7 @@ import pyarrow.parquet
 from fastapi.responses import StreamingResponse
 
 from engine._compute.arrays import Floats, Ints, chunks
-from engine.tables.cells import spell
-from engine.tables.ids import Ids
+from engine.tables import Ids, spell
 from service.api.openapi.operations import CSV
 from service.api.responses.answers import preferred
 from service.api.responses.spreadsheets import safe_cell

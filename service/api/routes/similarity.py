@@ -9,9 +9,7 @@ from engine.errors import InvalidData, InvalidOption
 from engine.inference.matching import Matching, match
 from engine.inference.similar import NeighborOptions, SimilarRow, similar
 from engine.options import Limits, Options, parse
-from engine.tables import Label, Notice, Rows, Schema
-from engine.tables.readers.json_rows import parse_json
-from engine.tables.readers.python import from_python
+from engine.tables import Label, Notice, Rows, Schema, from_python, parse_json
 from service.api.core.context import context_of
 from service.api.openapi.operations import OF_A_MODEL, json_body, operation
 from service.api.requests import intake

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import engine
-from engine.tables.labels import find_labels
+from engine.tables.labels.classes import find_labels
 from engine.updates.rows import rows_named
 from tests.engine.tables.reading import column, labels, read, reread, warned
 

@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import engine
-from engine.tables.cells import as_text, as_typed
+from engine.tables.cells.forms import as_text, as_typed
 from engine.tables.readers.python import from_python
 from tests.engine.tables.reading import column, read, reread, warned
 

@@ -22,7 +22,7 @@ from engine import tables
 from engine.errors import Unreadable
 from engine.options import Limits
 from engine.spaces.encoders import Encoder
-from engine.tables.ids import Ids
+from engine.tables.cells.ids import Ids
 from tests.engine.tables.reading import column, read, reread, workbook, written
 
 CLEAN = "größe,weight,kind\n1.5,1200,é\n2.25,30,b\n-0.5,7,é\n4,8,b\n"

@@ -7,10 +7,10 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 
-from engine.tables.cells import as_typed
-from engine.tables.columns import COLUMN_TYPES
-from engine.tables.conventions import Conventions
-from engine.tables.feature import Feature
+from engine.tables.cells.conventions import Conventions
+from engine.tables.cells.forms import as_typed
+from engine.tables.columns.feature import Feature
+from engine.tables.columns.types import COLUMN_TYPES
 
 IgnoreReason = Literal["index", "id", "names", "empty"]
 REASONS: dict[str, str] = {

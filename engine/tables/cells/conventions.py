@@ -16,10 +16,10 @@ import pyarrow.compute as pc
 
 from engine._compute.arrays import Bools, Floats
 from engine.errors import AmbiguousFile
-from engine.tables import dates, numbers
-from engine.tables.cells import MISSING_WORDS, NOT_VALUES, as_text, as_typed, cleaned, words
+from engine.tables.cells import dates, numbers
+from engine.tables.cells.forms import MISSING_WORDS, NOT_VALUES, as_text, as_typed, cleaned, words
+from engine.tables.cells.table import Format, Notice, Refusals, Table
 from engine.tables.options import FileOptions
-from engine.tables.table import Format, Notice, Refusals, Table
 
 _SAMPLE = 1000
 _DOUBTS = {

@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from engine._compute.arrays import Ints
 from engine.errors import InvalidData
-from engine.tables.cells import as_text, spell, trimmed, words
-from engine.tables.table import Column, Table, fold
+from engine.tables.cells.forms import as_text, spell, trimmed, words
+from engine.tables.cells.table import Column, Table, fold
 
 Label = bool | int | float | str
 LABEL_NAMES = ("label", "class", "target", "y")

@@ -4,13 +4,13 @@ import numpy as np
 import pyarrow.compute as pc
 
 from engine._compute.arrays import Floats
-from engine.tables.cells import MISSING_WORDS, as_text, as_typed, cleaned
-from engine.tables.feature import Feature
-from engine.tables.ids import Ids
-from engine.tables.labels import Label
-from engine.tables.numbers import cast_plain
-from engine.tables.schema import Schema
-from engine.tables.table import Column, Table
+from engine.tables.cells.forms import MISSING_WORDS, as_text, as_typed, cleaned
+from engine.tables.cells.ids import Ids
+from engine.tables.cells.numbers import cast_plain
+from engine.tables.cells.table import Column, Table
+from engine.tables.columns.feature import Feature
+from engine.tables.columns.schema import Schema
+from engine.tables.labels.classes import Label
 from engine.text import Passage
 
 _SIMPLE = {str, int, float, bool, type(None)}

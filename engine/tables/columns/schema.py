@@ -10,14 +10,14 @@ import numpy as np
 from engine._compute.arrays import LARGEST_VALUE, Bools, Floats
 from engine._compute.threads import in_parallel
 from engine.errors import InvalidData
-from engine.tables.columns import COLUMN_TYPES
-from engine.tables.conventions import Conventions
-from engine.tables.feature import UNSEEN, Feature
-from engine.tables.ids import Ids
-from engine.tables.labels import Label, default_label
+from engine.tables.cells.conventions import Conventions
+from engine.tables.cells.ids import Ids
+from engine.tables.cells.table import Format, Notice, Refusals, RowError, Table, fold, listed
+from engine.tables.columns.feature import UNSEEN, Feature
+from engine.tables.columns.types import COLUMN_TYPES
+from engine.tables.columns.vectors import lengths_of, with_lengths
+from engine.tables.labels.classes import Label, default_label
 from engine.tables.options import FileOptions
-from engine.tables.table import Format, Notice, Refusals, RowError, Table, fold, listed
-from engine.tables.vectors import lengths_of, with_lengths
 from engine.text import Values
 from engine.text.passages import figures
 from engine.text.text_model import TextModel

@@ -8,11 +8,14 @@ import numpy as np
 from engine._compute.arrays import LARGEST_VALUE
 from engine.errors import InvalidData
 from engine.options import Limits
-from engine.tables.columns import number
-from engine.tables.conventions import Conventions
-from engine.tables.feature import Feature
-from engine.tables.ids import Ids, spelling
-from engine.tables.labels import (
+from engine.tables.cells.conventions import Conventions
+from engine.tables.cells.ids import Ids, spelling
+from engine.tables.cells.table import Column, fold
+from engine.tables.columns.feature import Feature
+from engine.tables.columns.roles import feature_of, kind_of
+from engine.tables.columns.schema import Schema
+from engine.tables.columns.types import number
+from engine.tables.labels.classes import (
     LABEL_NAMES,
     Label,
     check_classes,
@@ -22,11 +25,8 @@ from engine.tables.labels import (
     too_many,
     words_that_are_classes,
 )
+from engine.tables.labels.targets import Classes, Numbers, Pairs, Target
 from engine.tables.options import MarkedPair, TableOptions
-from engine.tables.roles import feature_of, kind_of
-from engine.tables.schema import Schema
-from engine.tables.table import Column, fold
-from engine.tables.targets import Classes, Numbers, Pairs, Target
 
 
 def first_target(

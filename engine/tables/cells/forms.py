@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine._compute.arrays import Bools, Floats
-from engine.tables.table import Column
+from engine.tables.cells.table import Column
 
 MISSING_WORDS = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "#N/A", "<NA>"]
 # These could be categories, but never numbers or dates.

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from engine._compute.arrays import LARGEST_VALUE
-from engine.tables.dates import POSIX_CENTURY
-from engine.tables.table import fold
+from engine.tables.cells.dates import POSIX_CENTURY
+from engine.tables.cells.table import fold
 
 UNSEEN = -1  # a category's code where training never met it
 MOST_CATEGORIES = 50  # that are encoded with a column each; the rarer ones share one

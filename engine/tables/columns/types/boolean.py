@@ -2,10 +2,10 @@
 
 import pyarrow as pa
 
-from engine.tables.columns import number
-from engine.tables.conventions import Conventions
-from engine.tables.feature import Feature
-from engine.tables.numbers import BOOLEANS
+from engine.tables.cells.conventions import Conventions
+from engine.tables.cells.numbers import BOOLEANS
+from engine.tables.columns.feature import Feature
+from engine.tables.columns.types import number
 
 read = number.read
 

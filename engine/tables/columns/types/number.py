@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine._compute.arrays import Bools, Floats
-from engine.tables import dates, numbers, units
-from engine.tables.cells import as_floats, as_text, as_typed, mask, mostly, placeholders
-from engine.tables.conventions import Conventions
-from engine.tables.feature import Feature
+from engine.tables.cells import dates, numbers, units
+from engine.tables.cells.conventions import Conventions
+from engine.tables.cells.forms import as_floats, as_text, as_typed, mask, mostly, placeholders
+from engine.tables.columns.feature import Feature
 
 _BARE_MEANINGS = {"%": "a fraction, so that 0.05 is 5% and 5 is 500%", units.DAYS: "days"}
 # Nobody writes these with a comma and three decimals, as the price of a litre in euros may be.

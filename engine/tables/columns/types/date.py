@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from engine._compute.arrays import Floats
-from engine.tables import dates
-from engine.tables.cells import as_typed, mostly, placeholders
-from engine.tables.conventions import Conventions
-from engine.tables.feature import Feature
+from engine.tables.cells import dates
+from engine.tables.cells.conventions import Conventions
+from engine.tables.cells.forms import as_typed, mostly, placeholders
+from engine.tables.columns.feature import Feature
 
 
 def recognises(sample: pa.ChunkedArray, conventions: Conventions) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine._compute.arrays import Bools, Floats, Ints
-from engine.tables.labels import Label, merge_labels
+from engine.tables.labels.classes import Label, merge_labels
 
 _STRATA = 10
 

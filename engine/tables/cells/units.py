@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from scipy import constants
 
-from engine.tables import durations, numbers
+from engine.tables.cells import durations, numbers
 
 DAYS = "days"  # the unit of every duration
 

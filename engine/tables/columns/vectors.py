@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from engine.tables.cells import as_floats, as_text
-from engine.tables.table import Refusals, Table
+from engine.tables.cells.forms import as_floats, as_text
+from engine.tables.cells.table import Refusals, Table
 
 _ENTRY = re.compile(r"(.*)\[([0-9]{1,6})\]")
 

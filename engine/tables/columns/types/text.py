@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from engine.tables.cells import spell, trimmed
-from engine.tables.conventions import Conventions
-from engine.tables.feature import Feature
+from engine.tables.cells.conventions import Conventions
+from engine.tables.cells.forms import spell, trimmed
+from engine.tables.columns.feature import Feature
 from engine.text import Passage, Values
 from engine.text.passages import LONGEST
 

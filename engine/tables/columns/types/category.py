@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from engine._compute.arrays import Floats
-from engine.tables.conventions import Conventions
-from engine.tables.feature import Feature
+from engine.tables.cells.conventions import Conventions
+from engine.tables.columns.feature import Feature
 
 
 def recognises(sample: pa.ChunkedArray, conventions: Conventions) -> bool:

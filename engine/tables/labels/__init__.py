@@ -1,0 +1,1 @@
+"""From the label's column to what a model predicts."""
