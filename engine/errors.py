@@ -1,6 +1,11 @@
 """Every refusal that the engine makes. The `code` is the one that the service reports."""
 
 import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from engine.notices import Remedy, api_detail
 
 
 class NearmarginError(Exception):
@@ -8,10 +13,27 @@ class NearmarginError(Exception):
 
     code: str
 
-    def __init__(self, *message: object, **place: str | int | None) -> None:
+    def __init__(
+        self,
+        finding: str,
+        *,
+        values: Mapping[str, Any] | None = None,
+        remedies: Sequence[Remedy] = (),
+        **place: Any,
+    ) -> None:
         """The `place` at fault, where there is one: an `option`, a `row` or a `column`."""
-        super().__init__(*message)
+        self.finding, self.values, self.remedies = finding, dict(values or {}), list(remedies)
         self.place = {key: value for key, value in place.items() if value is not None}
+        super().__init__(api_detail(finding, self.values, remedies))
+
+    @property
+    def document(self) -> dict[str, Any]:
+        """Plain data, as the service stores it and sends it."""
+        document = {"code": self.code, "detail": str(self), **self.place}
+        if self.finding != str(self):
+            remedies = [asdict(remedy) for remedy in self.remedies]
+            document |= {"finding": self.finding, "values": self.values, "remedies": remedies}
+        return document
 
 
 class InvalidData(NearmarginError, ValueError):
@@ -23,8 +45,8 @@ class InvalidOption(NearmarginError, ValueError):
 
     code = "invalid_option"
 
-    def __init__(self, *message: object, **place: str | int | None) -> None:
-        super().__init__(*message, **place)
+    def __init__(self, finding: str, **data: Any) -> None:
+        super().__init__(finding, **data)
         if named := re.search(r"`([a-z_]+)(\.\w+)?`", str(self)):
             self.place.setdefault("option", named[1])
 

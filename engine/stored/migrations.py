@@ -23,7 +23,12 @@ def _from_format_1(content: Plain) -> Plain:
     return {"data": _dataset(content)}
 
 
-MIGRATIONS: dict[int, Callable[[Plain], Plain]] = {1: _from_format_1}
+def _from_format_2(content: Plain) -> Plain:
+    """Format 3 adds a warning's finding, values and remedies, which all have defaults."""
+    return content
+
+
+MIGRATIONS: dict[int, Callable[[Plain], Plain]] = {1: _from_format_1, 2: _from_format_2}
 
 
 def _as(record: str, old: Any, **changed: Any) -> Any:

@@ -26,6 +26,7 @@ from engine.neighbors import Layout
 from engine.neighbors.layout import Frame
 from engine.neighbors.margins import RowMargins
 from engine.neighbors.tree import Boxes, Tree
+from engine.notices import Remedy
 from engine.options import parse
 from engine.rules import Rule
 from engine.rules.calibration import Calibration, Spread
@@ -60,7 +61,7 @@ from engine.trends import Trend
 from engine.trends.forest import Forest
 from engine.trends.trend import Member
 
-FORMAT = 2
+FORMAT = 3
 
 RECORDS: dict[str, tuple[type, str]] = {
     "model": (Model, "predictor holdout measurements=measured outcome options unmeasured"),
@@ -99,7 +100,8 @@ RECORDS: dict[str, tuple[type, str]] = {
         "pairs auc baseline_auc log_loss beats_guessing verdict",
     ),
     "class_score": (ClassScore, "label rows precision recall"),
-    "notice": (Notice, "code detail columns"),
+    "notice": (Notice, "code detail columns finding values remedies"),
+    "remedy": (Remedy, "when option value step"),
     # The rule and the space.
     "rule": (Rule, "classifier params calibration trend_share"),
     "calibration": (Calibration, "vote closeness power"),

@@ -8,11 +8,12 @@ interpretation.py runs the last two on a table, and gives a `Dataset`
 options.py        the caller's override for each guess on the way
 """
 
+from engine.notices import Notice
 from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.forms import as_text, spell
 from engine.tables.cells.ids import Ids, spelling
 from engine.tables.cells.lines import Lines
-from engine.tables.cells.table import Format, Notice, RowError, Table, as_list, fold, listed
+from engine.tables.cells.table import Format, RowError, Table, as_list, fold, listed
 from engine.tables.columns.feature import (
     MOST_CATEGORIES,
     TEXT_WIDTH,

@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from engine._compute.arrays import Floats, Ints, gathered
+from engine.notices import Notice
 from engine.tables.cells.ids import Ids
 from engine.tables.cells.lines import Lines
-from engine.tables.cells.table import Notice
 from engine.tables.columns.schema import Schema
 from engine.tables.labels.classes import Label
 from engine.tables.labels.targets import Target

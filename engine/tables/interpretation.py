@@ -8,12 +8,13 @@ import pyarrow.compute as pc
 
 from engine._compute.arrays import Bools
 from engine.errors import InvalidData, InvalidOption
+from engine.notices import Notice
 from engine.options import Limits
 from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.forms import as_text, cleaned
 from engine.tables.cells.ids import Ids
 from engine.tables.cells.lines import Lines
-from engine.tables.cells.table import Notice, Table, listed
+from engine.tables.cells.table import Table, listed
 from engine.tables.columns.feature import encoded_width
 from engine.tables.columns.fields import sent_cells
 from engine.tables.columns.roles import REASONS, feature_of, infer, kind_of

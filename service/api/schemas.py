@@ -15,6 +15,7 @@ from engine.model.evaluation import Evaluation
 from engine.model.outcome import Candidate, DataSummary
 from engine.model.pair_evaluation import PairEvaluation
 from engine.model.regression_evaluation import RegressionEvaluation
+from engine.notices import Remedy
 from engine.options import Options
 from engine.reports.margins import MarginReport
 from engine.reports.scores import RegressionScores, Scores
@@ -134,7 +135,8 @@ class BoundOptions(Options):
 
 class Problem(BaseModel):
     """RFC 9457. `code` is stable, and `detail` names the cause and says what to do. Where
-    the fault has a place, it is the `option`, the `row` from 0, or the `column`."""
+    the fault has a place, it is the `option`, the `row` from 0, or the `column`.
+    `detail` words any `finding`, with its `values` and its `remedies`, for the API."""
 
     title: str
     status: int
@@ -143,6 +145,9 @@ class Problem(BaseModel):
     option: str | None = None
     row: int | None = None
     column: str | None = None
+    finding: str | None = None
+    values: dict[str, Any] = {}
+    remedies: list[Remedy] = []
     model_id: str | None = None
     comparison_id: str | None = None
 

@@ -43,7 +43,7 @@ def apply(versions: Versions, alias: Alias, batch: Sequence[Change], limits: Lim
             "detail": "This is a bug in nearmargin. The log has the cause.",
         }
         if isinstance(error, NearmarginError):
-            problem = {"code": error.code, "detail": str(error)}
+            problem = error.document
         else:
             logger.exception("A change failed")
         failure = batch[0], {"status": "failed", "error": problem} | _DROPPED

@@ -59,7 +59,7 @@ def finish_erasures(versions: Versions, database: Engine, alias: Alias) -> None:
     try:
         _delete_files(versions, alias, changes)
     except InUse as refusal:
-        done = {"status": "failed", "error": {"code": refusal.code, "detail": str(refusal)}}
+        done = {"status": "failed", "error": refusal.document}
         step.history = [("failed", str(refusal))]
     if rewrite(database):
         step.changes = [(change, done) for change in changes]

@@ -160,8 +160,7 @@ class Registry:
         return self._change(_held_by(run), fraction=fraction, stage=stage.replace("\0", ""))
 
     def fail(self, run: Record, error: NearmarginError) -> None:
-        problem = {"code": error.code, "detail": str(error)}
-        self._change(_held_by(run), **_ended("failed"), **_NO_BASE, error=problem)
+        self._change(_held_by(run), **_ended("failed"), **_NO_BASE, error=error.document)
 
     def finish(self, run: Record, outcome: Any, artifact: str | None, checksum: str | None) -> None:
         """Make a job ready, if this run still holds it. Its artifact must already be stored."""

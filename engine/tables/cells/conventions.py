@@ -16,9 +16,10 @@ import pyarrow.compute as pc
 
 from engine._compute.arrays import Bools, Floats
 from engine.errors import AmbiguousFile
+from engine.notices import Notice
 from engine.tables.cells import dates, numbers
 from engine.tables.cells.forms import MISSING_WORDS, NOT_VALUES, as_text, as_typed, cleaned, words
-from engine.tables.cells.table import Format, Notice, Refusals, Table
+from engine.tables.cells.table import Format, Refusals, Table
 from engine.tables.options import FileOptions
 
 _SAMPLE = 1000

@@ -12,17 +12,9 @@ import pyarrow as pa
 
 from engine._compute.arrays import Bools, Floats, Ints
 from engine.errors import InvalidData, InvalidOption, NearmarginError
+from engine.notices import Notice
 
 Column: TypeAlias = pa.ChunkedArray | Floats | Sequence[Any]
-
-
-@dataclass(frozen=True)
-class Notice:
-    """Something that the caller should know, which did not stop the work."""
-
-    code: str
-    detail: str
-    columns: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

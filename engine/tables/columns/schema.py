@@ -10,9 +10,10 @@ import numpy as np
 from engine._compute.arrays import LARGEST_VALUE, Bools, Floats
 from engine._compute.threads import in_parallel
 from engine.errors import InvalidData
+from engine.notices import Notice
 from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.ids import Ids
-from engine.tables.cells.table import Format, Notice, Refusals, RowError, Table, fold, listed
+from engine.tables.cells.table import Format, Refusals, RowError, Table, fold, listed
 from engine.tables.columns.feature import UNSEEN, Feature
 from engine.tables.columns.types import COLUMN_TYPES
 from engine.tables.columns.vectors import lengths_of, with_lengths

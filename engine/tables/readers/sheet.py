@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 
 from engine._compute.arrays import Bools, Ints
 from engine.errors import AmbiguousFile
+from engine.notices import Notice
 from engine.tables.cells import dates, numbers, units
 from engine.tables.cells.forms import NOT_VALUES, as_text, cleaned, mask
-from engine.tables.cells.table import Column, Format, Notice, RowError, Table, fold
+from engine.tables.cells.table import Column, Format, RowError, Table, fold
 from engine.tables.columns.schema import Schema
 from engine.tables.labels.classes import LABEL_NAMES
 from engine.tables.readers.request import Request

@@ -12,8 +12,9 @@ import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from engine.errors import AmbiguousFile, InvalidOption
+from engine.notices import Notice
 from engine.tables.cells.forms import NOT_VALUES, spell
-from engine.tables.cells.table import Column, Format, Notice, Table
+from engine.tables.cells.table import Column, Format, Table
 from engine.tables.readers.other_files import not_a_table
 from engine.tables.readers.request import Request
 from engine.tables.readers.sheet import LOOK, Body, find_heading, tidy

@@ -80,7 +80,7 @@ async def _respond(request: Request, error: Exception) -> Response:
 def _problem_of(error: Exception, method: str) -> dict[str, Any]:
     match error:
         case NearmarginError():
-            return problem(error.code, str(error), **error.place)
+            return problem(**error.document)
         case HTTPException(status_code=405):
             detail = f"This route does not take {method}. `/docs` lists the routes."
             return problem("method_not_allowed", detail)

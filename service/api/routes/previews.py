@@ -40,6 +40,4 @@ async def preview_table(request: Request) -> Response:
     async with receive(request, context) as body:
         view = dict(vars(await intake.digest(context, intake.read_preview, body)))
     refusal = view.pop("refusal")
-    return answer(
-        view | {"error": refusal and problem(refusal.code, str(refusal), **refusal.place)}
-    )
+    return answer(view | {"error": refusal and problem(**refusal.document)})

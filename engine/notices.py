@@ -1,0 +1,84 @@
+"""Warnings as data, and the one place that words a warning or an error for the API.
+
+A finding names no option, route or row number. Those are in its values and its remedies, so the
+dashboard and the command line can word them in their own way.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any, Self
+
+_STEPS = {
+    "list": "send `GET /{}`",
+    "wait": "send `GET /{}?wait=60`",
+    "choose_threshold": "choose a `threshold` from the model's `/curve`",
+    "send_content": "put @ before the file's name",
+    "send_line_breaks": "use --data-binary, since -d drops line breaks",
+}
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """What to do `when` something holds or is wanted: send an `option`, or take a named `step`.
+    A `value` of null is the caller's to choose, and a list is added to any that was sent."""
+
+    when: str
+    option: str | None = None
+    value: Any = None
+    step: str | None = None
+
+
+@dataclass(frozen=True)
+class Notice:
+    """Something that the caller should know, which did not stop the work. `detail` words the
+    `finding`, its `values` and its `remedies` for the API. With no `finding`, it stands alone."""
+
+    code: str
+    detail: str
+    columns: list[str] = field(default_factory=list)
+    finding: str | None = None
+    values: dict[str, Any] = field(default_factory=dict)
+    remedies: list[Remedy] = field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls,
+        code: str,
+        finding: str,
+        columns: Sequence[str] = (),
+        *,
+        remedies: Sequence[Remedy] = (),
+        **values: Any,
+    ) -> Self:
+        return cls(
+            code=code,
+            detail=api_detail(finding, values, remedies),
+            columns=list(columns),
+            finding=finding,
+            values=values,
+            remedies=list(remedies),
+        )
+
+
+def api_detail(finding: str, values: Mapping[str, Any], remedies: Sequence[Remedy]) -> str:
+    sentences = [finding]
+    if "repeated_row" in values:
+        sentences.append(f"Row {values['first_row']} repeats row {values['repeated_row']}.")
+    elif "first_row" in values:
+        sentences.append(f"The first is row {values['first_row']}.")
+    for when, alternatives in groupby(remedies, lambda remedy: remedy.when):
+        sentences.append(f"{when}, {', or '.join(map(_instruction, alternatives))}.")
+    return " ".join(sentences)
+
+
+def _instruction(remedy: Remedy) -> str:
+    option, value = remedy.option, remedy.value
+    if remedy.step:
+        return _STEPS[remedy.step].format(value)
+    if value is None:
+        return f"set `{option}`"
+    if isinstance(value, list) and value:
+        return f"add {json.dumps(value, ensure_ascii=False)[1:-1]} to `{option}`"
+    return f"set `{option}` to {json.dumps(value, ensure_ascii=False)}"
