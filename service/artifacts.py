@@ -37,9 +37,9 @@ class Artifacts:
         self._store, self._scratch = store, scratch
         self._checks: dict[str, tuple[float, str | None]] = {}  # until when, and any damage, by id
 
-    def whole(self, state: State) -> tuple[Model, int]:
+    def load_full(self, state: State) -> tuple[Model, int]:
         """The model, or the base of a version, and the size of its file."""
-        key, checksum = state.whole["base"] or "", state.whole["base_checksum"]
+        key, checksum = state.full_file
         shared = False
         try:
             with self._open(state, key) as file:
@@ -55,7 +55,7 @@ class Artifacts:
             text_model.open()
         return model, size
 
-    def version(self, state: State, base: Model) -> Model:
+    def load_version(self, state: State, base: Model) -> Model:
         with self._verified(state, str(state.artifact), state.checksum) as file:
             return revised(base, *rows_after(base, artifact.read(file)["delta"]))
 
@@ -72,7 +72,7 @@ class Artifacts:
             with suppress(Deleted):
                 if state.base is None:
                     return state.id, self._verified(state, str(state.artifact), state.checksum)
-                model = with_warnings(finished(self.version(state, self.whole(state)[0])))
+                model = with_warnings(finished(self.load_version(state, self.load_full(state)[0])))
                 with self._scratch.file() as path:
                     artifact.save(model, path)
                     return state.id, path.open("rb")

@@ -42,7 +42,7 @@ class ModelCache:
         self._registry, self._aliases = registry, aliases
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
         self._targets: dict[str, str] = {}  # the model's id, by alias
-        self._wholes = WeakValueDictionary[str, Model]()  # by key
+        self._full_models = WeakValueDictionary[str, Model]()  # by key
         self._size = self._forgotten = 0
         self._lock = threading.RLock()
         self._loads: dict[str, Future[Served | None]] = {}
@@ -111,11 +111,11 @@ class ModelCache:
         forgotten = self._forgotten
         try:
             if state.base is None:
-                model, size = self._whole(state)
+                model, size = self._load_full(state)
                 entry = _Entry(Served(state.id, model), str(state.artifact), _size(model, size))
             else:
                 base = self._base(state)
-                entry = _version(state, self._artifacts.version(state, base), base)
+                entry = _version(state, self._artifacts.load_version(state, base), base)
         except Deleted:
             return None
         self._admit(entry)
@@ -124,11 +124,11 @@ class ModelCache:
         return entry.served
 
     def _base(self, state: State) -> Model:
-        return self._wholes.get(str(state.base)) or self._whole(state)[0]
+        return self._full_models.get(str(state.base)) or self._load_full(state)[0]
 
-    def _whole(self, state: State) -> tuple[Model, int]:
-        model, size = self._artifacts.whole(state)
-        self._wholes[str(state.whole["base"])] = model
+    def _load_full(self, state: State) -> tuple[Model, int]:
+        model, size = self._artifacts.load_full(state)
+        self._full_models[state.full_file.key] = model
         return model, size
 
     def _admit(self, entry: _Entry) -> None:

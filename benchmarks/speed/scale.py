@@ -106,14 +106,13 @@ def _enlarged_mnist(bench: Bench, rows: int, width: int = _WIDTH) -> bytes:
 def _job(
     bench: Bench,
     rows: bytes,
-    variables: dict[str, str] | None = None,
     width: int = _WIDTH,
     **options: Any,
 ) -> Job:
     """Train and predict on a new server, whose processes' high-water marks are then this job's."""
     queries, peak = npz(X=read(bench.data, "mnist-test")[0][:, :width]), 0.0
     with (
-        Server(bench.folder / f"{time.time_ns()}", (), variables) as server,
+        Server(bench.folder / f"{time.time_ns()}") as server,
         ThreadPoolExecutor(1) as pool,
     ):
         train(server, npz(X=[[0], [1]], y=[0, 1]), algorithm="euclidean")  # its worker has started

@@ -1,6 +1,6 @@
 """Aliases that learn from feedback."""
 
-from service.live.keeper import Keeper
 from service.live.options import FeedbackOptions
+from service.live.processor import FeedbackProcessor
 
-__all__ = ["FeedbackOptions", "Keeper"]
+__all__ = ["FeedbackOptions", "FeedbackProcessor"]

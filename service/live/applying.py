@@ -19,7 +19,7 @@ from service.errors import Unavailable
 from service.live.options import FeedbackOptions
 from service.live.versions import Parent, Versions
 from service.registry import OUTAGES, Alias, Change
-from service.registry.feedback import Stale, Step
+from service.registry.feedback import AliasUpdate, Stale
 
 # These are no fault of a change, which waits for them to pass.
 _PASSING = Stale, Unavailable, ArtifactDamaged, OSError, *OUTAGES
@@ -48,27 +48,27 @@ def apply(versions: Versions, alias: Alias, batch: Sequence[Change], limits: Lim
             logger.exception("A change failed")
         failure = batch[0], {"status": "failed", "error": problem} | _DROPPED
         detail = f"Change {batch[0].id} was not applied. {problem['detail']}"
-        versions.take(Step(alias, changes=[failure], history=[("failed", detail)]))
+        versions.commit(AliasUpdate(alias, changes=[failure], history=[("failed", detail)]))
     return None
 
 
 def _apply_all(
     versions: Versions, alias: Alias, parent: Parent, batch: Sequence[Change], limits: Limits
 ) -> None:
-    rows, step, fields = parent.rows, Step(alias), dict[str, Any]()
+    rows, update, fields = parent.rows, AliasUpdate(alias), dict[str, Any]()
     for change in batch:
         given = change.options or {}
         asked = parse(FeedbackOptions, given["revision"])
         edit = Edit.of(rows.rows, _examples_of(change, asked, rows, limits), asked)
-        done = {"status": "learning" if change.sequel else "applied"} | _DROPPED
+        done = {"status": "learning" if change.follow_up else "applied"} | _DROPPED
         done |= _score(parent, rows, edit)
         if asked.erase:  # until the models that hold them have been found
             done["body"] = orjson.dumps(ErasedRows.of(rows.rows.take(edit.gone)).rows)
-        step.changes.append((change, done))
+        update.changes.append((change, done))
         rows, fields = rows.after(edit, encoders_of(parent.base), limits), fields | given["record"]
     numbers = ", ".join(str(change.id) for change in batch)
-    step.history.append(("feedback", f"Change{'s' * (len(batch) > 1)} {numbers}."))
-    versions.publish(step, parent, rows, **fields)
+    update.history.append(("feedback", f"Change{'s' * (len(batch) > 1)} {numbers}."))
+    versions.publish(update, parent, rows, **fields)
 
 
 def _examples_of(

@@ -16,10 +16,10 @@ from engine.updates.erasure import ErasedRow, ErasedRows
 from service.artifacts import Deleted
 from service.errors import InUse, NotFound
 from service.jobs.files import release
-from service.live.versions import Versions, mark_of
+from service.live.versions import Versions, alias_tag
 from service.registry import ACTIVE, Alias, Aliases, Change
 from service.registry.erasures import Erasures
-from service.registry.feedback import Stale, Step
+from service.registry.feedback import AliasUpdate, Stale
 from service.registry.registry import State
 from service.registry.scrubbing import rewrite
 from service.storage import job_of, upload_key
@@ -50,20 +50,20 @@ def refuse_if_held(versions: Versions, aliases: Aliases, name: str, rows: Datase
 
 def finish_erasures(versions: Versions, database: Engine, alias: Alias) -> None:
     """Once the alias serves a model that never saw the rows, delete all that is left of them."""
-    if not (changes := versions.feedback.having(alias.name, "erasing")):
+    if not (changes := versions.feedback.with_status(alias.name, "erasing")):
         return
     for change in (each for each in changes if each.held_by is None):
         _delete_holders(versions, Erasures(database), alias, change)
     done: dict[str, Any] = {"status": "applied"}
-    step = Step(alias)
+    update = AliasUpdate(alias)
     try:
         _delete_files(versions, alias, changes)
     except InUse as refusal:
         done = {"status": "failed", "error": refusal.document}
-        step.history = [("failed", str(refusal))]
+        update.history = [("failed", str(refusal))]
     if rewrite(database):
-        step.changes = [(change, done) for change in changes]
-        versions.take(step)
+        update.changes = [(change, done) for change in changes]
+        versions.commit(update)
 
 
 def _delete_holders(versions: Versions, erasures: Erasures, alias: Alias, change: Change) -> None:
@@ -74,14 +74,14 @@ def _delete_holders(versions: Versions, erasures: Erasures, alias: Alias, change
         raise Stale
     rows = [ErasedRow(**row) for row in orjson.loads(erasures.erased_rows(change) or b"[]")]
     erased = ErasedRows(rows or [*_removed_earlier(versions, alias, under & relatives & {*states})])
-    clean = states[alias.model_id].whole["base"]  # and so is every version that rests on it
+    clean = states[alias.model_id].full_file.key  # and so is every version that rests on it
 
     @cache
     def file_holds(key: str, *, related: bool) -> _Holds:
         return _holding(versions.artifacts.parts(key), erased, related=related)
 
     holding = {}
-    for state in (each for each in states.values() if each.whole["base"] != clean):
+    for state in (each for each in states.values() if each.full_file.key != clean):
         related = state.id in relatives
         try:
             holding[state.id] = max(file_holds(key, related=related) for key in _files(state))
@@ -126,12 +126,12 @@ def _holding(parts: dict[str, Any], erased: ErasedRows, *, related: bool) -> _Ho
 
 
 def _delete_files(versions: Versions, alias: Alias, erasures: Sequence[Change]) -> None:
-    keys, mark = [key for key, _ in versions.store.list("m_")], mark_of(alias.name)
+    keys, tag = [key for key, _ in versions.store.list("m_")], alias_tag(alias.name)
     # No version that is under way can now be published, so one with no record is an orphan.
-    versions.take(Step(alias, settings={"version": (token := secrets.token_hex(8))}))
+    versions.commit(AliasUpdate(alias, settings={"version": (token := secrets.token_hex(8))}))
     alias.version, recorded = token, versions.registry.states({job_of(key) for key in keys})
     # An upload or another alias's version may be just ahead of its record. No job's artifact is.
-    orphans = [k for k in keys if job_of(k) not in recorded and (mark in k or ".worker-" in k)]
+    orphans = [k for k in keys if job_of(k) not in recorded and (tag in k or ".worker-" in k)]
     uploads = [upload_key(str(change.job)) for change in erasures]
     for key in {*orphans, *uploads} - versions.registry.needed(orphans):
         versions.store.delete(key)

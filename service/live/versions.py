@@ -18,7 +18,7 @@ from service.cache import ModelCache
 from service.errors import NotFound
 from service.jobs.files import release
 from service.registry import Feedback, Record, Registry, new_id
-from service.registry.feedback import Stale, Step
+from service.registry.feedback import AliasUpdate, Stale
 from service.registry.records import now
 from service.registry.registry import State
 from service.scratch import Scratch
@@ -39,7 +39,8 @@ class Parent(NamedTuple):
     def child(self, alias: str, task: str, options: TrainingOptions, **fields: Any) -> Record:
         inherited = {"name": self.record.name, "caller_metadata": self.record.caller_metadata}
         own = {"id": new_id("model"), "kind": "model", "task": task, "parent": self.record.id}
-        fields = inherited | self.state.whole | fields
+        base = dict(zip(("base", "base_checksum"), self.state.full_file, strict=True))
+        fields = inherited | base | fields
         return Record(**own, made_by=alias, options=options.model_dump(), **fields)
 
 
@@ -58,9 +59,11 @@ class Versions:
         except NotFound:  # pruned, since the alias has moved on
             raise Stale from None
 
-    def publish(self, step: Step, parent: Parent, rows: ChangedRows, **fields: Any) -> None:
-        """Take a step that moves its alias to a new version with these rows."""
-        model, alias, started = with_warnings(revised(parent.base, *rows)), step.alias.name, now()
+    def publish(
+        self, update: AliasUpdate, parent: Parent, rows: ChangedRows, **fields: Any
+    ) -> None:
+        """Take a update that moves its alias to a new version with these rows."""
+        model, alias, started = with_warnings(revised(parent.base, *rows)), update.alias.name, now()
         ready = {
             "status": "ready",
             "stage": "done",
@@ -69,10 +72,10 @@ class Versions:
         }
         ready |= {"created_at": started, "started_at": started, "finished_at": now()}
         version = parent.child(alias, "delta", rows.options, **ready, **fields)
-        version.artifact = artifact_key(version.id, mark_of(alias))
+        version.artifact = artifact_key(version.id, alias_tag(alias))
         version.checksum = self.put(version.artifact, parent, rows)
-        step.version, step.model_id = version, version.id
-        self.take(step)
+        update.version, update.model_id = version, version.id
+        self.commit(update)
         self.cache.publish(
             State(*(getattr(version, key) for key in State._fields)), model, parent.base
         )
@@ -84,22 +87,22 @@ class Versions:
             self.store.put(key, path)
         return checksum
 
-    def take(self, step: Step) -> None:
-        """If the database fails, the step may yet stand, so its file is left for the sweep."""
-        for _, values in step.changes:
-            if values["status"] != "failed" and step.model_id:
-                values["model_id"] = step.model_id
+    def commit(self, update: AliasUpdate) -> None:
+        """If the database fails, the update may yet stand, so its file is left for the sweep."""
+        for _, values in update.changes:
+            if values["status"] != "failed" and update.model_id:
+                values["model_id"] = update.model_id
         try:
-            self.feedback.commit(step)
+            self.feedback.commit(update)
         except (Stale, NotFound, IntegrityError):  # or a model that it needs has been deleted
-            if step.version is not None:
-                self.store.discard(step.version.id)
+            if update.version is not None:
+                self.store.discard(update.version.id)
             raise Stale from None
-        if step.model_id is not None:
-            release(self.store, self.registry, *self.feedback.prune(step.alias))
+        if update.model_id is not None:
+            release(self.store, self.registry, *self.feedback.prune(update.alias))
 
 
-def mark_of(alias: str) -> str:
+def alias_tag(alias: str) -> str:
     """In the key of each of its versions, so that even an orphan can be erased."""
     return f"alias-{hashlib.sha256(alias.encode()).hexdigest()[:16]}"
 

@@ -45,7 +45,7 @@ class Aliases:
             if old and stays and all(getattr(old, key) == v for key, v in settings.items()):
                 return old
             # A repeated request keeps `previous`, for a rollback.
-            values = {} if stays else moved(old, model_id) | {"job": None, "tried": 0}
+            values = {} if stays else moved(old, model_id) | {"job": None, "changed_at_failure": 0}
             change = (
                 insert(Alias).values(name=name)
                 if old is None
@@ -54,7 +54,7 @@ class Aliases:
             with suppress(IntegrityError), self._sessions.begin() as session:
                 if (new := session.scalar(change.returning(Alias))) is not None:
                     if not stays:
-                        _let_go(session, name)
+                        _stop_jobs(session, name)
                         session.add(Move(alias=name, model_id=model_id, cause="put"))
                     return new
 
@@ -65,7 +65,7 @@ class Aliases:
             held = update(Alias).filter_by(name=name, version=old.version).values(job=None)
             with self._sessions.begin() as session:
                 if session.scalar(held.returning(Alias.name)) is not None:
-                    _let_go(session, name)
+                    _stop_jobs(session, name)
                     session.execute(update(Record).filter_by(made_by=name).values(made_by=None))
                     session.execute(delete(Alias).filter_by(name=name))
                     return
@@ -79,9 +79,9 @@ def moved(alias: Alias | None, model_id: str) -> dict[str, Any]:
     return {"model_id": model_id, "previous": alias and alias.model_id, "updated_at": now()}
 
 
-def _let_go(session: Session, name: str) -> None:
+def _stop_jobs(session: Session, name: str) -> None:
     """Stop any job on the model that an alias is leaving, unless rows are yet to be erased."""
-    erasures = select(Change.id).filter_by(alias=name, sequel="erase")
+    erasures = select(Change.id).filter_by(alias=name, follow_up="erase")
     if session.scalar(erasures.where(Change.status.in_(UNFINISHED)).limit(1)) is not None:
         raise InUse(f"The alias {name!r} is erasing rows. Wait until its history shows the end.")
     session.execute(delete(Record).filter_by(made_by=name).where(Record.status.in_(ACTIVE)))

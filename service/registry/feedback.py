@@ -1,7 +1,7 @@
 """Each alias's log of changes, and the one transaction by which it advances.
 
-Any replica may work on any alias, with no lock. A `Step` names all that it assumed, and is refused
-whole if another got there first. So a change is applied once, whoever dies when.
+Any replica may work on any alias, with no lock. An `AliasUpdate` names all that it assumed, and is
+refused if another got there first. So a change is applied once, whoever dies when.
 """
 
 import secrets
@@ -35,11 +35,11 @@ _ORPHANED = timedelta(seconds=1)  # after which a change is not left to the repl
 
 
 class Stale(Exception):
-    """The alias or one of its changes is no longer as a step assumed."""
+    """The alias or one of its changes is no longer as an update assumed."""
 
 
 @dataclass
-class Step:
+class AliasUpdate:
     alias: Alias  # as it was read
     version: Record | None = None  # to add
     model_id: str | None = None  # to move to
@@ -86,7 +86,7 @@ class Feedback:
         with self._sessions() as session:
             return session.scalar(select(Change).filter_by(request_key=request_key))
 
-    def having(self, alias: str, status: ChangeStatus) -> Sequence[Change]:
+    def with_status(self, alias: str, status: ChangeStatus) -> Sequence[Change]:
         query = select(Change).filter_by(alias=alias, status=status).order_by(Change.id)
         with self._sessions() as session:
             return session.scalars(query).all()
@@ -97,12 +97,14 @@ class Feedback:
         with self._sessions() as session:
             chosen, total = [], 0
             for number, size in session.execute(sizes.order_by(Change.id).limit(_BATCH_CHANGES)):
-                chosen += [number] * (total < _BATCH_BYTES)
+                if total < _BATCH_BYTES:
+                    chosen.append(number)
                 total += size or 0
-            whole = select(Change).options(undefer(Change.body)).filter_by(status="queued")
-            return session.scalars(whole.where(Change.id.in_(chosen)).order_by(Change.id)).all()
+            with_bodies = select(Change).options(undefer(Change.body)).filter_by(status="queued")
+            batch = with_bodies.where(Change.id.in_(chosen)).order_by(Change.id)
+            return session.scalars(batch).all()
 
-    def waiting(self) -> set[str]:
+    def aliases_with_work(self) -> set[str]:
         """The aliases that may have work to do."""
         old = Change.status.in_(UNFINISHED) & (Change.created_at < now() - _ORPHANED)
         query = (
@@ -111,9 +113,9 @@ class Feedback:
         with self._sessions() as session:
             return {*session.scalars(query)}
 
-    def commit(self, step: Step) -> None:
+    def commit(self, alias_update: AliasUpdate) -> None:
         with self._sessions.begin() as session:
-            step.write(session)
+            alias_update.write(session)
 
     def prune(self, alias: Alias) -> list[str]:
         """Delete all but the latest versions that it made. Gives their ids and their bases."""

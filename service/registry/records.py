@@ -80,7 +80,8 @@ class Alias(Base):
     updated_at: Mapped[datetime]
     keep: Mapped[int] = mapped_column(server_default="5")
     relearn_after: Mapped[float | None] = mapped_column(Double)
-    tried: Mapped[int] = mapped_column(server_default="0")  # rows changed at its last job in vain
+    # How many rows had changed when its last relearn failed or was rejected.
+    changed_at_failure: Mapped[int] = mapped_column("tried", server_default="0")
     job: Mapped[str | None]  # the one that is making its next base
 
     @property
@@ -101,8 +102,8 @@ class Change(Base):
     status: Mapped[ChangeStatus] = mapped_column(String, index=True, default="queued")
     body: Mapped[bytes | None] = mapped_column(deferred=True)
     options: Mapped[dict[str, Any] | None] = mapped_column(JSON)
-    sequel: Mapped[Literal["relearn", "erase"] | None] = mapped_column(String)
-    job: Mapped[str | None]  # which does the sequel
+    follow_up: Mapped[Literal["relearn", "erase"] | None] = mapped_column("sequel", String)
+    job: Mapped[str | None]  # which does the follow-up
     model_id: Mapped[str | None]
     held_by: Mapped[list[str] | None] = mapped_column(JSON)  # the models that an erasure left
     error: Mapped[dict[str, str] | None] = mapped_column(JSON)

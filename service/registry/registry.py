@@ -14,6 +14,11 @@ from service.errors import InUse, NotFound, NotReady
 from service.registry.records import ACTIVE, ALIAS, ID, Alias, Deployment, Kind, Record, Status, now
 
 
+class StoredFile(NamedTuple):
+    key: str
+    checksum: str | None
+
+
 class State(NamedTuple):
     """A record, without the cost of its outcome."""
 
@@ -26,10 +31,11 @@ class State(NamedTuple):
     made_by: str | None
 
     @property
-    def whole(self) -> dict[str, str | None]:
-        """The base of a version that is made from it, as a record names one."""
-        own = {"base": self.artifact, "base_checksum": self.checksum}
-        return own if self.base is None else {key: getattr(self, key) for key in own}
+    def full_file(self) -> StoredFile:
+        """The file that holds a full model: its own, or the base that its delta applies to."""
+        if self.base is None:
+            return StoredFile(key=str(self.artifact), checksum=self.checksum)
+        return StoredFile(key=self.base, checksum=self.base_checksum)
 
 
 _STATES = select(*(getattr(Record, name) for name in State._fields))

@@ -23,7 +23,7 @@ from service.artifacts import Artifacts
 from service.cache import ModelCache, Served
 from service.jobs import JobQueue
 from service.keys import Keys
-from service.live.keeper import Keeper
+from service.live.processor import FeedbackProcessor
 from service.live.versions import Versions
 from service.registry import OUTAGES, Aliases, Registry, Workers, connect
 from service.registry.feedback import Feedback
@@ -67,7 +67,9 @@ class Context:
         self.versions = Versions(
             self.registry, self.feedback, self.store, self.artifacts, self.cache, self.scratch
         )
-        self.keeper = Keeper(self.database, self.versions, self.queue, settings)
+        self.feedback_processor = FeedbackProcessor(
+            self.database, self.versions, self.queue, settings
+        )
         self.warm, self.stopping = threading.Event(), threading.Event()
         self._lanes = WeakKeyDictionary[Model, _Lane]()
         self._light, self._heavy = CapacityLimiter(_LIGHT_THREADS), CapacityLimiter(max(2, CORES))
@@ -124,7 +126,7 @@ class Context:
                 self.scratch.tidy()
                 with suppress(*OUTAGES):
                     self.cache.refresh()
-                    self.keeper.look()
+                    self.feedback_processor.poll()
                     self.scrubber.catch_up()
             except Exception:
                 logger.exception("The cache could not be refreshed")

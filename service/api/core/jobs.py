@@ -11,7 +11,7 @@ from fastapi import Request, Response
 from service.api.core.context import Context, context_of
 from service.api.responses.answers import answer
 from service.api.responses.problems import problem
-from service.api.schemas import Listing
+from service.api.responses.schemas import Listing
 from service.jobs.files import release
 from service.registry import ACTIVE, OUTAGES, Kind, Record
 from service.storage import upload_key

@@ -8,10 +8,10 @@ from fastapi import Request, Response
 from sqlalchemy.exc import IntegrityError
 
 from service.api.core.context import Context, context_of
+from service.api.core.intake import Order
 from service.api.core.jobs import View, settled
 from service.api.requests.bodies import Body, receive
 from service.api.requests.idempotency import Identity, identify, wait_of_a_repeat
-from service.api.requests.intake import Order
 from service.api.responses.answers import answer
 from service.api.responses.problems import problem, refusal
 from service.errors import NotFound, QueueFull

@@ -7,12 +7,12 @@ from typing import Any
 from fastapi import Request, Response
 from pydantic import BaseModel
 
+from service.api.core import intake
 from service.api.core.context import context_of
 from service.api.inference import outputs, schemas
 from service.api.inference.compression import receive_plain
 from service.api.inference.inputs import JSON_LENGTH, read_question
 from service.api.openapi.operations import BINARY, OF_A_MODEL, header, json_body, operation
-from service.api.requests import intake
 from service.api.responses.answers import answer
 from service.api.routes import health
 from service.api.routes.predictions import authorize_evidence

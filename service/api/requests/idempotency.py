@@ -9,7 +9,7 @@ from fastapi import Request
 from engine.errors import InvalidOption
 from engine.options import parse
 from service.api.requests.bodies import Body
-from service.api.schemas import Waiting
+from service.api.responses.schemas import Waiting
 from service.errors import IdempotencyConflict
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from fastapi import Request, Response
 
+from service.api.core import intake
 from service.api.core.context import Context, context_of
 from service.api.openapi.operations import header, json_body, operation
-from service.api.requests import intake
 from service.api.responses.answers import answer
+from service.api.responses.schemas import AliasList, AliasView, NewAlias
 from service.api.routing import new_router
-from service.api.schemas import AliasList, AliasView, NewAlias
 from service.errors import PreconditionFailed, Unavailable
 from service.registry import Alias
 

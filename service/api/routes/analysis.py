@@ -8,13 +8,13 @@ from engine.reports.history import HistoryReport
 from engine.reports.importance import Importance
 from engine.reports.margins import MarginReport, margin_values
 from engine.reports.metric import MetricReport
+from service.api.core import intake
 from service.api.core.context import context_of
 from service.api.openapi.operations import CSV, OF_A_MODEL, SVG, operation
-from service.api.requests import intake
 from service.api.responses.answers import answer, drawing, preferred
+from service.api.responses.schemas import BoundOptions, MarginOptions, Margins
 from service.api.responses.spreadsheets import csv_suspects
 from service.api.routing import new_router
-from service.api.schemas import BoundOptions, MarginOptions, Margins
 from service.web import plots
 
 router = new_router("analysis", "/models/{id}")

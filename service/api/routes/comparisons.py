@@ -5,14 +5,19 @@ from typing import Any
 
 from fastapi import Request, Response
 
-from service.api.core import jobs, submission
+from service.api.core import intake, jobs, submission
 from service.api.core.context import context_of
 from service.api.openapi.operations import SVG, job_operation, operation
-from service.api.requests import intake
 from service.api.responses.answers import answer, drawing
+from service.api.responses.schemas import (
+    ComparisonPage,
+    ComparisonView,
+    Listing,
+    NewComparison,
+    Waiting,
+)
 from service.api.routes.models import EXAMPLE_ROWS
 from service.api.routing import new_router
-from service.api.schemas import ComparisonPage, ComparisonView, Listing, NewComparison, Waiting
 from service.registry import Record
 from service.web import plots
 

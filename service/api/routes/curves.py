@@ -3,9 +3,9 @@
 from fastapi import Request, Response
 
 from engine.reports.curve import Curve, CurveOptions
+from service.api.core import intake
 from service.api.core.context import context_of
 from service.api.openapi.operations import OF_A_MODEL, SVG, operation
-from service.api.requests import intake
 from service.api.responses.answers import answer, drawing
 from service.api.routing import new_router
 from service.web import plots

@@ -15,15 +15,14 @@ from engine.stored import artifact
 from engine.updates import Edit, Examples, revised
 from engine.updates.changes import encoders_of
 from engine.updates.deltas import delta_between, largest_delta
-from service.api.core import submission
+from service.api.core import intake, submission
 from service.api.core.context import Context, context_of
 from service.api.openapi.operations import OF_A_MODEL, job_operation, operation
-from service.api.requests import intake
 from service.api.requests.bodies import Body
 from service.api.responses.answers import answer
+from service.api.responses.schemas import ModelView, NewExamples, NewJob, RowListing
 from service.api.routes.models import EXAMPLE_ROWS, model_view
 from service.api.routing import new_router
-from service.api.schemas import ModelView, NewExamples, NewJob, RowListing
 from service.live.versions import Parent
 
 router = new_router("examples", "/models/{id}")
@@ -87,7 +86,10 @@ def _order(
                 upload, model=replace(model, predictor=replace(model.predictor, layout=None))
             )
         else:
-            task, base = "delta", parent.state.whole
+            task, base = (
+                "delta",
+                dict(zip(("base", "base_checksum"), parent.state.full_file, strict=True)),
+            )
             artifact.write(upload, delta=delta, outcome=with_warnings(model).outcome)
     given = asked.model_dump(include=asked.model_fields_set & NewJob.model_fields.keys())
     job = NewJob(**{"name": parent.record.name, "metadata": parent.record.caller_metadata} | given)

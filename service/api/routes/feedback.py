@@ -15,17 +15,17 @@ from engine.errors import InvalidData, InvalidOption
 from engine.model import Model
 from engine.tables import Notice
 from engine.updates import Edit, Examples
+from service.api.core import intake
 from service.api.core.context import Context, context_of
 from service.api.openapi.operations import OF_A_MODEL, header, operation
-from service.api.requests import intake
 from service.api.requests.bodies import Body, receive
 from service.api.requests.idempotency import Identity, identify, wait_of_a_repeat
 from service.api.responses.answers import answer
 from service.api.responses.problems import problem, refusal
+from service.api.responses.schemas import NewFeedback, NewJob, Problem, Waiting
 from service.api.routes.aliases import IF_MATCH, check_preconditions
 from service.api.routes.models import EXAMPLE_ROWS
 from service.api.routing import new_router
-from service.api.schemas import NewFeedback, NewJob, Problem, Waiting
 from service.errors import NotFound
 from service.live.erasing import refuse_if_held
 from service.registry import OUTAGES, Change
@@ -80,7 +80,7 @@ async def send_feedback(alias: str, request: Request) -> Response:
             asked, warnings = await _checked(context, alias, body)
             change = await context.wait_for(_accept, context, alias, asked, body, identity)
             wait = asked.wait
-    context.keeper.wake(alias)
+    context.feedback_processor.wake(alias)
     if (change := await _settled(context, change, wait)).error:
         return refusal(problem(**change.error))
     status = 200 if change.status == "applied" else 202
@@ -106,7 +106,7 @@ async def get_feedback(alias: str, change: str, request: Request) -> Response:
 async def _checked(context: Context, alias: str, body: Body) -> tuple[NewFeedback, list[Notice]]:
     def current() -> tuple[bool, Model]:
         name = context.aliases.get(alias).name
-        return bool(context.feedback.having(name, "queued")), context.cache.with_base(name)[1]
+        return bool(context.feedback.with_status(name, "queued")), context.cache.with_base(name)[1]
 
     busy, model = await context.wait_for(current)
     known = NewFeedback, model.schema, model.classes
@@ -155,7 +155,7 @@ def _accept(
     }
     with body.open() as file:
         change = Change(alias=alias, body=file.read(), options=options)
-    change.sequel = "erase" if asked.erase else "relearn" if asked.relearn else None
+    change.follow_up = "erase" if asked.erase else "relearn" if asked.relearn else None
     change.request_key, change.request_digest = identity or (None, None)
     try:
         return context.feedback.add(change)

@@ -17,8 +17,8 @@ from service import metrics
 from service.api.core.context import Context, context_of
 from service.api.openapi.operations import TEXT, operation
 from service.api.responses.answers import answer
+from service.api.responses.schemas import Health
 from service.api.routing import new_router
-from service.api.schemas import Health
 from service.errors import Unavailable
 from service.registry import OUTAGES, Kind, Status
 from service.scratch import check_writable

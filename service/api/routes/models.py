@@ -7,19 +7,18 @@ from typing import IO, Any
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
-from service.api.core import jobs, submission
+from service.api.core import intake, jobs, submission
 from service.api.core.context import context_of
 from service.api.openapi.operations import BINARY, OF_A_MODEL, job_operation, operation
-from service.api.requests import intake
 from service.api.responses.answers import answer
-from service.api.routing import new_router
-from service.api.schemas import (
+from service.api.responses.schemas import (
     ModelListing,
     ModelPage,
     ModelQuery,
     ModelView,
     NewModel,
 )
+from service.api.routing import new_router
 from service.registry import Record
 
 router = new_router("models", "/models")

@@ -8,9 +8,9 @@ from fastapi import Request, Response
 from pydantic import BaseModel, Field
 
 from engine.options import Options
+from service.api.core import intake
 from service.api.core.context import context_of
 from service.api.openapi.operations import SVG, operation
-from service.api.requests import intake
 from service.api.responses.answers import answer, drawing
 from service.api.routing import new_router
 from service.registry.history import error_of

@@ -12,16 +12,16 @@ from engine.reports import scores
 from engine.reports.drift import Drift
 from engine.reports.scores import EvaluateOptions
 from engine.tables import FileOptions, Rows
+from service.api.core import intake
 from service.api.core.context import context_of
 from service.api.openapi.operations import CSV, OF_A_MODEL, operation
-from service.api.requests import intake
 from service.api.requests.bodies import receive
 from service.api.responses import vectors
 from service.api.responses.answers import answer, preferred
+from service.api.responses.schemas import AnyScores, Points, Predictions
 from service.api.responses.spreadsheets import csv_answer
 from service.api.routes.models import EXAMPLE_ROWS
 from service.api.routing import authorize, new_router
-from service.api.schemas import AnyScores, Points, Predictions
 
 router = new_router("predictions", "/models/{id}")
 

@@ -5,15 +5,15 @@ from pydantic import BaseModel
 
 from engine.model.outcome import DataSummary
 from engine.tables import Notice, TableOptions
+from service.api.core import intake
 from service.api.core.context import context_of
 from service.api.openapi.operations import operation
-from service.api.requests import intake
 from service.api.requests.bodies import receive
 from service.api.responses.answers import answer
 from service.api.responses.problems import problem
+from service.api.responses.schemas import Problem
 from service.api.routes.models import EXAMPLE_ROWS
 from service.api.routing import new_router
-from service.api.schemas import Problem
 
 router = new_router("models", "/previews")
 

@@ -5,9 +5,9 @@ from pydantic import Field
 
 from engine.options import Options
 from engine.reports.projection import Projection
+from service.api.core import intake
 from service.api.core.context import context_of
 from service.api.openapi.operations import OF_A_MODEL, operation
-from service.api.requests import intake
 from service.api.responses.answers import answer
 from service.api.routing import new_router
 

@@ -10,9 +10,9 @@ from engine.inference.matching import Matching, match
 from engine.inference.similar import NeighborOptions, SimilarRow, similar
 from engine.options import Limits, Options, parse
 from engine.tables import Label, Notice, Rows, Schema, from_python, parse_json
+from service.api.core import intake
 from service.api.core.context import context_of
 from service.api.openapi.operations import OF_A_MODEL, json_body, operation
-from service.api.requests import intake
 from service.api.requests.bodies import Body, receive
 from service.api.responses import vectors
 from service.api.responses.answers import answer

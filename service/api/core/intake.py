@@ -25,7 +25,7 @@ from engine.training.comparison import ComparisonRows
 from engine.updates import Examples, RevisionOptions
 from service.api.core.context import Context, context_of
 from service.api.requests.bodies import Body
-from service.api.schemas import NewComparison, NewJob, NewModel
+from service.api.responses.schemas import NewComparison, NewJob, NewModel
 from service.processes import ChildDied, call_in_child
 
 Chosen = TypeVar("Chosen", bound=Options)

@@ -1,4 +1,4 @@
-"""The threads that tend aliases.
+"""The threads that apply each alias's feedback.
 
 Changes are applied in the processes that serve, and not by a job: these have the model in memory
 already, and a correction must not queue behind an hour's training.
@@ -20,49 +20,49 @@ from service.live.versions import Versions
 from service.registry import OUTAGES, Aliases
 from service.registry.feedback import Stale
 
-_AT_ONCE = 4  # aliases
+_CONCURRENT_ALIASES = 4
 
 logger = logging.getLogger(__name__)
 
 
-class Keeper:
+class FeedbackProcessor:
     def __init__(
         self, database: Engine, versions: Versions, queue: JobQueue, limits: Limits
     ) -> None:
         self._database, self._versions, self._queue = database, versions, queue
         self._aliases, self._limits = Aliases(database), limits
-        self._woken: dict[str, bool] = {}  # for each that has a thread, whether there is news
-        self._lock, self._turns = threading.Lock(), threading.Semaphore(_AT_ONCE)
+        self._woken: dict[str, bool] = {}  # for each that has a thread, whether it was woken again
+        self._lock, self._slots = threading.Lock(), threading.Semaphore(_CONCURRENT_ALIASES)
 
     def wake(self, name: str) -> None:
         with self._lock:
             if name not in self._woken:
-                threading.Thread(target=self._tend, args=[name], daemon=True).start()
+                threading.Thread(target=self._process, args=[name], daemon=True).start()
             self._woken[name] = True
 
-    def look(self) -> None:
+    def poll(self) -> None:
         """For jobs that have ended, and for work that a dead replica left."""
-        for name in self._versions.feedback.waiting():
+        for name in self._versions.feedback.aliases_with_work():
             self.wake(name)
 
-    def _tend(self, name: str) -> None:
-        while self._has_news(name):
+    def _process(self, name: str) -> None:
+        while self._take_wakeup(name):
             try:
-                with self._turns, suppress(*OUTAGES, Unavailable, OSError):  # `look` tries again
-                    if self._round(name):
+                with self._slots, suppress(*OUTAGES, Unavailable, OSError):  # `poll` tries again
+                    if self._advance(name):
                         self.wake(name)
             except Stale:
                 self.wake(name)
             except Exception:
                 logger.exception("An alias could not advance")
 
-    def _has_news(self, name: str) -> bool:
+    def _take_wakeup(self, name: str) -> bool:
         with self._lock:
-            if news := self._woken.pop(name):
+            if woken := self._woken.pop(name):
                 self._woken[name] = False
-            return news
+            return woken
 
-    def _round(self, name: str) -> bool:
+    def _advance(self, name: str) -> bool:
         """Whether any change was taken from the queue."""
         versions, find = self._versions, self._aliases.find
         if (alias := find(name)) and alias.job:
@@ -76,7 +76,7 @@ class Keeper:
         if (
             (alias := find(name))
             and not alias.job
-            and (batch or versions.feedback.having(name, "learning"))
+            and (batch or versions.feedback.with_status(name, "learning"))
         ):
             start_job(versions, self._queue, alias)
         return bool(batch)
