@@ -19,9 +19,7 @@ def upgrade() -> None:
     op.add_column("records", sa.Column("made_by", sa.String, index=True))
     op.add_column("aliases", sa.Column("keep", sa.Integer, nullable=False, server_default="5"))
     op.add_column("aliases", sa.Column("relearn_after", sa.Double))
-    op.add_column(
-        "aliases", sa.Column("changed_at_failure", sa.Integer, nullable=False, server_default="0")
-    )
+    op.add_column("aliases", sa.Column("tried", sa.Integer, nullable=False, server_default="0"))
     op.add_column("aliases", sa.Column("job", sa.String))
     op.create_table(
         "changes",
