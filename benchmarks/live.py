@@ -161,9 +161,9 @@ def alarms(bench: Bench) -> Iterator[Line]:
             drawn = frame.iloc[rng.choice(len(frame), 600, replace=False)]
             model = engine.train(drawn, algorithm="euclidean")
             everyone = model.schema.read(from_python(frame)).values
-            unseen = np.delete(everyone, drawn.index, axis=0)
+            unseen = everyone[np.delete(np.arange(len(everyone)), drawn.index)]
             raised[100].append(
-                Drift.of(model, Rows(rng.permutation(unseen)[:100], None, [])).drifted
+                Drift.of(model, Rows(unseen[rng.permutation(len(unseen))[:100]], None, [])).drifted
             )
             if len(frame) > 5000:  # or the table is too small to be a population
                 many = Rows(unseen[rng.integers(len(unseen), size=100_000)], None, [])

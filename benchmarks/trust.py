@@ -20,14 +20,17 @@ from engine.inference import PredictOptions, predict
 from engine.options import Limits
 from engine.reports.margins import MarginReport
 from engine.rules import CLASSIFIERS
-from engine.tables import Rows
+from engine.tables import Rows, Values
 
 ALPHAS = (0.1, 0.01)
 
 
 def ask(model: engine.Model, rows: Floats, *include: Any, **options: Any) -> dict[str, Any]:
     return predict(
-        model, Rows(rows, None, []), PredictOptions(include=list(include), **options), Limits()
+        model,
+        Rows(Values(rows), None, []),
+        PredictOptions(include=list(include), **options),
+        Limits(),
     ).as_dict()
 
 

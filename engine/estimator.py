@@ -15,7 +15,7 @@ from engine.model import TrainingOptions
 from engine.options import parse
 from engine.options.estimator import Estimator
 from engine.tables import as_list, from_python
-from engine.text import Values
+from engine.tables.values import Values
 
 
 class _Auto(Estimator):

@@ -47,7 +47,8 @@ def predict(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -
     if options.errors == "refuse":
         return _answer(model, rows, options, limits)
     skipped = {error.row for error in rows.errors}
-    readable = Rows(np.delete(rows.values, [*skipped], axis=0), None, rows.warnings)
+    kept = np.delete(np.arange(len(rows.values)), [*skipped])
+    readable = Rows(rows.values[kept], None, rows.warnings)
     answer = _answer(model, readable, options, limits)
 
     def with_gaps(entries: list[Any]) -> list[Any]:

@@ -34,7 +34,7 @@ def field_reader(data: Dataset, names: list[str]) -> Callable[[int], Fields | No
         if name in data.cells and (sent := data.cells[name][data.numbers[row]]) is not None:
             return sent
         if name in places:
-            return cell_of(schema.features[places[name]], data.values[row, places[name]])
+            return cell_of(schema.features[places[name]], data.values.cell(row, places[name]))
         if name in (schema.id_column, schema.group_column):
             names = data.ids if name == schema.id_column else data.group_names
             return names and names[data.numbers[row]]

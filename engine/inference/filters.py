@@ -71,7 +71,7 @@ def _column(predictor: Predictor, name: str) -> tuple[Feature, Floats]:
         name in schema.names
         and (feature := schema.features[schema.names.index(name)]).type != "text"
     ):
-        return feature, np.ascontiguousarray(data.values[:, schema.names.index(name)], np.float64)
+        return feature, np.ascontiguousarray(data.values.dense[:, schema.names.index(name)])
     if name == schema.label:
         cells: list[Any] = data.target.named(data.target.truth)
     else:
@@ -82,7 +82,7 @@ def _column(predictor: Predictor, name: str) -> tuple[Feature, Floats]:
     feature = feature_of(
         conventions, 0, kind if kind in ("number", "boolean", "date") else "category"
     )
-    return feature, COLUMN_TYPES[feature.type].read(conventions, 0, feature)
+    return feature, np.asarray(COLUMN_TYPES[feature.type].read(conventions, 0, feature))
 
 
 def _read(data: Dataset, feature: Feature, cells: list[Any]) -> Floats:
@@ -90,9 +90,8 @@ def _read(data: Dataset, feature: Feature, cells: list[Any]) -> Floats:
         f"In `where`, {feature.name!r} is a {feature.type}, and {reprlib.repr(cells)} is not."
     )
     try:
-        values = COLUMN_TYPES[feature.type].read(
-            _conventions(data, feature.name, cells), 0, feature
-        )
+        conventions = _conventions(data, feature.name, cells)
+        values = np.asarray(COLUMN_TYPES[feature.type].read(conventions, 0, feature))
     except (InvalidData, AmbiguousFile):
         raise refusal from None
     for cell, value in zip(cells, values, strict=True):

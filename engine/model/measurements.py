@@ -93,5 +93,9 @@ def _doubts(reference: Reference, rows: Ints, groups: Ints) -> Floats:
 def spread(served: Predictor) -> tuple[float, Floats]:
     """The radius and the variances."""
     data, space = served.data, served.fit.space
-    norms = (np.linalg.norm(space.scaled(data.values[at]), axis=1) for at in chunks(data.values))
-    return float(max(map(np.max, norms))), moments(data.values, space.scaled)[1]
+
+    def scaled(at: slice) -> Floats:
+        return space.scaled(data.values[at])
+
+    norms = (np.linalg.norm(scaled(at), axis=1) for at in chunks(data.values.dense))
+    return float(max(map(np.max, norms))), moments(data.values.dense, scaled)[1]

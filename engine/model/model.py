@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from engine._compute.arrays import Floats, Ints
@@ -16,6 +17,7 @@ from engine.model.outcome import Outcome
 from engine.model.predictor import Predictor
 from engine.spaces import Space
 from engine.tables import Dataset, Label, Pairs, Schema, Target, from_python
+from engine.tables.values import Values
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +77,10 @@ class Model:
 
     def rows(self, *, features: bool = True) -> Dataset:
         """Those that vote, and those kept aside. Their features may have to be copied."""
-        parts, width = [self.predictor.data, *self.holdout.aside], None if features else 0
-        return reduce(Dataset.merged, (replace(p, values=p.values[:, :width]) for p in parts))
+        parts = [self.predictor.data, *self.holdout.aside]
+        if not features:
+            parts = [replace(part, values=Values(np.empty((len(part), 0)))) for part in parts]
+        return reduce(Dataset.merged, parts)
 
     @cached_property
     def everyone(self) -> Predictor:

@@ -40,7 +40,7 @@ class DataSummary:
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
-        missing = np.isnan(data.figures).sum(axis=0).tolist()
+        missing = np.isnan(data.values.dense).sum(axis=0).tolist()
         features = zip(data.schema.features, missing, strict=True)
         return cls(
             rows=len(data),

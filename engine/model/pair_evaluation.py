@@ -24,7 +24,7 @@ class Matches(NamedTuple):
     @classmethod
     def of(cls, fit: Fit, data: Dataset) -> "Matches":
         assert isinstance(data.target, Pairs) and isinstance(fit.rule.calibration, Match)
-        first, second = data.values[data.target.ends.T]
+        first, second = (data.values[rows] for rows in data.target.ends.T)
         own, plain = (fit.space.apart(first, second, m) for m in (None, fit.space.baseline))
         return cls(data.target.same, own, plain, fit.rule.calibration.probabilities(own))
 

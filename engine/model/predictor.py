@@ -19,7 +19,7 @@ from engine.rules.match import Match
 from engine.rules.policy import Policy
 from engine.spaces import Metric, Space
 from engine.tables import Dataset, Pairs
-from engine.text import Values
+from engine.tables.values import Values
 from engine.trends import Trend
 
 _CALIBRATION_ROWS = 3000
@@ -75,7 +75,7 @@ class Predictor:
     def under(self, metric: Metric) -> Reference:
         """The rows under another metric of the same space."""
         points = self.fit.space.embed(self.data.values, metric)
-        release(self.data.values)
+        release(self.data.values.dense)
         return Reference.of(points, self.data)
 
     def forget_index(self) -> None:
@@ -208,7 +208,7 @@ class Predictor:
         for fold in self.fit.folds:
             own = self.data.among(fold.numbers)
             assert isinstance(own.target, Pairs)
-            first, second = own.values[own.target.ends.T]
+            first, second = (own.values[rows] for rows in own.target.ends.T)
             distances.append(fold.space.apart(first, second))
             same.append(own.target.same)
         return Match.fit(np.concatenate(distances), np.concatenate(same))

@@ -11,9 +11,9 @@ from engine.model import Model
 from engine.reports import two_samples
 from engine.reports.two_samples import Difference
 from engine.tables import Label, Notice, Pairs, Rows, Schema
-from engine.text import Values, figures
+from engine.tables.values import Values
+from engine.text import Texts
 from engine.text.grams import Vocabulary
-from engine.text.passages import readings
 from engine.training.significance import holm
 
 _LEVEL = 0.04  # of the whole report, with room for the tests that are approximate
@@ -86,11 +86,8 @@ class Drift:
         data = model.rows()
         then = _one_of_each(data.values, data.groups if data.grouped else None, _MOST_ROWS)
         now = _one_of_each(rows.values, groups, _MOST_ROWS)
-        known = data.figures
-        columns = [
-            _column(data.schema, at, then[:, at], now[:, at], known[:, at])
-            for at in range(now.shape[1])
-        ]
+        known = data.values.dense
+        columns = [_column(data.schema, at, then, now, known[:, at]) for at in range(now.width)]
         predictions, novelty = _answers(model, now[sample(len(now), _MOST_PREDICTED)])
         shifts = [*columns, *filter(None, [predictions, novelty])]
         adjusted = {
@@ -112,14 +109,17 @@ def _one_of_each(values: Values, groups: Ints | None, most: int) -> Values:
     return values[np.sort(rows[:most])]
 
 
-def _column(schema: Schema, at: int, then: Values, now: Values, known: Floats) -> ColumnDrift:
-    blank = [np.isnan(figures(cells)) for cells in (then, now)]
+def _column(
+    schema: Schema, at: int, old_rows: Values, new_rows: Values, known: Floats
+) -> ColumnDrift:
+    then, now = old_rows.dense[:, at], new_rows.dense[:, at]
+    blank = [np.isnan(cells) for cells in (then, now)]
     blanks, kind = ThenAndNow(*(float(b.mean()) for b in blank)), schema.features[at].type
     tests = [two_samples.of_shares(blank[0].sum(), len(then), blank[1].sum(), len(now))]
     tests, unseen = tests if blanks.then or blanks.now else [], ThenAndNow(0.0, 0.0)
     then, now, known = then[~blank[0]], now[~blank[1]], known[~np.isnan(known)]
     if len(then) and len(now):
-        before, after = figures(then) + 0.0, figures(now) + 0.0  # so that −0 is 0
+        before, after = then + 0.0, now + 0.0  # so that −0 is 0
         if kind == "category":
             codes, counts = np.unique(known, return_counts=True)
             rarity, new = counts[np.searchsorted(codes, before)], ~np.isin(after, codes)
@@ -138,17 +138,18 @@ def _column(schema: Schema, at: int, then: Values, now: Values, known: Floats) -
             unseen = ThenAndNow(2 / (len(known) + 1), float(outside.mean()))
             tests.append(two_samples.of_quantities(before, after))
         if kind == "text":
-            tests.append(two_samples.of_vectors(_vectors(schema, then), _vectors(schema, now)))
+            first, second = (_vectors(schema, rows.texts(at)) for rows in (old_rows, new_rows))
+            tests.append(two_samples.of_vectors(first, second))
     return ColumnDrift(False, *Difference.of_any(tests), schema.names[at], blanks, unseen)
 
 
-def _vectors(schema: Schema, passages: Values) -> Floats:
+def _vectors(schema: Schema, texts: Texts) -> Floats:
     """In a space that the training rows did not shape."""
-    passages = passages[sample(len(passages), _MOST_TEXTS)]
+    written = np.flatnonzero(~texts.is_blank)
+    texts = texts.take(written[sample(len(written), _MOST_TEXTS)])
     if schema.text_model is None:
-        return Vocabulary.fit([]).bag(readings(passages)).sketch(256)
-    schema.text_model.embed([*passages])
-    return np.array([passage.vector for passage in passages], np.float64)
+        return Vocabulary.fit([]).bag(texts.normalized()).sketch(256)
+    return texts.vectors(schema.text_model).astype(np.float64)
 
 
 def _answers(model: Model, now: Values) -> tuple[PredictionDrift | None, NoveltyDrift | None]:

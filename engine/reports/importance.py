@@ -66,9 +66,10 @@ def _losses(model: Model) -> tuple[Floats, Floats]:
     def losses(column: int | None, seed: int) -> Floats:
         found, rng = [], np.random.default_rng(seed)
         for predictor, rows, own in parts:
-            values = rows.values.copy()
+            values = rows.values
             if column is not None:
-                values[:, column] = data.values[rng.integers(len(data), size=len(rows)), column]
+                donors = data.values[rng.integers(len(data), size=len(rows))]
+                values = values.with_column(column, donors)
             said = predictor.assess(replace(rows, values=values), None, Policy(), own)
             found.append(
                 (said.truth - said.predicted) ** 2 if data.target.is_number else said.losses

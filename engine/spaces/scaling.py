@@ -35,7 +35,8 @@ class Scaling:
         if name == "rank":
             return cls(name, zeros, ones, Warp.fit(rows, middle, reach, constant))
         # Moments in the units of `range` neither overflow nor cancel.
-        shift, variance = moments(rows, cls("range", middle, reach).apply)
+        to_range = cls("range", middle, reach)
+        shift, variance = moments(rows, lambda at: to_range.apply(rows[at]))
         mean = middle + reach * shift
         if name == "standard":
             return cls(name, mean, np.where(constant, unit, reach * np.sqrt(variance)))
@@ -60,10 +61,10 @@ class Scaling:
         return scaled
 
 
-def moments(rows: Floats, scaled: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
-    """The mean and the variance of each column of `scaled(rows)`, which is never held whole."""
-    mean = np.sum([scaled(rows[at]).sum(axis=0) for at in chunks(rows)], axis=0) / len(rows)
-    squares = [np.sum((scaled(rows[at]) - mean) ** 2, axis=0) for at in chunks(rows)]
+def moments(rows: Floats, scaled: Callable[[slice], Floats]) -> tuple[Floats, Floats]:
+    """Each column's mean and variance, where `scaled` gives a slice of the rows at a time."""
+    mean = np.sum([scaled(at).sum(axis=0) for at in chunks(rows)], axis=0) / len(rows)
+    squares = [np.sum((scaled(at) - mean) ** 2, axis=0) for at in chunks(rows)]
     return mean, np.sum(squares, axis=0) / len(rows)
 
 

@@ -11,7 +11,7 @@ from engine.spaces.encoders import Encoder
 from engine.spaces.metric import Metric
 from engine.spaces.scaling import AnyScaling, Scaling, principal_axes
 from engine.tables import Dataset
-from engine.text import Values
+from engine.tables.values import Values
 
 MOST_LEARNED = 100_000  # rows; more would cost time and memory, and hardly move a metric
 
@@ -114,7 +114,7 @@ class Space:
     def embed(self, values: Values, metric: Metric | None = None) -> Floats:
         metric = metric or self.metric
         points = np.empty((len(values), len(metric.factor)))
-        for at in chunks(values, 2**20 * values.shape[1] // len(self.scaling.scale)):
+        for at in chunks(values.dense, 2**20 * values.width // len(self.scaling.scale)):
             scaled = self.scaled(values[at])
             if np.abs(scaled).max() > LARGEST_VALUE:
                 row, column = np.argwhere(np.abs(scaled) > LARGEST_VALUE)[0]

@@ -40,7 +40,9 @@ class Levels:
         terms, tables = [], []
         for at, feature in enumerate(data.schema.features):
             for view in {"category": [_CATEGORY], "date": [*_CYCLES]}.get(feature.type, []):
-                counts = np.bincount(_codes(data.figures[:, [at]], np.array([view]))[:, 0] - _BLANK)
+                counts = np.bincount(
+                    _codes(data.values.dense[:, [at]], np.array([view]))[:, 0] - _BLANK
+                )
                 if np.count_nonzero(counts if view == _CATEGORY else counts[-_BLANK:]) > 1:
                     levels = np.argsort(np.argsort(-counts, kind="stable"))
                     terms.append((at, view))
@@ -86,7 +88,7 @@ class Terms:
     def fit(cls, data: Dataset) -> Self:
         kinds = [feature.type for feature in data.schema.features]
         quantities, fills, knots = np.flatnonzero(np.not_equal(kinds, "category")), [], []
-        for column in data.figures[:, quantities].T:
+        for column in data.values.dense[:, quantities].T:
             known = column[~np.isnan(column)] if np.isfinite(column).any() else np.zeros(1)
             fills.append(np.median(known) if len(known) == len(column) else np.nan)
             own = np.union1d(_quantiles(known, _KNOTS), _quantiles(np.unique(known), 5))

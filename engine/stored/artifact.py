@@ -50,7 +50,7 @@ def write(path: Path, **parts: Any) -> str:
         draft.touch(0o600)  # it holds training rows
         with draft.open("wb") as file:
             summed = _Summed(
-                file, parts["model"].predictor.data.values if "model" in parts else None
+                file, parts["model"].predictor.data.values.dense if "model" in parts else None
             )
             joblib.dump({"format": schema.FORMAT, "content": schema.dump(parts)}, summed)
             file.write((checksum := summed.digest.hexdigest()).encode())

@@ -1,12 +1,13 @@
 """From each format to the next, on plain data. None may use a working class, which will change."""
 
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import orjson
 
-from engine._compute.arrays import Bools
+from engine._compute.arrays import Bools, Floats
 
 Plain = dict[str, Any]
 
@@ -23,11 +24,56 @@ def _from_format_1(content: Plain) -> Plain:
     return {"data": _dataset(content)}
 
 
-def _from_format_2(content: Plain) -> Plain:
-    """Format 3 adds a warning's finding, values and remedies, which all have defaults."""
-    return content
+def _from_format_2(content: Any) -> Any:
+    """Each record that changed goes through its function in `_CHANGED_IN_3`, innermost first."""
+    if isinstance(content, list) and content and isinstance(content[0], dict | list):
+        return [_from_format_2(each) for each in content]
+    if not isinstance(content, dict):
+        return content
+    record = {key: _from_format_2(value) for key, value in content.items()}
+    name = record.get("record")  # a dict by column may have a column of that name
+    is_changed = isinstance(name, str) and name in _CHANGED_IN_3
+    return _CHANGED_IN_3[record["record"]](record) if is_changed else record
 
 
+def _dataset_in_blocks(old: Plain) -> Plain:
+    """Format 2 held a matrix of floats or, with text, a record of it and all its texts together."""
+    packed, features = old["values"], old["schema"]["features"]
+    if isinstance(packed, np.ndarray):
+        return old | {"values": _as("values", {"dense": packed, "blocks": {}})}
+    dense, blocks = packed["figures"].copy(), {}
+    for column in (at for at, feature in enumerate(features) if feature["type"] == "text"):
+        blocks[column], dense[:, column] = _text_block(packed, column)
+    return old | {"values": _as("values", {"dense": dense, "blocks": blocks})}
+
+
+def _text_block(packed: Plain, column: int) -> tuple[Plain, Floats]:
+    """One column's block, and the length of each of its texts as a model reads it."""
+    count, width = packed["figures"].shape
+    own = np.flatnonzero(packed["places"] % width == column)
+    rows, ends = packed["places"][own] // width, packed["ends"]
+    sizes, lengths = np.zeros(count, np.int64), np.full(count, np.nan)
+    sizes[rows] = np.diff(ends)[own]
+    strings = [packed["text"][ends[at] : ends[at + 1]].tobytes() for at in own]
+    spaced = (" ".join(string.decode().split())[:4000] for string in strings)
+    lengths[rows] = [len(unicodedata.normalize("NFKC", text)[:2000]) for text in spaced]
+
+    has_vector = np.isin(own, packed["embedded"])
+    embedded, vectors = np.zeros(count, bool), np.empty((count, 0), np.float16)
+    if has_vector.any():
+        embedded[rows[has_vector]] = True
+        vectors = np.zeros((count, packed["vectors"].shape[1]), np.float16)
+        vectors[embedded] = packed["vectors"][np.isin(packed["embedded"], own)]
+    pool = {
+        "utf8": np.frombuffer(b"".join(strings), np.uint8),
+        "offsets": np.append(0, np.cumsum(sizes)),
+        "embedded": embedded,
+        "vectors": vectors,
+    }
+    return _as("texts", {"pool": _as("text_pool", pool), "places": np.arange(count)}), lengths
+
+
+_CHANGED_IN_3: dict[str, Callable[[Plain], Plain]] = {"dataset": _dataset_in_blocks}
 MIGRATIONS: dict[int, Callable[[Plain], Plain]] = {1: _from_format_1, 2: _from_format_2}
 
 

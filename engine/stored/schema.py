@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import is_dataclass
 from typing import Any
 
-import numpy as np
 import orjson
 
 from engine.model.delta import Delta
@@ -54,9 +53,10 @@ from engine.tables import (
     Pairs,
     Schema,
 )
+from engine.tables.values import Values
 from engine.text.grams import GramWeights, Vocabulary
-from engine.text.passages import PackedValues
 from engine.text.text_model import TextModel
+from engine.text.texts import TextPool, Texts
 from engine.trends import Trend
 from engine.trends.forest import Forest
 from engine.trends.trend import Member
@@ -131,7 +131,8 @@ RECORDS: dict[str, tuple[type, str]] = {
     "lexicon": (Lexicon, "column vocabulary topics spelling"),
     "vocabulary": (Vocabulary, "hashes rarities"),
     "gram_weights": (GramWeights, "steps units"),
-    "values": (PackedValues, "figures places text ends embedded vectors"),
+    "texts": (Texts, "pool places"),
+    "text_pool": (TextPool, "utf8 offsets embedded vectors"),
     # The index.
     "layout": (Layout, "frame tree"),
     "frame": (Frame, "centre scale rotation"),
@@ -143,6 +144,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         "schema values target groups numbers rows_sent ids group_names warnings lines cells "
         "corrected",
     ),
+    "values": (Values, "dense blocks"),
     "lines": (Lines, "rows lines"),
     "classes": (Classes, "labels codes"),
     "numbers": (Numbers, "truth"),
@@ -180,8 +182,8 @@ def dump(content: Any) -> Any:
         if isinstance(value, TrainingOptions):  # their names are the API's, which never change
             text = orjson.dumps(value.model_dump(), option=orjson.OPT_SERIALIZE_NUMPY)
             return {"record": "options", "json": text.decode()}
-        if isinstance(value, np.ndarray) and value.dtype == object:
-            value = PackedValues.of(value)
+        if isinstance(value, Values):
+            value = value.compacted()
         if (name := _NAMES.get(type(value))) is None:
             if is_dataclass(value):
                 raise TypeError(f"{type(value).__name__} has no line in RECORDS.")
@@ -201,8 +203,7 @@ def load(value: Any) -> Any:
     if (name := value["record"]) == "options":
         return parse(TrainingOptions, orjson.loads(value["json"]))
     given = {ATTRIBUTES[name][key]: load(value[key]) for key in value.keys() - {"record"}}
-    loaded = RECORDS[name][0](**given)
-    return loaded.unpacked() if isinstance(loaded, PackedValues) else loaded
+    return RECORDS[name][0](**given)
 
 
 def each(convert: Callable[[Any], Any], value: Any) -> Any:

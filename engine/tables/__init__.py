@@ -53,6 +53,7 @@ from engine.tables.readers import may_expand, read
 from engine.tables.readers.json_rows import is_one_document, parse_json
 from engine.tables.readers.python import from_python, from_rows
 from engine.tables.readers.request import Request
+from engine.tables.values import Values
 
 __all__ = [
     "COLUMN_TYPES",
@@ -82,6 +83,7 @@ __all__ = [
     "Table",
     "TableOptions",
     "Target",
+    "Values",
     "as_list",
     "as_text",
     "cell_of",

@@ -1,20 +1,18 @@
 """Typed rows, and what is to be predicted of them."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from engine._compute.arrays import Floats, Ints, gathered
+from engine._compute.arrays import Ints
 from engine.notices import Notice
 from engine.tables.cells.ids import Ids
 from engine.tables.cells.lines import Lines
 from engine.tables.columns.schema import Schema
 from engine.tables.labels.classes import Label
 from engine.tables.labels.targets import Target
-from engine.text import Values
-from engine.text.passages import figures
+from engine.tables.values import Values
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +32,6 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.numbers)
-
-    @cached_property
-    def figures(self) -> Floats:
-        """The values, with each text as its length."""
-        return figures(self.values)
 
     @property
     def grouped(self) -> bool:
@@ -69,14 +62,16 @@ class Dataset:
 
     def merged(self, other: Self) -> Self:
         """With other rows of the same table, all in their own order."""
-        keys = "values", "groups", "numbers"
-        parts: Any = {
-            key: np.concatenate([getattr(self, key), getattr(other, key)]) for key in keys
-        }
-        both = replace(other, target=self.target.joined(other.target), **parts)
+        both = replace(
+            other,
+            values=Values.concatenate([self.values, other.values]),
+            target=self.target.joined(other.target),
+            groups=np.concatenate([self.groups, other.groups]),
+            numbers=np.concatenate([self.numbers, other.numbers]),
+        )
         return both._at(np.argsort(both.numbers, kind="stable"))
 
     def _at(self, rows: Ints) -> Self:
-        values, groups, numbers = gathered(self.values, rows), self.groups[rows], self.numbers[rows]
+        values, groups, numbers = self.values[rows], self.groups[rows], self.numbers[rows]
         target = self.target.take(rows)
         return replace(self, values=values, target=target, groups=groups, numbers=numbers)

@@ -1,6 +1,6 @@
-"""Free text: a cell, its words and characters, and the sentence encoder that gives its meaning."""
+"""Free text: a column of it, its n-grams, and the sentence encoder that gives its meaning."""
 
-from engine.text.passages import Passage, Values, figures
 from engine.text.text_model import TextModel
+from engine.text.texts import Texts
 
-__all__ = ["Passage", "TextModel", "Values", "figures"]
+__all__ = ["TextModel", "Texts"]

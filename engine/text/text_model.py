@@ -17,7 +17,6 @@ from engine.text import directory, hub
 from engine.text.config import EncoderConfig
 from engine.text.directory import EncoderFiles
 from engine.text.hub import Unobtainable
-from engine.text.passages import Passage
 from engine.text.sentences import SentenceEncoder
 
 DEFAULT = "Xenova/all-MiniLM-L6-v2"
@@ -34,14 +33,6 @@ class TextModel:
     revision: str | None
     checksum: str
     width: int
-
-    def embed(self, passages: list[Passage]) -> None:
-        """Give a vector to each that has none."""
-        if bare := [passage for passage in passages if passage.vector is None]:
-            texts = list(dict.fromkeys(passage.read for passage in bare))
-            vectors = dict(zip(texts, self.open().embed(texts), strict=True))
-            for passage in bare:
-                passage.vector = vectors[passage.read]
 
     def open(self) -> SentenceEncoder:
         """From its copy, or else from an allowed source that still has the very same files."""

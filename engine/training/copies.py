@@ -3,13 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from engine._compute.arrays import Ints, chunks
 from engine.tables import Dataset, Pairs
-from engine.text.passages import readings
 
 _LEAST_SHARE, _FEWEST = 0.01, 3  # fewer copies than either could hardly move a score
 _MANY = 30
@@ -36,9 +34,7 @@ def with_copies_grouped(data: Dataset) -> Dataset:
 
 def _first_equal(data: Dataset) -> Ints:
     """For each row, the first with its values and its label, where that is no chance."""
-    rows, values = np.arange(len(data)), data.figures.copy() if data.schema.texts else data.values
-    for at in data.schema.texts:
-        values[:, at] = pa.array(readings(data.values[:, at])).dictionary_encode().indices
+    rows, values = np.arange(len(data)), data.values.comparable()
     odd = np.random.default_rng(0).integers(2**62, size=values.shape[1]) * 2 + 1
     bits = (values[at].view(np.int64) for at in chunks(values))
     first = _first_of(
@@ -50,7 +46,7 @@ def _first_equal(data: Dataset) -> Ints:
     times = np.bincount(first)[distinct]
     if len(distinct) >= _MANY and np.mean(times == 1) < 0.05 and np.median(times) <= 4:
         return first  # where chance repeats rows a few times, it leaves many single
-    surprisal += _PER_LETTER * np.nansum(data.figures[:, data.schema.texts][copies], axis=1)
+    surprisal += _PER_LETTER * np.nansum(data.values.dense[:, data.schema.texts][copies], axis=1)
     for column in values.T:
         known = np.sort(column[distinct])
         low, high = (np.searchsorted(known, column[copies], side) for side in ("left", "right"))

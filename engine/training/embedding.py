@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from engine._compute.arrays import slices
 from engine.tables import Dataset, Notice, TableOptions
-from engine.text import Passage
 from engine.text.hub import Unobtainable
 from engine.text.text_model import obtain, source_of
 from engine.training.progress import Progress
@@ -30,9 +31,9 @@ def embedded(data: Dataset, options: TableOptions, progress: Progress) -> tuple[
             names = [data.schema.names[at] for at in data.schema.texts]
             data = replace(data, warnings=[*data.warnings, Notice("no_text_model", detail, names)])
     if model is not None:
-        cells = data.values[:, data.schema.texts].flat
-        passages = sorted((cell for cell in cells if isinstance(cell, Passage)), key=float)
-        for at in slices(len(passages), _AT_ONCE):
-            model.embed(passages[at])
-            own.advance(at.stop / len(passages))
+        for done, column in enumerate(data.schema.texts):
+            by_length = data.values.texts(column).take(np.argsort(data.values.dense[:, column]))
+            for at in slices(len(data), _AT_ONCE):
+                by_length.take(at).vectors(model)
+                own.advance((done + at.stop / len(data)) / len(data.schema.texts))
     return replace(data, schema=replace(data.schema, text_model=model)), progress.part(_SHARE, 1)

@@ -37,5 +37,5 @@ def time_budget(data: Dataset, options: MethodOptions, fits: int = 1) -> float |
     """By default far more than `auto` needs, so that the same request gives the same model."""
     if options.time_budget is not None or "auto" not in (options.algorithm, options.classifier):
         return options.time_budget
-    cells = data.values.size + len(data) * len(data.schema.texts) * TEXT_WIDTH
+    cells = data.values.dense.size + len(data) * len(data.schema.texts) * TEXT_WIDTH
     return min(300, fits * (60 + cells / 2000))

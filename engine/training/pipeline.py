@@ -129,7 +129,7 @@ def _with_holdout(
     data: Dataset, splits: list[Split], options: TrainingOptions, progress: Progress
 ) -> tuple[Predictor, Choice, list[_Scoring]]:
     kept, held = data.take(splits[0][0]), splits[0][1]
-    release(data.values)
+    release(data.values.dense)
     served, choice = learn(kept, options, progress.part(0, 0.65))
     scoring = _Scoring.of(served, data, held, progress.part(0.65, 0.75, "scoring"))
     if options.refit:

@@ -15,7 +15,6 @@ from engine.spaces.encoders.text import lexicon_of
 from engine.spaces.terms import Terms
 from engine.tables import Dataset
 from engine.text.grams import GramWeights
-from engine.text.passages import readings
 from engine.training.progress import Progress
 from engine.training.splits import Split
 from engine.trends import Trend
@@ -62,7 +61,7 @@ class Study:
     ) -> Self:
         """Trees that were `sketched` on the same splits are not grown again."""
         terms = Terms.fit(data)
-        design = terms.design(positions := terms.positions(data.figures))
+        design = terms.design(positions := terms.positions(data.values.dense))
         held = np.concatenate([rows for _, rows in splits])
         fits = [_Additives(data, link, terms, design, splits, progress) for link in _links(data)]
         best = min(fits, key=lambda fit: fit.squared_error)
@@ -107,7 +106,7 @@ def takes_shortcuts(data: Dataset) -> bool:
 def sketch(data: Dataset, splits: list[Split], progress: Progress) -> list[Grown]:
     """The first fold's trees for a table of classes, from which a `Study` can go on."""
     terms, plans = Terms.fit(data), _plans(splits[:1])
-    positions = terms.positions(data.figures)
+    positions = terms.positions(data.values.dense)
     return _grow(data, terms, positions, data.target.outputs, "softmax", plans, progress)
 
 
@@ -193,7 +192,8 @@ class _Wording:
         if not self.lexicons:
             return
         each = [
-            own.vocabulary.matrix(readings(data.values[:, own.column])) for own in self.lexicons
+            own.vocabulary.matrix(data.values.texts(own.column).normalized())
+            for own in self.lexicons
         ]
         grams, ends = hstack(each, "csr"), np.cumsum([own.shape[1] for own in each])[:-1]
         truth, least = outputs[np.concatenate([held for _, held in splits])], np.inf

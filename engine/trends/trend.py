@@ -9,9 +9,8 @@ from engine._compute.kernels import kernel
 from engine._compute.threads import in_parallel
 from engine.spaces.encoders.text import Lexicon
 from engine.spaces.terms import Terms
-from engine.text import Values
+from engine.tables.values import Values
 from engine.text.grams import Bag, GramWeights
-from engine.text.passages import figures, readings
 from engine.trends.forest import Forest
 from engine.trends.links import Link, expected
 
@@ -65,12 +64,13 @@ class Trend:
 
     def predict(self, values: Values, width: int) -> Floats:
         """(rows, width): each class's probability, or the number. The same bits in any batch."""
-        positions = frozen(self.terms.positions(figures(values)))
+        positions = frozen(self.terms.positions(values.dense))
         scores = np.zeros((len(values), len(self.outputs)))
 
         def score(at: slice) -> None:
             bags = [
-                each.vocabulary.bag(readings(values[at, each.column])) for each in self.lexicons
+                each.vocabulary.bag(values.texts(each.column).take(at).normalized())
+                for each in self.lexicons
             ]
             for member in self.members:
                 member.add_to(scores[at], positions[at], self.terms.starts, bags)

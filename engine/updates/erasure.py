@@ -75,7 +75,7 @@ class ErasedRows:
             if feature.type == "number" and feature.name in columns:
                 cells = [row.cells[feature.name] for row in self.rows]
                 if all(type(cell) in (int, float) for cell in cells):
-                    places = places[np.isin(data.figures[places, at], np.array(cells, float))]
+                    places = places[np.isin(data.values.dense[places, at], np.array(cells, float))]
         return places
 
 
@@ -83,7 +83,7 @@ def _cells(data: Dataset, name: str, places: Ints) -> list[Label | None]:
     """A feature's are as they were read, so that the file's own way of writing does not count."""
     if name in data.schema.names:
         at = data.schema.names.index(name)
-        return [cell_of(data.schema.features[at], value) for value in data.values[places, at]]
+        return [cell_of(data.schema.features[at], data.values.cell(row, at)) for row in places]
     read = field_reader(data, [name])
     return [(read(place) or {})[name] for place in places]
 

@@ -101,11 +101,11 @@ class Examples:
         def filled(names: Ids, omitted: Bools) -> Ids:
             return Ids.of([names[number] for number in both.numbers[sources(omitted)]])
 
-        values, cells = rows.values.copy(), dict(rows.cells)
+        values, cells = rows.values, dict(rows.cells)
         for name, omitted in self.omitted.items():
             if name in rows.schema.names:
                 at = rows.schema.names.index(name)
-                values[:, at] = both.values[sources(omitted), at]
+                values = values.with_column(at, both.values[sources(omitted)])
             if name in both.cells:
                 cells[name] = filled(both.cells[name], omitted)
         truth = np.concatenate([replaced.target.truth, rows.target.truth])
@@ -192,7 +192,7 @@ def _as_kept(rows: Dataset, held: Dataset) -> Dataset:
     warnings = [each for each in rows.warnings if each.code != "filled_missing"]
     warned = [name for each in rows.warnings if each not in warnings for name in each.columns]
     blank = np.zeros((rows.rows_sent, len(rows.schema.names)), bool)
-    blank[rows.numbers] = np.isnan(rows.figures) & np.isin(rows.schema.names, warned)
+    blank[rows.numbers] = np.isnan(rows.values.dense) & np.isin(rows.schema.names, warned)
     warnings += rows.schema.warn_of_filling(blank)
     groups = rows.group_names
     if held.grouped and (groups is None or not groups.named[rows.numbers].all()):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from engine._compute.arrays import Bools, Floats, Ints
+from engine._compute.splice import spliced
 from engine.model import Model, Predictor, TrainingOptions
 from engine.model.holdout import Trial
 from engine.model.outcome import DataSummary
@@ -14,7 +15,6 @@ from engine.neighbors import Layout
 from engine.tables import Dataset, Notice, recoding
 from engine.trends import Trend
 from engine.updates.changes import check_voters
-from engine.updates.rows import spliced
 
 
 def revised(parent: Model, rows: Dataset, options: TrainingOptions) -> Model:

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from engine._compute.arrays import Ints, codes_by_first_appearance
-from engine._compute.threads import in_parallel
 from engine.errors import InvalidOption
 from engine.spaces.encoders import Encoder
 from engine.tables import (
@@ -22,7 +21,6 @@ from engine.tables import (
     spelling,
     to_labels,
 )
-from engine.text import Values
 
 
 def rows_numbered(data: Dataset, numbers: Sequence[int] | Ints, option: str) -> Ints:
@@ -70,7 +68,7 @@ def edited(data: Dataset, removed: Ints, added: Dataset) -> Dataset:
     names = joined(data.group_names, added.group_names)
     return replace(
         added,
-        values=spliced(data.values, kept, added.values),
+        values=data.values.spliced(kept, added.values),
         target=data.target.take(kept).joined(added.target),
         groups=numbers if names is None else codes_by_first_appearance(names.codes()[numbers]),
         numbers=numbers,
@@ -101,20 +99,6 @@ def tail(data: Dataset, start: int) -> Dataset:
     )
 
 
-def spliced(matrix: Values, kept: Ints, more: Values) -> Values:
-    """Some of its rows and then more, in one copy. That is most of a large model's revision."""
-    both = np.empty((len(kept) + len(more), matrix.shape[1]), matrix.dtype)
-    both[len(kept) :] = more
-
-    def copy(at: slice) -> None:
-        first, last = kept[at][[0, -1]]
-        unbroken = last - first == at.stop - at.start - 1
-        both[at] = matrix[first : last + 1] if unbroken else matrix[kept[at]]
-
-    in_parallel(copy, len(kept), 8192)
-    return both
-
-
 def relabelled(data: Dataset, rows: Ints, labels: Sequence[Label]) -> Dataset:
     """A label may be a new class."""
     if not labels:
@@ -138,7 +122,9 @@ def tidied(data: Dataset, encoders: list[Encoder]) -> Dataset:
     features = list(data.schema.features)
     for at, feature in enumerate(features):
         if feature.categories:
-            held = {*np.unique(data.figures[:, at])}.union(*(part.categories(at) for part in parts))
+            held = {*np.unique(data.values.dense[:, at])}.union(
+                *(part.categories(at) for part in parts)
+            )
             names = [name * (code in held) for code, name in enumerate(feature.categories)]
             features[at] = replace(feature, categories=names)
     return replace(

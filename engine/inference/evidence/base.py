@@ -15,7 +15,7 @@ from engine.model.predictor import Decision
 from engine.rules import Rule
 from engine.rules.policy import Policy
 from engine.tables import Notice
-from engine.text import Values
+from engine.tables.values import Values
 
 if TYPE_CHECKING:
     from engine.inference.options import PredictOptions

@@ -12,13 +12,13 @@ from scipy.sparse import csr_array, eye_array, hstack
 from scipy.special import comb
 from typing_extensions import TypedDict
 
-from engine._compute.arrays import Bools, Floats, sample
+from engine._compute.arrays import Bools, Floats, Ints, sample
 from engine._compute.memo import remembered
 from engine.inference.evidence.base import Evidence, Query
 from engine.inference.overrides import calibrated
 from engine.model import Model
 from engine.model.predictor import Decision
-from engine.tables import Label, cell_of
+from engine.tables import Label, Values, cell_of
 
 _TYPICAL_ROWS, _CANDIDATES = 16, 1000
 _MOST_EXACT = 6  # columns
@@ -44,7 +44,7 @@ class Reasons(Evidence):
 
     def __init__(self, query: Query) -> None:
         super().__init__(query)
-        self._rule, columns = calibrated(query.model, query.rule), query.values.shape[1]
+        self._rule, columns = calibrated(query.model, query.rule), query.values.width
         count = int(np.clip(_MOST_PREDICTIONS // (2 * columns), 1, _TYPICAL_ROWS))
         self._typical = _typical_rows(query.model)[:count]
         self.size = 50 * count * columns  # in time, a prediction costs about as much as 25 values
@@ -52,18 +52,19 @@ class Reasons(Evidence):
     def of(self, decision: Decision) -> list[Reason]:
         classes, rows = len(self.query.model.classes), self.query.values[decision.at]
         outputs = decision.winners if classes > 2 else [self.query.policy.positive] * len(rows)
-        return list(map(self._reason, rows, outputs))
+        return [self._reason(rows[at : at + 1], output) for at, output in enumerate(outputs)]
 
-    def _reason(self, row: Floats, output: int) -> Reason:
-        model, typical = self.query.model, self._typical
-        differs = (typical != row) & ((typical == typical) | (row == row))  # two blanks are alike
-        games = [_coalitions(len(row), at) for at in range(len(typical))]
-        mixed, places = list[Floats](), []
-        for other, own, (members, _) in zip(typical, differs, games, strict=True):
+    def _reason(self, row: Values, output: int) -> Reason:
+        model, both = self.query.model, Values.concatenate([row, self._typical])
+        asked, typical = np.vsplit(both.comparable(), [1])
+        differs = (typical != asked) & ~(np.isnan(typical) & np.isnan(asked))
+        games = [_coalitions(row.width, at) for at in range(len(typical))]
+        sources, places = list[Ints](), []
+        for other, (own, (members, _)) in enumerate(zip(differs, games, strict=True), 1):
             _, first, place = np.unique(np.packbits(members & own, 1), True, True, axis=0)
-            places.append(place + sum(map(len, mixed)))
-            mixed.append(np.where(members[first], row, other))
-        worth = self._predicted(np.vstack(mixed), output)
+            places.append(place + sum(map(len, sources)))
+            sources.append(np.where(members[first], 0, other))
+        worth = self._predicted(both.take_cells(np.vstack(sources)), output)
         effects = np.mean([w @ worth[at] for at, (_, w) in zip(places, games, strict=True)], axis=0)
         effects, features = effects * differs.any(axis=0), model.schema.features
         return Reason(
@@ -72,14 +73,14 @@ class Reasons(Evidence):
             effects=[
                 Effect(
                     column=features[at].name,
-                    value=cell_of(features[at], row[at]),
+                    value=cell_of(features[at], row.cell(0, at)),
                     effect=float(effects[at]),
                 )
                 for at in np.argsort(-np.abs(effects), kind="stable")
             ],
         )
 
-    def _predicted(self, values: Floats, output: int) -> Floats:
+    def _predicted(self, values: Values, output: int) -> Floats:
         predictor = self.query.model.predictor
         decisions = predictor.decide(
             values, self._rule, calibrated=not predictor.data.target.is_number
@@ -111,7 +112,7 @@ def _every_coalition(columns: int) -> tuple[Bools, csr_array]:
 
 
 @remembered
-def _typical_rows(model: Model) -> Floats:
+def _typical_rows(model: Model) -> Values:
     """By herding: each keeps the mean of those so far nearest to the table's, in the learned space
     and in what the model predicts."""
     data = model.predictor.data
@@ -128,4 +129,4 @@ def _typical_rows(model: Model) -> Floats:
         gaps = squares + 2 * points @ points[chosen].sum(axis=0)
         gaps[chosen] = np.inf
         chosen.append(int(gaps.argmin()))
-    return values[chosen]
+    return values[np.array(chosen)]

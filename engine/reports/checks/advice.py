@@ -17,7 +17,7 @@ def if_label_was_guessed(data: Dataset, options: TableOptions) -> str:
         or fold(schema.label) in LABEL_NAMES
     ):
         return ""
-    columns = data.figures[sample(len(data), 1000)].T
+    columns = data.values.dense[sample(len(data), 1000)].T
     counts = np.array([len(np.unique(each[~np.isnan(each)])) for each in columns])
     few = [at for at in np.argsort(counts, kind="stable") if 1 < counts[at] <= _MOST_CLASSES]
     likelier = f", such as {listed([repr(schema.names[at]) for at in few[:3]])}" * bool(few)

@@ -21,7 +21,7 @@ def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:
     target, features = data.target.take(rows), data.schema.features
     leaks = [
         feature.name
-        for feature, column in zip(features, data.figures[rows].T, strict=True)
+        for feature, column in zip(features, data.values.dense[rows].T, strict=True)
         if feature.type != "text" and _gives(column, target, ordered=not feature.categories)
     ]
     if leaks:

@@ -16,7 +16,7 @@ _ID_NAME = re.compile(
 
 def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:
     meant = {*map(str, options.numeric), *map(str, options.categorical)}
-    columns = data.take(sample(len(data), _SAMPLE)).figures.T
+    columns = data.take(sample(len(data), _SAMPLE)).values.dense.T
     for feature, column in zip(data.schema.features, columns, strict=True):
         if meant.isdisjoint({feature.name, str(feature.position)}) and _is_like_one(
             feature, column

@@ -15,8 +15,7 @@ from engine.spaces.encoders.category import CategoryEncoder
 from engine.spaces.encoders.number import NumberEncoder
 from engine.spaces.encoders.text import SKETCH, TOPICS, TextEncoder
 from engine.tables import Dataset, Schema
-from engine.text import Values
-from engine.text.passages import figures
+from engine.tables.values import Values
 
 ENCODERS: dict[str, type[ColumnEncoder]] = {
     "number": NumberEncoder,
@@ -52,7 +51,7 @@ class Encoder:
     @cached_property
     def of_text(self) -> Bools:
         """Which features already share a scale, and must keep it."""
-        marks = [np.full(len(part.sources), part.takes_text) for part in self.parts]
+        marks = [np.full(len(part.sources), part.shares_scale) for part in self.parts]
         return np.concatenate(marks)[self.order]
 
     @cached_property
@@ -60,8 +59,7 @@ class Encoder:
         return np.sort(np.concatenate([part.sources for part in self.parts]))
 
     def encode(self, values: Values) -> Floats:
-        plain = figures(values)
-        first, *others = (part.encode(values if part.takes_text else plain) for part in self.parts)
+        first, *others = (part.encode(values) for part in self.parts)
         return np.hstack([first, *others]).take(self.order, axis=1) if others else first
 
     def listed(self, schema: Schema) -> tuple[list[str], csr_array]:

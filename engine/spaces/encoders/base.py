@@ -8,14 +8,14 @@ from scipy.sparse import csr_array, eye_array
 
 from engine._compute.arrays import Floats, Ints
 from engine.tables import Dataset, Schema
-from engine.text import Values
+from engine.tables.values import Values
 
 
 class ColumnEncoder:
     """Encodes all the columns of its type at once, as the training rows showed them."""
 
     sources: Ints  # for each encoded feature, its column
-    takes_text = False  # the others get each text as its length
+    shares_scale = False  # whether its features are already on one scale, which must be kept
 
     @classmethod
     def fit(cls, data: Dataset, columns: Ints) -> Self:

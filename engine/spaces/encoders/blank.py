@@ -7,7 +7,7 @@ import numpy as np
 
 from engine._compute.arrays import Floats, Ints, chunks
 from engine.spaces.encoders.base import ColumnEncoder
-from engine.tables import Dataset, Schema
+from engine.tables import Dataset, Schema, Values
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,13 +16,12 @@ class BlankEncoder(ColumnEncoder):
 
     @classmethod
     def fit(cls, data: Dataset, columns: Ints) -> Self:
-        blanks = np.sum(
-            [np.isnan(data.figures[at]).sum(axis=0) for at in chunks(data.figures)], axis=0
-        )
+        dense = data.values.dense
+        blanks = np.sum([np.isnan(dense[at]).sum(axis=0) for at in chunks(dense)], axis=0)
         return cls(np.array([at for at in columns if 0 < blanks[at] < len(data)], np.int64))
 
-    def encode(self, values: Floats) -> Floats:
-        return np.isnan(values[:, self.sources]).astype(np.float64)
+    def encode(self, values: Values) -> Floats:
+        return np.isnan(values.dense[:, self.sources]).astype(np.float64)
 
     def names(self, schema: Schema) -> list[str]:
         return [f"{schema.names[at]}=(blank)" for at in self.sources]

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine._compute.arrays import Floats, Ints
 from engine.spaces.encoders.base import ColumnEncoder
-from engine.tables import MOST_CATEGORIES, Dataset, Schema
+from engine.tables import MOST_CATEGORIES, Dataset, Schema, Values
 
 _OTHER = -2  # the code of the feature that the rarer categories share
 _BLANK = -3
@@ -24,7 +24,7 @@ class CategoryEncoder(ColumnEncoder):
     def fit(cls, data: Dataset, columns: Ints) -> Self:
         features = []
         for at in columns:
-            values = data.figures[:, at]
+            values = data.values.dense[:, at]
             codes, counts = np.unique(np.nan_to_num(values, nan=_BLANK), return_counts=True)
             common = codes[np.argsort(-counts, kind="stable")].tolist()
             fill = _BLANK if _BLANK in common else common[0]
@@ -33,8 +33,8 @@ class CategoryEncoder(ColumnEncoder):
         sources, codes, fills = np.array(features, np.float64).T.copy()
         return cls(sources.astype(np.int64), codes, fills)
 
-    def encode(self, values: Floats) -> Floats:
-        own = values.take(self.sources, axis=1)
+    def encode(self, values: Values) -> Floats:
+        own = values.dense.take(self.sources, axis=1)
         encoded = (np.where(np.isnan(own), self.fills, own) == self.codes).astype(np.float64)
         for other in np.flatnonzero(self.codes == _OTHER):
             encoded[:, other] = 1 - encoded[:, self.sources == self.sources[other]].sum(axis=1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine._compute.arrays import Floats, Ints
 from engine.spaces.encoders.base import ColumnEncoder
-from engine.tables import Dataset, Schema
+from engine.tables import Dataset, Schema, Values
 
 _ENOUGH = 200_000  # rows, for a median
 
@@ -19,12 +19,12 @@ class NumberEncoder(ColumnEncoder):
 
     @classmethod
     def fit(cls, data: Dataset, columns: Ints) -> Self:
-        rows = data.figures[:: len(data) // _ENOUGH + 1]
+        rows = data.values.dense[:: len(data) // _ENOUGH + 1]
         known = (column[~np.isnan(column)] for column in (rows[:, at] for at in columns))
         return cls(columns, np.array([np.median(each) if len(each) else 0.0 for each in known]))
 
-    def encode(self, values: Floats) -> Floats:
-        own = values if len(self.sources) == values.shape[1] else values[:, self.sources]
+    def encode(self, values: Values) -> Floats:
+        own = values.dense if len(self.sources) == values.width else values.dense[:, self.sources]
         missing = np.isnan(own)
         return np.ascontiguousarray(np.where(missing, self.fills, own) if missing.any() else own)
 

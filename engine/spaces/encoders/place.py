@@ -13,7 +13,7 @@ from scipy.sparse import block_diag, csr_array
 from engine._compute.arrays import Floats, Ints
 from engine.spaces.encoders.base import ColumnEncoder
 from engine.spaces.terms import Levels
-from engine.tables import Schema
+from engine.tables import Schema, Values
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +29,8 @@ class PlaceEncoder(ColumnEncoder):
     def _starts(self) -> Ints:
         return np.cumsum([0, *self.levels.sizes + 1])[:-1]
 
-    def encode(self, values: Floats) -> Floats:
-        levels = self.levels.of(values)
+    def encode(self, values: Values) -> Floats:
+        levels = self.levels.of(values.dense)
         slots = np.where(np.isnan(levels), self.levels.sizes, levels).astype(np.int64)
         return self.places[slots + self._starts].reshape(len(values), len(self.sources))
 

@@ -11,10 +11,9 @@ from engine._compute.arrays import Floats, Ints, sample
 from engine._compute.memo import remembered
 from engine._compute.threads import in_parallel
 from engine.spaces.encoders.base import ColumnEncoder
-from engine.tables import Dataset, Schema
-from engine.text import Passage, TextModel, Values
+from engine.tables import Dataset, Schema, Values
+from engine.text import TextModel, Texts
 from engine.text.grams import AT_ONCE, GramWeights, Vocabulary
-from engine.text.passages import readings
 
 TOPICS, SKETCH = 128, 96
 _BESIDE_MEANING = 0.4  # the grams' weight, where there is a sentence vector
@@ -44,7 +43,7 @@ class Lexicon:
 @remembered
 def lexicon_of(data: Dataset, column: int) -> Lexicon:
     """It needs no labels, so every candidate and fold shares it."""
-    texts = readings(data.values[:, column])
+    texts = data.values.texts(column).normalized()
     most = _MOST_LETTERS * len(texts) // (1 + sum(map(len, texts)))
     vocabulary = Vocabulary.fit(texts := [texts[at] for at in sample(len(texts), most)])
     grams = vocabulary.matrix(texts)
@@ -65,7 +64,7 @@ class TextEncoder(ColumnEncoder):
     model: TextModel | None
     lexicons: list[Lexicon]
 
-    takes_text = True
+    shares_scale = True
 
     @classmethod
     def fit(cls, data: Dataset, columns: Ints) -> Self:
@@ -81,25 +80,23 @@ class TextEncoder(ColumnEncoder):
         return {"meaning": self.model.width if self.model else 0, "topic": TOPICS, "gram": SKETCH}
 
     def encode(self, values: Values) -> Floats:
-        return np.hstack([self._column(each, values[:, each.column]) for each in self.lexicons])
+        return np.hstack([self._column(each, values.texts(each.column)) for each in self.lexicons])
 
-    def _column(self, lexicon: Lexicon, cells: Values) -> Floats:
-        """`reasons` asks about one passage many times over, so each is encoded once."""
-        passages = list(dict.fromkeys(cell for cell in cells if isinstance(cell, Passage)))
-        encoded = np.zeros((len(passages) + 1, sum(self._widths.values())))
-        meanings, grams = np.hsplit(encoded[:-1], [self._widths["meaning"]])
+    def _column(self, lexicon: Lexicon, cells: Texts) -> Floats:
+        """`reasons` asks about one text many times over, so each is encoded once."""
+        texts, places = cells.distinct()
+        encoded = np.zeros((len(texts), sum(self._widths.values())))
+        meanings, grams = np.hsplit(encoded, [self._widths["meaning"]])
 
         def fill(at: slice) -> None:
-            grams[at] = lexicon.encode([passage.read for passage in passages[at]])
+            grams[at] = lexicon.encode(texts.take(at).normalized())
 
-        in_parallel(fill, len(passages), AT_ONCE)
-        if self.model and passages:
-            self.model.embed(passages)
-            meanings[:] = [passage.vector for passage in passages]
+        in_parallel(fill, len(texts), AT_ONCE)
+        if self.model:
+            meanings[:] = texts.vectors(self.model)
             grams *= _BESIDE_MEANING
-        places = {passage: at for at, passage in enumerate(passages)}
         encoded *= _SIZE
-        return encoded[[places.get(cell, -1) for cell in cells]]
+        return encoded[places]
 
     def names(self, schema: Schema) -> list[str]:
         return [

@@ -11,15 +11,14 @@ from engine.tables.cells.table import Column, Table
 from engine.tables.columns.feature import Feature
 from engine.tables.columns.schema import Schema
 from engine.tables.labels.classes import Label
-from engine.text import Passage
 
 _SIMPLE = {str, int, float, bool, type(None)}
 
 
-def cell_of(feature: Feature, value: float | Passage) -> Label | None:
+def cell_of(feature: Feature, value: float | str | None) -> Label | None:
     """None for a blank, and for a category that the model does not know."""
-    if isinstance(value, Passage):
-        return value.text
+    if value is None or isinstance(value, str):
+        return value
     if value != value or (feature.type == "category" and value < 0):
         return None
     if feature.type == "category":

@@ -48,7 +48,7 @@ def infer(conventions: Conventions, position: int) -> str:
     if kind == "number" and (position == 0 or (name and _ID_NAME.fullmatch(name))):
         feature = feature_of(conventions, position, kind)
         if not (feature.unit or feature.placeholders):
-            values = COLUMN_TYPES[kind].read(conventions, position, feature)
+            values = np.asarray(COLUMN_TYPES[kind].read(conventions, position, feature))
             return _reason_to_ignore_numbers(values, name, position) or kind
     return kind
 

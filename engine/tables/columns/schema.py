@@ -19,8 +19,7 @@ from engine.tables.columns.types import COLUMN_TYPES
 from engine.tables.columns.vectors import lengths_of, with_lengths
 from engine.tables.labels.classes import Label, default_label
 from engine.tables.options import FileOptions
-from engine.text import Values
-from engine.text.passages import figures
+from engine.tables.values import BLOCKS, Block, Values
 from engine.text.text_model import TextModel
 
 
@@ -62,7 +61,7 @@ class Schema:
         """New rows, read as the training rows were. With `skip_errors`, a row that cannot be read
         is listed in `errors` rather than refused."""
         if not table.rows:
-            return Rows(np.empty((0, len(self.features))), None, [])
+            return Rows(self._blank(0), None, [])
         refusals = Refusals(skip=skip_errors)
         for error in table.errors:
             refusals.add([error.row], None, error.detail)
@@ -72,15 +71,17 @@ class Schema:
         values = self.convert(conventions, positions)
         ids = self._ids(table)
         if errors := refusals.by_row():
-            values[[error.row for error in errors]] = np.nan
-        warnings = [*table.warnings, *conventions.warnings, *self._unseen(plain := figures(values))]
-        warnings += self._filled(table, positions, plain, errors)
+            sources = np.arange(table.rows)
+            sources[[error.row for error in errors]] = table.rows
+            values = Values.concatenate([values, self._blank(1)])[sources]
+        warnings = [*table.warnings, *conventions.warnings, *self._unseen(values.dense)]
+        warnings += self._filled(table, positions, values.dense, errors)
         return Rows(values, ids, warnings, errors)
 
     def read_plain(self, rows: list[Any]) -> Rows | None:
         """What `read` would give for some lists, or records, of just the features, in a tenth of
         its time. None unless every cell has a `plain_value`."""
-        if self.texts or self.format.missing_values or len({*map(type, rows)}) != 1:
+        if self.format.missing_values or len({*map(type, rows)}) != 1:
             return None
         values = []
         for row in rows:
@@ -93,11 +94,11 @@ class Schema:
                 if None in cells:
                     return None
             values.append(cells)
-        return Rows(np.array(values, float), None, [])
+        return Rows(Values(np.array(values, float)), None, [])
 
     def having_seen(self, values: Values, *, before: bool = False) -> Self:
         """Knowing which features are never blank in these rows, nor in those seen `before`."""
-        blanks = np.isnan(figures(values).min(axis=0)).tolist()
+        blanks = np.isnan(values.dense.min(axis=0)).tolist()
         features = [
             replace(feature, complete=not blank and (feature.complete or not before))
             for feature, blank in zip(self.features, blanks, strict=True)
@@ -118,29 +119,40 @@ class Schema:
     def convert(self, conventions: Conventions, positions: Sequence[int | None]) -> Values:
         """A feature with no position is blank."""
         table, plain = conventions.table, self._plain and not conventions.codes
+        blocks = self._blank_blocks(table.rows)
         if isinstance(table.columns, np.ndarray) and plain and None not in positions:
-            values = table.columns.T.take(np.array(positions), axis=1)
+            dense = table.columns.T.take(np.array(positions), axis=1)
         else:
-            values = np.empty((table.rows, len(positions)), object if self.texts else float, "F")
+            dense = np.empty((table.rows, len(positions)), order="F")
 
             def fill(columns: slice) -> None:
                 for at in range(columns.start, columns.stop):
                     feature, position = self.features[at], positions[at]
-                    read = COLUMN_TYPES[feature.type].read
-                    values[:, at] = (
-                        np.nan if position is None else read(conventions, position, feature)
-                    )
+                    if position is None:
+                        dense[:, at] = np.nan
+                        continue
+                    cells = COLUMN_TYPES[feature.type].read(conventions, position, feature)
+                    if isinstance(cells, np.ndarray):
+                        dense[:, at] = cells
+                    else:
+                        dense[:, at], blocks[at] = cells.quantity(), cells
 
             in_parallel(fill, len(positions), 100_000 // table.rows + 1)
-        sizes = figures(values)
-        if max(np.fmax.reduce(sizes, None), -np.fmin.reduce(sizes, None)) > LARGEST_VALUE:
-            for row, at in np.argwhere(np.abs(sizes) > LARGEST_VALUE):
+        if max(np.fmax.reduce(dense, None), -np.fmin.reduce(dense, None)) > LARGEST_VALUE:
+            for row, at in np.argwhere(np.abs(dense) > LARGEST_VALUE):
                 complaint = (
-                    f"{values[row, at]} is too large for a distance. Values must be finite, and "
+                    f"{dense[row, at]} is too large for a distance. Values must be finite, and "
                     f"within ±{LARGEST_VALUE}."
                 )
                 conventions.refusals.add([row], self.features[at].name, complaint)
-        return values
+        return Values(dense, blocks)
+
+    def _blank(self, rows: int) -> Values:
+        return Values(np.full((rows, len(self.features)), np.nan), self._blank_blocks(rows))
+
+    def _blank_blocks(self, rows: int) -> dict[int, Block]:
+        types = enumerate(feature.type for feature in self.features)
+        return {at: BLOCKS[kind].blank(rows) for at, kind in types if kind in BLOCKS}
 
     def find_label(self, table: Table, wanted: str | int | None) -> int:
         """Where the label is, in rows that are laid out as the training rows were."""

@@ -44,8 +44,8 @@ def choose_for_pairs(
                 data, target=replace(pairs, ends=pairs.ends[~held], same=pairs.same[~held])
             )
             space = learned(replace(blank, recipe=recipe), kept, progress.quietly())
-            ends = data.values[pairs.ends[held].T]
-            distances[held] = space.apart(ends[0], ends[1])
+            first, second = (data.values[rows] for rows in pairs.ends[held].T)
+            distances[held] = space.apart(first, second)
         distances, same = distances[dealt < used], pairs.same[dealt < used]
         misses = np.abs(Match.fit(distances, same).probabilities(distances) - same)
         figures = float(np.mean(misses**2)), float(np.mean(misses > 0.5))

@@ -246,9 +246,9 @@ class _Search:
 
 def _is_mixed(data: Dataset) -> bool:
     """Whether some column has categories, dates or blanks, or only two values."""
-    if not data.schema.all_numbers or np.isnan(data.values).any():
+    if not data.schema.all_numbers or np.isnan(data.values.dense).any():
         return True
-    rows = data.values[sample(len(data), 1000)]
+    rows = data.values.dense[sample(len(data), 1000)]
     at_ends = (rows == rows.min(axis=0)) | (rows == rows.max(axis=0))
     return bool(np.any(at_ends.all(axis=0) & (np.ptp(rows, axis=0) > 0)))
 
@@ -260,7 +260,7 @@ def _consensus(data: Dataset) -> int | None:
 
 
 def _affords_trend(data: Dataset) -> bool:
-    (rows, columns), classes = data.values.shape, data.target.width
+    (rows, columns), classes = data.values.dense.shape, data.target.width
     most = _MOST_TREND_CLASSES * (2 if data.schema.texts else 1)
     if rows < _FEWEST_FOR_TREND or columns > _WIDEST_TREND or classes > most:
         return False

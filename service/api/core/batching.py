@@ -11,14 +11,12 @@ from collections.abc import Awaitable, Callable
 from itertools import accumulate, pairwise
 from typing import Any
 
-import numpy as np
-
 from engine import inference
 from engine._compute.threads import without_queueing
 from engine.model import Model
 from engine.options import Limits
 from engine.tables import Label, Rows
-from engine.text import Values
+from engine.tables.values import Values
 
 _BRIEF_SECONDS = 0.005  # work that the event loop does itself, since a thread would slow it down
 _NO_OPTIONS = inference.PredictOptions()
@@ -45,7 +43,7 @@ class Batcher:
         while self._waiting:
             await self._let_the_rest_join()
             batch, self._waiting = self._waiting, []
-            values = np.concatenate([rows for rows, _ in batch])
+            values = Values.concatenate([rows for rows, _ in batch])
             try:
                 if self._row_seconds * len(values) < _BRIEF_SECONDS:
                     labels = self._predict(model, values)

@@ -16,7 +16,6 @@ from engine._compute.threads import CORES
 from engine.inference import PredictOptions
 from engine.model import Model
 from engine.tables import Rows
-from engine.text.passages import figures
 from service import metrics
 from service.api.core.batching import Batcher
 from service.artifacts import Artifacts
@@ -140,7 +139,7 @@ class Context:
 def _count(alias: str, model: Model, rows: Rows, answer: inference.Answer) -> None:
     unread, filled = len(rows.errors), 0
     if names := [c for w in rows.warnings if w.code == "filled_missing" for c in w.columns]:
-        blank = np.isnan(figures(rows.values[:, np.isin(model.schema.names, names)]))
+        blank = np.isnan(rows.values.dense[:, np.isin(model.schema.names, names)])
         filled = int(blank.any(axis=1).sum()) - unread
     declined = answer.predictions.count(None) - unread
     counts = len(rows.values) - unread, declined, answer.novel, filled

@@ -55,7 +55,7 @@ def test_sets_are_mapies_with_the_prediction_added(alpha):
 
     held = model.holdout.trials[0].held
     mapie = SplitConformalClassifier(Frozen(), 1 - alpha, conformity_score="lac")
-    predicted, members = mapie.conformalize(held.values, held.target.codes).predict_set(NEW)
+    predicted, members = mapie.conformalize(held.values.dense, held.target.codes).predict_set(NEW)
     expected = [
         sorted({*np.flatnonzero(row), p})
         for row, p in zip(members[:, :, 0], predicted, strict=True)

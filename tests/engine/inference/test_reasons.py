@@ -18,7 +18,7 @@ def shapley(model, row, label):
     """By every order of the columns, against each typical row."""
     effects, orders = np.zeros(len(row)), list(permutations(range(len(row))))
     for order in orders:
-        mixed = reasons._typical_rows(model).copy()
+        mixed = reasons._typical_rows(model).dense.copy()
         for column in order:
             before, mixed[:, column] = chances(model, mixed)[:, label].mean(), row[column]
             effects[column] += chances(model, mixed)[:, label].mean() - before

@@ -39,7 +39,7 @@ def test_a_saved_model_gives_the_same_answers_and_saves_again(model, tmp_path):
 
 def test_plain_joblib_reads_the_file_as_a_dict(model, tmp_path):
     engine.save(model, tmp_path / "model")
-    assert joblib.load(tmp_path / "model")["format"] == 3
+    assert joblib.load(tmp_path / "model")["format"] == schema.FORMAT
 
 
 @pytest.mark.parametrize(

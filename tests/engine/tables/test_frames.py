@@ -39,7 +39,7 @@ def parquet(**columns):
     ],
 )
 def test_arrow_columns_are_read_by_their_types(cells, values):
-    assert read(parquet(c=cells, y=["a", "b"]), decimal=",").values.tolist() == values
+    assert read(parquet(c=cells, y=["a", "b"]), decimal=",").values.dense.tolist() == values
 
 
 def test_arrow_labels_and_ids_are_read_by_their_types():
@@ -69,7 +69,7 @@ def test_the_engine_the_estimator_and_the_client_take_any_frame(rows, y):
     estimator = engine.NearMarginClassifier(algorithm="euclidean").fit(rows, y)
     assert repr(model.predict(rows).tolist()) == repr(estimator.predict(rows).tolist()) == repr(Y)
     sent = read(encode(rows, {"y": y}, labelled=True, typed=True).content)
-    assert (sent.values.tolist(), repr(labels(sent))) == (X.tolist(), repr(Y))
+    assert (sent.values.dense.tolist(), repr(labels(sent))) == (X.tolist(), repr(Y))
 
 
 def test_the_client_sends_a_polars_frame_with_its_types():

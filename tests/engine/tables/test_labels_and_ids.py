@@ -65,7 +65,7 @@ def test_a_column_named_id_with_few_values_is_a_category_that_rows_may_lack():
     assert data.schema.features[0].categories == ["licence", "passport"]
     for content in "n\n2\n", {"X": [[2]]}, [{"n": 2}]:
         rows = reread(data, content)
-        np.testing.assert_array_equal(rows.values, [[np.nan, 2]])
+        np.testing.assert_array_equal(rows.values.dense, [[np.nan, 2]])
         assert warned(rows) == [("filled_missing", ["ID"])]
 
 

@@ -51,7 +51,7 @@ def test_a_stray_quote_costs_its_own_row_or_refuses_the_file(data, opened, close
     assert f"Line {spoilt[0] + 2} has a stray quote" in rows.errors[0].detail
     sound = [n for n in range(len(ROWS)) if n not in spoilt]
     assert len(rows.values) == len(ROWS)
-    assert rows.values[sound][:, [0, 2]].tolist() == [[n, 10 * n] for n in sound]
+    assert rows.values.dense[sound][:, [0, 2]].tolist() == [[n, 10 * n] for n in sound]
     with pytest.raises(engine.NearmarginError):
         reread(data, content)
 
@@ -59,7 +59,7 @@ def test_a_stray_quote_costs_its_own_row_or_refuses_the_file(data, opened, close
 def test_a_stray_quote_spares_a_later_cell_that_is_rightly_quoted(data):
     rows = reread(data, 'a,colour,b\n1,"red,2\n3,"red",4\n5,"two\nlines",6\n', skip_errors=True)
     assert [error.row for error in rows.errors] == [0]
-    assert rows.values[1:, 0].tolist() == [3, 5]
+    assert rows.values.dense[1:, 0].tolist() == [3, 5]
 
 
 def test_training_refuses_quotes_that_would_swallow_rows():

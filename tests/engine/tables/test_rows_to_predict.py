@@ -28,17 +28,20 @@ def vectors():
 
 def test_text_in_json_has_the_training_files_decimal_mark():
     data = read("a;b;y\n1.739;4,18;x\n2.000;5,5;z\n")
-    assert reread(data, [{"a": "1.739", "b": "4.5"}]).values.tolist() == [[1739, 4.5]]
-    assert reread(data, {"X": [["1.739", 1], [1.739, 1]]}).values[:, 0].tolist() == [1739, 1.739]
+    assert reread(data, [{"a": "1.739", "b": "4.5"}]).values.dense.tolist() == [[1739, 4.5]]
+    assert reread(data, {"X": [["1.739", 1], [1.739, 1]]}).values.dense[:, 0].tolist() == [
+        1739,
+        1.739,
+    ]
     rows = reread(data, {"X": [["1.739", 1], ["2.5", 1]]})
-    assert (rows.values[0, 0], warned(rows)) == (1.739, [("ambiguous_cells", ["a"])])
+    assert (rows.values.dense[0, 0], warned(rows)) == (1.739, [("ambiguous_cells", ["a"])])
 
 
 def test_a_record_that_lacks_a_key_reads_the_same_alone_as_in_a_batch(data):
     misspelt = {"incme": 5, "spend": 2}
     for records in [misspelt], [misspelt, {"income": 5, "spend": 2}]:
         rows = reread(data, records)
-        np.testing.assert_array_equal(rows.values[0], [NAN, 2])
+        np.testing.assert_array_equal(rows.values.dense[0], [NAN, 2])
         assert warned(rows) == [("filled_missing", ["income"])]
     with pytest.raises(engine.InvalidData, match="lack a column"):
         reread(data, [{"other": 1}])
@@ -51,13 +54,13 @@ def test_a_blank_is_warned_of_only_where_training_saw_none(data):
 
 def test_keys_may_differ_in_case_within_a_batch(data):
     rows = reread(data, [{"income": 1, "spend": 2}, {"Income": 3, "spend": 4}])
-    assert rows.values.tolist() == [[1, 2], [3, 4]]
+    assert rows.values.dense.tolist() == [[1, 2], [3, 4]]
 
 
 def test_a_null_vector_is_filled_alone_as_in_a_batch(vectors):
     for records in [{"e": None}], [{"e": None}, {"e": [1, 2]}]:
         rows = reread(vectors, records)
-        assert np.isnan(rows.values[0]).all()
+        assert np.isnan(rows.values.dense[0]).all()
         assert warned(rows) == [("filled_missing", ["e[0]", "e[1]"])]
 
 
@@ -87,7 +90,7 @@ def test_a_vector_of_another_length_is_refused(vectors, cells):
 )
 def test_rows_that_cannot_be_read_are_skipped_on_request(data, content, columns):
     rows = reread(data, content, skip_errors=True)
-    np.testing.assert_array_equal(rows.values, [[1, 2], [NAN, NAN], [NAN, NAN], [4, 5]])
+    np.testing.assert_array_equal(rows.values.dense, [[1, 2], [NAN, NAN], [NAN, NAN], [4, 5]])
     assert [(error.row, error.column) for error in rows.errors] == [
         (1, columns[0]),
         (2, columns[1]),
@@ -106,7 +109,7 @@ def test_a_bad_first_row_is_skipped_like_any_other(data, rows):
 def test_thousands_of_bad_dates_each_get_an_error():
     data = column(["1970-01-02", "1970-01-03"])
     rows = reread(data, [{"c": "1970-01-05"}, *({"c": f"bad {n}"} for n in range(5000))], True)
-    assert (rows.values[0, 0], len(rows.errors)) == (4, 5000)
+    assert (rows.values.dense[0, 0], len(rows.errors)) == (4, 5000)
     assert rows.errors[-1].detail.startswith("Row 5000, column 'c': 'bad 4999' is not a date")
 
 
@@ -127,7 +130,7 @@ def test_plain_rows_are_read_the_quick_way_as_they_are_the_general_way(rows, as_
         table = from_python(rows)
         columns = [as_typed(c).values if as_typed(c) else as_text(c) for c in table.columns]
         general = schema.read(replace(table, columns=columns))
-        np.testing.assert_array_equal(quick.values, general.values)
+        np.testing.assert_array_equal(quick.values.dense, general.values.dense)
         assert general.warnings == []
 
 

@@ -93,7 +93,7 @@ FORMS = {
 def test_a_file_as_people_save_it_reads_as_the_clean_one(form):
     data = read(FORMS[form])
     assert data.schema.names == ["größe", "weight"]
-    assert data.values.tolist() == VALUES
+    assert data.values.dense.tolist() == VALUES
     assert data.target.decoded(data.target.codes).tolist() == list("ébéb")
 
 
@@ -108,7 +108,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(form):
 )
 def test_formats_with_no_names(content):
     data = read(content)
-    assert (data.values.tolist(), data.target.labels) == (VALUES, [1, 2])
+    assert (data.values.dense.tolist(), data.target.labels) == (VALUES, [1, 2])
 
 
 def test_a_first_row_that_holds_a_category_is_no_header():
@@ -117,13 +117,13 @@ def test_a_first_row_that_holds_a_category_is_no_header():
         3,
         ["number", "category", "number"],
     )
-    assert reread(data, "20,Male,1\n").values.tolist() == [[20, 1, 1]]
+    assert reread(data, "20,Male,1\n").values.dense.tolist() == [[20, 1, 1]]
 
 
 def test_an_index_that_libsvm_leaves_out_is_0_in_training_and_in_predicting():
     data = read("-1 1:2 3:5\n+1 2:1\n")
-    assert data.values.tolist() == [[2, 0, 5], [0, 1, 0]]
-    assert reread(data, "0 2:7\n").values.tolist() == [[0, 7, 0]]
+    assert data.values.dense.tolist() == [[2, 0, 5], [0, 1, 0]]
+    assert reread(data, "0 2:7\n").values.dense.tolist() == [[0, 7, 0]]
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_an_index_that_libsvm_leaves_out_is_0_in_training_and_in_predicting():
     ],
 )
 def test_cells_mean_what_people_mean_by_them(cells, values):
-    np.testing.assert_array_equal(column(cells).values[:, 0], values)
+    np.testing.assert_array_equal(column(cells).values.dense[:, 0], values)
 
 
 @pytest.mark.parametrize(
@@ -163,14 +163,14 @@ def test_where_two_readings_fit_the_option_that_settles_it_is_named(
 ):
     with pytest.raises(engine.AmbiguousFile, match=f"Row 0, column 'c'.*`{option}`"):
         column(cells, delimiter)
-    assert column(cells, delimiter, **{option: choice}).values[:, 0].tolist() == values
+    assert column(cells, delimiter, **{option: choice}).values.dense[:, 0].tolist() == values
 
 
 @pytest.mark.parametrize("delimiter", ",;\t")
 @pytest.mark.parametrize("currency", ["£", "$", "US$", "¥ ", "₹"])
 def test_a_comma_in_pounds_or_dollars_parts_the_thousands(currency, delimiter):
     prices = column([f"{currency}203,620", f"{currency}950"], delimiter)
-    assert prices.values[:, 0].tolist() == [203_620, 950]
+    assert prices.values.dense[:, 0].tolist() == [203_620, 950]
 
 
 def test_rows_to_predict_are_read_with_the_types_from_training():
@@ -179,9 +179,9 @@ def test_rows_to_predict_are_read_with_the_types_from_training():
     )
     assert data.schema.features[0].categories == ["01", "1", "A2"]
     rows = reread(data, " n ;WHEN;code;ok\n2,5;02/01/1970;01;1\n")
-    assert (rows.values.tolist(), rows.warnings) == ([[0, 1, 1, 2.5]], [])
+    assert (rows.values.dense.tolist(), rows.warnings) == ([[0, 1, 1, 2.5]], [])
     rows = reread(data, json.dumps([{"Code": "B", "When": "1970-01-03", "Ok": False, "n": None}]))
-    np.testing.assert_array_equal(rows.values, [[-1, 2, 0, np.nan]])
+    np.testing.assert_array_equal(rows.values.dense, [[-1, 2, 0, np.nan]])
     assert "'Code'" in rows.warnings[0].detail
 
 
@@ -191,7 +191,7 @@ def test_a_stray_word_is_refused_by_row_but_a_few_numeric_categories_are_not():
     assert column(["2", "3", "4", "5+"] * 10).schema.features[0].type == "category"
     assert column([1, 2, "x"], categorical=["c"]).schema.features[0].categories == ["1", "2", "x"]
     np.testing.assert_array_equal(
-        column([1, -999, "x"], missing_values=["x", -999]).values[:, 0], [1, np.nan, np.nan]
+        column([1, -999, "x"], missing_values=["x", -999]).values.dense[:, 0], [1, np.nan, np.nan]
     )
 
 
@@ -202,7 +202,7 @@ def test_na_is_missing_unless_the_caller_says_otherwise_and_the_warning_tells_ho
     assert [("`missing_values`" in warning.detail) for warning in data.warnings] == [True, True]
     data = read(content, missing_values=[])
     assert (data.target.labels, data.warnings) == (["high", "low", "null"], [])
-    np.testing.assert_array_equal(reread(data, "country,n\nNA,NA\n").values, [[2, np.nan]])
+    np.testing.assert_array_equal(reread(data, "country,n\nNA,NA\n").values.dense, [[2, np.nan]])
 
 
 def test_ids_and_names_are_left_out_with_their_reasons_and_can_be_brought_back():
@@ -248,8 +248,8 @@ def test_a_last_column_of_ids_is_not_taken_for_the_label():
 
 
 def test_spaces_and_digits_that_look_alike_are_the_same():
-    assert column(["on time", "on\u00a0time"]).values[:, 0].tolist() == [0, 0]
-    assert column(["１２．５", "3"]).values[:, 0].tolist() == [12.5, 3]
+    assert column(["on time", "on\u00a0time"]).values.dense[:, 0].tolist() == [0, 0]
+    assert column(["１２．５", "3"]).values.dense[:, 0].tolist() == [12.5, 3]
 
 
 @pytest.mark.parametrize(
@@ -269,7 +269,7 @@ def test_spaces_and_digits_that_look_alike_are_the_same():
     ],
 )
 def test_a_small_table_loses_no_row_and_no_feature(content, values):
-    np.testing.assert_array_equal(read(content).values, values)
+    np.testing.assert_array_equal(read(content).values.dense, values)
 
 
 @pytest.mark.parametrize(
@@ -290,7 +290,7 @@ def test_a_small_table_loses_no_row_and_no_feature(content, values):
     ],
 )
 def test_a_few_rows_to_predict_are_all_read(training, rows, values):
-    np.testing.assert_array_equal(reread(read(training), rows).values, values)
+    np.testing.assert_array_equal(reread(read(training), rows).values.dense, values)
 
 
 @pytest.mark.parametrize(
@@ -309,13 +309,16 @@ def test_what_could_be_misread_is_refused(training, rows, words):
 
 
 def test_a_date_format_overrides_what_dots_usually_mean():
-    assert column(["01.02.1970", "01.03.1970"], date_format="mdy").values[:, 0].tolist() == [1, 2]
+    assert column(["01.02.1970", "01.03.1970"], date_format="mdy").values.dense[:, 0].tolist() == [
+        1,
+        2,
+    ]
 
 
 def test_a_column_of_vectors_is_spread_out():
     records = [{"embedding": [1, 2.5], "y": "a"}, {"embedding": [3, 4], "y": "b"}]
     for content in json.dumps(records), written(pd.DataFrame(records).to_parquet):
-        assert read(content).values.tolist() == [[1, 2.5], [3, 4]]
+        assert read(content).values.dense.tolist() == [[1, 2.5], [3, 4]]
 
 
 def test_two_sheets_that_both_hold_a_table_need_a_choice():
@@ -426,8 +429,10 @@ def test_random_tables_in_random_dialects_read_back_the_same(dialect, seed, rows
     writer.writerows([*dialect["title"], *(line + dialect["trailing"] for line in lines)])
 
     data = read(text.getvalue().encode(dialect["encoding"]))
-    np.testing.assert_array_equal(data.values[:, :-1], np.column_stack([numbers, days]))
-    assert [data.schema.features[-1].categories[int(code)] for code in data.values[:, -1]] == places
+    np.testing.assert_array_equal(data.values.dense[:, :-1], np.column_stack([numbers, days]))
+    assert [
+        data.schema.features[-1].categories[int(code)] for code in data.values.dense[:, -1]
+    ] == places
     assert data.target.codes.tolist() == [row % 2 for row in range(rows)]
 
 

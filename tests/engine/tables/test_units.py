@@ -35,7 +35,7 @@ def days(*day):
     ],
 )
 def test_quantities_durations_and_dates_are_numbers(cells, values):
-    np.testing.assert_allclose(column(cells).values[:, 0], values)
+    np.testing.assert_allclose(column(cells).values.dense[:, 0], values)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_one_cell_with_a_unit_among_bare_numbers_is_refused(slip):
 def test_a_later_unit_is_converted_or_refused():
     data = column(["5 kg", "6 kg"])
     rows = reread(data, [{"c": "250 g"}, {"c": 7}, {"c": "8"}])
-    assert (rows.values.tolist(), rows.warnings) == ([[0.25], [7], [8]], [])
+    assert (rows.values.dense.tolist(), rows.warnings) == ([[0.25], [7], [8]], [])
     with pytest.raises(engine.InvalidData, match="'3 cm' is not a number in kg"):
         reread(data, [{"c": "3 cm"}])
 
@@ -79,14 +79,16 @@ def test_mixed_currencies_and_a_bare_number_among_percentages_are_warned_of():
 
 def test_a_duration_with_one_colon_is_read_as_in_training():
     assert warned(column(["9:05", "37:46"])) == [("ambiguous_cells", ["c"])]
-    assert reread(column(["37:46", "1:02:03"]), [{"c": "2:00"}]).values[0, 0] == 120 / DAY
+    assert reread(column(["37:46", "1:02:03"]), [{"c": "2:00"}]).values.dense[0, 0] == 120 / DAY
 
 
 @pytest.mark.parametrize("options", [{}, {"date_format": "%d/%m/%y"}])
 def test_two_digit_years_stay_together_now_and_later(options):
     data = column(["13/01/51", "13/01/68", "13/01/69", "13/01/02"], **options)
-    assert data.values[:, 0].tolist() == [days(year, 1, 13) for year in (1951, 1968, 1969, 2002)]
-    assert reread(data, [{"c": "01/02/45"}]).values.tolist() == [[days(1945, 2, 1)]]
+    assert data.values.dense[:, 0].tolist() == [
+        days(year, 1, 13) for year in (1951, 1968, 1969, 2002)
+    ]
+    assert reread(data, [{"c": "01/02/45"}]).values.dense.tolist() == [[days(1945, 2, 1)]]
 
 
 def test_a_feature_from_before_units_were_read_refuses_them():
@@ -99,6 +101,6 @@ def test_a_feature_from_before_units_were_read_refuses_them():
 
 def test_numbers_that_are_mostly_unknown_are_numbers_with_blanks():
     data = column([*range(41_000, 71_000, 1000), *["unknown"] * 90])
-    np.testing.assert_array_equal(data.values[28:32, 0], [69_000, 70_000, np.nan, np.nan])
+    np.testing.assert_array_equal(data.values.dense[28:32, 0], [69_000, 70_000, np.nan, np.nan])
     assert "'unknown'" in data.warnings[0].detail
-    assert np.isnan(reread(data, [{"c": "unknown"}]).values).all()
+    assert np.isnan(reread(data, [{"c": "unknown"}]).values.dense).all()

@@ -16,7 +16,7 @@ from engine.reports.margins import MarginReport
 from engine.reports.metric import MetricReport
 from engine.spaces.scaling import moments
 from engine.stored import artifact
-from engine.tables import Rows
+from engine.tables import Rows, Values
 from tests.samples import blobs, dataset
 
 X, y = blobs(300)
@@ -52,14 +52,14 @@ def test_a_callers_own_triplets_are_never_sampled_away(small_bounds):
 def test_released_rows_read_as_before(tmp_path, mapped):
     artifact.write(tmp_path / "rows", data=dataset(X, y))
     with (tmp_path / "rows").open("rb") as file:
-        values = artifact.read(file, mapped=mapped)["data"].values
+        values = artifact.read(file, mapped=mapped)["data"].values.dense
     release(values)
     np.testing.assert_array_equal(values, X)
 
 
 def test_moments_in_chunks_equal_those_of_the_whole():
     rows = np.random.default_rng(0).normal(5, 2, (5000, 500))
-    mean, variance = moments(rows, np.square)
+    mean, variance = moments(rows, lambda at: rows[at] ** 2)
     np.testing.assert_allclose([mean, variance], [np.mean(rows**2, 0), np.var(rows**2, 0)])
 
 
@@ -68,7 +68,7 @@ def test_a_model_that_is_dropped_frees_its_rows_without_the_collector():
     asked = PredictOptions(include=["sets", "novelty"], classifier="knn")
     gc.disable()
     try:
-        predict(model, Rows(X[:2], None, []), asked, Limits())
+        predict(model, Rows(Values(X[:2]), None, []), asked, Limits())
         held = weakref.ref(model.predictor.data), weakref.ref(model.scored[0])
         del model
         assert [each() for each in held] == [None, None]
@@ -92,7 +92,7 @@ def test_a_spent_budget_scores_a_sample_whose_mistakes_the_bound_counts():
     assert model.outcome.evaluation.rows == len(trial.scored) == 500 < len(trial.held)
     assert (
         trial.wrong.tolist()
-        == (model.predict(trial.scored.values) != labels[trial.scored.numbers]).tolist()
+        == (model.predict(trial.scored.values.dense) != labels[trial.scored.numbers]).tolist()
     )
     assert "sampled_evaluation" in {each.code for each in model.outcome.warnings}
 

@@ -123,7 +123,7 @@ def test_the_number_of_a_removed_last_row_is_not_used_again(relearn):
 def traces(model, row):
     """The bytes of a row's id and of its vector, in each form in which a model holds rows."""
     space, values = model.space, model.schema.read(from_python([row])).values
-    vectors = {"raw": values, "scaled": space.scaled(values), "embedded": space.embed(values)}
+    vectors = {"raw": values.dense, "scaled": space.scaled(values), "embedded": space.embed(values)}
     return {"id": row["key"].encode()} | {
         f"{name} {kind}": vector[0, :3].astype(kind).tobytes()
         for name, vector in vectors.items()
@@ -138,8 +138,8 @@ def test_a_removed_row_is_in_no_byte_of_the_new_artifact(scoring, relearn, tmp_p
         """Each array is also laid out row by row, since some are stored column by column."""
         artifact.save(model, tmp_path / "model")
         arrays = [
-            model.predictor.data.values,
-            *(trial.held.values for trial in model.holdout.trials),
+            model.predictor.data.values.dense,
+            *(trial.held.values.dense for trial in model.holdout.trials),
         ]
         return b"".join([(tmp_path / "model").read_bytes(), *(each.tobytes() for each in arrays)])
 

@@ -4,10 +4,11 @@ from typing import Protocol
 
 import pyarrow as pa
 
+from engine._compute.arrays import Floats
 from engine.tables.cells.conventions import Conventions
 from engine.tables.columns.feature import Feature
 from engine.tables.columns.types import boolean, category, date, number, text
-from engine.text import Values
+from engine.tables.values import Block
 
 
 class ColumnType(Protocol):
@@ -17,8 +18,8 @@ class ColumnType(Protocol):
     def fit(self, conventions: Conventions, feature: Feature) -> Feature:
         """With what the training column shows of how its cells are to be read, now and later."""
 
-    def read(self, conventions: Conventions, position: int, feature: Feature) -> Values:
-        """One value for each row, with NaN where it is missing."""
+    def read(self, conventions: Conventions, position: int, feature: Feature) -> Floats | Block:
+        """One value for each row, with NaN where it is missing, or else the type's block."""
 
 
 # A column is of the first type that recognises it.

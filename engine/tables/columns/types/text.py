@@ -1,4 +1,4 @@
-"""A column of free text, each cell of which is read as a `Passage`."""
+"""A column of free text, which is read into a block of its own."""
 
 import re
 from dataclasses import replace
@@ -9,8 +9,8 @@ import pyarrow as pa
 from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.forms import spell, trimmed
 from engine.tables.columns.feature import Feature
-from engine.text import Passage, Values
-from engine.text.passages import LONGEST
+from engine.text import Texts
+from engine.text.texts import LONGEST
 
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]{1,3}")  # Thai, kana and Han
 _MANY = 200  # distinct cells in a sample, which are too many to be answers from a list
@@ -35,7 +35,7 @@ def fit(conventions: Conventions, feature: Feature) -> Feature:
     return replace(feature, optional=True)
 
 
-def read(conventions: Conventions, position: int, feature: Feature) -> Values:
+def read(conventions: Conventions, position: int, feature: Feature) -> Texts:
     column, blanks = conventions.table.columns[position], {"", *conventions.missing}
     cells = column.to_pylist() if isinstance(column, pa.ChunkedArray) else column
     texts = [spell(cell) or "" for cell in cells]
@@ -45,4 +45,4 @@ def read(conventions: Conventions, position: int, feature: Feature) -> Values:
             f"{len(cut):,}, from row {cut[0]} on. Put what matters first, or split the text."
         )
         conventions.warn("long_text", feature.name, detail)
-    return np.array([np.nan if trimmed(t) in blanks else Passage(t) for t in texts], object)
+    return Texts.of(["" if trimmed(text) in blanks else text for text in texts])

@@ -1,0 +1,131 @@
+"""A column of free text, as a block of typed rows."""
+
+import threading
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from engine._compute.arrays import Bools, Floats, Ints
+from engine.text.text_model import TextModel
+
+LONGEST = 2000  # characters of a cell that are read
+_writing = threading.Lock()
+
+
+@dataclass(eq=False)
+class TextPool:
+    """Strings and their sentence vectors. All the rows that are taken from a block share its pool,
+    so a text is embedded once, by whichever of them first needs its vector."""
+
+    utf8: NDArray[np.uint8]  # the strings as they were sent, end to end
+    offsets: Ints
+    embedded: Bools
+    vectors: NDArray[np.float16]  # with no columns until a string has been embedded
+
+    @classmethod
+    def of(cls, strings: pa.LargeStringArray) -> Self:
+        _, offsets, utf8 = strings.buffers()
+        offsets = np.frombuffer(offsets, np.int64, len(strings) + 1)
+        return cls(
+            utf8=np.frombuffer(utf8, np.uint8, offsets[-1]),
+            offsets=offsets,
+            embedded=np.zeros(len(strings), bool),
+            vectors=np.empty((len(strings), 0), np.float16),
+        )
+
+    @property
+    def strings(self) -> pa.LargeStringArray:
+        offsets, utf8 = pa.py_buffer(self.offsets), pa.py_buffer(self.utf8)
+        return pa.LargeStringArray.from_buffers(len(self.offsets) - 1, offsets, utf8)
+
+    def keep(self, places: Ints, vectors: NDArray[np.float16]) -> None:
+        """A place is marked last, so that another thread never reads half a vector."""
+        with _writing:
+            if not self.vectors.shape[1]:
+                self.vectors = np.zeros((len(self.embedded), vectors.shape[1]), np.float16)
+            # Arrays that came from a file are read-only.
+            self.vectors = np.require(self.vectors, requirements="W")
+            self.embedded = np.require(self.embedded, requirements="W")
+            self.vectors[places] = vectors
+            self.embedded[places] = True
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """One text for each row. A blank is the empty string."""
+
+    pool: TextPool
+    places: Ints  # each row's, in the pool
+
+    @classmethod
+    def of(cls, strings: list[str]) -> Self:
+        return cls(TextPool.of(pa.array(strings, pa.large_string())), np.arange(len(strings)))
+
+    @classmethod
+    def blank(cls, rows: int) -> Self:
+        return cls.of([""]).take(np.zeros(rows, np.int64))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """In a new pool, which holds these rows' texts and no others."""
+        strings = pa.concat_arrays([part.pool.strings.take(part.places) for part in parts])
+        pool, start = TextPool.of(strings), 0
+        for part in parts:
+            if len(rows := np.flatnonzero(part.pool.embedded[part.places])):
+                pool.keep(start + rows, part.pool.vectors[part.places[rows]])
+            start += len(part)
+        return cls(pool, np.arange(start))
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    @property
+    def nbytes(self) -> int:
+        return self.pool.utf8.nbytes + self.pool.vectors.nbytes
+
+    def take(self, rows: slice | Ints) -> Self:
+        return replace(self, places=self.places[rows])
+
+    def compacted(self) -> Self:
+        return self.concatenate([self])
+
+    def cell(self, row: int) -> str | None:
+        return self.pool.strings[self.places[row]].as_py() or None
+
+    def codes(self) -> Ints:
+        return pa.array(self.normalized(), pa.large_string()).dictionary_encode().indices.to_numpy()
+
+    def quantity(self) -> Floats:
+        """A text's length in characters, which is a term of the trend."""
+        return np.where(self.is_blank, np.nan, [len(text) for text in self.normalized()])
+
+    @property
+    def is_blank(self) -> Bools:
+        return self.pool.offsets[self.places] == self.pool.offsets[self.places + 1]
+
+    def distinct(self) -> tuple[Self, Ints]:
+        """One row for each text that was repeated by `take`, and each row's place among those."""
+        places, inverse = np.unique(self.places, return_inverse=True)
+        return replace(self, places=places), inverse
+
+    def normalized(self) -> list[str]:
+        """What a model sees, which does not depend on how the text was saved."""
+        spaced = (" ".join(sent.split()) for sent in self.pool.strings.take(self.places).tolist())
+        return [unicodedata.normalize("NFKC", text[: 2 * LONGEST])[:LONGEST] for text in spaced]
+
+    def vectors(self, model: TextModel) -> NDArray[np.float16]:
+        """(rows, width): the sentence vectors, with zeros for a blank."""
+        waiting = self.take(np.flatnonzero(~self.pool.embedded[self.places] & ~self.is_blank))
+        if len(waiting):
+            texts = waiting.normalized()
+            order = {text: at for at, text in enumerate(dict.fromkeys(texts))}
+            vectors = model.open().embed(list(order))
+            self.pool.keep(waiting.places, vectors[[order[text] for text in texts]])
+        if not self.pool.vectors.shape[1]:
+            return np.zeros((len(self), model.width), np.float16)
+        return self.pool.vectors[self.places]
