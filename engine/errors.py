@@ -1,6 +1,5 @@
 """Every refusal that the engine makes. The `code` is the one that the service reports."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -24,7 +23,7 @@ class NearmarginError(Exception):
         """The `place` at fault, where there is one: an `option`, a `row` or a `column`."""
         self.finding, self.values, self.remedies = finding, dict(values or {}), list(remedies)
         self.place = {key: value for key, value in place.items() if value is not None}
-        super().__init__(api_detail(finding, self.values, remedies))
+        super().__init__(api_detail(finding, self.values | self.place, remedies))
 
     @property
     def document(self) -> dict[str, Any]:
@@ -41,14 +40,7 @@ class InvalidData(NearmarginError, ValueError):
 
 
 class InvalidOption(NearmarginError, ValueError):
-    """Unless it is given, the option at fault is the first that the message names."""
-
     code = "invalid_option"
-
-    def __init__(self, finding: str, **data: Any) -> None:
-        super().__init__(finding, **data)
-        if named := re.search(r"`([a-z_]+)(\.\w+)?`", str(self)):
-            self.place.setdefault("option", named[1])
 
 
 class AmbiguousFile(NearmarginError, ValueError):

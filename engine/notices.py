@@ -64,6 +64,8 @@ class Notice:
 
 def api_detail(finding: str, values: Mapping[str, Any], remedies: Sequence[Remedy]) -> str:
     sentences = [finding]
+    if "row" in values and "column" in values:
+        sentences = [f"Row {values['row']}, column {values['column']!r}: {finding}"]
     if "repeated_row" in values:
         sentences.append(f"Row {values['first_row']} repeats row {values['repeated_row']}.")
     elif "first_row" in values:
@@ -80,5 +82,5 @@ def _instruction(remedy: Remedy) -> str:
     if value is None:
         return f"set `{option}`"
     if isinstance(value, list) and value:
-        return f"add {json.dumps(value, ensure_ascii=False)[1:-1]} to `{option}`"
-    return f"set `{option}` to {json.dumps(value, ensure_ascii=False)}"
+        return f"add {', '.join(map(repr, value))} to `{option}`"
+    return f"set `{option}` to {repr(value) if isinstance(value, str) else json.dumps(value)}"

@@ -3,6 +3,7 @@
 from typing import Self
 
 from engine.errors import NearmarginError
+from engine.notices import Remedy
 
 
 class Unauthorized(NearmarginError):
@@ -27,8 +28,8 @@ class NotReady(NearmarginError):
     @classmethod
     def for_job(cls, kind: str, job_id: str, status: str) -> Self:
         return cls(
-            f"The {kind} is {status}, and only a ready one answers. "
-            f"`GET /{kind}s/{job_id}?wait=60` waits for its job and says how it ended."
+            f"The {kind} is {status}, and only a ready one answers.",
+            remedies=[Remedy("To wait for its job", step="wait", value=f"{kind}s/{job_id}")],
         )
 
 

@@ -74,9 +74,11 @@ def _answer(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -
     target = model.predictor.data.target
     for name in asked:
         if not EVIDENCE[name].for_numbers:
-            model.needs_classes(f"`{name}`")
+            model.needs_classes(f"`{name}`", option=name)
         elif not (EVIDENCE[name].for_classes or target.is_number):
-            raise InvalidOption(f"`{name}` has no meaning for a model that predicts a class.")
+            raise InvalidOption(
+                f"`{name}` has no meaning for a model that predicts a class.", option=name
+            )
     kinds = {name: EVIDENCE[name](query) for name in asked}
     evidence: dict[str, list[Any]] = {name: [] for name in options.include}
     size = 1 + sum(kinds[name].size for name in evidence)

@@ -54,7 +54,8 @@ def check_stored(data: Dataset, name: str, option: str) -> None:
             else "Train it again with that column in `carry`."
         )
         raise InvalidOption(
-            f"`{option}` names {name[:100]!r}, which the model does not store. {hint}"
+            f"`{option}` names {name[:100]!r}, which the model does not store. {hint}",
+            option=option,
         )
 
 

@@ -60,7 +60,9 @@ def passing(predictor: Predictor, where: Where) -> Bools:
             elif feature.type in ("number", "date"):
                 passes &= _ORDERS[key](column, _read(predictor.data, feature, [given])[0])
             else:
-                raise InvalidOption(f"In `where`, {name!r} has no order for `{key}`. Use `in`.")
+                raise InvalidOption(
+                    f"In `where`, {name!r} has no order for `{key}`. Use `in`.", option="where"
+                )
     return passes
 
 
@@ -87,7 +89,8 @@ def _column(predictor: Predictor, name: str) -> tuple[Feature, Floats]:
 
 def _read(data: Dataset, feature: Feature, cells: list[Any]) -> Floats:
     refusal = InvalidOption(
-        f"In `where`, {feature.name!r} is a {feature.type}, and {reprlib.repr(cells)} is not."
+        f"In `where`, {feature.name!r} is a {feature.type}, and {reprlib.repr(cells)} is not.",
+        option="where",
     )
     try:
         conventions = _conventions(data, feature.name, cells)

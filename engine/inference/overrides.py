@@ -9,6 +9,7 @@ from engine.errors import InvalidOption
 from engine.model import Model, Predictor
 from engine.model.assessment import Assessment
 from engine.model.options import CostOptions, RuleOptions
+from engine.notices import Remedy
 from engine.rules import Rule
 from engine.rules.policy import Policy
 
@@ -27,7 +28,7 @@ def positive_under(model: Model, options: CostOptions) -> int:
 def policy_under(model: Model, options: Overrides) -> Policy:
     for name in ("threshold", "min_probability"):
         if getattr(options, name) is not None:
-            model.needs_classes(f"`{name}`")
+            model.needs_classes(f"`{name}`", option=name)
     weights = model.predictor.fit.class_weights
     if options.class_weight is not None:
         weights = options.weights(model.target)
@@ -60,8 +61,9 @@ def held_out(model: Model, rule: Rule) -> Assessment:
     """What the rule says of the rows that scored the model, each without its help."""
     if not model.holdout.trials:
         raise InvalidOption(
-            "This needs held-out rows, and the model has none. Train it again with `holdout` above "
-            "0, or with `cv`."
+            "This needs held-out rows, and the model has none.",
+            option="holdout",
+            remedies=[Remedy("When you train it again", name) for name in ("holdout", "cv")],
         )
     trials = enumerate(zip(model.scored, model.holdout.trials, strict=True))
     return Assessment.join(

@@ -83,7 +83,7 @@ def _named(predictor: Predictor, ids: list[Label]) -> Ints:
     places = _places(predictor) if ids else {}
     if unknown := [name for name in ids if spelling(name) not in places]:
         raise InvalidOption(
-            f"`ids` names {reprlib.repr(unknown[0])}, which no row of the model has."
+            f"`ids` names {reprlib.repr(unknown[0])}, which no row of the model has.", option="ids"
         )
     return np.array([places[spelling(name)] for name in ids], np.int64)
 

@@ -99,7 +99,8 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
         if (rank := getattr(self, "n_components", None)) is not None and rank > width:
             raise InvalidOption(
                 f"`n_components` is {rank}, but there are {width} features (n_features = {width}). "
-                f"The largest `n_components` is {width}."
+                f"The largest `n_components` is {width}.",
+                option="n_components",
             )
 
     def params_for(self, numbers: Ints) -> dict[str, Any]:

@@ -98,14 +98,18 @@ class TripletLearner(MetricLearner):
         if isinstance(self.triplets, str):
             return
         if not len(self.triplets) or np.max(self.triplets) >= rows:
-            raise InvalidOption(f"`triplets` must name some rows, each from 0 to {rows - 1}.")
+            raise InvalidOption(
+                f"`triplets` must name some rows, each from 0 to {rows - 1}.", option="triplets"
+            )
 
     def params_for(self, numbers: Ints) -> dict[str, Any]:
         if isinstance(self.triplets, str):
             return {}
         kept = np.array(self.triplets)[np.isin(self.triplets, numbers).all(axis=1)]
         if not len(kept):
-            raise InvalidOption("Each of `triplets` names a row that is held out. See `holdout`.")
+            raise InvalidOption(
+                "Each of `triplets` names a row that is held out. See `holdout`.", option="triplets"
+            )
         return {"triplets": np.searchsorted(numbers, kept).tolist()}
 
     def _solve(self, rows: Floats, triplets: Ints, report: Report) -> str:

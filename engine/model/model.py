@@ -59,16 +59,19 @@ class Model:
         """Of all its rows."""
         return self.rows(features=False).target
 
-    def needs_classes(self, what: str) -> None:
-        self.needs_labels(what)
+    def needs_classes(self, what: str, option: str | None = None) -> None:
+        self.needs_labels(what, option)
         if self.predictor.data.target.is_number:
-            raise InvalidOption(f"{what} has no meaning for a model that predicts a number.")
+            raise InvalidOption(
+                f"{what} has no meaning for a model that predicts a number.", option=option
+            )
 
-    def needs_labels(self, what: str) -> None:
+    def needs_labels(self, what: str, option: str | None = None) -> None:
         if isinstance(self.predictor.data.target, Pairs):
             raise InvalidOption(
                 f"{what} has no meaning for a model of pairs, which has no labels. Ask it for "
-                "`/match` or `/neighbors`."
+                "`/match` or `/neighbors`.",
+                option=option,
             )
 
     @property

@@ -43,9 +43,13 @@ class RuleOptions(Options):
         """The classifier `name`, with these options laid over any inherited parameters."""
         params = dict(self.classifier_params)
         if self.k is not None and params.setdefault("k", self.k) != self.k:
-            raise InvalidOption("`k` and `classifier_params.k` differ. Give only one of them.")
+            raise InvalidOption(
+                "`k` and `classifier_params.k` differ. Give only one of them.", option="k"
+            )
         if name == "1nn" and params.pop("k", 1) != 1:
-            raise InvalidOption("`k` must be 1 under `1nn`. Set `classifier` to `knn` for a vote.")
+            raise InvalidOption(
+                "`k` must be 1 under `1nn`. Set `classifier` to `knn` for a vote.", option="k"
+            )
         kind = CLASSIFIERS[name]
         checked = parse(kind.schema(), (inherited or {}) | params, within="classifier_params.")
         return kind(**dict(checked))
@@ -78,7 +82,8 @@ class CostOptions(Options):
         ]
         if not weights.any():
             raise InvalidOption(
-                "Every weight in `class_weight` is 0, so no class could be predicted."
+                "Every weight in `class_weight` is 0, so no class could be predicted.",
+                option="class_weight",
             )
         return weights
 
@@ -92,14 +97,18 @@ class CostOptions(Options):
 
 def _needs_classes(target: Target, option: str) -> None:
     if not target.labels:
-        raise InvalidOption(f"`{option}` has no meaning for {target.task}, which has no classes.")
+        raise InvalidOption(
+            f"`{option}` has no meaning for {target.task}, which has no classes.", option=option
+        )
 
 
 def _codes(labels: list[Label], target: Target, option: str) -> list[int]:
     codes = find_labels(respelled(labels, target.labels), target.labels)
     if None in codes:
         unknown, known = str(labels[codes.index(None)])[:100], listed([*map(repr, target.labels)])
-        raise InvalidOption(f"`{option}` names {unknown!r}, but the labels are {known}.")
+        raise InvalidOption(
+            f"`{option}` names {unknown!r}, but the labels are {known}.", option=option
+        )
     return [code for code in codes if code is not None]
 
 
@@ -130,11 +139,14 @@ class MethodOptions(CostOptions, RuleOptions):
         if self.algorithm != "auto":
             if self.trend == "auto":
                 raise InvalidOption(
-                    "`trend` needs algorithm `auto`. Under any other, rows alone decide."
+                    "`trend` needs algorithm `auto`. Under any other, rows alone decide.",
+                    option="trend",
                 )
             self.learner_params()
         elif self.params:
-            raise InvalidOption("`params` belong to one `algorithm`. Name it, or leave them out.")
+            raise InvalidOption(
+                "`params` belong to one `algorithm`. Name it, or leave them out.", option="params"
+            )
         self.rules()
         return self
 

@@ -24,7 +24,17 @@ def parse(schema: type[Parsed], values: Mapping[str, Any], *, within: str = "") 
     try:
         return schema.model_validate(values)
     except ValidationError as error:
-        raise InvalidOption(explain(error.errors(), schema.model_fields, within)) from None
+        faults = error.errors()
+        finding = explain(faults, schema.model_fields, within)
+        raise InvalidOption(finding, option=_option_at_fault(faults[0], within)) from None
+
+
+def _option_at_fault(fault: Mapping[str, Any], within: str) -> str | None:
+    if isinstance(cause := fault.get("ctx", {}).get("error"), InvalidOption):
+        return cause.place.get("option")
+    if within:
+        return within.removesuffix(".").partition("[")[0]  # "methods[2]." is within `methods`
+    return str(fault["loc"][0])[:100] if fault["loc"] else None
 
 
 def explain(faults: Iterable[Mapping[str, Any]], known: Iterable[str], within: str = "") -> str:

@@ -32,7 +32,7 @@ class CurveOptions(Options):
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if (self.cost_fp is None) != (self.cost_fn is None):
-            raise InvalidOption("Give both `cost_fp` and `cost_fn`, or neither.")
+            raise InvalidOption("Give both `cost_fp` and `cost_fn`, or neither.", option="cost_fp")
         return self
 
 
@@ -83,7 +83,8 @@ class Curve:
         if not found.any():
             raise InvalidOption(
                 f"No held-out row is of the class {model.classes[positive]!r}. Name another in "
-                "`positive`, or train again with `cv`, which holds out every row in turn."
+                "`positive`, or train again with `cv`, which holds out every row in turn.",
+                option="positive",
             )
         precision, recall, thresholds = precision_recall_curve(found, probabilities)
         flagged = 1 - np.searchsorted(np.sort(probabilities), thresholds) / len(found)

@@ -51,12 +51,15 @@ def evaluate(
     everything = served.assess(data, calibrated(model, rule_under(model, options)), policy)
     if data.target.is_number:
         if options.at is not None:
-            model.needs_classes("`at`")
+            model.needs_classes("`at`", option="at")
         scores = RegressionEvaluation.of(everything, float(model.target.truth.mean()))
         return RegressionScores(**vars(scores), warnings=data.warnings)
     answered = everything.confidence >= (options.min_probability or 0)
     if not answered.any():
-        raise InvalidOption("No row reaches `min_probability`, so there is nothing to score.")
+        raise InvalidOption(
+            "No row reaches `min_probability`, so there is nothing to score.",
+            option="min_probability",
+        )
     said, data = everything.among(answered), data.take(np.flatnonzero(answered))
     baseline = served.baseline(data.values, _baseline_index(served))
     named = len(model.classes) == 2 or {options.positive, model.options.positive} != {None}

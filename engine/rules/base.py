@@ -150,13 +150,15 @@ class NeighborClassifier(ClassifierMixin, Estimator):
             if (size := getattr(self, name, None) or 0) > rows:
                 raise InvalidOption(
                     f"`{name}` is {size}, but only {rows} rows can vote (n_samples = {rows}). "
-                    f"The largest `{name}` is {rows}.{hint}"
+                    f"The largest `{name}` is {rows}.{hint}",
+                    option=name,
                 )
 
     def check_target(self, target: Target) -> None:
         if target.is_number and not self.takes_numbers:
             raise InvalidOption(
-                "This `classifier` needs classes. For a number, use `local_ridge` or `knn`."
+                "This `classifier` needs classes. For a number, use `local_ridge` or `knn`.",
+                option="classifier",
             )
 
     def classify(self, reference: Reference, queries: Floats) -> Ints:

@@ -77,4 +77,6 @@ class LocalRidgeClassifier(NeighborClassifier):
     def check_fits(self, rows: int, hint: str = "") -> None:
         super().check_fits(rows, hint)
         if len({np.size(self.kernel), np.size(self.ridge)} - {1}) > 1:
-            raise InvalidOption("`kernel` and `ridge` must be lists of one length, or one value.")
+            raise InvalidOption(
+                "`kernel` and `ridge` must be lists of one length, or one value.", option="kernel"
+            )

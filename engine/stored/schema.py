@@ -159,7 +159,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         Feature,
         "name position type categories unit clock century placeholders complete optional",
     ),
-    "ignored": (Ignored, "name reason"),
+    "ignored": (Ignored, "name reason finding remedies"),
     "format": (
         Format,
         "type compression encoding delimiter header skip_rows sheet first_index decimal "

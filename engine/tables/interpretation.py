@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from engine._compute.arrays import Bools
 from engine.errors import InvalidData, InvalidOption
-from engine.notices import Notice
+from engine.notices import Notice, Remedy, api_detail
 from engine.options import Limits
 from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.forms import as_text, cleaned
@@ -17,7 +17,7 @@ from engine.tables.cells.lines import Lines
 from engine.tables.cells.table import Table, listed
 from engine.tables.columns.feature import encoded_width
 from engine.tables.columns.fields import sent_cells
-from engine.tables.columns.roles import REASONS, feature_of, infer, kind_of
+from engine.tables.columns.roles import REASONS, USES, feature_of, infer, kind_of
 from engine.tables.columns.schema import Ignored, Rows, Schema
 from engine.tables.dataset import Dataset
 from engine.tables.labels.classes import (
@@ -86,7 +86,7 @@ def position_of(option: str, table: Table, options: LabelOptions) -> int | None:
     if (name := getattr(options, option)) is None:
         return None
     if (key := _BESIDE[option]) in table.beside:
-        raise InvalidOption(f"Give `{key}` or `{option}`, not both.")
+        raise InvalidOption(f"Give `{key}` or `{option}`, not both.", option=option)
     return table.position(name, option)
 
 
@@ -106,7 +106,7 @@ def _schema(
     free = [at for at in range(table.width) if at not in ignored]
     limits.enforce("max_features", len(free) - _LIKELY_IGNORED)  # before a look at each column
     if options.pairs is not None and (options.label is not None or "y" in table.beside):
-        raise InvalidOption("Give `pairs` or a label, not both.")
+        raise InvalidOption("Give `pairs` or a label, not both.", option="pairs")
     label = _label_position(conventions, options, free) if options.pairs is None else None
 
     kinds = {table.position(name, "numeric"): "number" for name in options.numeric}
@@ -119,7 +119,10 @@ def _schema(
             ignored[at], guessed[at] = REASONS[kind], kind
         else:
             features.append(feature_of(conventions, at, kind))
-    reasons = [Ignored(table.name(at), reason) for at, reason in sorted(ignored.items())]
+    reasons = [
+        _left_out(table.name(at), guessed[at]) if at in guessed else Ignored(table.name(at), reason)
+        for at, reason in sorted(ignored.items())
+    ]
     if not features:
         why = "".join(f" {each.name!r}: {each.reason}" for each in reasons[:5])
         raise InvalidData(f"There are no feature columns beside the label.{why}")
@@ -144,6 +147,13 @@ def _schema(
     ), ids
 
 
+def _left_out(column: str, kind: str) -> Ignored:
+    finding = REASONS[kind]
+    remedies = [Remedy("To use it", option, [column]) for option in USES[kind]]
+    reason = api_detail(finding, {}, remedies)
+    return Ignored(name=column, reason=reason, finding=finding, remedies=remedies)
+
+
 def _named_by_caller(table: Table, options: TableOptions) -> dict[int, str]:
     reasons = {
         table.position(name, "ignore"): "It is named in `ignore`." for name in options.ignore
@@ -160,7 +170,9 @@ def _label_position(conventions: Conventions, options: TableOptions, free: list[
     table, wanted = conventions.table, options.label
     if "y" in table.beside:
         if wanted is not None and table.names and table.find([str(wanted)]) != [None]:
-            raise InvalidOption("`label` names a column, and `y` gives labels too. Send only one.")
+            raise InvalidOption(
+                "`label` names a column, and `y` gives labels too. Send only one.", option="label"
+            )
         return None
     if wanted is None:
         if table.features_only:
@@ -173,7 +185,9 @@ def _label_position(conventions: Conventions, options: TableOptions, free: list[
             earlier.pop()
         return default_label(table, earlier)
     if (position := table.position(wanted, "label")) not in free:
-        raise InvalidOption("`label` names a column that another option sets aside.")
+        raise InvalidOption(
+            "`label` names a column that another option sets aside.", option="label"
+        )
     return position
 
 
@@ -210,11 +224,17 @@ def labelled(data: Dataset) -> Dataset:
     if unlabelled.all():
         raise InvalidData(f"No row has a value for the label {label!r}.")
     if left_out := unlabelled.sum():
-        detail = (
-            f"Rows with no label were left out: {left_out:,}, from row {unlabelled.argmax()} on. "
-            "If NA or None is a label, set `missing_values` to the words that do mean missing."
+        notice = Notice.of(
+            "missing_label",
+            f"Rows with no label were left out: {left_out:,}.",
+            [label],
+            remedies=[
+                Remedy("If NA or None is a label, and other words mean missing", "missing_values")
+            ],
+            count=int(left_out),
+            first_row=int(unlabelled.argmax()),
         )
-        data = replace(data, warnings=[*data.warnings, Notice("missing_label", detail, [label])])
+        data = replace(data, warnings=[*data.warnings, notice])
     return data.take(np.flatnonzero(~unlabelled))
 
 
@@ -226,7 +246,8 @@ def group_names(table: Table, position: int | None, omitted: Bools | bool = Fals
     names = Ids.of(cells, "groups", table.format)
     if len(blank := np.flatnonzero(~(names.named | omitted))):
         raise InvalidData(
-            f"Row {blank[0]} has no group. Give every row one.",
+            "Every row needs a group, and some have none.",
+            values={"first_row": int(blank[0])},
             row=int(blank[0]),
             option="group_column",
         )
@@ -238,17 +259,17 @@ def _words_taken_as_missing(
 ) -> Iterator[Notice]:
     """NA may be Namibia, and None a severity."""
     for feature in (each for each in schema.features if each.placeholders):
-        detail = (
-            f"In column {feature.name!r}, {listed([*map(repr, feature.placeholders)])} was read as "
-            "a missing value. To read the column as categories, name it in `categorical`."
-        )
-        yield Notice("missing_word", detail, [feature.name])
+        placeholders = listed([*map(repr, feature.placeholders)])
+        finding = f"In column {feature.name!r}, {placeholders} was read as a missing value."
+        remedy = Remedy("To read the column as categories", "categorical", [feature.name])
+        yield Notice.of("missing_word", finding, [feature.name], remedies=[remedy])
     for feature in schema.features if options.missing_values is None else ():
         if feature.type == "category":
             cells = pc.unique(cleaned(as_text(conventions.table.columns[feature.position]), []))
             if words := sorted({*cells.to_pylist()} & {*conventions.missing} - {"?"}):
-                detail = (
-                    f"In column {feature.name!r}, {words[0]!r} was read as a missing value. If it "
-                    "is a category, set `missing_values` to the words that do mean missing, or []."
-                )
-                yield Notice("missing_word", detail, [feature.name])
+                finding = f"In column {feature.name!r}, {words[0]!r} was read as a missing value."
+                remedies = [
+                    Remedy("If it is a category, and other words mean missing", "missing_values"),
+                    Remedy("If no word does", "missing_values", []),
+                ]
+                yield Notice.of("missing_word", finding, [feature.name], remedies=remedies)

@@ -78,7 +78,8 @@ def source_of(asked: str | None) -> str | None:
             return None if source == "none" else source
     raise InvalidOption(
         f"`text_model` must be one of {', '.join(dict.fromkeys([*map(_name, sources()), 'none']))}."
-        " The operator allows others in NEARMARGIN_TEXT_MODELS."
+        " The operator allows others in NEARMARGIN_TEXT_MODELS.",
+        option="text_model",
     )
 
 
@@ -111,7 +112,8 @@ def _install(name: str, folder: Path, revision: str | None) -> TextModel:
     except Exception as error:  # onnxruntime's own have no common base
         raise InvalidOption(
             f"The text model {name} cannot be used: {error!s:.300}. Choose another `text_model`, "
-            "or `none` for words and characters alone."
+            "or `none` for words and characters alone.",
+            option="text_model",
         ) from error
     directory.save(files, {name: revision} if revision else {})
     return TextModel(name=name, revision=revision, checksum=files.checksum, width=encoder.width)

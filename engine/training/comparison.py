@@ -77,7 +77,10 @@ class ComparisonOptions(TableOptions):
     def _check_names(self) -> Self:
         for name, count in Counter(method.name for method in self.methods).items():
             if count > 1:
-                raise InvalidOption(f"{count} of `methods` are named {name!r}. Give each a `name`.")
+                raise InvalidOption(
+                    f"{count} of `methods` are named {name!r}. Give each a `name`.",
+                    option="methods",
+                )
         return self
 
 
@@ -91,13 +94,17 @@ class ComparisonRows:
         """Read the table, and refuse methods or splits that it cannot honour."""
         if options.pairs is not None:
             raise InvalidOption(
-                "A comparison needs labels. For `pairs`, train a model with each method."
+                "A comparison needs labels. For `pairs`, train a model with each method.",
+                option="pairs",
             )
         if options.split_column is None:
             rows = cls(with_copies_grouped(interpret(table, options, limits)), None)
         else:
             if options.model_fields_set & {"repeats", "test_size"}:
-                raise InvalidOption("Give `split_column`, or `repeats` and `test_size`, not both.")
+                raise InvalidOption(
+                    "Give `split_column`, or `repeats` and `test_size`, not both.",
+                    option="split_column",
+                )
             position = table.position(options.split_column, "split_column")
             data = interpret(table, options, limits, {position: "It is the `split_column`."})
             rows = cls(data, _test_rows(table, position)[data.numbers])
@@ -108,7 +115,8 @@ class ComparisonRows:
             option = "test_size" if options.split_column is None else "split_column"
             raise InvalidOption(
                 f"`{option}` leaves {len(kept)} rows to train on and {len(tested)} to test on. "
-                "Training needs two classes, and testing needs a row."
+                "Training needs two classes, and testing needs a row.",
+                option=option,
             )
         groups = rows.data.groups
         if (parted := np.isin(groups[tested], groups[kept])).any():
@@ -118,7 +126,9 @@ class ComparisonRows:
             try:
                 validate_method(rows.data.take(kept), method)
             except InvalidOption as error:
-                raise InvalidOption(f"In the method {method.name!r}: {error}") from None
+                raise InvalidOption(
+                    f"In the method {method.name!r}: {error}", **error.place
+                ) from None
         return rows
 
     def splits(self, options: ComparisonOptions) -> list[Split]:
@@ -133,8 +143,7 @@ def _test_rows(table: Table, position: int) -> Bools:
     parts = np.array([*(str(word).lower() for word in words), ""])[codes]
     if (strays := np.flatnonzero(~np.isin(parts, ["train", "test"]))).size:
         raise InvalidData(
-            f"Row {strays[0]}, column {table.name(position)!r}: `split_column` may hold only "
-            f"train and test, not {str(parts[strays[0]])[:50]!r}.",
+            f"`split_column` may hold only train and test, not {str(parts[strays[0]])[:50]!r}.",
             row=int(strays[0]),
             column=table.name(position),
         )

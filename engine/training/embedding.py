@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine._compute.arrays import slices
+from engine.notices import Remedy
 from engine.tables import Dataset, Notice, TableOptions
 from engine.text.hub import Unobtainable
 from engine.text.text_model import obtain, source_of
@@ -23,13 +24,15 @@ def embedded(data: Dataset, options: TableOptions, progress: Progress) -> tuple[
         try:
             model = obtain(source)
         except Unobtainable as why:
-            detail = (
+            finding = (
                 f"The text model was not used, since {why}. Words and characters alone were, which "
                 "is less accurate. Let the hub be reached, or put its folder in "
-                "NEARMARGIN_TEXT_DIR, and train again. `text_model: none` silences this."
+                "NEARMARGIN_TEXT_DIR, and train again."
             )
             names = [data.schema.names[at] for at in data.schema.texts]
-            data = replace(data, warnings=[*data.warnings, Notice("no_text_model", detail, names)])
+            remedy = Remedy("To do without it", "text_model", "none")
+            notice = Notice.of("no_text_model", finding, names, remedies=[remedy])
+            data = replace(data, warnings=[*data.warnings, notice])
     if model is not None:
         for done, column in enumerate(data.schema.texts):
             by_length = data.values.texts(column).take(np.argsort(data.values.dense[:, column]))

@@ -14,7 +14,8 @@ def validate_method(data: Dataset, options: MethodOptions, hint: str = "") -> No
     if options.algorithm != "auto" and task not in LEARNERS[options.algorithm].tasks:
         able = ", ".join(name for name, kind in LEARNERS.items() if task in kind.tasks)
         raise InvalidOption(
-            f"`{options.algorithm}` is no algorithm for {task}. Set `algorithm` to auto, {able}."
+            f"`{options.algorithm}` is no algorithm for {task}. Set `algorithm` to auto, {able}.",
+            option="algorithm",
         )
     if options.classifier != "auto":
         options.rule(str(options.classifier)).check_target(data.target)
@@ -23,7 +24,8 @@ def validate_method(data: Dataset, options: MethodOptions, hint: str = "") -> No
     if options.pca is not None and options.pca > min(width, rows):
         raise InvalidOption(
             f"`pca` is {options.pca}, but there are {width} features and {rows} training rows. "
-            f"The largest `pca` is {min(width, rows)}."
+            f"The largest `pca` is {min(width, rows)}.",
+            option="pca",
         )
     if options.algorithm != "auto":
         learner = LEARNERS[options.algorithm](**options.learner_params())

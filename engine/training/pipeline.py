@@ -35,7 +35,9 @@ def validate(data: Dataset, options: TrainingOptions) -> None:
     splits, option = _splits(data, options), "holdout" if options.cv is None else "cv"
     if options.cv is not None and len(splits) < options.cv:
         unit = "groups" if data.grouped else "rows"
-        raise InvalidOption(f"`cv` is {options.cv}, but there are only {len(splits)} {unit}.")
+        raise InvalidOption(
+            f"`cv` is {options.cv}, but there are only {len(splits)} {unit}.", option="cv"
+        )
     for kept, held in splits:
         hint = f" The other {len(held)} are held out: see `{option}`."
         validate_method(data.take(kept), options, hint)

@@ -44,7 +44,8 @@ class Edit:
         if examples is None and not (asked.relabel or asked.removes or asked.relearn):
             raise InvalidOption(
                 "Nothing would change. Send rows to add, or set `remove_rows`, `remove_ids`, "
-                "`remove_groups`, `relabel` or `relearn`."
+                "`remove_groups`, `relabel` or `relearn`.",
+                option="remove_rows",
             )
         removals = (
             rows_numbered(data, asked.remove_rows, "remove_rows"),

@@ -11,6 +11,7 @@ import numpy as np
 
 from engine._compute.arrays import Bools, Ints
 from engine.errors import InvalidData
+from engine.notices import Remedy
 from engine.options import Limits
 from engine.tables import (
     Conventions,
@@ -85,8 +86,8 @@ class Examples:
         previous = _previous_of_same_id(both)[len(replaced) :]
         if self.lacking and len(new := np.flatnonzero(previous < 0)):
             raise InvalidData(
-                f"Row {new[0]} has no id that the model knows, so it needs every column. The rows "
-                f"lack {listed([*map(repr, self.lacking)])}.",
+                "the row has no id that the model knows, so it needs every column. The rows lack "
+                f"{listed([*map(repr, self.lacking)])}.",
                 row=int(new[0]),
                 column=self.lacking[0],
             )
@@ -165,11 +166,12 @@ def _omitted_at(table: Table, position: int | None) -> Bools:
 def _passed_over(table: Table, schema: Schema) -> Iterator[Notice]:
     """Their sender may think that they are learned from, or that they name the rows."""
     if schema.named and (names := schema.strangers(table)):
-        detail = (
+        finding = (
             f"Columns that training did not have were passed over: {listed([*map(repr, names)])}. "
-            "If one holds the rows' ids, name it in `id_column`. To learn from one, train again."
+            "To learn from one, train again."
         )
-        yield Notice("unknown_columns", detail, names)
+        remedy = Remedy("If one holds the rows' ids", "id_column")
+        yield Notice.of("unknown_columns", finding, names, remedies=[remedy])
 
 
 def _previous_of_same_id(data: Dataset) -> Ints:

@@ -21,7 +21,9 @@ class Relabelling(Options):
     @model_validator(mode="after")
     def _check_together(self) -> Self:
         if (self.row is None) == (self.id is None) or self.label == "":
-            raise InvalidOption("Each of `relabel` needs a `label`, and either `row` or `id`.")
+            raise InvalidOption(
+                "Each of `relabel` needs a `label`, and either `row` or `id`.", option="relabel"
+            )
         return self
 
 

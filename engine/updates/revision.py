@@ -12,6 +12,7 @@ from engine.model.holdout import Trial
 from engine.model.outcome import DataSummary
 from engine.model.predictor import Fit, Fold
 from engine.neighbors import Layout
+from engine.notices import Remedy
 from engine.tables import Dataset, Notice, recoding
 from engine.trends import Trend
 from engine.updates.changes import check_voters
@@ -85,10 +86,11 @@ def _renumbered(trend: Trend, before: Dataset, after: Dataset, changed: Ints) ->
 
 def _new_categories(parent: Model, rows: Dataset) -> list[Notice]:
     return [
-        Notice(
+        Notice.of(
             "unseen_category",
             f"Column {new.name!r} has a category that the metric never saw. It counts for nothing "
-            "until the model learns again: set `relearn`.",
+            "until the model learns again.",
+            remedies=[Remedy("To learn it now", "relearn", value=True)],
         )
         for old, new in zip(parent.schema.features, rows.schema.features, strict=True)
         if not {*new.categories} <= {"", *old.categories}

@@ -27,7 +27,9 @@ def rows_numbered(data: Dataset, numbers: Sequence[int] | Ints, option: str) -> 
     wanted = np.array(numbers, np.int64)
     rows = np.searchsorted(data.numbers, wanted).clip(max=len(data) - 1)
     if len(unknown := wanted[data.numbers[rows] != wanted]):
-        raise InvalidOption(f"`{option}` names row {unknown[0]}, which the model does not have.")
+        raise InvalidOption(
+            f"`{option}` names row {unknown[0]}, which the model does not have.", option=option
+        )
     return rows
 
 
@@ -41,7 +43,8 @@ def rows_named(
     if unknown := [name for name in names if spelling(name) not in found]:
         raise InvalidOption(
             f"`{option}` names the {'group' if groups else 'id'} {reprlib.repr(unknown[0])}, which "
-            "no row of the model has."
+            "no row of the model has.",
+            option=option,
         )
     return np.flatnonzero(places >= 0), places[places >= 0]
 
@@ -105,7 +108,9 @@ def relabelled(data: Dataset, rows: Ints, labels: Sequence[Label]) -> Dataset:
         return data
     if isinstance(data.target, Numbers):
         if any(type(label) not in (int, float) for label in labels):
-            raise InvalidOption("This model predicts a number, so each of `relabel` needs one.")
+            raise InvalidOption(
+                "This model predicts a number, so each of `relabel` needs one.", option="relabel"
+            )
         (truth := data.target.truth.copy())[rows] = labels
         return replace(data, target=Numbers(truth))
     distinct, places = to_labels(list(labels), "relabel", missing=[])

@@ -10,6 +10,7 @@ from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, sessionmaker
 
 from engine.errors import InvalidOption
+from engine.notices import Remedy
 from service.errors import InUse, NotFound
 from service.registry.records import ACTIVE, ALIAS, UNFINISHED, Alias, Change, Move, Record, now
 from service.registry.registry import Registry
@@ -28,7 +29,8 @@ class Aliases:
 
     def get(self, name: str) -> Alias:
         if (alias := self.find(name)) is None:
-            raise NotFound(f"There is no alias {name[:100]!r}. `GET /aliases` lists them.")
+            remedy = Remedy("To see them all", step="list", value="aliases")
+            raise NotFound(f"There is no alias {name[:100]!r}.", remedies=[remedy])
         return alias
 
     def put(self, name: str, model: str, check: Precondition, **settings: Any) -> Alias:

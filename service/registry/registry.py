@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session, sessionmaker
 
 from engine._compute.arrays import slices
 from engine.errors import NearmarginError
+from engine.notices import Remedy
 from service.errors import InUse, NotFound, NotReady
 from service.registry.records import ACTIVE, ALIAS, ID, Alias, Deployment, Kind, Record, Status, now
 
@@ -206,4 +207,5 @@ def _ended(status: Status) -> dict[str, Any]:
 
 
 def _not_found(kind: Kind, record_id: str) -> NotFound:
-    return NotFound(f"There is no {kind} {record_id[:100]!r}. `GET /{kind}s` lists them.")
+    remedy = Remedy("To see them all", step="list", value=f"{kind}s")
+    return NotFound(f"There is no {kind} {record_id[:100]!r}.", remedies=[remedy])

@@ -12,6 +12,7 @@ from engine.inference.overrides import calibrated
 from engine.model import Model
 from engine.model.assessment import Assessment
 from engine.model.predictor import Decision
+from engine.notices import Remedy
 from engine.rules import Rule
 from engine.rules.policy import Policy
 from engine.tables import Notice
@@ -70,8 +71,9 @@ class ConformalEvidence(Evidence):
         holdout = query.model.holdout
         if not holdout.trials:
             raise InvalidOption(
-                f"`{option}` needs held-out rows, and this model has none. Train it with `holdout` "
-                "above 0, or with `cv`."
+                f"`{option}` needs held-out rows, and this model has none.",
+                option=option,
+                remedies=[Remedy("When you train it again", name) for name in ("holdout", "cv")],
             )
         self.guaranteed, self.rows = holdout.guaranteed, sum(map(len, holdout.conformal))
 

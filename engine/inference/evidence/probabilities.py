@@ -7,13 +7,15 @@ import numpy as np
 from engine._compute.arrays import Bools
 from engine.inference.evidence.base import Evidence, Query
 from engine.model.predictor import Decision
+from engine.notices import Remedy
 from engine.tables import Notice
 
-_OVERRULED = Notice(
+_OVERRULED = Notice.of(
     "weights_declined",
-    "`class_weight` or `threshold` chose a class that is not the most probable, and "
-    "`min_probability` then declined it: weights leave the probabilities as they are, so a rare "
-    "class seldom reaches a high one. Lower `min_probability`, or use `threshold` alone.",
+    "The class weights or the threshold chose a class that is not the most probable, and the "
+    "minimum probability then declined it: weights leave the probabilities as they are, so a rare "
+    "class seldom reaches a high one.",
+    remedies=[Remedy("To ask for less", "min_probability")],
 )
 
 

@@ -13,7 +13,8 @@ class AxisWeights(Evidence):
     def __init__(self, query: Query) -> None:
         if query.rule.classifier != "rbwnn":
             raise InvalidOption(
-                "`include` has `weights`, which only the `classifier` `rbwnn` gives."
+                "`include` has `weights`, which only the `classifier` `rbwnn` gives.",
+                option="include",
             )
         self.size = len(query.model.space.metric.factor)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.notices import Remedy
 from engine.tables import Dataset, Notice, TableOptions
 from engine.training.copies import with_copies_grouped
 
@@ -18,10 +19,17 @@ def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:
     copies = np.flatnonzero(sent.groups[firsts[places]] != sent.groups)
     row, original = data.numbers[copies[0]], data.numbers[firsts[places[copies[0]]]]
     by_id = data.id_of(row) is not None and data.id_of(row) == data.id_of(original)
-    detail = (
-        f"{len(copies):,} rows repeat an earlier row or its id, as row {row} does row {original}. "
-        "Copies are held out together, so that none is scored on its own twin, but nothing is "
-        "`guaranteed`. Remove them, or name what they share in `group_column`."
+    finding = (
+        f"{len(copies):,} rows repeat an earlier row or its id. Copies are held out together, so "
+        "that none is scored on its own twin, but nothing is guaranteed unless they are removed."
     )
-    column = data.schema.id_column
-    yield Notice("duplicate_rows", detail, [column] if by_id and column else [])
+    column = data.schema.id_column if by_id else None
+    yield Notice.of(
+        "duplicate_rows",
+        finding,
+        [column] if column else [],
+        remedies=[Remedy("If they belong to one subject", "group_column", column)],
+        count=len(copies),
+        first_row=int(row),
+        repeated_row=int(original),
+    )

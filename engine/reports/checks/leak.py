@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from engine._compute.arrays import Floats, sample, shuffled
+from engine.notices import Remedy
 from engine.reports.checks.advice import if_label_was_guessed
 from engine.tables import Dataset, Notice, Pairs, TableOptions, Target, listed
 
@@ -25,11 +26,15 @@ def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:
         if feature.type != "text" and _gives(column, target, ordered=not feature.categories)
     ]
     if leaks:
-        detail = (
+        finding = (
             f"One column alone gives the label, or nearly: {listed([*map(repr, leaks)])}. If it is "
-            "not known until the label is, the scores are false: name it in `ignore`."
+            "not known until the label is, the scores are false."
         )
-        yield Notice("leak", detail + if_label_was_guessed(data, options), leaks)
+        remedies = [
+            Remedy("To leave it out", "ignore", leaks),
+            *if_label_was_guessed(data, options),
+        ]
+        yield Notice.of("leak", finding, leaks, remedies=remedies)
 
 
 def _gives(column: Floats, target: Target, *, ordered: bool) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from engine._compute.arrays import Floats, sample
+from engine.notices import Remedy
 from engine.tables import Dataset, Feature, Notice, TableOptions
 
 _SAMPLE, _FEWEST = 5000, 20
@@ -21,12 +22,22 @@ def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:
         if meant.isdisjoint({feature.name, str(feature.position)}) and _is_like_one(
             feature, column
         ):
-            detail = (
-                f"Column {feature.name!r} is used as a feature, but may be an id or a group, which "
-                "would flatter the scores. If so, name it in `id_column`, `group_column` or "
-                "`ignore`. If not, name it in `numeric` or `categorical`."
-            )
-            yield Notice("likely_id", detail, [feature.name])
+            yield _notice(feature.name)
+
+
+def _notice(column: str) -> Notice:
+    finding = (
+        f"Column {column!r} is used as a feature, but may be an id or a group, which would flatter "
+        "the scores."
+    )
+    remedies = [
+        Remedy("If it is", "id_column", column),
+        Remedy("If it is", "group_column", column),
+        Remedy("If it is", "ignore", [column]),
+        Remedy("If it is not", "numeric", [column]),
+        Remedy("If it is not", "categorical", [column]),
+    ]
+    return Notice.of("likely_id", finding, [column], remedies=remedies)
 
 
 def _is_like_one(feature: Feature, column: Floats) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from engine.model import Model
+from engine.notices import Remedy
 from engine.tables import Notice, listed
 
 
@@ -15,8 +16,9 @@ def check(model: Model) -> Iterator[Notice]:
         yield Notice("small_class", detail)
     voters = zip(model.classes, model.predictor.data.target.sizes, strict=True)
     if unseen := [repr(label) for label, rows in voters if not rows]:
-        yield Notice(
-            "unseen_class",
-            f"All the rows of these classes are held out, so they are never predicted: "
-            f"{listed(unseen)}. Train with `refit: true` to let them vote.",
+        finding = (
+            "All the rows of these classes are held out, so they are never predicted: "
+            f"{listed(unseen)}."
         )
+        remedy = Remedy("To let them vote", "refit", value=True)
+        yield Notice.of("unseen_class", finding, remedies=[remedy])

@@ -9,6 +9,7 @@ import reprlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ import pyarrow.compute as pc
 
 from engine._compute.arrays import Bools, Floats
 from engine.errors import AmbiguousFile
-from engine.notices import Notice
+from engine.notices import Notice, Remedy
 from engine.tables.cells import dates, numbers
 from engine.tables.cells.forms import MISSING_WORDS, NOT_VALUES, as_text, as_typed, cleaned, words
 from engine.tables.cells.table import Format, Refusals, Table
@@ -24,9 +25,18 @@ from engine.tables.options import FileOptions
 
 _SAMPLE = 1000
 _DOUBTS = {
-    "decimal": "could have a decimal mark or a thousands separator. Set `decimal` to `.` if commas "
-    "part the thousands, or to `,` if points do.",
-    "date_format": "could have its day or its month first. Set `date_format` to `dmy` or `mdy`.",
+    "decimal": "could have a decimal mark or a thousands separator.",
+    "date_format": "could have its day or its month first.",
+}
+_READINGS = {
+    "decimal": [
+        Remedy("If commas part the thousands", "decimal", "."),
+        Remedy("If points do", "decimal", ","),
+    ],
+    "date_format": [
+        Remedy("If the day is first", "date_format", "dmy"),
+        Remedy("If the month is", "date_format", "mdy"),
+    ],
 }
 
 
@@ -135,23 +145,27 @@ class Conventions:
         trained = self.trained
         before = trained.decimal if option == "decimal" else dates.order_of(trained.date_format)
         if chosen is None:
-            self.refusals.add(doubtful, name, doubt, AmbiguousFile, option)
+            self.refusals.add(doubtful, name, doubt, AmbiguousFile, option, _READINGS[option])
         elif len(doubtful) and before not in (None, chosen):
-            detail = f"these rows were read with `{chosen}`, and the training rows with `{before}`."
-            self.warn("ambiguous_cells", name, f"{detail} {doubt(int(doubtful[0]))}")
+            finding = (
+                f"these rows were read with {chosen!r}, and the training rows with {before!r}. "
+                f"{doubt(int(doubtful[0]))}"
+            )
+            self.warn("ambiguous_cells", name, finding, remedies=_READINGS[option])
         return chosen or best[0]
 
     def refuse_strays(self, text: pa.ChunkedArray, rows: Bools, name: str, noun: str) -> None:
         def complaint(row: int) -> str:
-            return (
-                f"{reprlib.repr(text[row].as_py())} is not {noun}. Correct it, or list it in "
-                "`missing_values`. In training, `categorical` reads such a column as categories."
-            )
+            return f"{reprlib.repr(text[row].as_py())} is not {noun}."
 
-        self.refusals.add(np.flatnonzero(rows), name, complaint)
+        remedies = [
+            Remedy("If it means that the value is missing", "missing_values"),
+            Remedy("To train on the column as categories", "categorical", [name]),
+        ]
+        self.refusals.add(np.flatnonzero(rows), name, complaint, remedies=remedies)
 
-    def warn(self, code: str, column: str, detail: str) -> None:
-        notice = Notice(code, f"In column {column!r}, {detail}", [column])
+    def warn(self, code: str, column: str, finding: str, **data: Any) -> None:
+        notice = Notice.of(code, f"In column {column!r}, {finding}", [column], **data)
         self._warnings.setdefault((code, column), notice)
 
     @property

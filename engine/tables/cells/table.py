@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from engine._compute.arrays import Bools, Floats, Ints
 from engine.errors import InvalidData, InvalidOption, NearmarginError
-from engine.notices import Notice
+from engine.notices import Notice, Remedy
 
 Column: TypeAlias = pa.ChunkedArray | Floats | Sequence[Any]
 
@@ -40,14 +40,14 @@ class Refusals:
         complaint: str | Callable[[int], str],
         kind: type[NearmarginError] = InvalidData,
         option: str | None = None,
+        remedies: Sequence[Remedy] = (),
     ) -> None:
         for row in map(int, rows):
-            detail = complaint if isinstance(complaint, str) else complaint(row)
-            if column is not None:
-                detail = f"Row {row}, column {column!r}: {detail}"
+            finding = complaint if isinstance(complaint, str) else complaint(row)
+            error = kind(finding, remedies=remedies, row=row, column=column, option=option)
             if not self._skip:
-                raise kind(detail, row=row, column=column, option=option)
-            self._errors.append(RowError(row, column, detail))
+                raise error
+            self._errors.append(RowError(row, column, str(error)))
 
     def by_row(self) -> tuple[RowError, ...]:
         """One error for each row. Threads find them in any order, so it is chosen by its column."""
@@ -144,7 +144,9 @@ class Table:
         hint = (
             f"Did you mean {close[0]!r}?" if close else f"There are {self.width}, counted from 0."
         )
-        raise InvalidOption(f"`{option}` names {text[:100]!r}, but there is no such column. {hint}")
+        raise InvalidOption(
+            f"`{option}` names {text[:100]!r}, but there is no such column. {hint}", option=option
+        )
 
     def without(self, *positions: int | None) -> Self:
         if len(kept := [at for at in range(self.width) if at not in positions]) == self.width:

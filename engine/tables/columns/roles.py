@@ -13,12 +13,20 @@ from engine.tables.columns.feature import Feature
 from engine.tables.columns.types import COLUMN_TYPES
 
 IgnoreReason = Literal["index", "id", "names", "empty"]
-REASONS: dict[str, str] = {
-    "index": "It numbers the rows. To use it, name it in `numeric`.",
-    "frame index": "It is a data frame's index. To use it, name it in `numeric` or `categorical`.",
-    "id": "It looks like an id. To use it, name it in `numeric`, `categorical` or `text`.",
-    "names": "It looks like names or addresses. To use their spelling, name it in `text`.",
+REASONS = {
+    "index": "It numbers the rows.",
+    "frame index": "It is a data frame's index.",
+    "id": "It looks like an id.",
+    "names": "It looks like names or addresses.",
     "empty": "It is empty.",
+}
+# The options under which a column that was left out for each reason can be used after all.
+USES = {
+    "index": ["numeric"],
+    "frame index": ["numeric", "categorical"],
+    "id": ["numeric", "categorical", "text"],
+    "names": ["text"],
+    "empty": [],
 }
 
 _INDEX_NAME = re.compile(r"|Unnamed: \d+|__index_level_\d+__|\.\.\.1|row\.?names?")

@@ -10,7 +10,7 @@ import numpy as np
 from engine._compute.arrays import LARGEST_VALUE, Bools, Floats
 from engine._compute.threads import in_parallel
 from engine.errors import InvalidData
-from engine.notices import Notice
+from engine.notices import Notice, Remedy
 from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.ids import Ids
 from engine.tables.cells.table import Format, Refusals, RowError, Table, fold, listed
@@ -25,8 +25,12 @@ from engine.text.text_model import TextModel
 
 @dataclass(frozen=True)
 class Ignored:
+    """A column that is no feature. `reason` words any `finding` and its `remedies` for the API."""
+
     name: str
     reason: str
+    finding: str | None = None
+    remedies: list[Remedy] = field(default_factory=list)
 
 
 class Rows(NamedTuple):
@@ -269,20 +273,29 @@ class Schema:
         if not len(rows := np.flatnonzero(blank.any(axis=1))):
             return []
         names = [self.names[at] for at in np.flatnonzero(blank.any(axis=0))]
-        detail = (
+        finding = (
             f"Values that are blank or absent were filled in, for {listed([*map(repr, names)])}. "
-            f"Rows with such: {len(rows):,}, from row {rows[0]} on. Check the columns' names, and "
-            "send the values if they are known."
+            "Check the columns' names, and send the values if they are known. "
+            f"Rows with such: {len(rows):,}."
         )
-        return [Notice("filled_missing", detail, names)]
+        return [
+            Notice.of("filled_missing", finding, names, count=len(rows), first_row=int(rows[0]))
+        ]
 
     def _unseen(self, values: Floats) -> list[Notice]:
         notices = []
         for at, feature in enumerate(() if self.all_numbers else self.features):
             if feature.type == "category" and len(rows := np.flatnonzero(values[:, at] == UNSEEN)):
-                detail = (
+                finding = (
                     f"Column {feature.name!r} has a category that training never saw, and which "
-                    f"matches no known one. Rows with such: {len(rows):,}, from row {rows[0]} on."
+                    f"matches no known one. Rows with such: {len(rows):,}."
                 )
-                notices.append(Notice("unseen_category", detail, [feature.name]))
+                notice = Notice.of(
+                    "unseen_category",
+                    finding,
+                    [feature.name],
+                    count=len(rows),
+                    first_row=int(rows[0]),
+                )
+                notices.append(notice)
         return notices

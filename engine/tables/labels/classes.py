@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from engine._compute.arrays import Ints
 from engine.errors import InvalidData
+from engine.notices import Remedy
 from engine.tables.cells.forms import as_text, spell, trimmed, words
 from engine.tables.cells.table import Column, Table, fold
 
@@ -137,18 +138,19 @@ def merge_labels(labels: Sequence[Label], known: Sequence[Label]) -> tuple[list[
 
 def check_classes(classes: Sequence[Label], rows: int, name: str, *, guessed: bool) -> None:
     """`guessed` says that the column was taken only for being the last."""
-    advice = " Name the classes' column in `label`."
+    other_column = Remedy("If it is the wrong column", "label")
     if len(classes) < 2:
         found = f"only one class, {reprlib.repr(classes[0])}" if classes else "no labels"
         raise InvalidData(
-            f"The label {name!r} has {found}. At least two classes are needed." + advice * guessed
+            f"The label {name!r} has {found}. At least two classes are needed.",
+            remedies=[other_column] if guessed else [],
         )
     if (guessed or not any(isinstance(label, str) for label in classes)) and too_many(
         classes, rows
     ):
         raise InvalidData(
-            f"The label {name!r} has {len(classes):,} different values in {rows:,} rows. This "
-            f"looks like regression, which `task` can ask for, or like the wrong column.{advice}"
+            f"The label {name!r} has {len(classes):,} different values in {rows:,} rows.",
+            remedies=[Remedy("If it is a number to predict", "task", "regression"), other_column],
         )
 
 
@@ -205,20 +207,19 @@ def _checked(cell: Any, row: int, name: str) -> Label | None:
         return None
     if not isinstance(cell, Label) or cell in (math.inf, -math.inf):
         raise InvalidData(
-            f"Row {row}, column {name!r}: the label {reprlib.repr(cell)} is not a text, a finite "
-            "number or a boolean.",
+            f"the label {reprlib.repr(cell)} is not a text, a finite number or a boolean.",
             row=int(row),
             column=name,
         )
     if isinstance(cell, int) and not -(2**63) <= cell < 2**64:
         raise InvalidData(
-            f"Row {row}, column {name!r}: the number is past 64 bits. Send it as text.",
+            "the number is past 64 bits. Send it as text.",
             row=int(row),
             column=name,
         )
     if isinstance(cell, float) and abs(cell) > 2**53:  # its neighbours have been rounded to it
         raise InvalidData(
-            f"Row {row}, column {name!r}: the number has too many digits to keep. Send it as text.",
+            "the number has too many digits to keep. Send it as text.",
             row=int(row),
             column=name,
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine._compute.arrays import LARGEST_VALUE
 from engine.errors import InvalidData
+from engine.notices import Remedy
 from engine.options import Limits
 from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.ids import Ids, spelling
@@ -88,7 +89,7 @@ def _numbers(alone: Conventions, feature: Feature) -> Numbers:
     values = np.array(number.read(alone, 0, feature))
     if (huge := np.abs(values) > LARGEST_VALUE**0.5).any():
         raise InvalidData(
-            f"Row {huge.argmax()}, column {feature.name!r}: the number is too large.",
+            "the number is too large.",
             row=int(huge.argmax()),
             column=feature.name,
         )
@@ -101,8 +102,9 @@ def _no_labels(conventions: Conventions, cells: Column, name: str) -> list[str]:
         return conventions.missing
     classes = words_that_are_classes(cells, name, conventions.missing)
     if classes:
-        detail = "was read as a class. If it means that a row has no label, list it in"
-        conventions.warn("missing_word", name, f"{classes[0]!r} {detail} `missing_values`.")
+        remedy = Remedy("If it means that a row has no label", "missing_values", classes[:1])
+        finding = f"{classes[0]!r} was read as a class."
+        conventions.warn("missing_word", name, finding, remedies=[remedy])
     return [word for word in conventions.missing if word not in classes]
 
 

@@ -12,6 +12,7 @@ from typing import IO, Any
 from bs4.dammit import UnicodeDammit
 
 from engine.errors import Unreadable
+from engine.notices import Remedy
 from engine.options import Limits
 from engine.tables.cells.table import Table
 from engine.tables.columns.schema import Schema
@@ -106,7 +107,8 @@ def _read_plain(file: IO[bytes], request: Request) -> tuple[Table, dict[str, Any
             return Table([], 0), {}
         raise Unreadable("The body is empty. Send the rows as JSON, or as a file.")
     if _FILE_NAME.fullmatch(head):
-        raise Unreadable("The body is a file's name, not its content. For curl, put @ before it.")
+        remedy = Remedy("With curl", step="send_content")
+        raise Unreadable("The body is a file's name, not its content.", remedies=[remedy])
     if "\0" in head:
         advice = " If it is text, it has NUL bytes: set `encoding`, or remove them."
         raise not_a_table("binary data in no known format", advice)

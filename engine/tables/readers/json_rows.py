@@ -103,7 +103,10 @@ def _table(document: dict[str, Any], request: Request) -> Table:
         return from_rows(rows, names).with_beside(**beside)
     if records is not None and rows is None:
         if names is not None:
-            raise InvalidOption("`feature_names` goes with `X`. Records name their own columns.")
+            raise InvalidOption(
+                "`feature_names` goes with `X`. Records name their own columns.",
+                option="feature_names",
+            )
         return from_records(records, skip_errors=request.skip_errors).with_beside(**beside)
     raise InvalidData('Send the rows as either {"X": [[…]]} or {"records": [{…}]}.')
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from engine._compute.arrays import Bools, Ints
 from engine.errors import AmbiguousFile
-from engine.notices import Notice
+from engine.notices import Notice, Remedy
 from engine.tables.cells import dates, numbers, units
 from engine.tables.cells.forms import NOT_VALUES, as_text, cleaned, mask
 from engine.tables.cells.table import Column, Format, RowError, Table, fold
@@ -55,8 +55,9 @@ class Heading(NamedTuple):
         skipped = ["the title above the table"] * bool(self.titles) + [
             "a row of units or a second header"
         ] * second
-        detail = f"Left out {' and '.join(skipped)}. `skip_rows` and `header` say otherwise."
-        return [Notice("skipped_rows", detail)] if skipped else []
+        finding = f"Left out {' and '.join(skipped)}."
+        remedies = [Remedy("If that is wrong", option) for option in ("skip_rows", "header")]
+        return [Notice.of("skipped_rows", finding, remedies=remedies)] if skipped else []
 
 
 def find_heading(rows: Sequence[Row], request: Request) -> Heading:
@@ -149,7 +150,11 @@ def _is_header(row: Row, below: Sequence[Row], valued: Valued, request: Request)
     if any(cell in _NOT_VALUES for cell in row[1:] if cell) or 2 * len(novel) <= used:
         return False
     if len(novel) < used:
-        raise AmbiguousFile("The first row could be names or data. Set `header` to true or false.")
+        remedies = [
+            Remedy("If it is names", "header", value=True),
+            Remedy("If it is data", "header", value=False),
+        ]
+        raise AmbiguousFile("The first row could be names or data.", remedies=remedies)
     return True
 
 

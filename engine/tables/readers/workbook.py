@@ -12,7 +12,7 @@ import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from engine.errors import AmbiguousFile, InvalidOption
-from engine.notices import Notice
+from engine.notices import Notice, Remedy
 from engine.tables.cells.forms import NOT_VALUES, spell
 from engine.tables.cells.table import Column, Format, Table
 from engine.tables.readers.other_files import not_a_table
@@ -105,7 +105,8 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | int | None) -> tuple
         by_position = {str(at): name for at, name in enumerate(names)}
         if (name := str(wanted) if str(wanted) in names else by_position.get(str(wanted))) is None:
             raise InvalidOption(
-                f"`sheet` is {str(wanted)[:100]!r}, but the sheets are {names[:20]}."
+                f"`sheet` is {str(wanted)[:100]!r}, but the sheets are {names[:20]}.",
+                option="sheet",
             )
         return name, []
     shown = [
@@ -123,7 +124,9 @@ def _choose_sheet(workbook: CalamineWorkbook, wanted: str | int | None) -> tuple
     largest, runner_up, *_ = sorted(sizes, key=sizes.__getitem__, reverse=True)
     if 3 * sizes[runner_up] > sizes[largest]:
         raise AmbiguousFile(
-            f"Sheets {largest!r} and {runner_up!r} both hold a table. Name one in `sheet`."
+            f"Sheets {largest!r} and {runner_up!r} both hold a table.",
+            remedies=[Remedy("To choose one", "sheet", name) for name in (largest, runner_up)],
         )
-    detail = f"Read the largest sheet, {largest!r}. `sheet` names another."
-    return largest, [Notice("other_sheets", detail)] if sizes[runner_up] else []
+    remedy = Remedy("To read another", "sheet")
+    notice = Notice.of("other_sheets", f"Read the largest sheet, {largest!r}.", remedies=[remedy])
+    return largest, [notice] if sizes[runner_up] else []

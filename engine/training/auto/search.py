@@ -15,6 +15,7 @@ from engine._compute.arrays import sample
 from engine.learners import LEARNERS
 from engine.model.options import MethodOptions
 from engine.model.outcome import Candidate
+from engine.notices import Remedy
 from engine.rules import LocalRidgeClassifier, NeighborClassifier
 from engine.rules.knn import NearestNeighborClassifier
 from engine.rules.local_ridge import Kernel
@@ -209,8 +210,9 @@ class _Search:
         for algorithm, reason in self._inner.failures.items():
             yield Notice("candidate_failed", f"The candidate {algorithm} was skipped: {reason}.")
         if self._progress.overdue:
-            detail = "The search ran out of time, and took its best so far. Raise `time_budget`."
-            yield Notice("time_budget", detail)
+            finding = "The search ran out of time, and took its best so far."
+            remedy = Remedy("To allow it more", "time_budget")
+            yield Notice.of("time_budget", finding, remedies=[remedy])
 
     def _tuned(self, probed: Entry) -> Iterator[Entry]:
         """The mean of the best two kernels, each at its best ridge, in each size of region."""

@@ -15,6 +15,7 @@ from engine._compute.arrays import Ints
 from engine.errors import InvalidData, InvalidOption, TooLarge, Unreadable
 from engine.inference.similar import NeighborOptions
 from engine.model.outcome import DataSummary
+from engine.notices import Remedy
 from engine.options import Limits, Options, parse
 from engine.reports.preview import Preview
 from engine.reports.scores import EvaluateOptions
@@ -82,8 +83,11 @@ async def digest(context: Context, reader: Callable[..., Result], body: Body, *a
         raise TooLarge("The server ran out of memory reading this body. Send less.") from None
     except InvalidData as error:
         if isinstance(body.content, bytes) and _RUN_TOGETHER.fullmatch(body.content):
-            hint = "The body is all one line: curl's -d drops line breaks, so use --data-binary."
-            raise InvalidData(f"{error} {hint}", **error.place) from None
+            remedies = [*error.remedies, Remedy("With curl", step="send_line_breaks")]
+            finding = f"{error.finding} The body is all one line."
+            raise InvalidData(
+                finding, values=error.values, remedies=remedies, **error.place
+            ) from None
         raise
 
 
@@ -209,7 +213,9 @@ def from_text(
             try:
                 values[name] = parse_json(text.encode(), limits)
             except Unreadable:
-                raise InvalidOption(f"Option `{name}` must be JSON text here.") from None
+                raise InvalidOption(
+                    f"Option `{name}` must be JSON text here.", option=name
+                ) from None
         elif kind is list:
             items = [item.strip() for item in text.split(",") if item.strip()]
             values[name] = [*values.get(name, []), *items]

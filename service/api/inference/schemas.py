@@ -35,7 +35,7 @@ def refuse_unsupported(names: Iterable[str]) -> None:
         if name in _REFUSED:
             misplaced = name in InferenceParameters.model_fields
             advice = "put it in the request's own `parameters`" if misplaced else _REFUSED[name]
-            raise InvalidOption(f"`{name}` is not supported here: {advice}.")
+            raise InvalidOption(f"`{name}` is not supported here: {advice}.", option=name)
 
 
 class _Message(BaseModel):

@@ -26,7 +26,7 @@ _DETAILS = {
     "unreadable_body": "The body is empty. Send the rows as JSON, or as a file.",
     "unauthorized": "Send a valid API key, as `Authorization: Bearer KEY`.",
     "forbidden": "This key has the scope `predict`, and this needs `read`.",
-    "not_found": "There is no model 'iris'. `GET /models` lists them.",
+    "not_found": "There is no model 'iris'. To see them all, send `GET /models`.",
     "request_timeout": "No more of the body came for 60 s. Send the request again.",
     "not_ready": "The model is running, and only a ready one answers.",
     "precondition_failed": "The alias is not as `If-Match` has it. `GET` it for its `ETag`.",

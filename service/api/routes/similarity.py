@@ -62,7 +62,9 @@ async def find_neighbors(id: str, request: Request) -> Response:
             context, intake.read_new_rows, body, NeighborOptions, model.schema
         )
     if bool(options.ids) == bool(len(rows.values)):
-        raise InvalidOption("Send either rows, or the `ids` of some of the model's own.")
+        raise InvalidOption(
+            "Send either rows, or the `ids` of some of the model's own.", option="ids"
+        )
 
     def respond() -> Response:
         found = {"model_id": model_id, "neighbors": similar(model, rows, options, context.settings)}

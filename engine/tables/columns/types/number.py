@@ -155,11 +155,11 @@ def _without_units(
         elif not unit:
             _warn_of_bare(conventions, feature, rows)
         elif units.is_symbol(unit) and (not wanted or units.is_symbol(wanted)):
-            detail = (
-                f"row {rows.argmax()} is in {unit}, but the column is in {wanted or 'no unit'}. "
-                "Nothing was converted. Write every value in one unit."
+            finding = (
+                f"some rows are in {unit}, but the column is in {wanted or 'no unit'}, and nothing "
+                "was converted. Write every value in one unit."
             )
-            conventions.warn("mixed_units", feature.name, detail)
+            conventions.warn("mixed_units", feature.name, finding, first_row=int(rows.argmax()))
         else:
             foreign |= rows
     noun = f"a number in {wanted}" if wanted else "a plain number"
@@ -171,8 +171,8 @@ def _without_units(
 def _warn_of_bare(conventions: Conventions, feature: Feature, rows: Bools) -> None:
     """5 among kilograms can only be 5 kg, but among percentages or durations it is open."""
     if (meaning := _BARE_MEANINGS.get(feature.unit or "")) and rows.any():
-        detail = (
-            f"row {rows.argmax()} has no unit, so it was read as {meaning}. If that is not what "
-            "it means, write its unit."
+        finding = (
+            f"some rows have no unit, so they were read as {meaning}. If that is not what they "
+            "mean, write their unit."
         )
-        conventions.warn("mixed_units", feature.name, detail)
+        conventions.warn("mixed_units", feature.name, finding, first_row=int(rows.argmax()))

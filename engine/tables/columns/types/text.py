@@ -40,9 +40,9 @@ def read(conventions: Conventions, position: int, feature: Feature) -> Texts:
     cells = column.to_pylist() if isinstance(column, pa.ChunkedArray) else column
     texts = [spell(cell) or "" for cell in cells]
     if cut := [row for row, text in enumerate(texts) if len(text) > _MUCH_LONGER * LONGEST]:
-        detail = (
-            f"only the first {LONGEST:,} characters of a text are read. Rows with much more: "
-            f"{len(cut):,}, from row {cut[0]} on. Put what matters first, or split the text."
+        finding = (
+            f"only the first {LONGEST:,} characters of a text are read. Put what matters first, or "
+            f"split the text. Rows with much more: {len(cut):,}."
         )
-        conventions.warn("long_text", feature.name, detail)
+        conventions.warn("long_text", feature.name, finding, count=len(cut), first_row=cut[0])
     return Texts.of(["" if trimmed(text) in blanks else text for text in texts])
