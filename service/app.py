@@ -19,10 +19,12 @@ from service import logs
 from service.api.core.context import Context
 from service.api.inference import routes as inference
 from service.api.middleware.connections import BodyTimeout
+from service.api.middleware.fast_predict import FastPredict
 from service.api.middleware.observer import Observer
 from service.api.middleware.origins import LocalOnly
 from service.api.openapi import routes as openapi
 from service.api.openapi.document import finished
+from service.api.requests.access import require_scope
 from service.api.responses.problems import handle_errors
 from service.api.routes import (
     aliases,
@@ -44,9 +46,9 @@ from service.processes import preload, start_collecting, when_orphaned
 from service.settings import Settings
 
 _ROUTES = (  # tried in this order, so the busiest come first
-    *(predictions, inference, similarity, models, analysis, curves, projections, examples, aliases),
-    *(feedback, performance, comparisons, previews, health, dashboard, openapi),
-)
+    inference, predictions, similarity, models, analysis, curves, projections, examples, aliases,
+    feedback, performance, comparisons, previews, health, dashboard, openapi,
+)  # fmt: skip
 
 
 def for_uvicorn() -> ASGIApp:
@@ -70,7 +72,10 @@ def create_app() -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},  # the badge would come from another host
     )
     for routes in _ROUTES:
-        app.router.routes += routes.router.routes  # `include_router` would match each path twice
+        for route in routes.router.routes:
+            require_scope(route)
+        app.include_router(routes.router)
+    app.add_middleware(FastPredict)
     handle_errors(app)
     generate = app.openapi
     app.openapi = cache(lambda: finished(generate()))  # type: ignore[method-assign]

@@ -3,12 +3,10 @@
 import hashlib
 import hmac
 import re
-from typing import Literal
 
 from service.errors import Forbidden, Unauthorized
 
-Scope = Literal["public", "metrics", "predict", "read", "write"]
-_GRANTS: dict[str, set[Scope]] = {  # by a key's own scope
+_GRANTS: dict[str, set[str]] = {  # by a key's own scope
     "metrics": {"metrics"},
     "predict": {"predict"},
     "read": {"metrics", "predict", "read"},
@@ -33,7 +31,7 @@ class Keys:
     def __bool__(self) -> bool:
         return bool(self._scopes)
 
-    def check(self, authorization: str, needed: Scope, what: str) -> None:
+    def check(self, authorization: str, needed: str, what: str) -> None:
         """Digests are compared, all of them, so the time tells nothing of a key or its length."""
         scheme, _, key = authorization.partition(" ")
         sent = _digest(key.strip())

@@ -20,7 +20,6 @@ from engine.training.comparison import ComparisonOptions, ComparisonRows, compar
 from engine.updates import finished, revised
 from engine.updates.challenge import challenger
 from engine.updates.deltas import rows_after
-from engine.updates.rows import tidied
 from service.processes import tell
 
 
@@ -30,14 +29,16 @@ def model(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, st
 
 
 def revision(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
-    whole = finished(_open(upload)["model"])
-    return _saved(replace(whole, options=parse(TrainingOptions, options)), draft)
+    """Nothing queues this any longer, but a stored queue may hold one."""
+    full = finished(_open(upload)["model"])
+    return _saved(replace(full, options=parse(TrainingOptions, options)), draft)
 
 
 def delta(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
-    """Its work was done when the request was checked."""
+    """Its work was done when the request was checked. Its outcome is in its record already, or
+    else in its upload."""
     parts = _open(upload)
-    return orjson.dumps(parts["outcome"]), artifact.write(draft, delta=parts["delta"])
+    return orjson.dumps(parts.get("outcome", {})), artifact.write(draft, delta=parts["delta"])
 
 
 def fold(upload: Path, _: dict[str, Any], draft: Path, base: Path) -> tuple[bytes, str | None]:
@@ -45,9 +46,10 @@ def fold(upload: Path, _: dict[str, Any], draft: Path, base: Path) -> tuple[byte
 
 
 def relearn(upload: Path, _: dict[str, Any], draft: Path, base: Path) -> tuple[bytes, str | None]:
-    rows, options = rows_after(_open(base)["model"], _open(upload)["delta"])
-    training.validate(rows := tidied(replace(rows, warnings=[]), []), options)
-    return _saved(training.fit(rows, options, Progress(tell)), draft)
+    changed = rows_after(_open(base)["model"], _open(upload)["delta"])
+    rows = changed.rows_to_relearn()
+    training.validate(rows, changed.options)
+    return _saved(training.fit(rows, changed.options, Progress(tell)), draft)
 
 
 def challenge(upload: Path, _: dict[str, Any], draft: Path, base: Path) -> tuple[bytes, str | None]:
@@ -65,8 +67,8 @@ def _open(upload: Path) -> dict[str, Any]:
 
 
 def _version(upload: Path, base: Path) -> Model:
-    whole = _open(base)["model"]
-    return revised(whole, *rows_after(whole, _open(upload)["delta"]))
+    full = _open(base)["model"]
+    return revised(full, *rows_after(full, _open(upload)["delta"]))
 
 
 def _saved(trained: Model, draft: Path) -> tuple[bytes, str]:

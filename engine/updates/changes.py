@@ -95,6 +95,10 @@ class ChangedRows(NamedTuple):
         limits.enforce("max_features", encoded_width(rows.schema.features))
         return ChangedRows(rows, _inherited(self.options, rows))
 
+    def rows_to_relearn(self) -> Dataset:
+        """Without the categories that only the old model's encoders needed."""
+        return tidied(self.rows, [])
+
 
 def encoders_of(model: Model) -> list[Encoder]:
     fits = [model.predictor.fit, *(trial.fit for trial in model.holdout.trials)]

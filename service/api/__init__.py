@@ -1,1 +1,5 @@
-"""The HTTP layer: thin routes over the registry, the job queue and the engine."""
+"""The HTTP interface.
+
+A request passes `middleware` and reaches an endpoint in `routes` or `inference`. That takes its
+key, options and body through `requests`, has `core` do the work, and answers through `responses`.
+"""

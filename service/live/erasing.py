@@ -98,7 +98,7 @@ def _delete_holders(versions: Versions, erasures: Erasures, alias: Alias, change
 
 def _removed_earlier(versions: Versions, alias: Alias, earlier: set[str]) -> Iterator[ErasedRow]:
     """For an erasure that names no rows."""
-    kept = versions.parent(alias.model_id).model.rows(features=False).numbers
+    kept = versions.open_or_stale(alias.model_id).changed.rows.numbers
     for model_id in earlier - {alias.job}:
         with suppress(NotFound, Deleted, ArtifactDamaged):
             for model in versions.cache.with_base(model_id)[1:]:
@@ -128,7 +128,8 @@ def _holding(parts: dict[str, Any], erased: ErasedRows, *, related: bool) -> _Ho
 def _delete_files(versions: Versions, alias: Alias, erasures: Sequence[Change]) -> None:
     keys, tag = [key for key, _ in versions.store.list("m_")], alias_tag(alias.name)
     # No version that is under way can now be published, so one with no record is an orphan.
-    versions.commit(AliasUpdate(alias, settings={"version": (token := secrets.token_hex(8))}))
+    token = secrets.token_hex(8)
+    versions.commit(AliasUpdate(alias, settings={"version": token}))
     alias.version, recorded = token, versions.registry.states({job_of(key) for key in keys})
     # An upload or another alias's version may be just ahead of its record. No job's artifact is.
     orphans = [k for k in keys if job_of(k) not in recorded and (tag in k or ".worker-" in k)]

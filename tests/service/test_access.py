@@ -5,7 +5,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from fastapi import APIRouter
 
+from service.api.requests.queries import NO_OPTIONS
+from service.api.routes import health
+from service.app import create_app
 from service.settings import Settings
 from tests.samples import blobs
 from tests.server import Server, assert_problem
@@ -66,6 +70,15 @@ def test_every_route_admits_exactly_the_scopes_that_it_should(guarded):
                     assert list(response.json()) == ["error"]
                 else:
                     assert_problem(response, *refusal)
+
+
+@pytest.mark.parametrize("dependencies", [[], [NO_OPTIONS]])
+def test_the_app_does_not_start_with_a_route_that_declares_no_scope(monkeypatch, dependencies):
+    router = APIRouter()
+    router.add_api_route("/forgotten", lambda: None, dependencies=dependencies)
+    monkeypatch.setattr(health, "router", router)
+    with pytest.raises(TypeError, match=r"/forgotten.*scope"):
+        create_app()
 
 
 def test_the_api_browsers_assets_need_no_key(guarded):

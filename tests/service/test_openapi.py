@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from functools import reduce
@@ -11,7 +12,7 @@ from openapi_schema_validator import OAS30Validator, OAS31Validator
 
 from service.api.openapi.downgrade import as_3_0
 from tests.samples import ROOT, blobs
-from tests.server import Server
+from tests.server import Server, assert_problem
 
 BIN = Path(sys.executable).parent
 COMMITTED = json.loads((ROOT / "openapi/openapi.json").read_text())
@@ -63,6 +64,49 @@ def test_the_headers_that_answers_have_are_documented(server, model):
         assert set(response.headers) - usual == set(map(str.lower, headers)), name
 
 
+@pytest.fixture(scope="module")
+def models_of_each_task(server, model):
+    X, y = blobs()
+    pairs = [{"a": at, "b": at + 1 + at % 3, "same": at % 3 == 2} for at in range(56)]
+    number = server.train(X, X[:, 0] + y, "euclidean", task="regression")
+    paired = server.train(X, None, "auto", pairs=pairs)
+    unscored = server.train(X, y, "euclidean", holdout=0)
+    return [each["id"] for each in (model, number, paired, unscored)]
+
+
+@pytest.mark.parametrize(
+    ("document", "validator"), [(COMMITTED, OAS31Validator), (as_3_0(COMMITTED), OAS30Validator)]
+)
+def test_every_view_of_a_model_fits_the_schema(server, models_of_each_task, document, validator):
+    documented = dict(messages(document))
+    parameters = document["paths"]["/models"]["get"]["parameters"]
+    (views,) = (each["schema"]["enum"] for each in parameters if each.get("name") == "view")
+    requests = [("getModel", f"/models/{model_id}") for model_id in models_of_each_task]
+    for name, path in [*requests, ("listModels", "/models")]:
+        schema = documented[name, "200"]["content"]["application/json"]["schema"]
+        for view in views:
+            answer = server.http.get(path, params={"view": view}).raise_for_status().json()
+            validator(document).evolve(schema=schema).validate(answer)
+
+
+def test_every_route_of_the_api_refuses_an_unknown_option(server, model):
+    server.http.put("/aliases/strict", json={"model_id": model["id"]})
+    X, y = blobs(6)
+    rows = {"X": X.tolist(), "y": y.tolist()}
+    for path, operations in COMMITTED["paths"].items():
+        url = re.sub(r"\{\w+\}", "1", path.replace("{alias}", "strict").replace("{id}", "strict"))
+        for method, operation in operations.items():
+            if operation["x-scope"] in ("public", "metrics") or path.startswith("/v2"):
+                continue
+            body = rows if "requestBody" in operation else None
+            response = server.http.request(method, url, params={"limmit": 1}, json=body)
+            takes_limit = any(each.get("name") == "limit" for each in operation["parameters"])
+            hints = ["Did you mean `limit`?"] if takes_limit else []
+            assert_problem(response, 422, "invalid_option", "Unknown option `limmit`", *hints)
+            assert response.json()["option"] == "limmit"
+    assert server.http.delete("/aliases/strict").status_code == 204
+
+
 @pytest.mark.slow
 def test_both_versions_of_the_schema_are_valid(server):
     command = BIN / "nearmargin", "openapi", "--spec", "3.0"
@@ -76,10 +120,8 @@ def test_both_versions_of_the_schema_are_valid(server):
 def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(tmp_path):
     with Server(tmp_path, max_job_seconds=4) as server:
         model = server.train(*blobs(width=2), algorithm="rca")
-        # Most routes get a real model, so that the cases reach past the 404. The schema describes
-        # the full view of one, from which a summary leaves fields out.
+        # Most routes get a real model, so that the cases reach past the 404.
         (tmp_path / "schemathesis.toml").write_text(
-            '[parameters]\nview = "full"\n'
             f'[[operations]]\nexclude-method = "DELETE"\nparameters = {{ id = "{model["id"]}" }}\n'
             f'[[operations]]\ninclude-path-regex = "^/v2/"\n'
             f'parameters = {{ name = "{model["id"]}", version = "1" }}\n'

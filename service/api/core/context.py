@@ -9,7 +9,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from anyio import CapacityLimiter, Semaphore, to_thread
-from fastapi import Request
 
 from engine import inference
 from engine._compute.threads import CORES
@@ -20,6 +19,7 @@ from service import metrics
 from service.api.core.batching import Batcher
 from service.artifacts import Artifacts
 from service.cache import ModelCache, Served
+from service.errors import Unavailable
 from service.jobs import JobQueue
 from service.keys import Keys
 from service.live.processor import FeedbackProcessor
@@ -29,7 +29,7 @@ from service.registry.feedback import Feedback
 from service.registry.history import History
 from service.registry.records import ID
 from service.registry.scrubbing import Scrubber
-from service.scratch import Scratch
+from service.scratch import Scratch, check_writable
 from service.settings import Settings
 from service.storage import open_store
 
@@ -64,7 +64,12 @@ class Context:
         self.scrubber = Scrubber(self.database)
         self.feedback, self.history = Feedback(self.database), History(self.database)
         self.versions = Versions(
-            self.registry, self.feedback, self.store, self.artifacts, self.cache, self.scratch
+            registry=self.registry,
+            feedback=self.feedback,
+            store=self.store,
+            artifacts=self.artifacts,
+            cache=self.cache,
+            scratch=self.scratch,
         )
         self.feedback_processor = FeedbackProcessor(
             self.database, self.versions, self.queue, settings
@@ -119,6 +124,13 @@ class Context:
         async with lane.threads:
             return await self.compute(work)
 
+    def check_ready(self) -> None:
+        if not self.warm.is_set():
+            raise Unavailable("The search kernels are still compiling. Try again shortly.")
+        self.registry.check_writable()
+        check_writable(self.scratch.path)
+        self.store.ping()
+
     def keep_fresh(self) -> None:
         while not self.stopping.wait(_REFRESH_SECONDS):
             try:
@@ -145,7 +157,3 @@ def _count(alias: str, model: Model, rows: Rows, answer: inference.Answer) -> No
     counts = len(rows.values) - unread, declined, answer.novel, filled
     for counter, count in zip(metrics.alias_rows, counts, strict=True):
         counter.labels(alias).inc(count)
-
-
-def context_of(request: Request) -> Context:
-    return request.app.state.context

@@ -1,14 +1,13 @@
 """From a request's query, form and body to checked options and typed rows."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from types import NoneType
-from typing import Any, NamedTuple, TypeVar, get_args, get_origin
+from typing import Any, TypeVar, get_args, get_origin
 
 import orjson
-from fastapi import Request
 
 from engine import tables, training
 from engine._compute.arrays import Ints
@@ -21,12 +20,11 @@ from engine.reports.preview import Preview
 from engine.reports.scores import EvaluateOptions
 from engine.stored import artifact
 from engine.tables import Ids, parse_json
-from engine.text.text_model import TextModel
 from engine.training.comparison import ComparisonRows
 from engine.updates import Examples, RevisionOptions
-from service.api.core.context import Context, context_of
-from service.api.requests.bodies import Body
-from service.api.responses.schemas import NewComparison, NewJob, NewModel
+from service.api.core.body import Body
+from service.api.core.context import Context
+from service.api.core.options import NewComparison, NewModel
 from service.processes import ChildDied, call_in_child
 
 Chosen = TypeVar("Chosen", bound=Options)
@@ -34,42 +32,8 @@ ForRows = TypeVar("ForRows", bound=tables.FileOptions)
 Revising = TypeVar("Revising", bound=RevisionOptions)
 Result = TypeVar("Result")
 
-_DOCUMENT_BYTES = 2**16
 _RUN_TOGETHER = re.compile(rb"[^\s{\[][^\0\r\n]{200,}")
 _NO_OPTIONS = tables.FileOptions()
-
-
-class Order(NamedTuple):
-    """A checked request for a job."""
-
-    asked: NewJob
-    task: str
-    options: dict[str, Any]
-    data: DataSummary
-    text_model: TextModel | None = None  # where the rows already have one
-    parent: str | None = None
-    base: Mapping[str, str | None] = {}  # of a delta, as a record names it
-
-    @classmethod
-    def of(cls, asked: NewJob, task: str, data: tables.Dataset) -> "Order":
-        options = asked.model_dump(exclude=set(NewJob.model_fields))
-        return cls(asked, task, options, DataSummary.of(data))
-
-
-def query(request: Request, schema: type[Chosen]) -> Chosen:
-    fields = request.query_params.multi_items()
-    return parse(schema, from_text(schema, fields, context_of(request).settings))
-
-
-async def document(request: Request, schema: type[Chosen]) -> Chosen:
-    """A small JSON object, for a route that takes no rows."""
-    text = b""
-    async for chunk in request.stream():
-        if len(text := text + chunk) > _DOCUMENT_BYTES:
-            raise TooLarge(f"This route takes at most {_DOCUMENT_BYTES:,} bytes.")
-    if not isinstance(given := parse_json(text, context_of(request).settings), dict):
-        raise InvalidOption(f"The body must be an object with {', '.join(schema.model_fields)}.")
-    return parse(schema, given)
 
 
 async def digest(context: Context, reader: Callable[..., Result], body: Body, *args: Any) -> Result:
@@ -91,25 +55,27 @@ async def digest(context: Context, reader: Callable[..., Result], body: Body, *a
         raise
 
 
-def read_training_rows(body: Body, limits: Limits, upload: Path) -> Order:
+def read_training_rows(body: Body, limits: Limits, upload: Path) -> tuple[NewModel, DataSummary]:
     """Check a request to train, and only then store its rows."""
     table, options = _read(body, limits, NewModel)
     data = tables.interpret(table, options, limits)
     del table  # as large as the rows, of which checking takes another copy
     training.validate(data, options)
     artifact.write(upload, data=data)
-    return Order.of(options, "model", data)
+    return options, DataSummary.of(data)
 
 
 def read_preview(body: Body, limits: Limits) -> Preview:
     return Preview.of(*_read(body, limits, tables.TableOptions), limits)
 
 
-def read_comparison_rows(body: Body, limits: Limits, upload: Path) -> Order:
+def read_comparison_rows(
+    body: Body, limits: Limits, upload: Path
+) -> tuple[NewComparison, DataSummary]:
     table, options = _read(body, limits, NewComparison)
     rows = ComparisonRows.of(table, options, limits)
     artifact.write(upload, **vars(rows))
-    return Order.of(options, "comparison", rows.data)
+    return options, DataSummary.of(rows.data)
 
 
 def read_examples(

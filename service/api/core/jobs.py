@@ -1,37 +1,15 @@
 """What the routes of every kind of job share: waiting, listing and ending."""
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 import anyio
-from fastapi import Request, Response
 
-from service.api.core.context import Context, context_of
-from service.api.responses.answers import answer
-from service.api.responses.problems import problem
-from service.api.responses.schemas import Listing
+from service.api.core.context import Context
+from service.api.core.options import Listing
 from service.jobs.files import release
 from service.registry import ACTIVE, OUTAGES, Kind, Record
 from service.storage import upload_key
-
-View = Callable[[Record], dict[str, Any]]
-
-
-def job_view(record: Record) -> dict[str, Any]:
-    return {
-        "id": record.id,
-        "name": record.name,
-        "status": record.status,
-        "progress": {"fraction": record.fraction, "stage": record.stage},
-        "options": record.options,
-        "error": problem(**record.error) if record.error else None,
-        "metadata": record.caller_metadata,
-        "created_at": record.created_at,
-        "started_at": record.started_at,
-        "finished_at": record.finished_at,
-    }
 
 
 async def settled(context: Context, record: Record, wait: float) -> Record:
@@ -49,30 +27,31 @@ async def settled(context: Context, record: Record, wait: float) -> Record:
     return record
 
 
-async def show(request: Request, kind: Kind, name: str, wait: float, view: View) -> Response:
-    context = context_of(request)
+async def find(context: Context, kind: Kind, name: str, wait: float) -> Record:
     record = await context.wait_for(context.registry.get, kind, name)
-    return answer(view(await settled(context, record, wait)))
+    return await settled(context, record, wait)
 
 
-def page(context: Context, kind: Kind, asked: Listing, view: View) -> Response:
+def page(context: Context, kind: Kind, asked: Listing) -> tuple[list[Record], str | None]:
+    """The records, and the cursor of the next page if there is one."""
     records = context.registry.page(
         kind, asked.limit + 1, asked.cursor, status=asked.status, name=asked.name
     )
     shown = records[: asked.limit]
-    following = shown[-1].id if len(records) > len(shown) else None
-    return answer({f"{kind}s": list(map(view, shown)), "next": following})
+    return shown, shown[-1].id if len(records) > len(shown) else None
 
 
 def cancel(context: Context, kind: Kind, name: str) -> Record:
+    base = context.registry.state(kind, name).base
     record = context.registry.cancel(kind, name)
     context.store.discard(upload_key(record.id))
+    if base is not None:  # its parent may be gone, and this the last record that needed it
+        release(context.store, context.registry, base)
     return record
 
 
-def delete(context: Context, kind: Kind, job_id: str) -> Response:
+def delete(context: Context, kind: Kind, job_id: str) -> None:
     base = context.registry.delete(kind, job_id)
     context.cache.forget(job_id)
     release(context.store, context.registry, *filter(None, [job_id, base]))
     context.scrubber.request()
-    return Response(status_code=204)

@@ -3,38 +3,98 @@
 import logging
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import NamedTuple
 
-from fastapi import Request, Response
 from sqlalchemy.exc import IntegrityError
 
-from service.api.core.context import Context, context_of
-from service.api.core.intake import Order
-from service.api.core.jobs import View, settled
-from service.api.requests.bodies import Body, receive
-from service.api.requests.idempotency import Identity, identify, wait_of_a_repeat
-from service.api.responses.answers import answer
-from service.api.responses.problems import problem, refusal
+from engine import training
+from engine.model.outcome import DataSummary
+from engine.updates import Examples
+from service.api.core import intake
+from service.api.core.body import Body
+from service.api.core.context import Context
+from service.api.core.idempotency import IdempotencyKey, Identity, wait_of_a_repeat
+from service.api.core.options import NewExamples, NewJob
 from service.errors import NotFound, QueueFull
 from service.registry import Kind, Record, new_id
+from service.revisions import Revision
 from service.storage import upload_key
-
-Prepare = Callable[[Body, Path], Awaitable[Order]]  # checks a body, and writes its rows to the path
 
 logger = logging.getLogger(__name__)
 
 
-async def start(request: Request, kind: Kind, prepare: Prepare, view: View) -> Response:
-    context = context_of(request)
-    async with receive(request, context) as body:
-        identity = await context.compute(identify, request, body, heavy=body.is_large)
-        if identity and (record := await context.wait_for(_first, context, identity)):
-            wait = wait_of_a_repeat(body)
-        else:
-            with context.scratch.file() as upload:
-                order = await prepare(body, upload)
-                record = await context.wait_for(_submit, context, kind, order, upload, identity)
-            wait = order.asked.wait
-    return _accepted(await settled(context, record, wait), view)
+class Order(NamedTuple):
+    """A job's record, and the seconds for which its caller will wait for it."""
+
+    record: Record
+    wait: float
+
+
+# Checks a body, and writes what the job needs to the path.
+Prepare = Callable[[Context, Body, Path], Awaitable[Order]]
+
+
+async def submit(
+    context: Context, body: Body, key: IdempotencyKey | None, prepare: Prepare
+) -> Order:
+    identity = await context.compute(key.identify, body, heavy=body.is_large) if key else None
+    if identity and (first := await context.wait_for(_first, context, identity)):
+        return Order(first, wait_of_a_repeat(body))
+    with context.scratch.file() as upload:
+        order = await prepare(context, body, upload)
+        record = await context.wait_for(_enqueue, context, order.record, upload, identity)
+    return Order(record, order.wait)
+
+
+async def prepare_model(context: Context, body: Body, upload: Path) -> Order:
+    asked, data = await intake.digest(context, intake.read_training_rows, body, upload)
+    return _new_job("model", asked, data)
+
+
+async def prepare_comparison(context: Context, body: Body, upload: Path) -> Order:
+    asked, data = await intake.digest(context, intake.read_comparison_rows, body, upload)
+    return _new_job("comparison", asked, data)
+
+
+async def prepare_revision(context: Context, body: Body, upload: Path, *, parent: str) -> Order:
+    revision = await context.wait_for(context.versions.open, parent)
+    model = revision.parent_model
+    asked, added = await intake.digest(
+        context, intake.read_examples, body, NewExamples, model.schema, model.classes
+    )
+    return await context.compute(_revise, context, revision, asked, added, upload, heavy=True)
+
+
+def _revise(
+    context: Context, revision: Revision, asked: NewExamples, added: Examples | None, upload: Path
+) -> Order:
+    """Whatever would fail the job is refused here."""
+    edit = revision.edit(added, asked)
+    revision = revision.after(edit, context.settings, asked.record_columns())
+    if asked.relearn:
+        training.validate(revision.changed.rows_to_relearn(), revision.changed.options)
+        record = revision.record("relearn")
+    elif len(edit.gone) or len(revision.delta.removed) or revision.outgrows_base:
+        # A removed row would live on in a shared base, after its own model was deleted.
+        revision.check()
+        record = revision.record("fold")
+    else:
+        record = revision.record("delta")
+    revision.write(upload)
+    return Order(record, asked.wait)
+
+
+def _new_job(kind: Kind, asked: NewJob, data: DataSummary) -> Order:
+    record = Record(
+        id=new_id(kind),
+        kind=kind,
+        task=kind,
+        name=asked.name,
+        options=asked.model_dump(exclude=set(NewJob.model_fields)),
+        caller_metadata=asked.metadata,
+        outcome={"data": vars(data)},
+    )
+    return Order(record, asked.wait)
 
 
 def _first(context: Context, identity: Identity) -> Record | None:
@@ -43,25 +103,11 @@ def _first(context: Context, identity: Identity) -> Record | None:
     return record
 
 
-def _submit(
-    context: Context, kind: Kind, order: Order, upload: Path, identity: Identity | None
-) -> Record:
+def _enqueue(context: Context, record: Record, upload: Path, identity: Identity | None) -> Record:
     """The rows go first. If the database then fails, the record may or may not have been written,
     so they are left for the sweep to judge."""
-    record = Record(
-        id=new_id(kind),
-        kind=kind,
-        task=order.task,
-        parent=order.parent,
-        **order.base,
-        request_key=identity and identity.key,
-        request_digest=identity and identity.request,
-        name=order.asked.name,
-        options=order.options,
-        caller_metadata=order.asked.metadata,
-        outcome={"data": vars(order.data)}
-        | ({"text_model": vars(order.text_model)} if order.text_model else {}),
-    )
+    if identity:
+        record.request_key, record.request_digest = identity
     try:
         context.store.put(upload_key(record.id), upload)
         context.queue.submit(record)
@@ -72,13 +118,3 @@ def _submit(
         raise
     logger.info("Job accepted", extra={"job_id": record.id})
     return record
-
-
-def _accepted(record: Record, view: View) -> Response:
-    which = {f"{record.kind}_id": record.id}
-    if record.error is not None:
-        return refusal(problem(**record.error, **which))
-    if record.status == "cancelled":
-        return refusal(problem("not_ready", "The job was cancelled before it ended.", **which))
-    location = {"Location": f"/{record.kind}s/{record.id}"}
-    return answer(view(record), 201 if record.status == "ready" else 202, location)

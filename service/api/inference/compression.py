@@ -10,18 +10,20 @@ from fastapi import Request
 
 from engine.errors import Unreadable
 from engine.options import Limits
-from service.api.core.context import context_of
-from service.api.requests.bodies import HELD_IN_MEMORY, Body, receive
+from service.api.core.body import Body
+from service.api.core.context import Context
+from service.api.requests.bodies import HELD_IN_MEMORY, receive
 
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 _STEP = 2**20
 
 
 @asynccontextmanager
-async def receive_plain(request: Request, limit: str) -> AsyncIterator[Body]:
+async def receive_plain(
+    request: Request, context: Context, encoding: str | None, limit: str
+) -> AsyncIterator[Body]:
     """`limit` holds both before and after decompression."""
-    context = context_of(request)
-    encoding = request.headers.get("content-encoding", "").lower() or "identity"
+    encoding = (encoding or "identity").lower()
     if encoding not in ("identity", "gzip", "deflate"):
         raise Unreadable(f"`Content-Encoding` is {encoding[:100]!r}. Send gzip, deflate or none.")
     async with receive(request, context, limit) as body:

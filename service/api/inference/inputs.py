@@ -12,6 +12,7 @@ from engine.errors import InvalidData, InvalidOption, Unreadable
 from engine.inference import PredictOptions
 from engine.options import Limits, parse
 from engine.tables import FileOptions, Request, Rows, Schema, from_rows, parse_json
+from service.api.core.body import Body
 from service.api.core.intake import from_text
 from service.api.inference import tensors
 from service.api.inference.schemas import (
@@ -20,7 +21,6 @@ from service.api.inference.schemas import (
     InputTensor,
     OutputName,
 )
-from service.api.requests.bodies import Body
 
 JSON_LENGTH = "Inference-Header-Content-Length"
 

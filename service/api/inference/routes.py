@@ -2,96 +2,135 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import Request, Response
-from pydantic import BaseModel
+from fastapi import APIRouter, Depends, Header, Path, Request, Response
 
 from service.api.core import intake
-from service.api.core.context import context_of
+from service.api.core.context import Context
 from service.api.inference import outputs, schemas
 from service.api.inference.compression import receive_plain
 from service.api.inference.inputs import JSON_LENGTH, read_question
-from service.api.openapi.operations import BINARY, OF_A_MODEL, header, json_body, operation
+from service.api.openapi.operations import (
+    BINARY,
+    MODEL_ERRORS,
+    answers_with,
+    errors,
+    takes_json,
+)
+from service.api.requests.access import PREDICT, PUBLIC, READ, authorize_evidence
+from service.api.requests.dependencies import (
+    AppContext,
+)
 from service.api.responses.answers import answer
-from service.api.routes import health
-from service.api.routes.predictions import authorize_evidence
-from service.api.routing import new_router
 from service.cache import Served
 from service.errors import NotFound, NotReady
-from service.keys import Scope
 
-router = new_router("open inference protocol", "/v2")
+router = APIRouter(prefix="/v2", tags=["open inference protocol"])
 
 _EXAMPLE = {
     "inputs": [{"name": "X", "shape": [2, 2], "datatype": "FP64", "data": [1.6, 0.3, 4.4, 1.2]}],
     "outputs": [{"name": "predictions"}],
 }
-_INFERENCE: dict[str, Any] = {
-    "body": json_body(schemas.InferenceRequest, _EXAMPLE) | BINARY,
-    "headers": [
-        header(JSON_LENGTH, "The length of the JSON, where a binary tensor follows it."),
-        header("Content-Encoding", "`gzip` or `deflate`."),
-    ],
-    "content": BINARY,
-    "answer_headers": [JSON_LENGTH],
-    "errors": OF_A_MODEL,
-}
+_JSON_LENGTH = Header(
+    alias=JSON_LENGTH, description="The length of the JSON, where a binary tensor follows it."
+)
+_ENCODING = Header(alias="Content-Encoding", description="`gzip` or `deflate`.")
+
+
+async def _version(request: Request) -> str:
+    return request.path_params.get("version", "1")
+
+
+async def _describe_version(
+    version: Annotated[str, Path(description="The model's id, or 1.")],
+) -> None:
+    """Only some of an endpoint's paths have this part, so the endpoint cannot declare it."""
+
+
+Name = Annotated[str, Path(description="A model's id, or an alias.")]
+Version = Annotated[str, Depends(_version)]
 
 
 def _per_model(
-    method: str, path: str, name: str, view: type[BaseModel], scope: Scope, **described: Any
+    method: str, path: str, *, operation_id: str, dependencies: list[Any], **described: Any
 ) -> Callable[[Callable[..., Any]], None]:
     """Each of a model's routes is there twice: without a version, and with one."""
 
     def add(endpoint: Callable[..., Any]) -> None:
-        for version, suffix in (("", ""), ("/versions/{version}", "AtVersion")):
-            about = operation(f"v2{name}{suffix}", scope, **described)
-            route = f"/models/{{name}}{version}{path}"
-            router.add_api_route(route, endpoint, methods=[method], response_model=view, **about)
+        add_route = partial(router.add_api_route, endpoint=endpoint, methods=[method], **described)
+        add_route(
+            path="/models/{name}" + path, operation_id=operation_id, dependencies=dependencies
+        )
+        add_route(
+            path="/models/{name}/versions/{version}" + path,
+            operation_id=f"{operation_id}AtVersion",
+            dependencies=[*dependencies, Depends(_describe_version)],
+        )
 
     return add
 
 
-@router.get("/health/live", response_model=schemas.ServerLive, **operation("v2Live", "public"))
-async def server_live(request: Request) -> Response:
+@router.get(
+    "/health/live", operation_id="v2Live", dependencies=[PUBLIC], response_model=schemas.ServerLive
+)
+async def server_live() -> Response:
     """As `/healthz`."""
     return answer({"live": True})
 
 
-@router.get("/health/ready", response_model=schemas.ServerReady, **operation("v2Ready", "public"))
-def server_ready(request: Request) -> Response:
+@router.get(
+    "/health/ready",
+    operation_id="v2Ready",
+    dependencies=[PUBLIC],
+    response_model=schemas.ServerReady,
+)
+def server_ready(context: AppContext) -> Response:
     """As `/readyz`."""
-    health.ready(request)
+    context.check_ready()
     return answer({"live": True, "ready": True})
 
 
-@router.get("", response_model=schemas.ServerMetadata, **operation("v2Server", "read"))
+@router.get("", operation_id="v2Server", dependencies=[READ], response_model=schemas.ServerMetadata)
 # The specification's prose has no slash here, and its OpenAPI file has one.
-@router.get("/", include_in_schema=False, **operation("v2Server", "read"))
+@router.get("/", operation_id="v2Server", dependencies=[READ], include_in_schema=False)
 async def server_metadata(request: Request) -> Response:
     """The service's name and version."""
     app = request.app
     return answer({"name": app.title, "version": app.version, "extensions": ["binary_tensor_data"]})
 
 
-@_per_model("GET", "/ready", "ModelReady", schemas.ModelReady, "predict", errors=(404, 409))
-def model_ready(request: Request, name: str, version: str = "1") -> Response:
+@_per_model(
+    "GET",
+    "/ready",
+    operation_id="v2ModelReady",
+    dependencies=[PREDICT],
+    response_model=schemas.ModelReady,
+    responses=errors(409),
+)
+def model_ready(context: AppContext, name: Name, version: Version) -> Response:
     """200 if the model can answer."""
-    context = context_of(request)
     if served := context.cache.peek(name):
         _check_version(version, served.id)
     else:  # a probe must not fill the cache
-        _check_version(version, (state := context.registry.ready("model", name)).id)
+        state = context.registry.ready("model", name)
+        _check_version(version, state.id)
         if damage := context.artifacts.damage(state):
             raise NotReady(damage)
     return answer({"name": name, "ready": True})
 
 
-@_per_model("GET", "", "Model", schemas.ModelMetadata, "read", errors=OF_A_MODEL)
-async def model_metadata(request: Request, name: str, version: str = "1") -> Response:
+@_per_model(
+    "GET",
+    "",
+    operation_id="v2Model",
+    dependencies=[READ],
+    response_model=schemas.ModelMetadata,
+    responses=MODEL_ERRORS,
+)
+async def model_metadata(context: AppContext, name: Name, version: Version) -> Response:
     """The model's input and outputs."""
-    model_id, model = await _served(request, name, version)
+    model_id, model = await _served(context, name, version)
     columns = model.schema
     datatype = "FP64" if columns.all_numbers else "BYTES"
     return answer(
@@ -105,15 +144,29 @@ async def model_metadata(request: Request, name: str, version: str = "1") -> Res
     )
 
 
-@_per_model("POST", "/infer", "Infer", schemas.InferenceResponse, "predict", **_INFERENCE)
-async def infer(request: Request, name: str, version: str = "1") -> Response:
+@_per_model(
+    "POST",
+    "/infer",
+    operation_id="v2Infer",
+    dependencies=[PREDICT],
+    response_model=schemas.InferenceResponse,
+    responses=MODEL_ERRORS | answers_with(BINARY, headers=[JSON_LENGTH]),
+    openapi_extra=takes_json(schemas.InferenceRequest, _EXAMPLE, also=BINARY),
+)
+async def infer(
+    request: Request,
+    context: AppContext,
+    name: Name,
+    version: Version,
+    json_length: Annotated[str | None, _JSON_LENGTH] = None,
+    encoding: Annotated[str | None, _ENCODING] = None,
+) -> Response:
     """Labels and their evidence, as tensors in JSON or in binary."""
-    context, json_length = context_of(request), request.headers.get(JSON_LENGTH)
-    model_id, model = await _served(request, name, version)
+    model_id, model = await _served(context, name, version)
     schemas.refuse_unsupported(request.query_params)
     known = json_length, model.schema, outputs.offered(model)
     limit = "max_json_bytes" if json_length is None else "max_file_bytes"
-    async with receive_plain(request, limit) as body:
+    async with receive_plain(request, context, encoding, limit) as body:
         question = await intake.digest(context, read_question, body, *known)
     names = {"model_name": name, "model_version": model_id}
     options = question.options
@@ -122,8 +175,8 @@ async def infer(request: Request, name: str, version: str = "1") -> Response:
     return await context.predict(name, model, question.rows, options, respond, small=body.is_tiny)
 
 
-async def _served(request: Request, name: str, version: str) -> Served:
-    served = await context_of(request).model(name)
+async def _served(context: Context, name: str, version: str) -> Served:
+    served = await context.model(name)
     _check_version(version, served.id)
     return served
 

@@ -56,7 +56,6 @@ def reference(kind: str, name: str) -> Json:
 
 def shared() -> Json:
     return {
-        "securitySchemes": {"key": {"type": "http", "scheme": "bearer"}},
         "parameters": {"RequestId": _REQUEST_ID},
         "headers": {
             name: {"description": about, "schema": {"type": "string"}}

@@ -8,14 +8,6 @@ from service.api.openapi.components import reference
 from service.api.openapi.walk import Json, rewritten
 from service.api.responses import problems
 
-_PATH_PARTS = {
-    "id": "Its id. An alias may stand for a model's, except in `DELETE`.",
-    "alias": "A name that moves from model to model.",
-    "change": "Its number.",
-    "name": "A model's id, or an alias.",
-    "version": "The model's id, or 1.",
-}
-
 
 def finished(generated: Json) -> Json:
     document = rewritten(generated, _without_defaults)
@@ -24,35 +16,56 @@ def finished(generated: Json) -> Json:
     for name in ("HTTPValidationError", "ValidationError"):
         del shared["schemas"][name]
     examples = json.loads(Path(__file__).with_name("examples.json").read_bytes())
+    examples["AnyModelView"] = examples["ModelView"]
     examples["ModelPage"] = {"models": [examples["ModelView"]], "next": None}
     examples["ComparisonPage"] = {"comparisons": [examples["ComparisonView"]], "next": None}
     examples["AliasList"] = {"aliases": [examples["AliasView"]]}
     for path, operations in document["paths"].items():
         for operation in operations.values():
-            _finish_parameters(operation)
-            _finish_errors(operation, shared, problems.is_protocol(path))
+            _finish_security(operation)
+            parameters = map(_as_sent, operation.get("parameters", ()))
+            operation["parameters"] = [*parameters, reference("parameters", "RequestId")]
+            _finish_errors(operation, shared, path)
             _finish_answers(operation, examples)
     return _with_named_objects(document)
 
 
-def _finish_parameters(operation: Json) -> None:
-    # An endpoint may serve two paths. FastAPI takes a part that one of them lacks for a query.
-    kept = [
-        each | {"description": _PATH_PARTS[each["name"]]} if each["in"] == "path" else each
-        for each in operation.get("parameters", ())
-        if each["in"] == "path" or "description" in each
-    ]
-    operation["parameters"] = [*kept, reference("parameters", "RequestId")]
+def _finish_security(operation: Json) -> None:
+    """OpenAPI 3.0 has scopes only for OAuth, so a key's scope is given as `x-scope`."""
+    match operation.get("security"):
+        case [{"key": [scope]}]:
+            operation["x-scope"] = scope
+            operation["security"] = [{"key": []}, {}]  # no key is needed where none is set
+        case _:
+            operation["x-scope"] = "public"
 
 
-def _finish_errors(operation: Json, shared: Json, protocol: bool) -> None:
+def _as_sent(parameter: Json) -> Json:
+    """A query or a header has no null, and an object in one is JSON text."""
+    schema = parameter.pop("schema")
+    parameter["description"] = schema.pop("description", "")
+    choices = [choice for choice in schema.get("anyOf", [schema]) if choice.get("type") != "null"]
+    schema = choices[0] if len(choices) == 1 else {"anyOf": choices}
+    items = choices[0].get("items", {})
+    if any(each.get("type") == "object" for each in (choices[0], *items.get("anyOf", [items]))):
+        return parameter | {"content": {"application/json": {"schema": schema}}}
+    return parameter | {"schema": schema}
+
+
+def _finish_errors(operation: Json, shared: Json, path: str) -> None:
     responses = operation["responses"]
-    if "content" in responses.get("422", ()):  # FastAPI's own, which no route here gives
-        del responses["422"]
-    for status in (status for status in map(int, responses) if status >= 400):
-        name, response = components.error(status, protocol=protocol)
+    statuses = {403, 503, *(status for status in map(int, responses) if status >= 400)}
+    if "security" in operation:
+        statuses |= {401, 422}
+    if "requestBody" in operation:
+        statuses |= {400, 408, 413}
+    if "{" in path:
+        statuses.add(404)
+    for status in statuses:
+        name, response = components.error(status, protocol=problems.is_protocol(path))
         shared["responses"][name] = response
         responses[str(status)] = reference("responses", name)
+    operation["responses"] = dict(sorted(responses.items()))
 
 
 def _finish_answers(operation: Json, examples: Json) -> None:

@@ -1,4 +1,7 @@
-"""Describing routes in the OpenAPI file. They read their own bodies, so FastAPI cannot."""
+"""What FastAPI cannot tell from an endpoint: its errors, its other media types and its body.
+
+Endpoints read their own bodies, since FastAPI would read one whole, before the key is checked.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,13 +9,17 @@ from typing import Any
 from pydantic import BaseModel
 
 from engine.options import Options
-from service.keys import Scope
+
+Responses = dict[int | str, dict[str, Any]]
 
 SVG = {"image/svg+xml": {"schema": {"type": "string"}}}
-OF_A_MODEL = (404, 409, 422, 500)  # the errors of every route that loads one
 TEXT = {"text/plain": {"schema": {"type": "string"}}}
 CSV = {"text/csv": {"schema": {"type": "string"}}}
 BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+EXAMPLE_ROWS: dict[str, Any] = {
+    "X": [[1.4, 0.2], [1.3, 0.3], [1.5, 0.1], [4.7, 1.4], [4.5, 1.5], [4.9, 1.3]],
+    "y": ["setosa", "setosa", "setosa", "versicolor", "versicolor", "versicolor"],
+}
 
 _CELL = {"type": ["number", "string", "boolean", "null"]}
 _VECTOR = {"type": "array", "items": {"type": "number"}}
@@ -43,59 +50,53 @@ _ROWS = {
 _FILE = {"type": "string", "format": "binary"}
 
 
-def operation(
-    name: str,
-    scope: Scope,
-    *,
-    options: type[Options] | None = None,
-    rows: dict[str, Any] | None = None,
-    body: dict[str, Any] | None = None,
-    headers: Sequence[dict[str, Any]] = (),
-    content: dict[str, Any] | None = None,
-    answer_headers: Sequence[str] = (),
-    errors: tuple[int, ...] = (),
+def errors(*statuses: int) -> Responses:
+    """A route's own errors. `document` gives them their form, and adds those that routes share."""
+    return {status: {} for status in statuses}
+
+
+MODEL_ERRORS = errors(409, 500)  # of every route that loads a model
+
+
+def answers_with(content: dict[str, Any] | None = None, headers: Sequence[str] = ()) -> Responses:
+    """For an answer that may be other than JSON, or that has headers of its own."""
+    named = {name: {"$ref": f"#/components/headers/{name}"} for name in headers}
+    return {200: {"content": content or {}, "headers": named}}
+
+
+def job_responses(view: type[BaseModel]) -> Responses:
+    return errors(404, 409, 429) | {
+        201: {"model": view, "description": "Ready within `wait`."},
+        202: {"model": view, "description": "Queued, or still running."},
+    }
+
+
+def takes_json(
+    model: type[BaseModel], example: dict[str, Any], also: dict[str, Any] | None = None
 ) -> dict[str, Any]:
-    """A route decorator's arguments. `scope` is what its key must have. `rows` is an example body,
-    for a route that takes rows. `body` describes any other, and `content` an answer that is not
-    JSON. `service.api.openapi` adds what routes share, such as the form of each error."""
-    properties = inlined_schema(options)["properties"] if options else {}
-    parameters = [*(_parameter(*item) for item in properties.items()), *headers]
-    extra: dict[str, Any] = {"parameters": parameters, "x-scope": scope}
-    statuses = {*errors, 403, 503, *([422] if options or body else [])}
-    if scope != "public":
-        statuses.add(401)
-        extra["security"] = [{"key": []}, {}]  # none is needed where none is set
-    if rows is not None or body is not None:
-        statuses |= {400, 408, 413}
-        described = {"content": body} if rows is None else _rows_body(name, properties, rows)
-        extra["requestBody"] = {"required": True} | described
-    responses: dict[int, dict[str, Any]] = {status: {} for status in sorted(statuses)}
-    if content is not None:
-        responses[200] = {"content": content}
-    if answer_headers:
-        named = {each: {"$ref": f"#/components/headers/{each}"} for each in answer_headers}
-        responses.setdefault(200, {})["headers"] = named
-    return {"operation_id": name, "responses": responses, "openapi_extra": extra}
+    content = {"application/json": {"schema": inlined_schema(model), "example": example}}
+    return {"requestBody": {"required": True, "content": content | (also or {})}}
 
 
-def job_operation(
-    name: str, view: type[BaseModel], options: type[Options], rows: dict[str, Any]
-) -> dict[str, Any]:
-    """For a route that starts a job."""
-    once = header("Idempotency-Key", "A repeated request with the same key gets the first's job.")
-    errors = (404, 409, 429)
-    described = operation(name, "write", options=options, rows=rows, headers=[once], errors=errors)
-    described["responses"][201] = {"model": view, "description": "Ready within `wait`."}
-    accepted = {"status_code": 202, "response_description": "Queued, or still running."}
-    return described | accepted | {"response_model": view}
-
-
-def header(name: str, description: str) -> dict[str, Any]:
-    return {"name": name, "in": "header", "description": description, "schema": {"type": "string"}}
-
-
-def json_body(model: type[BaseModel], example: dict[str, Any]) -> dict[str, Any]:
-    return {"application/json": {"schema": inlined_schema(model), "example": example}}
+def takes_rows(title: str, options: type[Options], example: dict[str, Any]) -> dict[str, Any]:
+    """Each option may be in the query, in a form or beside the rows."""
+    fields = inlined_schema(options)["properties"]
+    document = {"title": f"{title}Request", "type": "object", "properties": _ROWS | fields}
+    form = {"title": f"{title}Form", "type": "object", "properties": {"file": _FILE} | fields}
+    content = {
+        "application/json": {
+            "schema": document | {"additionalProperties": False},
+            "example": example,
+        },
+        "text/csv": CSV["text/csv"] | {"example": _as_csv(example)},
+        **BINARY,
+        "multipart/form-data": {"schema": form | {"required": ["file"]}},
+    }
+    about = "JSON, a file as the body, or a form with the file in the part `file`."
+    return {
+        "parameters": [{"name": name, "in": "query", "schema": fields[name]} for name in fields],
+        "requestBody": {"required": True, "description": about, "content": content},
+    }
 
 
 def inlined_schema(model: type[BaseModel]) -> dict[str, Any]:
@@ -113,36 +114,6 @@ def inlined_schema(model: type[BaseModel]) -> dict[str, Any]:
         return {key: inlined(value) for key, value in node.items()}
 
     return inlined(schema)
-
-
-def _parameter(name: str, schema: dict[str, Any]) -> dict[str, Any]:
-    """An option as it goes in a query, where there is no null and an object is JSON text."""
-    schema = dict(schema)
-    parameter = {"name": name, "in": "query", "description": schema.pop("description", "")}
-    choices = [choice for choice in schema.get("anyOf", [schema]) if choice.get("type") != "null"]
-    schema = choices[0] if len(choices) == 1 else {"anyOf": choices}
-    items = choices[0].get("items", {})
-    if any(each.get("type") == "object" for each in (choices[0], *items.get("anyOf", [items]))):
-        return parameter | {"content": {"application/json": {"schema": schema}}}
-    return parameter | {"schema": schema}
-
-
-def _rows_body(name: str, options: dict[str, Any], example: dict[str, Any]) -> dict[str, Any]:
-    title = name[0].upper() + name[1:]
-    document = {"title": f"{title}Request", "type": "object", "properties": _ROWS | options}
-    form = {"title": f"{title}Form", "type": "object", "properties": {"file": _FILE} | options}
-    return {
-        "description": "JSON, a file as the body, or a form with the file in the part `file`.",
-        "content": {
-            "application/json": {
-                "schema": document | {"additionalProperties": False},
-                "example": example,
-            },
-            "text/csv": CSV["text/csv"] | {"example": _as_csv(example)},
-            **BINARY,
-            "multipart/form-data": {"schema": form | {"required": ["file"]}},
-        },
-    }
 
 
 def _as_csv(example: dict[str, Any]) -> str:

@@ -1,15 +1,16 @@
 """FastAPI serves `/openapi.json` itself."""
 
-from fastapi import Request, Response
+from fastapi import APIRouter, Request, Response
 
 from service.api.openapi.downgrade import as_3_0
-from service.api.openapi.operations import operation
+from service.api.requests.access import PUBLIC
 from service.api.responses.answers import answer
-from service.api.routing import new_router
 
-router = new_router("schema")
+router = APIRouter(tags=["schema"])
 
 
-@router.get("/openapi-3.0.json", include_in_schema=False, **operation("getSchema30", "public"))
+@router.get(
+    "/openapi-3.0.json", operation_id="getSchema30", dependencies=[PUBLIC], include_in_schema=False
+)
 def get_schema_3_0(request: Request) -> Response:
     return answer(as_3_0(request.app.openapi()))

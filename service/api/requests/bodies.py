@@ -3,38 +3,24 @@
 import io
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from anyio import to_thread
 from fastapi import Request
 
-from engine.errors import Unreadable
-from engine.tables import is_one_document, may_expand
+from engine.errors import InvalidOption, TooLarge, Unreadable
+from engine.options import Options, parse
+from engine.tables import is_one_document, parse_json
+from service.api.core.body import Body
 from service.api.core.context import Context
 from service.api.requests import forms
 
+Chosen = TypeVar("Chosen", bound=Options)
+
 HELD_IN_MEMORY = 2**22
+_DOCUMENT_BYTES = 2**16
 _FORM_ALLOWANCE = 2**20  # for the fields and boundaries around a file
-
-
-@dataclass(frozen=True)
-class Body:
-    content: bytes | Path
-    fields: list[tuple[str, str]]  # the options in the query and in a form
-    pairs: bytes | None = None  # a form's second file
-
-    def open(self) -> io.BufferedReader | io.BytesIO:
-        content = self.content
-        return io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")
-
-    @property
-    def is_large(self) -> bool:
-        return isinstance(self.content, Path) or may_expand(self.content) or self.pairs is not None
-
-    @property
-    def is_tiny(self) -> bool:
-        return isinstance(self.content, bytes) and len(self.content) < 2**15 and not self.is_large
 
 
 @asynccontextmanager
@@ -69,6 +55,19 @@ async def receive(
             await to_thread.run_sync(file.write, held)
             file.flush()
         yield Body(bytes(held) if file is None else Path(file.name), fields, *second)
+
+
+async def receive_document(request: Request, context: Context, schema: type[Chosen]) -> Chosen:
+    """A small JSON object, for a route that takes no rows."""
+    text = b""
+    async for chunk in request.stream():
+        text += chunk
+        if len(text) > _DOCUMENT_BYTES:
+            raise TooLarge(f"This route takes at most {_DOCUMENT_BYTES:,} bytes.")
+    given = parse_json(text, context.settings)
+    if not isinstance(given, dict):
+        raise InvalidOption(f"The body must be an object with {', '.join(schema.model_fields)}.")
+    return parse(schema, given)
 
 
 async def _file_in_form(

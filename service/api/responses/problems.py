@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -44,6 +45,14 @@ _HEADERS = {
     429: {"Retry-After": "2"},
     503: {"Retry-After": "2"},
 }
+EXPECTED_ERRORS = (
+    NearmarginError,
+    RequestValidationError,
+    HTTPException,
+    ClientDisconnect,
+    OSError,
+    *OUTAGES,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -68,12 +77,11 @@ def is_protocol(path: str) -> bool:
 
 
 def handle_errors(app: FastAPI) -> None:
-    expected = NearmarginError, HTTPException, ClientDisconnect, OSError, *OUTAGES
-    for kind in (*expected, Exception):  # Starlette answers the last, then logs it as a bug
-        app.add_exception_handler(kind, _respond)
+    for kind in (*EXPECTED_ERRORS, Exception):  # Starlette answers the last, then logs it as a bug
+        app.add_exception_handler(kind, respond_to_error)
 
 
-async def _respond(request: Request, error: Exception) -> Response:
+async def respond_to_error(request: Request, error: Exception) -> Response:
     return refusal(_problem_of(error, request.method), request)
 
 
@@ -81,6 +89,8 @@ def _problem_of(error: Exception, method: str) -> dict[str, Any]:
     match error:
         case NearmarginError():
             return problem(**error.document)
+        case RequestValidationError():  # only a query can be invalid, and `InQuery` says how
+            return _problem_of(error.errors()[0]["ctx"]["error"], method)
         case HTTPException(status_code=405):
             detail = f"This route does not take {method}. `/docs` lists the routes."
             return problem("method_not_allowed", detail)

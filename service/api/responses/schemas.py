@@ -1,15 +1,15 @@
-"""What comes in beside the rows, and what goes out."""
+"""The schemas of the answers, for the OpenAPI file."""
 
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from datetime import datetime
+from functools import reduce
+from operator import or_
 from types import GenericAlias
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, cast, get_args, get_type_hints
 
-import orjson
-from pydantic import BaseModel, Field, RootModel, WithJsonSchema, create_model, field_validator
+from pydantic import BaseModel, Field, RootModel, WithJsonSchema, create_model
 
 from engine.inference import EVIDENCE
-from engine.inference.fields import FieldOptions
 from engine.model import TrainingOptions
 from engine.model.evaluation import Evaluation
 from engine.model.outcome import Candidate, DataSummary
@@ -22,115 +22,17 @@ from engine.reports.scores import RegressionScores, Scores
 from engine.tables import Label, Notice, RowError
 from engine.text.text_model import TextModel
 from engine.training.comparison import ComparisonOptions, Pair, Result
-from engine.updates import RevisionOptions
 from service.api.openapi.operations import inlined_schema
 from service.api.responses.problems import STATUSES
-from service.live.options import FeedbackOptions
 from service.registry import Status
-from service.registry.records import ID
 
-Name = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
-_METADATA_BYTES = 16 * 1024
+# These grow with the classes or the features, so a summary's `data` and `evaluation` lack them.
+LONG_FIELDS = {"features", "classes", "ignored", "confusion_cells", "per_class"}
 
 
 def _as_asked(options: type[Options]) -> WithJsonSchema:
     """A job's options as its record has them. Another release may have written others."""
     return WithJsonSchema(inlined_schema(options) | {"additionalProperties": True})
-
-
-class Waiting(Options):
-    wait: float = Field(0, ge=0, le=600)
-    """Hold the answer for up to this many seconds, until the job ends."""
-
-
-class NewJob(Waiting):
-    name: Name | None = None
-    """Free text."""
-    metadata: dict[str, Any] = Field(default_factory=dict)
-    """A JSON object of your own, up to 16 KiB, returned as sent."""
-
-    @field_validator("metadata")
-    @classmethod
-    def _small(cls, metadata: dict[str, Any]) -> dict[str, Any]:
-        if len(orjson.dumps(metadata)) > _METADATA_BYTES:
-            raise ValueError("It must be at most 16 KiB")
-        return metadata
-
-
-class NewModel(TrainingOptions, NewJob):
-    pass
-
-
-class NewComparison(ComparisonOptions, NewJob):
-    pass
-
-
-class NewExamples(RevisionOptions, NewJob):
-    """`name` and `metadata` are the parent's unless given."""
-
-
-class NewAlias(Options):
-    model_id: str
-    """A ready model. To change only the settings, give the alias's own name."""
-    keep: int = Field(5, ge=1, le=10_000)
-    """How many of the versions that the alias itself made are kept. Left out, it stays as it is."""
-    relearn_after: Annotated[float, Field(gt=0, le=1)] | None = None
-    """The share of changed rows at which it learns again, or null for never. Left out, it stays."""
-
-
-class NewFeedback(FeedbackOptions, NewJob):
-    """`name` and `metadata` are those of the next version, and the last one's unless given."""
-
-
-class RowListing(FieldOptions):
-    limit: int = Field(1000, ge=1, le=100_000)
-    """The most rows in a page."""
-    cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}$")] = "0"
-    """The `next` of the page before."""
-    label: str | None = None
-    """Only the rows with this label."""
-    id: str | None = None
-    """Only the rows with this id."""
-
-
-class Listing(Options):
-    limit: int = Field(50, ge=1, le=1000)
-    """The most jobs in a page."""
-    cursor: Annotated[str, Field(pattern=f"^{ID.pattern}$")] | None = None
-    """The `next` of the page before."""
-    status: Status | None = None
-    """Only the jobs with this status."""
-    name: Name | None = None
-    """Only the jobs with this name."""
-
-
-class Viewing(Options):
-    view: Literal["full", "summary"] = "full"
-    """`summary` leaves out each field that grows with the classes or the features."""
-
-
-class ModelQuery(Viewing, Waiting):
-    pass
-
-
-class ModelListing(Viewing, Listing):
-    pass
-
-
-class MarginOptions(FieldOptions):
-    include: list[Literal["values"]] = Field(default_factory=list)
-    """`values` adds each row's margin."""
-    limit: int = Field(20, ge=0, le=5_000_000)
-    """How many suspects to list."""
-    cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}$")] = "0"
-    """The `next` of the page before."""
-
-
-class BoundOptions(Options):
-    delta: float = Field(0.05, gt=0, lt=1)
-    """The chance that a bound is wrong."""
-    gamma: Annotated[float, Field(gt=0, lt=1)] | None = None
-    """Theorem 1's margin. By default, the one that gives the lowest bound."""
 
 
 class Problem(BaseModel):
@@ -191,8 +93,35 @@ class ModelView(Job):
     fit_seconds: float | None
 
 
+def _summary_of(part: Any) -> Any:
+    """The schema of a dataclass without the fields that a summary leaves out."""
+    if not is_dataclass(part) or LONG_FIELDS.isdisjoint(each.name for each in fields(part)):
+        return part
+    types = get_type_hints(part)
+    kept: dict[str, Any] = {
+        each.name: (types[each.name], ... if each.default is MISSING else each.default)
+        for each in fields(part)
+        if each.name not in LONG_FIELDS
+    }
+    return create_model(f"Brief{cast(type, part).__name__}", **kept)
+
+
+_EVALUATIONS = get_args(ModelView.model_fields["evaluation"].annotation)
+ModelSummary = create_model(
+    "ModelSummary",
+    __doc__="A model under `view=summary`.",
+    __base__=ModelView,
+    data=_summary_of(DataSummary),
+    evaluation=reduce(or_, map(_summary_of, _EVALUATIONS)),
+)
+
+
+class AnyModelView(RootModel[ModelView | ModelSummary]):
+    """As `view` asks."""
+
+
 class ModelPage(BaseModel):
-    models: list[ModelView]
+    models: list[AnyModelView]
     next: str | None
 
 
@@ -230,9 +159,9 @@ class AliasList(BaseModel):
 
 
 _EVIDENCE: dict[str, Any] = {
-    field: (GenericAlias(list, entry), [])
+    key: (GenericAlias(list, entry), [])
     for name, kind in EVIDENCE.items()
-    for field, entry in ({name: kind.entry} | kind.companions).items()
+    for key, entry in ({name: kind.entry} | kind.companions).items()
 }
 Predictions = create_model(
     "Predictions",

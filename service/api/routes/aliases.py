@@ -1,101 +1,86 @@
 """One URL for callers, while the model behind it changes."""
 
-from contextlib import suppress
-from functools import partial
 from typing import Any
 
-from fastapi import Request, Response
+from fastapi import APIRouter, Request, Response
 
-from service.api.core import intake
-from service.api.core.context import Context, context_of
-from service.api.openapi.operations import header, json_body, operation
+from service.api.core import aliases
+from service.api.core.options import (
+    NewAlias,
+)
+from service.api.openapi.operations import (
+    answers_with,
+    errors,
+    takes_json,
+)
+from service.api.requests.access import READ, WRITE
+from service.api.requests.bodies import receive_document
+from service.api.requests.dependencies import (
+    AliasName,
+    AppContext,
+    IfMatch,
+    IfMatchOrAbsent,
+)
+from service.api.requests.queries import NO_OPTIONS
 from service.api.responses.answers import answer
-from service.api.responses.schemas import AliasList, AliasView, NewAlias
-from service.api.routing import new_router
-from service.errors import PreconditionFailed, Unavailable
+from service.api.responses.schemas import (
+    AliasList,
+    AliasView,
+)
 from service.registry import Alias
 
-router = new_router("aliases", "/aliases")
+router = APIRouter(prefix="/aliases", tags=["aliases"])
 
 _EXAMPLE = {"model_id": "m_33q87i4d475nhse0v6mvamn0"}
-IF_MATCH = header("If-Match", "Act only if the alias still has this `ETag`.")
-_IF_ABSENT = header("If-None-Match", "`*`: act only if there is no such alias.")
 
 
-@router.get("", response_model=AliasList, **operation("listAliases", "read"))
-def list_aliases(request: Request) -> Response:
+@router.get(
+    "", operation_id="listAliases", dependencies=[READ, NO_OPTIONS], response_model=AliasList
+)
+def list_aliases(context: AppContext) -> Response:
     """All of them, by name."""
-    return answer({"aliases": list(map(_view, context_of(request).aliases.all()))})
+    return answer({"aliases": list(map(_view, context.aliases.all()))})
 
 
 @router.put(
     "/{alias}",
+    operation_id="putAlias",
+    dependencies=[WRITE, NO_OPTIONS],
     response_model=AliasView,
-    **operation(
-        "putAlias",
-        "write",
-        body=json_body(NewAlias, _EXAMPLE),
-        headers=[IF_MATCH, _IF_ABSENT],
-        answer_headers=["ETag"],
-        errors=(404, 409, 412, 500),
-    ),
+    responses=errors(409, 412, 500) | answers_with(headers=["ETag"]),
+    openapi_extra=takes_json(NewAlias, _EXAMPLE),
 )
-async def put_alias(alias: str, request: Request) -> Response:
+async def put_alias(
+    request: Request, context: AppContext, alias: AliasName, preconditions: IfMatchOrAbsent
+) -> Response:
     """Point an alias at a ready model. To roll back, put `previous`."""
-    context, asked = context_of(request), await intake.document(request, NewAlias)
-    check = partial(check_preconditions, request)
-    settings = asked.model_dump(exclude={"model_id"}, exclude_unset=True)
-
-    def put() -> Alias:
-        check(context.aliases.find(alias))
-        if asked.model_id != alias:
-            _refuse_if_damaged(context, asked.model_id)
-        return context.aliases.put(alias, asked.model_id, check, **settings)
-
-    moved = await context.wait_for(put)
-    context.cache.forget(alias)
-    return _answer(moved)
+    asked = await receive_document(request, context, NewAlias)
+    return _answer(await context.wait_for(aliases.put, context, alias, asked, preconditions))
 
 
 @router.get(
     "/{alias}",
+    operation_id="getAlias",
+    dependencies=[READ, NO_OPTIONS],
     response_model=AliasView,
-    **operation("getAlias", "read", answer_headers=["ETag"], errors=(404,)),
+    responses=answers_with(headers=["ETag"]),
 )
-def get_alias(alias: str, request: Request) -> Response:
+def get_alias(context: AppContext, alias: AliasName) -> Response:
     """Where it points, with its `ETag`."""
-    return _answer(context_of(request).aliases.get(alias))
+    return _answer(context.aliases.get(alias))
 
 
 @router.delete(
     "/{alias}",
+    operation_id="deleteAlias",
+    dependencies=[WRITE, NO_OPTIONS],
     status_code=204,
-    **operation("deleteAlias", "write", headers=[IF_MATCH], errors=(404, 409, 412)),
+    responses=errors(409, 412),
 )
-def delete_alias(alias: str, request: Request) -> Response:
+def delete_alias(context: AppContext, alias: AliasName, preconditions: IfMatch) -> Response:
     """The model stays."""
-    context = context_of(request)
-    context.aliases.delete(alias, partial(check_preconditions, request))
-    context.cache.forget(alias)
-    context.scrubber.request()
+    aliases.delete(context, alias, preconditions)
     return Response(status_code=204)
-
-
-def _refuse_if_damaged(context: Context, model: str) -> None:
-    """An outage of the store is no damage, and must not stand in the way of a rollback."""
-    with suppress(Unavailable):
-        context.artifacts.verify(context.registry.ready("model", model))
-
-
-def check_preconditions(request: Request, alias: Alias | None) -> None:
-    def matches(header: str) -> bool:
-        tags = {tag.strip() for tag in request.headers.get(header, "").split(",")}
-        return alias is not None and not tags.isdisjoint(("*", alias.etag))
-
-    if "if-match" in request.headers and not matches("if-match"):
-        raise PreconditionFailed("The alias is not as `If-Match` has it. `GET` it for its `ETag`.")
-    if matches("if-none-match"):
-        raise PreconditionFailed("The alias exists, and `If-None-Match` asks that it does not.")
 
 
 def _answer(alias: Alias) -> Response:

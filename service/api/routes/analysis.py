@@ -1,6 +1,6 @@
 """What a model learned, and how far to trust it."""
 
-from fastapi import Request, Response
+from fastapi import APIRouter, Response
 
 from engine.reports.bounds import BoundReport
 from engine.reports.held_out import HeldOutOptions, HeldOutRows
@@ -8,113 +8,130 @@ from engine.reports.history import HistoryReport
 from engine.reports.importance import Importance
 from engine.reports.margins import MarginReport, margin_values
 from engine.reports.metric import MetricReport
-from service.api.core import intake
-from service.api.core.context import context_of
-from service.api.openapi.operations import CSV, OF_A_MODEL, SVG, operation
+from service.api.core.options import (
+    BoundOptions,
+    MarginOptions,
+)
+from service.api.openapi.operations import (
+    CSV,
+    MODEL_ERRORS,
+    SVG,
+    answers_with,
+)
+from service.api.requests.access import READ
+from service.api.requests.dependencies import (
+    Accept,
+    ReadyModel,
+)
+from service.api.requests.queries import NO_OPTIONS, InQuery
 from service.api.responses.answers import answer, drawing, preferred
-from service.api.responses.schemas import BoundOptions, MarginOptions, Margins
+from service.api.responses.schemas import (
+    Margins,
+)
 from service.api.responses.spreadsheets import csv_suspects
-from service.api.routing import new_router
 from service.web import plots
 
-router = new_router("analysis", "/models/{id}")
+router = APIRouter(prefix="/models/{id}", tags=["analysis"], responses=MODEL_ERRORS)
 
 
 @router.get(
-    "/metric", response_model=MetricReport, **operation("getMetric", "read", errors=OF_A_MODEL)
+    "/metric",
+    operation_id="getMetric",
+    dependencies=[READ, NO_OPTIONS],
+    response_model=MetricReport,
 )
-def get_metric(id: str, request: Request) -> Response:
+def get_metric(model: ReadyModel) -> Response:
     """The learned matrices, and each column's importance."""
-    return answer(vars(MetricReport.of(context_of(request).cache.get(id).model)))
+    return answer(vars(MetricReport.of(model)))
 
 
 @router.get(
     "/margins",
+    operation_id="getMargins",
+    dependencies=[READ],
     response_model=Margins,
-    **operation("getMargins", "read", options=MarginOptions, content=CSV, errors=OF_A_MODEL),
+    responses=answers_with(CSV),
 )
-def get_margins(id: str, request: Request) -> Response:
+def get_margins(
+    model: ReadyModel, options: InQuery[MarginOptions], accept: Accept = ""
+) -> Response:
     """The margin distribution beside the Euclidean one, and the rows that look mislabelled. As
     CSV, it is the doubtful rows alone."""
-    model, options = context_of(request).cache.get(id).model, intake.query(request, MarginOptions)
     fields = options.fields_of(model.schema)
     report = MarginReport.of(model, options.limit, int(options.cursor), fields)
-    if preferred(request.headers.get("accept", ""), [*CSV]):
+    if preferred(accept, [*CSV]):
         return csv_suspects(report.suspects[: report.suspect_count], fields)
     values = {"values": margin_values(model)} if "values" in options.include else {}
     return answer(vars(report) | values)
 
 
-@router.get(
-    "/holdout",
-    response_model=HeldOutRows,
-    **operation("getHoldout", "read", options=HeldOutOptions, errors=OF_A_MODEL),
-)
-def get_holdout(id: str, request: Request) -> Response:
+@router.get("/holdout", operation_id="getHoldout", dependencies=[READ], response_model=HeldOutRows)
+def get_holdout(model: ReadyModel, options: InQuery[HeldOutOptions]) -> Response:
     """Each held-out row's label, beside what was predicted for it."""
-    model, options = context_of(request).cache.get(id).model, intake.query(request, HeldOutOptions)
     return answer(vars(HeldOutRows.of(model, options.limit)))
 
 
 @router.get(
     "/margins/plot",
+    operation_id="plotMargins",
+    dependencies=[READ, NO_OPTIONS],
     response_class=Response,
-    **operation("plotMargins", "read", content=SVG, errors=OF_A_MODEL),
+    responses=answers_with(SVG),
 )
-def plot_margins(id: str, request: Request) -> Response:
+def plot_margins(model: ReadyModel) -> Response:
     """Both cumulative distributions, as in Zou et al.'s Fig. 1."""
-    model = context_of(request).cache.get(id).model
     model.needs_classes("The distribution of margins")
     return drawing(plots.margins(MarginReport.of(model, suspects=0), model.outcome.algorithm))
 
 
-@router.get(
-    "/bound",
-    response_model=BoundReport,
-    **operation("getBound", "read", options=BoundOptions, errors=OF_A_MODEL),
-)
-def get_bound(id: str, request: Request) -> Response:
+@router.get("/bound", operation_id="getBound", dependencies=[READ], response_model=BoundReport)
+def get_bound(model: ReadyModel, options: InQuery[BoundOptions]) -> Response:
     """Bounds on the error on unseen rows."""
-    model, options = context_of(request).cache.get(id).model, intake.query(request, BoundOptions)
     return answer(vars(BoundReport.of(model, options.delta, options.gamma)))
 
 
 @router.get(
-    "/history", response_model=HistoryReport, **operation("getHistory", "read", errors=OF_A_MODEL)
+    "/history",
+    operation_id="getHistory",
+    dependencies=[READ, NO_OPTIONS],
+    response_model=HistoryReport,
 )
-def get_history(id: str, request: Request) -> Response:
+def get_history(model: ReadyModel) -> Response:
     """Mean margin and errors, step by step."""
-    return answer(vars(HistoryReport.of(context_of(request).cache.get(id).model)))
+    return answer(vars(HistoryReport.of(model)))
 
 
 @router.get(
     "/history/plot",
+    operation_id="plotHistory",
+    dependencies=[READ, NO_OPTIONS],
     response_class=Response,
-    **operation("plotHistory", "read", content=SVG, errors=OF_A_MODEL),
+    responses=answers_with(SVG),
 )
-def plot_history(id: str, request: Request) -> Response:
+def plot_history(model: ReadyModel) -> Response:
     """As in Zou et al.'s Fig. 3."""
-    model = context_of(request).cache.get(id).model
     return drawing(plots.history(HistoryReport.of(model), model.outcome.algorithm))
 
 
 @router.get(
     "/importance",
+    operation_id="getImportance",
+    dependencies=[READ, NO_OPTIONS],
     response_model=Importance,
-    **operation("getImportance", "read", errors=OF_A_MODEL),
 )
-def get_importance(id: str, request: Request) -> Response:
+def get_importance(model: ReadyModel) -> Response:
     """How much the held-out loss rises without each column's information."""
-    return answer(vars(Importance.of(context_of(request).cache.get(id).model)))
+    return answer(vars(Importance.of(model)))
 
 
 @router.get(
     "/importance/plot",
+    operation_id="plotImportance",
+    dependencies=[READ, NO_OPTIONS],
     response_class=Response,
-    **operation("plotImportance", "read", content=SVG, errors=OF_A_MODEL),
+    responses=answers_with(SVG),
 )
-def plot_importance(id: str, request: Request) -> Response:
+def plot_importance(model: ReadyModel) -> Response:
     """The twenty columns that matter most."""
-    model = context_of(request).cache.get(id).model
     loss = "log-loss" if model.classes else "RMSE"
     return drawing(plots.importance(Importance.of(model), loss))

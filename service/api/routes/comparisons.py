@@ -1,86 +1,106 @@
 """Comparing methods on the caller's own table."""
 
-from functools import partial
 from typing import Any
 
-from fastapi import Request, Response
+from fastapi import APIRouter, Request, Response
 
-from service.api.core import intake, jobs, submission
-from service.api.core.context import context_of
-from service.api.openapi.operations import SVG, job_operation, operation
-from service.api.responses.answers import answer, drawing
-from service.api.responses.schemas import (
-    ComparisonPage,
-    ComparisonView,
+from service.api.core import jobs, submission
+from service.api.core.options import (
     Listing,
     NewComparison,
     Waiting,
 )
-from service.api.routes.models import EXAMPLE_ROWS
-from service.api.routing import new_router
+from service.api.openapi.operations import (
+    EXAMPLE_ROWS,
+    SVG,
+    answers_with,
+    errors,
+    job_responses,
+    takes_rows,
+)
+from service.api.requests.access import READ, WRITE
+from service.api.requests.bodies import receive
+from service.api.requests.dependencies import (
+    AppContext,
+    Id,
+    RequestKey,
+)
+from service.api.requests.queries import NO_OPTIONS, InQuery
+from service.api.responses.answers import answer, drawing
+from service.api.responses.jobs import accepted, job_view
+from service.api.responses.schemas import (
+    ComparisonPage,
+    ComparisonView,
+)
 from service.registry import Record
 from service.web import plots
 
-router = new_router("comparisons", "/comparisons")
+router = APIRouter(prefix="/comparisons", tags=["comparisons"])
 
 
 @router.post(
     "",
-    **job_operation(
-        "createComparison", ComparisonView, NewComparison, EXAMPLE_ROWS | {"repeats": 2}
-    ),
+    operation_id="createComparison",
+    dependencies=[WRITE],
+    status_code=202,
+    responses=job_responses(ComparisonView),
+    openapi_extra=takes_rows("CreateComparison", NewComparison, EXAMPLE_ROWS | {"repeats": 2}),
 )
-async def create_comparison(request: Request) -> Response:
+async def create_comparison(request: Request, context: AppContext, key: RequestKey) -> Response:
     """Check the rows, the methods and the splits, and queue the job."""
-    prepare = partial(intake.digest, context_of(request), intake.read_comparison_rows)
-    return await submission.start(request, "comparison", prepare, _view)
+    async with receive(request, context) as body:
+        record, wait = await submission.submit(context, body, key, submission.prepare_comparison)
+    return accepted(await jobs.settled(context, record, wait), _view)
 
 
-@router.get(
-    "", response_model=ComparisonPage, **operation("listComparisons", "read", options=Listing)
-)
-def list_comparisons(request: Request) -> Response:
+@router.get("", operation_id="listComparisons", dependencies=[READ], response_model=ComparisonPage)
+def list_comparisons(context: AppContext, asked: InQuery[Listing]) -> Response:
     """Newest first."""
-    return jobs.page(context_of(request), "comparison", intake.query(request, Listing), _view)
+    records, cursor = jobs.page(context, "comparison", asked)
+    return answer({"comparisons": list(map(_view, records)), "next": cursor})
 
 
 @router.get(
-    "/{id}",
-    response_model=ComparisonView,
-    **operation("getComparison", "read", options=Waiting, errors=(404,)),
+    "/{id}", operation_id="getComparison", dependencies=[READ], response_model=ComparisonView
 )
-async def get_comparison(id: str, request: Request) -> Response:
+async def get_comparison(context: AppContext, id: Id, asked: InQuery[Waiting]) -> Response:
     """Its results, once it is ready."""
-    return await jobs.show(request, "comparison", id, intake.query(request, Waiting).wait, _view)
+    return answer(_view(await jobs.find(context, "comparison", id, asked.wait)))
 
 
-@router.delete("/{id}", status_code=204, **operation("deleteComparison", "write", errors=(404,)))
-def delete_comparison(id: str, request: Request) -> Response:
+@router.delete(
+    "/{id}", operation_id="deleteComparison", dependencies=[WRITE, NO_OPTIONS], status_code=204
+)
+def delete_comparison(context: AppContext, id: Id) -> Response:
     """Stop the job, and remove its record and its rows."""
-    return jobs.delete(context_of(request), "comparison", id)
+    jobs.delete(context, "comparison", id)
+    return Response(status_code=204)
 
 
 @router.post(
     "/{id}/cancel",
+    operation_id="cancelComparison",
+    dependencies=[WRITE, NO_OPTIONS],
     response_model=ComparisonView,
-    **operation("cancelComparison", "write", errors=(404,)),
 )
-def cancel_comparison(id: str, request: Request) -> Response:
+def cancel_comparison(context: AppContext, id: Id) -> Response:
     """Stop a queued or running job. One that has ended stays as it is."""
-    return answer(_view(jobs.cancel(context_of(request), "comparison", id)))
+    return answer(_view(jobs.cancel(context, "comparison", id)))
 
 
 @router.get(
     "/{id}/plot",
+    operation_id="plotComparison",
+    dependencies=[READ, NO_OPTIONS],
     response_class=Response,
-    **operation("plotComparison", "read", content=SVG, errors=(404, 409)),
+    responses=errors(409) | answers_with(SVG),
 )
-def plot_comparison(id: str, request: Request) -> Response:
+def plot_comparison(context: AppContext, id: Id) -> Response:
     """Each method's errors and margin distribution."""
-    registry = context_of(request).registry
+    registry = context.registry
     record = registry.get("comparison", registry.ready("comparison", id).id)
     return drawing(plots.comparison(record.outcome["results"]))
 
 
 def _view(record: Record) -> dict[str, Any]:
-    return jobs.job_view(record) | {"results": [], "pairs": [], "test": None} | record.outcome
+    return job_view(record) | {"results": [], "pairs": [], "test": None} | record.outcome

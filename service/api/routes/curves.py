@@ -1,37 +1,37 @@
 """Choosing a threshold."""
 
-from fastapi import Request, Response
+from fastapi import APIRouter, Response
 
 from engine.reports.curve import Curve, CurveOptions
-from service.api.core import intake
-from service.api.core.context import context_of
-from service.api.openapi.operations import OF_A_MODEL, SVG, operation
+from service.api.openapi.operations import (
+    MODEL_ERRORS,
+    SVG,
+    answers_with,
+)
+from service.api.requests.access import READ
+from service.api.requests.dependencies import (
+    ReadyModel,
+)
+from service.api.requests.queries import InQuery
 from service.api.responses.answers import answer, drawing
-from service.api.routing import new_router
 from service.web import plots
 
-router = new_router("analysis", "/models/{id}")
+router = APIRouter(prefix="/models/{id}", tags=["analysis"], responses=MODEL_ERRORS)
 
 
-@router.get(
-    "/curve",
-    response_model=Curve,
-    **operation("getCurve", "read", options=CurveOptions, errors=OF_A_MODEL),
-)
-def get_curve(id: str, request: Request) -> Response:
+@router.get("/curve", operation_id="getCurve", dependencies=[READ], response_model=Curve)
+def get_curve(model: ReadyModel, options: InQuery[CurveOptions]) -> Response:
     """Precision and recall at each threshold, and the one that costs least."""
-    return answer(vars(_curve(id, request)))
+    return answer(vars(Curve.of(model, options)))
 
 
 @router.get(
     "/curve/plot",
+    operation_id="plotCurve",
+    dependencies=[READ],
     response_class=Response,
-    **operation("plotCurve", "read", options=CurveOptions, content=SVG, errors=OF_A_MODEL),
+    responses=answers_with(SVG),
 )
-def plot_curve(id: str, request: Request) -> Response:
+def plot_curve(model: ReadyModel, options: InQuery[CurveOptions]) -> Response:
     """The same, beside the error of the rows that each `min_probability` answers."""
-    return drawing(plots.curve(_curve(id, request)))
-
-
-def _curve(id: str, request: Request) -> Curve:
-    return Curve.of(context_of(request).cache.get(id).model, intake.query(request, CurveOptions))
+    return drawing(plots.curve(Curve.of(model, options)))

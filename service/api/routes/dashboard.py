@@ -1,23 +1,24 @@
 """The dashboard's page and assets. They hold no data, so they need no key."""
 
-from fastapi import Request, Response
+from fastapi import APIRouter, Response
 from fastapi.responses import FileResponse
 
-from service.api.openapi.operations import operation
-from service.api.routing import new_router
+from service.api.requests.access import PUBLIC
 from service.errors import NotFound
 from service.web.assets import ASSETS, HEADERS, MEDIA_TYPES
 
-router = new_router("dashboard")
+router = APIRouter(tags=["dashboard"])
 
 
-@router.get("/", include_in_schema=False, **operation("getDashboard", "public"))
-async def get_dashboard(request: Request) -> Response:
+@router.get("/", operation_id="getDashboard", dependencies=[PUBLIC], include_in_schema=False)
+async def get_dashboard() -> Response:
     return _file("index.html")
 
 
-@router.get("/assets/{name:path}", include_in_schema=False, **operation("getAsset", "public"))
-async def get_asset(name: str, request: Request) -> Response:
+@router.get(
+    "/assets/{name:path}", operation_id="getAsset", dependencies=[PUBLIC], include_in_schema=False
+)
+async def get_asset(name: str) -> Response:
     return _file(name)
 
 

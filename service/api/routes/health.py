@@ -7,50 +7,55 @@ from pathlib import Path
 from typing import get_args
 
 import psutil
-from fastapi import Request, Response
+from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
 from prometheus_client.registry import Collector
 
 from service import metrics
-from service.api.core.context import Context, context_of
-from service.api.openapi.operations import TEXT, operation
+from service.api.core.context import Context
+from service.api.openapi.operations import (
+    TEXT,
+    answers_with,
+)
+from service.api.requests.access import METRICS, PUBLIC
+from service.api.requests.dependencies import (
+    AppContext,
+)
 from service.api.responses.answers import answer
-from service.api.responses.schemas import Health
-from service.api.routing import new_router
-from service.errors import Unavailable
+from service.api.responses.schemas import (
+    Health,
+)
 from service.registry import OUTAGES, Kind, Status
-from service.scratch import check_writable
 
-router = new_router("health")
+router = APIRouter(tags=["health"])
 
 
-@router.get("/healthz", response_model=Health, **operation("live", "public"))
-async def live(request: Request) -> Response:
+@router.get("/healthz", operation_id="live", dependencies=[PUBLIC], response_model=Health)
+async def live() -> Response:
     """The process is alive."""
     return answer({"status": "ok"})
 
 
-@router.get("/readyz", response_model=Health, **operation("ready", "public"))
-def ready(request: Request) -> Response:
+@router.get("/readyz", operation_id="ready", dependencies=[PUBLIC], response_model=Health)
+def ready(context: AppContext) -> Response:
     """The kernels are compiled, the store answers, and the database and the disk take writes."""
-    context = context_of(request)
-    if not context.warm.is_set():
-        raise Unavailable("The search kernels are still compiling. Try again shortly.")
-    context.registry.check_writable()
-    check_writable(context.scratch.path)
-    context.store.ping()
+    context.check_ready()
     return answer({"status": "ok"})
 
 
 @router.get(
-    "/metrics", response_class=Response, **operation("scrapeMetrics", "metrics", content=TEXT)
+    "/metrics",
+    operation_id="scrapeMetrics",
+    dependencies=[METRICS],
+    response_class=Response,
+    responses=answers_with(TEXT),
 )
-def get_metrics(request: Request) -> Response:
+def get_metrics(context: AppContext) -> Response:
     """In Prometheus's text format."""
     everything = CollectorRegistry()
-    everything.register(_Shared(context_of(request)))
+    everything.register(_Shared(context))
     if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
         for gauges in Path(folder).glob("gauge_livesum_*.db"):  # a dead process holds no cache
             if not psutil.pid_exists(pid := int(gauges.stem.rpartition("_")[2])):

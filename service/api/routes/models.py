@@ -1,93 +1,110 @@
 """Training, finding and removing models."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import IO, Any
 
-from fastapi import Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
-from service.api.core import intake, jobs, submission
-from service.api.core.context import context_of
-from service.api.openapi.operations import BINARY, OF_A_MODEL, job_operation, operation
-from service.api.responses.answers import answer
-from service.api.responses.schemas import (
+from service.api.core import jobs, submission
+from service.api.core.options import (
     ModelListing,
-    ModelPage,
     ModelQuery,
-    ModelView,
     NewModel,
 )
-from service.api.routing import new_router
+from service.api.openapi.operations import (
+    BINARY,
+    EXAMPLE_ROWS,
+    MODEL_ERRORS,
+    answers_with,
+    errors,
+    job_responses,
+    takes_rows,
+)
+from service.api.requests.access import READ, WRITE
+from service.api.requests.bodies import receive
+from service.api.requests.dependencies import (
+    AppContext,
+    Id,
+    RequestKey,
+)
+from service.api.requests.queries import NO_OPTIONS, InQuery
+from service.api.responses.answers import answer
+from service.api.responses.jobs import accepted, job_view
+from service.api.responses.schemas import (
+    LONG_FIELDS,
+    AnyModelView,
+    ModelPage,
+    ModelView,
+)
 from service.registry import Record
 
-router = new_router("models", "/models")
-
-_LONG_FIELDS = {
-    "data": ("features", "classes", "ignored"),
-    "evaluation": ("classes", "confusion_cells", "per_class"),
-}
-EXAMPLE_ROWS: dict[str, Any] = {
-    "X": [[1.4, 0.2], [1.3, 0.3], [1.5, 0.1], [4.7, 1.4], [4.5, 1.5], [4.9, 1.3]],
-    "y": ["setosa", "setosa", "setosa", "versicolor", "versicolor", "versicolor"],
-}
+router = APIRouter(prefix="/models", tags=["models"])
 
 
 @router.post(
-    "", **job_operation("createModel", ModelView, NewModel, EXAMPLE_ROWS | {"algorithm": "simba"})
+    "",
+    operation_id="createModel",
+    dependencies=[WRITE],
+    status_code=202,
+    responses=job_responses(ModelView),
+    openapi_extra=takes_rows("CreateModel", NewModel, EXAMPLE_ROWS | {"algorithm": "simba"}),
 )
-async def create_model(request: Request) -> Response:
+async def create_model(request: Request, context: AppContext, key: RequestKey) -> Response:
     """Check the rows and queue a training job."""
-    prepare = partial(intake.digest, context_of(request), intake.read_training_rows)
-    return await submission.start(request, "model", prepare, model_view)
+    async with receive(request, context) as body:
+        record, wait = await submission.submit(context, body, key, submission.prepare_model)
+    return accepted(await jobs.settled(context, record, wait), model_view)
 
 
-@router.get("", response_model=ModelPage, **operation("listModels", "read", options=ModelListing))
-def list_models(request: Request) -> Response:
+@router.get("", operation_id="listModels", dependencies=[READ], response_model=ModelPage)
+def list_models(context: AppContext, asked: InQuery[ModelListing]) -> Response:
     """Newest first."""
-    asked = intake.query(request, ModelListing)
-    return jobs.page(context_of(request), "model", asked, _VIEWS[asked.view])
+    records, cursor = jobs.page(context, "model", asked)
+    return answer({"models": list(map(_VIEWS[asked.view], records)), "next": cursor})
 
 
-@router.get(
-    "/{id}",
-    response_model=ModelView,
-    **operation("getModel", "read", options=ModelQuery, errors=(404,)),
-)
-async def get_model(id: str, request: Request) -> Response:
+@router.get("/{id}", operation_id="getModel", dependencies=[READ], response_model=AnyModelView)
+async def get_model(context: AppContext, id: Id, asked: InQuery[ModelQuery]) -> Response:
     """By its id, or by an alias."""
-    asked = intake.query(request, ModelQuery)
-    return await jobs.show(request, "model", id, asked.wait, _VIEWS[asked.view])
+    record = await jobs.find(context, "model", id, asked.wait)
+    return answer(_VIEWS[asked.view](record))
 
 
-@router.delete("/{id}", status_code=204, **operation("deleteModel", "write", errors=(404, 409)))
-def delete_model(id: str, request: Request) -> Response:
+@router.delete(
+    "/{id}",
+    operation_id="deleteModel",
+    dependencies=[WRITE, NO_OPTIONS],
+    status_code=204,
+    responses=errors(409),
+)
+def delete_model(context: AppContext, id: Id) -> Response:
     """Stop the model's job, and remove its record, its artifact and its rows."""
-    return jobs.delete(context_of(request), "model", id)
+    jobs.delete(context, "model", id)
+    return Response(status_code=204)
 
 
 @router.post(
-    "/{id}/cancel", response_model=ModelView, **operation("cancelModel", "write", errors=(404,))
+    "/{id}/cancel",
+    operation_id="cancelModel",
+    dependencies=[WRITE, NO_OPTIONS],
+    response_model=ModelView,
 )
-def cancel_model(id: str, request: Request) -> Response:
+def cancel_model(context: AppContext, id: Id) -> Response:
     """Stop a queued or running job. One that has ended stays as it is."""
-    return answer(model_view(jobs.cancel(context_of(request), "model", id)))
+    return answer(model_view(jobs.cancel(context, "model", id)))
 
 
 @router.get(
     "/{id}/artifact",
+    operation_id="getArtifact",
+    dependencies=[WRITE, NO_OPTIONS],
     response_class=Response,
-    **operation(
-        "getArtifact",
-        "write",
-        content=BINARY,
-        answer_headers=["Content-Disposition"],
-        errors=OF_A_MODEL,
-    ),
+    responses=MODEL_ERRORS | answers_with(BINARY, headers=["Content-Disposition"]),
 )
-def get_artifact(id: str, request: Request) -> Response:
+def get_artifact(context: AppContext, id: Id) -> Response:
     """The joblib file, for `engine.load`. It holds the training rows."""
-    model_id, file = context_of(request).artifacts.download(id)
+    model_id, file = context.artifacts.download(id)
     headers = {"Content-Disposition": f'attachment; filename="{model_id}.joblib"'}
     return StreamingResponse(_chunks(file), 200, headers, "application/octet-stream")
 
@@ -106,13 +123,13 @@ def model_view(record: Record) -> dict[str, Any]:
         view[choice] = None if record.options[choice] == "auto" else record.options[choice]
     if record.started_at is not None and record.finished_at is not None:
         view["train_seconds"] = (record.finished_at - record.started_at).total_seconds()
-    return view | jobs.job_view(record) | record.outcome
+    return view | job_view(record) | record.outcome
 
 
 def _summary(record: Record) -> dict[str, Any]:
     view = model_view(record)
-    for part, long in _LONG_FIELDS.items():
-        view[part] = view[part] and {k: v for k, v in view[part].items() if k not in long}
+    for part in ("data", "evaluation"):
+        view[part] = view[part] and {k: v for k, v in view[part].items() if k not in LONG_FIELDS}
     return view
 
 

@@ -4,20 +4,27 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
 
-from fastapi import Request, Response
+from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from engine.options import Options
-from service.api.core import intake
-from service.api.core.context import context_of
-from service.api.openapi.operations import SVG, operation
+from service.api.core.context import Context
+from service.api.openapi.operations import (
+    SVG,
+    answers_with,
+)
+from service.api.requests.access import READ
+from service.api.requests.dependencies import (
+    AliasName,
+    AppContext,
+)
+from service.api.requests.queries import NO_OPTIONS, InQuery
 from service.api.responses.answers import answer, drawing
-from service.api.routing import new_router
 from service.registry.history import error_of
 from service.registry.records import Cause
 from service.web import plots
 
-router = new_router("aliases", "/aliases/{alias}")
+router = APIRouter(prefix="/aliases/{alias}", tags=["aliases"])
 
 
 class MoveListing(Options):
@@ -64,13 +71,12 @@ class Performance(LiveScore):
 
 
 @router.get(
-    "/history",
-    response_model=MovePage,
-    **operation("getAliasHistory", "read", options=MoveListing, errors=(404,)),
+    "/history", operation_id="getAliasHistory", dependencies=[READ], response_model=MovePage
 )
-def get_alias_history(alias: str, request: Request) -> Response:
+def get_alias_history(
+    context: AppContext, alias: AliasName, asked: InQuery[MoveListing]
+) -> Response:
     """Each move, and each change that failed, newest first."""
-    context, asked = context_of(request), intake.query(request, MoveListing)
     before = None if asked.cursor is None else int(asked.cursor)
     found = context.history.moves(context.aliases.get(alias).name, asked.limit + 1, before)
     moves = [{key: getattr(move, key) for key in MoveView.model_fields} for move in found]
@@ -79,27 +85,31 @@ def get_alias_history(alias: str, request: Request) -> Response:
 
 
 @router.get(
-    "/performance", response_model=Performance, **operation("getPerformance", "read", errors=(404,))
+    "/performance",
+    operation_id="getPerformance",
+    dependencies=[READ, NO_OPTIONS],
+    response_model=Performance,
 )
-def get_performance(alias: str, request: Request) -> Response:
+def get_performance(context: AppContext, alias: AliasName) -> Response:
     """The error on its feedback, overall and over time."""
-    return answer(vars(_performance(alias, request)))
+    return answer(vars(_performance(context, alias)))
 
 
 @router.get(
     "/performance/plot",
+    operation_id="plotPerformance",
+    dependencies=[READ, NO_OPTIONS],
     response_class=Response,
-    **operation("plotPerformance", "read", content=SVG, errors=(404,)),
+    responses=answers_with(SVG),
 )
-def plot_performance(alias: str, request: Request) -> Response:
+def plot_performance(context: AppContext, alias: AliasName) -> Response:
     """The same, against the number of examples."""
-    report = _performance(alias, request)
+    report = _performance(context, alias)
     points = [(each.rows, each.error or each.rmse or 0) for each in report.periods]
     return drawing(plots.performance(points, "error" if report.rmse is None else "RMSE"))
 
 
-def _performance(alias: str, request: Request) -> Performance:
-    context = context_of(request)
+def _performance(context: Context, alias: str) -> Performance:
     record = context.registry.get("model", context.aliases.get(alias).name)
     task = record.outcome["data"].get("task", "classification")
 

@@ -4,47 +4,63 @@ from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
-from fastapi import Request, Response
+from fastapi import APIRouter, Request, Response
 
-from engine.inference import EVIDENCE, Answer, PredictOptions
+from engine.inference import Answer, PredictOptions
 from engine.model import Model
 from engine.reports import scores
 from engine.reports.drift import Drift
 from engine.reports.scores import EvaluateOptions
 from engine.tables import FileOptions, Rows
 from service.api.core import intake
-from service.api.core.context import context_of
-from service.api.openapi.operations import CSV, OF_A_MODEL, operation
+from service.api.core.context import Context
+from service.api.openapi.operations import (
+    CSV,
+    EXAMPLE_ROWS,
+    MODEL_ERRORS,
+    answers_with,
+    takes_rows,
+)
+from service.api.requests.access import PREDICT, READ, authorize_evidence
 from service.api.requests.bodies import receive
+from service.api.requests.dependencies import (
+    Accept,
+    AppContext,
+    Id,
+    ReadyModel,
+)
 from service.api.responses import vectors
 from service.api.responses.answers import answer, preferred
-from service.api.responses.schemas import AnyScores, Points, Predictions
+from service.api.responses.schemas import (
+    AnyScores,
+    Points,
+    Predictions,
+)
 from service.api.responses.spreadsheets import csv_answer
-from service.api.routes.models import EXAMPLE_ROWS
-from service.api.routing import authorize, new_router
 
-router = new_router("predictions", "/models/{id}")
+router = APIRouter(prefix="/models/{id}", tags=["predictions"], responses=MODEL_ERRORS)
 
 Chosen = TypeVar("Chosen", bound=FileOptions)
 _defaults = cache(lambda schema: schema())
 _EXAMPLE = {"X": [[1.6, 0.3], [4.4, 1.2]]}
 
 
+# `middleware.fast_predict` calls this endpoint itself, and so repeats its dependencies.
 @router.post(
     "/predict",
+    operation_id="predict",
+    dependencies=[PREDICT],
     response_model=Predictions,
-    **operation(
-        "predict", "predict", options=PredictOptions, rows=_EXAMPLE, content=CSV, errors=OF_A_MODEL
-    ),
+    responses=answers_with(CSV),
+    openapi_extra=takes_rows("Predict", PredictOptions, _EXAMPLE),
 )
-async def predict(id: str, request: Request) -> Response:
+async def predict(request: Request, context: AppContext, id: Id, accept: Accept = "") -> Response:
     """Labels, and on request the evidence for them. Evidence that shows training rows, as
     `neighbors` does, needs the scope `read`."""
-    context = context_of(request)
     model_id, model = await context.model(id)
-    options, rows, small = await _new_rows(request, model, PredictOptions)
+    options, rows, small = await _new_rows(request, context, model, PredictOptions)
     authorize_evidence(request, options)
-    as_csv = preferred(request.headers.get("accept", ""), [*CSV])
+    as_csv = preferred(accept, [*CSV])
 
     def respond(predicted: Answer) -> Response:
         if as_csv:
@@ -56,26 +72,22 @@ async def predict(id: str, request: Request) -> Response:
 
 @router.post(
     "/transform",
+    operation_id="transform",
+    dependencies=[PREDICT],
     response_model=Points,
-    **operation(
-        "transform",
-        "predict",
-        options=FileOptions,
-        rows=_EXAMPLE,
-        content=vectors.CONTENT,
-        errors=OF_A_MODEL,
-    ),
+    responses=answers_with(vectors.CONTENT),
+    openapi_extra=takes_rows("Transform", FileOptions, _EXAMPLE),
 )
-async def transform(id: str, request: Request) -> Response:
+async def transform(
+    request: Request, context: AppContext, model: ReadyModel, accept: Accept = ""
+) -> Response:
     """Rows in the learned space, for a vector index of your own."""
-    context = context_of(request)
-    _, model = await context.model(id)
-    _, rows, small = await _new_rows(request, model, FileOptions)
+    _, rows, small = await _new_rows(request, context, model, FileOptions)
     space = model.space
     context.settings.enforce("max_answer_values", len(rows.values) * len(space.metric.factor))
 
     def respond() -> Response:
-        if kind := vectors.wanted(request.headers.get("accept", "")):
+        if kind := vectors.wanted(accept):
             points = space.embed(rows.values)
             return vectors.streamed(kind, points, np.arange(len(points)), rows.ids)
         said = {"ids": rows.listed_ids, "warnings": rows.warnings}
@@ -86,13 +98,13 @@ async def transform(id: str, request: Request) -> Response:
 
 @router.post(
     "/evaluate",
+    operation_id="evaluate",
+    dependencies=[READ],
     response_model=AnyScores,
-    **operation("evaluate", "read", options=EvaluateOptions, rows=EXAMPLE_ROWS, errors=OF_A_MODEL),
+    openapi_extra=takes_rows("Evaluate", EvaluateOptions, EXAMPLE_ROWS),
 )
-async def evaluate(id: str, request: Request) -> Response:
+async def evaluate(request: Request, context: AppContext, model: ReadyModel) -> Response:
     """Scores on labelled rows of your own."""
-    context = context_of(request)
-    _, model = await context.model(id)
     model.needs_labels("A score on labelled rows")
     known = model.schema, model.classes
     async with receive(request, context) as body:
@@ -103,29 +115,23 @@ async def evaluate(id: str, request: Request) -> Response:
 
 @router.post(
     "/drift",
+    operation_id="getDrift",
+    dependencies=[READ],
     response_model=Drift,
-    **operation("getDrift", "read", options=FileOptions, rows=_EXAMPLE, errors=OF_A_MODEL),
+    openapi_extra=takes_rows("GetDrift", FileOptions, _EXAMPLE),
 )
-async def drift(id: str, request: Request) -> Response:
+async def drift(request: Request, context: AppContext, model: ReadyModel) -> Response:
     """Whether these rows are like the training rows, and which columns are not."""
-    context = context_of(request)
-    _, model = await context.model(id)
     async with receive(request, context) as body:
         rows, groups = await intake.digest(context, intake.read_grouped_rows, body, model.schema)
     return await context.compute(lambda: answer(vars(Drift.of(model, rows, groups))), heavy=True)
 
 
-def authorize_evidence(request: Request, options: PredictOptions) -> None:
-    for name in options.include:
-        if EVIDENCE[name].discloses_rows:
-            authorize(request, "read", f"`include={name}`, which shows training rows,")
-
-
 async def _new_rows(
-    request: Request, model: Model, schema: type[Chosen]
+    request: Request, context: Context, model: Model, schema: type[Chosen]
 ) -> tuple[Chosen, Rows, bool]:
     """The options, the rows, and whether the body was small."""
-    context, columns = context_of(request), model.schema
+    columns = model.schema
     async with receive(request, context) as body:
         if (few := intake.read_plain_rows(body, context.settings, columns)) is not None:
             return _defaults(schema), few, True

@@ -1,21 +1,27 @@
 """Looking at a table before training on it."""
 
-from fastapi import Request, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from engine.model.outcome import DataSummary
 from engine.tables import Notice, TableOptions
 from service.api.core import intake
-from service.api.core.context import context_of
-from service.api.openapi.operations import operation
+from service.api.openapi.operations import (
+    EXAMPLE_ROWS,
+    takes_rows,
+)
+from service.api.requests.access import WRITE
 from service.api.requests.bodies import receive
+from service.api.requests.dependencies import (
+    AppContext,
+)
 from service.api.responses.answers import answer
 from service.api.responses.problems import problem
-from service.api.responses.schemas import Problem
-from service.api.routes.models import EXAMPLE_ROWS
-from service.api.routing import new_router
+from service.api.responses.schemas import (
+    Problem,
+)
 
-router = new_router("models", "/previews")
+router = APIRouter(prefix="/previews", tags=["models"])
 
 
 class TablePreview(BaseModel):
@@ -31,12 +37,13 @@ class TablePreview(BaseModel):
 
 @router.post(
     "",
+    operation_id="previewTable",
+    dependencies=[WRITE],
     response_model=TablePreview,
-    **operation("previewTable", "write", options=TableOptions, rows=EXAMPLE_ROWS),
+    openapi_extra=takes_rows("PreviewTable", TableOptions, EXAMPLE_ROWS),
 )
-async def preview_table(request: Request) -> Response:
+async def preview_table(request: Request, context: AppContext) -> Response:
     """Read rows as `POST /models` would. Nothing is trained or stored."""
-    context = context_of(request)
     async with receive(request, context) as body:
         view = dict(vars(await intake.digest(context, intake.read_preview, body)))
     refusal = view.pop("refusal")

@@ -1,17 +1,22 @@
 """A picture of the learned space."""
 
-from fastapi import Request, Response
+from fastapi import APIRouter, Response
 from pydantic import Field
 
 from engine.options import Options
 from engine.reports.projection import Projection
-from service.api.core import intake
-from service.api.core.context import context_of
-from service.api.openapi.operations import OF_A_MODEL, operation
+from service.api.openapi.operations import (
+    MODEL_ERRORS,
+)
+from service.api.requests.access import READ
+from service.api.requests.dependencies import (
+    AppContext,
+    ReadyModel,
+)
+from service.api.requests.queries import InQuery
 from service.api.responses.answers import answer
-from service.api.routing import new_router
 
-router = new_router("analysis", "/models/{id}")
+router = APIRouter(prefix="/models/{id}", tags=["analysis"], responses=MODEL_ERRORS)
 
 
 class ProjectionOptions(Options):
@@ -22,13 +27,11 @@ class ProjectionOptions(Options):
 
 
 @router.get(
-    "/projection",
-    response_model=Projection,
-    **operation("getProjection", "read", options=ProjectionOptions, errors=OF_A_MODEL),
+    "/projection", operation_id="getProjection", dependencies=[READ], response_model=Projection
 )
-async def get_projection(id: str, request: Request) -> Response:
+async def get_projection(
+    context: AppContext, model: ReadyModel, asked: InQuery[ProjectionOptions]
+) -> Response:
     """A sample of the rows, on the two principal axes of the learned space."""
-    context, asked = context_of(request), intake.query(request, ProjectionOptions)
-    _, model = await context.model(id)
     projection = await context.compute(Projection.of, model, asked.limit, asked.seed, heavy=True)
     return answer(vars(projection))

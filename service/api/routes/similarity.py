@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastapi import Request, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from engine.errors import InvalidData, InvalidOption
@@ -11,14 +11,26 @@ from engine.inference.similar import NeighborOptions, SimilarRow, similar
 from engine.options import Limits, Options, parse
 from engine.tables import Label, Notice, Rows, Schema, from_python, parse_json
 from service.api.core import intake
-from service.api.core.context import context_of
-from service.api.openapi.operations import OF_A_MODEL, json_body, operation
-from service.api.requests.bodies import Body, receive
+from service.api.core.body import Body
+from service.api.openapi.operations import (
+    MODEL_ERRORS,
+    answers_with,
+    takes_json,
+    takes_rows,
+)
+from service.api.requests.access import PREDICT, READ
+from service.api.requests.bodies import receive
+from service.api.requests.dependencies import (
+    Accept,
+    AppContext,
+    Id,
+    ReadyModel,
+)
+from service.api.requests.queries import NO_OPTIONS
 from service.api.responses import vectors
 from service.api.responses.answers import answer
-from service.api.routing import new_router
 
-router = new_router("similar rows", "/models/{id}")
+router = APIRouter(prefix="/models/{id}", tags=["similar rows"], responses=MODEL_ERRORS)
 
 _PAIRS = {"pairs": [{"a": {"length": 1.4, "width": 0.2}, "b": {"length": 1.5, "width": 0.2}}]}
 
@@ -44,18 +56,13 @@ class MatchRequest(Options):
 
 @router.post(
     "/neighbors",
+    operation_id="findNeighbors",
+    dependencies=[READ],
     response_model=SimilarRows,
-    **operation(
-        "findNeighbors",
-        "read",
-        options=NeighborOptions,
-        rows={"X": [[1.6, 0.3]]},
-        errors=OF_A_MODEL,
-    ),
+    openapi_extra=takes_rows("FindNeighbors", NeighborOptions, {"X": [[1.6, 0.3]]}),
 )
-async def find_neighbors(id: str, request: Request) -> Response:
+async def find_neighbors(request: Request, context: AppContext, id: Id) -> Response:
     """The training rows that are nearest to new rows, or to some of the model's own."""
-    context = context_of(request)
     model_id, model = await context.model(id)
     async with receive(request, context) as body:
         options, rows = await intake.digest(
@@ -76,13 +83,13 @@ async def find_neighbors(id: str, request: Request) -> Response:
 
 @router.post(
     "/match",
+    operation_id="match",
+    dependencies=[PREDICT, NO_OPTIONS],
     response_model=Matching,
-    **operation("match", "predict", body=json_body(MatchRequest, _PAIRS), errors=OF_A_MODEL),
+    openapi_extra=takes_json(MatchRequest, _PAIRS),
 )
-async def match_pairs(id: str, request: Request) -> Response:
+async def match_pairs(request: Request, context: AppContext, model: ReadyModel) -> Response:
     """The distance within each pair of records, and the probability that they are the same."""
-    context = context_of(request)
-    _, model = await context.model(id)
     async with receive(request, context, "max_json_bytes") as body:
         rows = await intake.digest(context, _read_pairs, body, model.schema)
     return await context.compute(lambda: answer(vars(match(model, rows))), heavy=not body.is_tiny)
@@ -90,13 +97,15 @@ async def match_pairs(id: str, request: Request) -> Response:
 
 @router.get(
     "/vectors",
+    operation_id="getVectors",
+    dependencies=[READ, NO_OPTIONS],
     response_class=Response,
-    **operation("getVectors", "read", content=vectors.CONTENT, errors=OF_A_MODEL),
+    responses=answers_with(vectors.CONTENT),
 )
-def get_vectors(id: str, request: Request) -> Response:
+def get_vectors(model: ReadyModel, accept: Accept = "") -> Response:
     """Every row's number, id and point: as Parquet, or by `Accept` as CSV or npy."""
-    everyone = context_of(request).cache.get(id).model.everyone
-    kind = vectors.wanted(request.headers.get("accept", "")) or vectors.PARQUET
+    everyone = model.everyone
+    kind = vectors.wanted(accept) or vectors.PARQUET
     return vectors.streamed(
         kind, everyone.reference.points, everyone.data.numbers, everyone.data.ids
     )

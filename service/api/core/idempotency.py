@@ -4,12 +4,11 @@ import hashlib
 from typing import NamedTuple
 
 import orjson
-from fastapi import Request
 
 from engine.errors import InvalidOption
 from engine.options import parse
-from service.api.requests.bodies import Body
-from service.api.responses.schemas import Waiting
+from service.api.core.body import Body
+from service.api.core.options import Waiting
 from service.errors import IdempotencyConflict
 
 
@@ -27,16 +26,19 @@ class Identity(NamedTuple):
             )
 
 
-def identify(request: Request, body: Body) -> Identity | None:
-    if (key := request.headers.get("idempotency-key")) is None:
-        return None
-    if not key:
-        raise InvalidOption("`Idempotency-Key` is empty. Send a unique text, or leave it out.")
-    options = sorted(field for field in body.fields if field[0] != "wait")
-    digest = hashlib.sha256(orjson.dumps([request.scope["path"], options]) + (body.pairs or b""))
-    with body.open() as file:
-        hashlib.file_digest(file, lambda: digest)
-    return Identity(hashlib.sha256(key.encode()).hexdigest(), digest.hexdigest())
+class IdempotencyKey(NamedTuple):
+    text: str
+    path: str  # of the request that bears it
+
+    def identify(self, body: Body) -> Identity:
+        if not self.text:
+            raise InvalidOption("`Idempotency-Key` is empty. Send a unique text, or leave it out.")
+        options = sorted(field for field in body.fields if field[0] != "wait")
+        digest = hashlib.sha256(orjson.dumps([self.path, options]) + (body.pairs or b""))
+        with body.open() as file:
+            hashlib.file_digest(file, lambda: digest)
+        key = hashlib.sha256(self.text.encode()).hexdigest()
+        return Identity(key=key, request=digest.hexdigest())
 
 
 def wait_of_a_repeat(body: Body) -> float:

@@ -1,0 +1,132 @@
+"""Accepting feedback into an alias's log. `service.live` applies it from there."""
+
+import time
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+import anyio
+from sqlalchemy.exc import IntegrityError
+
+from engine.errors import InvalidData, InvalidOption
+from engine.tables import Notice
+from engine.updates import Examples
+from service.api.core import intake
+from service.api.core.aliases import Preconditions
+from service.api.core.body import Body
+from service.api.core.context import Context
+from service.api.core.idempotency import IdempotencyKey, Identity, wait_of_a_repeat
+from service.api.core.options import NewFeedback, NewJob
+from service.errors import NotFound
+from service.live.erasing import refuse_if_held
+from service.registry import OUTAGES, Change
+from service.registry.records import UNFINISHED
+from service.revisions import Revision
+
+
+class Receipt(NamedTuple):
+    change: Change
+    wait: float
+    warnings: list[Notice]  # of its rows. A repeat has none, since its body is not read again
+
+
+async def submit(
+    context: Context,
+    alias: str,
+    body: Body,
+    key: IdempotencyKey | None,
+    preconditions: Preconditions,
+) -> Receipt:
+    identity = await context.compute(key.identify, body, heavy=body.is_large) if key else None
+    if identity and (change := await context.wait_for(_first, context, identity)):
+        receipt = Receipt(change, wait_of_a_repeat(body), warnings=[])
+    else:
+        preconditions.check(await context.wait_for(context.aliases.get, alias))
+        asked, warnings = await _checked(context, alias, body)
+        change = await context.wait_for(_append, context, alias, asked, body, identity)
+        receipt = Receipt(change, asked.wait, warnings)
+    context.feedback_processor.wake(alias)
+    return receipt
+
+
+async def find(context: Context, alias: str, number: str, wait: float) -> Change:
+    if not (number.isascii() and number.isdigit() and len(number) < 18):
+        raise NotFound(f"A change is named by its number, not by {number[:100]!r}.")
+    await context.wait_for(context.aliases.get, alias)
+    change = await context.wait_for(context.feedback.get, alias, int(number))
+    return await settled(context, change, wait)
+
+
+async def settled(context: Context, change: Change, wait: float) -> Change:
+    """In an outage it is the last one seen: the change has been accepted all the same."""
+    started = time.monotonic()
+    with suppress(*OUTAGES):
+        while change.status in UNFINISHED and not context.stopping.is_set():
+            if (waited := time.monotonic() - started) >= wait:
+                break
+            await anyio.sleep(min(0.01 + waited / 20, 0.25, wait - waited))
+            change = await context.wait_for(context.feedback.get, change.alias, change.id)
+    if change.status == "applied":  # perhaps by another replica, of which this has yet to hear
+        context.cache.forget(change.alias)
+    return change
+
+
+async def _checked(context: Context, alias: str, body: Body) -> tuple[NewFeedback, list[Notice]]:
+    # Read before the model is, so that a change that is applied in between is in one or the other.
+    queued = await context.wait_for(context.feedback.with_status, alias, "queued")
+    revision = await context.wait_for(context.versions.open, alias)
+    model = revision.parent_model
+    asked, added = await intake.digest(
+        context, intake.read_examples, body, NewFeedback, model.schema, model.classes
+    )
+    check = partial(_check_rows, context, alias, revision, added, asked, busy=bool(queued))
+    return asked, await context.compute(check, heavy=asked.erase)
+
+
+def _check_rows(
+    context: Context,
+    alias: str,
+    revision: Revision,
+    added: Examples | None,
+    asked: NewFeedback,
+    *,
+    busy: bool,
+) -> list[Notice]:
+    """Gives the added rows' warnings."""
+    try:
+        edit = revision.edit(added, asked)
+    except (InvalidOption, InvalidData):
+        names_rows = asked.removes or asked.relabel or (added and added.lacking)
+        if busy and names_rows:  # a queued change may bring them
+            return []
+        raise
+    if asked.erase:
+        refuse_if_held(
+            context.versions, context.aliases, alias, revision.changed.rows.take(edit.gone)
+        )
+    return edit.added.warnings
+
+
+def _first(context: Context, identity: Identity) -> Change | None:
+    if change := context.feedback.requested(identity.key):
+        identity.check_repeats(change.request_digest, f"change {change.id}")
+    return change
+
+
+def _append(
+    context: Context, alias: str, asked: NewFeedback, body: Body, identity: Identity | None
+) -> Change:
+    options = {
+        "revision": asked.model_dump(exclude_unset=True, exclude=set(NewJob.model_fields)),
+        "record": asked.record_columns(),
+    }
+    with body.open() as file:
+        change = Change(alias=alias, body=file.read(), options=options)
+    change.follow_up = "erase" if asked.erase else "relearn" if asked.relearn else None
+    change.request_key, change.request_digest = identity or (None, None)
+    try:
+        return context.feedback.add(change)
+    except IntegrityError:
+        if identity and (first := _first(context, identity)):  # the same request won a race
+            return first
+        raise NotFound(f"The alias {alias!r} has been deleted.") from None

@@ -1,0 +1,103 @@
+"""The one way in which a stored model's rows are changed, for a model and for an alias alike.
+
+A revision is stored as a delta from its parent's base. Its record's task says what becomes of that:
+`delta` keeps it beside the base, and `fold`, `relearn` and `challenge` make a new base from both.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import orjson
+
+from engine.model import Model, TrainingOptions
+from engine.model.delta import Delta
+from engine.model.outcome import DataSummary
+from engine.options import Limits, parse
+from engine.reports.checks import with_warnings
+from engine.stored import artifact
+from engine.updates import ChangedRows, Edit, Examples, RevisionOptions, revised
+from engine.updates.changes import encoders_of
+from engine.updates.deltas import delta_between, largest_delta, on_base
+from service.registry import Record, new_id
+from service.registry.registry import StoredFile
+
+RevisionTask = Literal["delta", "fold", "relearn", "challenge"]
+
+
+@dataclass(frozen=True, eq=False)
+class Revision:
+    parent_id: str
+    parent_model: Model
+    base: Model
+    base_file: StoredFile
+    changed: ChangedRows
+    columns: Mapping[str, Any]  # its record's name and metadata
+
+    @classmethod
+    def of(cls, parent: Record, model: Model, base: Model, base_file: StoredFile) -> Self:
+        """With nothing changed yet."""
+        # The record has the options as they were asked, which an artifact of format 1 lacks.
+        options = parse(TrainingOptions, parent.options)
+        return cls(
+            parent_id=parent.id,
+            parent_model=model,
+            base=base,
+            base_file=base_file,
+            changed=ChangedRows(replace(model.rows(), warnings=[]), options),
+            columns={"name": parent.name, "caller_metadata": parent.caller_metadata},
+        )
+
+    def edit(self, added: Examples | None, asked: RevisionOptions) -> Edit:
+        return Edit.of(self.changed.rows, added, asked)
+
+    def after(self, edit: Edit, limits: Limits, columns: Mapping[str, Any]) -> Self:
+        changed = self.changed.after(edit, encoders_of(self.base), limits)
+        return replace(self, changed=changed, columns={**self.columns, **columns})
+
+    def with_rows_of(self, other: "Revision") -> Self:
+        """The other's rows, name and metadata, on this one's base."""
+        return replace(self, changed=on_base(self.base, other.changed), columns=other.columns)
+
+    @cached_property
+    def delta(self) -> Delta:
+        return delta_between(self.base, self.changed)
+
+    @property
+    def outgrows_base(self) -> bool:
+        return len(self.delta) > largest_delta(self.base)
+
+    @cached_property
+    def model(self) -> Model:
+        """The changed rows under the base's metric and rule."""
+        return with_warnings(revised(self.base, self.changed.rows, self.changed.options))
+
+    def check(self) -> None:
+        """Refuse rows with which the base's metric and rule cannot answer."""
+        revised(self.base, self.changed.rows, self.changed.options)
+
+    def write(self, path: Path) -> str:
+        """Gives the file's checksum."""
+        return artifact.write(path, delta=self.delta)
+
+    def record(self, task: RevisionTask, made_by: str | None = None) -> Record:
+        """It names the base, which is therefore kept even if the parent is deleted."""
+        rows = self.changed.rows
+        if task == "delta":  # nothing is left to learn, so its whole outcome is known
+            outcome: Any = self.model.outcome
+        else:
+            outcome = {"data": DataSummary.of(rows), "text_model": rows.schema.text_model}
+        return Record(
+            id=new_id("model"),
+            kind="model",
+            task=task,
+            parent=self.parent_id,
+            base=self.base_file.key,
+            base_checksum=self.base_file.checksum,
+            made_by=made_by,
+            options=self.changed.options.model_dump(),
+            outcome=orjson.loads(orjson.dumps(outcome)),
+            **self.columns,
+        )
