@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import engine
-from engine.tables.readers.quotes import find_strays
+from engine.tables.readers.delimited.quotes import find_strays
 from tests.engine.tables.reading import read, reread
 
 ROWS = [[str(n), "red" if n % 2 else "blue", str(10 * n)] for n in range(8)]
