@@ -7,7 +7,8 @@ from sklearn.metrics import roc_auc_score
 
 import engine
 from engine.reports.metric import MetricReport
-from engine.trends import boosting, links
+from engine.trends import links
+from engine.trends.lightgbm_export import export_forest
 from tests.samples import ask, customers, revise
 
 
@@ -21,9 +22,9 @@ def test_stored_trees_answer_as_lightgbm_does(width):
     objective = {1: "l2", 2: "binary", 4: "multiclass"}[width]
     settings = {"objective": objective, "num_class": width if width > 2 else 1, "verbose": -1}
     settings |= {"num_threads": 1, "min_data_per_group": 5}
-    booster = lightgbm.train(settings, lightgbm.Dataset(rows, y, categorical_feature=[2]), 15)
+    booster = lightgbm.train(settings, lightgbm.Dataset(rows, y, categorical_feature=[2]), 60)
     rows[::5, 1] = rows[::11, 2] = np.nan
-    forest = boosting._read(booster.model_to_string(), width)
+    forest = export_forest(booster, 60, width)
     assert len(forest.masks)
     forest.join([forest] * 2, np.array([0.25, 0.75])).add_to(scores := np.zeros((900, width)), rows)
     expected = booster.predict(rows, raw_score=True, num_threads=1).reshape(900, -1)
@@ -129,3 +130,10 @@ def test_a_blank_that_training_never_saw_is_the_commonest_category():
     model = engine.train(rows, price, task="regression", holdout=0)
     usual, blank = model.predict(pd.DataFrame({"state": ["a", None], "size": 0.0}))
     assert blank == usual == pytest.approx(10, abs=0.5)
+
+
+def test_a_booster_that_found_no_split_is_its_mean():
+    rows, settings = np.zeros((50, 1)), {"verbose": -1, "num_threads": 1}
+    booster = lightgbm.train(settings, lightgbm.Dataset(rows, np.arange(50.0)), 3)
+    export_forest(booster, 3, 1).add_to(scores := np.zeros((50, 1)), rows)
+    np.testing.assert_allclose(scores, 24.5)
