@@ -45,7 +45,6 @@ def configure() -> None:
     logging.captureWarnings(True)
     for name in ("service", "uvicorn.error"):
         logging.getLogger(name).setLevel(logging.INFO)
-    logging.getLogger("bs4").setLevel(logging.ERROR)  # it warns of every empty body
     queue = logging.getLogger("dbos")  # given no handler, it would add one of its own
     queue.handlers, queue.propagate = [handler], False
     queue.setLevel(logging.WARNING)

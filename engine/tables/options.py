@@ -42,7 +42,7 @@ class FileOptions(Options):
     @classmethod
     def _known(cls, encoding: str | None) -> str | None:
         try:
-            "a".encode(encoding or "utf-8")
+            b"\xff-\xff".decode(encoding or "utf-8", "ignore")
         except (LookupError, ValueError):
             raise ValueError("There is no such text encoding") from None
         return encoding

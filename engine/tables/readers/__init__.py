@@ -1,4 +1,13 @@
-"""One reader for each format, picked by what the bytes are, whatever they were called."""
+"""From bytes, or Python objects, to a `Table` of cells. Each format has one reader, which is picked
+by what the bytes are, whatever the file was called.
+
+    delimited/, workbook.py     CSV and xlsx, in which `sheet/` finds the table
+    json_rows.py, arff.py, libsvm.py
+                                the other formats of text, which `encodings.py` has decoded
+    arrow.py, arrays.py         Parquet, Arrow and NumPy
+    python.py                   matrices, records and data frames
+    other_files.py              what holds no table
+"""
 
 import gzip
 import io
@@ -9,8 +18,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-from bs4.dammit import UnicodeDammit
-
 from engine.errors import Unreadable
 from engine.notices import Remedy
 from engine.options import Limits
@@ -18,18 +25,24 @@ from engine.tables.cells.table import Table
 from engine.tables.columns.schema import Schema
 from engine.tables.options import FileOptions
 from engine.tables.readers import arff, arrays, arrow, delimited, json_rows, libsvm, workbook
+from engine.tables.readers.encodings import decode, encoding_of
 from engine.tables.readers.other_files import SIGNATURES, is_prose, not_a_table
 from engine.tables.readers.request import Request
 
+_HEAD = 2**16  # enough of a text to tell its format
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
+
+
+def _read_zip(file: IO[bytes], request: Request) -> Table:
+    return arrays.read_npz(file, request) if arrays.is_npz(file) else workbook.read(file, request)
+
+
 _BINARY: dict[bytes, Callable[[IO[bytes], Request], Table]] = {
     b"PAR1": arrow.read_parquet,
     b"ARROW1": arrow.read_file,
     b"\xff\xff\xff\xff": arrow.read_stream,
     b"\x93NUMPY": arrays.read_npy,
-    _ZIP: lambda file, request: (arrays.read_npz if arrays.is_npz(file) else workbook.read)(
-        file, request
-    ),
+    _ZIP: _read_zip,
 }
 _FILE_NAME = re.compile(r"[\w./~-]{1,200}\.(csv|tsv|xlsx|parquet|arrow|jsonl?|np[yz]|arff|gz)")
 _UNSUPPORTED = {
@@ -95,12 +108,17 @@ def _read_plain(file: IO[bytes], request: Request) -> tuple[Table, dict[str, Any
         if start.startswith(magic):
             with request.decoding("file"):
                 return reader(file, request), {}
+    return _read_text(file.read(), request)
 
-    encodings = [request.options.encoding] if request.options.encoding else []
-    decoded = UnicodeDammit(file.read(), encodings, user_encodings=["utf-8", "cp1252"])
-    text, encoding = decoded.unicode_markup or "", decoded.original_encoding
-    del decoded  # a large file's bytes go before its text is copied
-    head = text[:65_536]
+
+def _read_text(data: bytes, request: Request) -> tuple[Table, dict[str, Any]]:
+    encoding = request.options.encoding or encoding_of(data)
+    if "\0" in data[:_HEAD].decode(encoding, "ignore"):
+        advice = " If it is text, it has NUL bytes: set `encoding`, or remove them."
+        raise not_a_table("binary data in no known format", advice)
+    text = decode(data, encoding)
+    del data  # a large file's bytes go before its text is copied
+    head = text[:_HEAD]
     beside: dict[str, Any] = {}
     if not text or text.isspace():
         if request.rows_optional:
@@ -109,9 +127,6 @@ def _read_plain(file: IO[bytes], request: Request) -> tuple[Table, dict[str, Any
     if _FILE_NAME.fullmatch(head):
         remedy = Remedy("With curl", step="send_content")
         raise Unreadable("The body is a file's name, not its content.", remedies=[remedy])
-    if "\0" in head:
-        advice = " If it is text, it has NUL bytes: set `encoding`, or remove them."
-        raise not_a_table("binary data in no known format", advice)
     if json_rows.recognises(head):
         table, beside = json_rows.read(text, request)
     elif arff.recognises(head):
