@@ -7,7 +7,7 @@ import pytest
 
 import engine
 from tests.samples import blobs, csv_of
-from tests.server import assert_problem
+from tests.server import ENDLESS, assert_problem, until
 
 X, y = blobs(40)
 IDS = [f"row-{number}" for number in range(40)]
@@ -164,11 +164,23 @@ def test_a_child_outlives_its_parent_and_nothing_stored_holds_the_removed_row(se
     child = server.get(queued.json(), wait=60)
     assert (child["status"], child["parent"]) == ("ready", first["id"])
     assert server.predict(child, X[:3])["predictions"] == LABELS[:3]
+    until(lambda: not any(first["id"] in path.name for path in server.files()))  # the job's base
     kept = [server.http.get(f"/models/{child['id']}{part}").content for part in ("", "/artifact")]
     for path in (*server.files(), *server.data_dir.glob("*.db*"), server.folder / "log"):
         with suppress(FileNotFoundError):  # a job's draft
             kept.append(path.read_bytes())
     assert not any(mark in content for mark in marks for content in kept)
+
+
+def test_cancelling_a_child_removes_the_file_of_its_deleted_parent(server):
+    first = server.train(X, LABELS, "rca")
+    blocker = server.learning(server.submit(X, LABELS, **ENDLESS))
+    queued = send(server, first, {"wait": 0}, json={"remove_rows": [0]}).json()
+    server.http.delete(f"/models/{first['id']}")
+    assert server.artifact(first)
+    server.http.post(f"/models/{queued['id']}/cancel")
+    server.http.delete(f"/models/{blocker}")
+    assert not any(first["id"] in path.name for path in server.stored())
 
 
 @pytest.mark.slow

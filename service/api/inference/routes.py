@@ -11,17 +11,9 @@ from service.api.core.context import Context
 from service.api.inference import outputs, schemas
 from service.api.inference.compression import receive_plain
 from service.api.inference.inputs import JSON_LENGTH, read_question
-from service.api.openapi.operations import (
-    BINARY,
-    MODEL_ERRORS,
-    answers_with,
-    errors,
-    takes_json,
-)
+from service.api.openapi.operations import BINARY, MODEL_ERRORS, answers_with, errors, takes_json
 from service.api.requests.access import PREDICT, PUBLIC, READ, authorize_evidence
-from service.api.requests.dependencies import (
-    AppContext,
-)
+from service.api.requests.dependencies import AppContext
 from service.api.responses.answers import answer
 from service.cache import Served
 from service.errors import NotFound, NotReady

@@ -5,28 +5,14 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from service.api.core import aliases
-from service.api.core.options import (
-    NewAlias,
-)
-from service.api.openapi.operations import (
-    answers_with,
-    errors,
-    takes_json,
-)
+from service.api.core.options import NewAlias
+from service.api.openapi.operations import answers_with, errors, takes_json
 from service.api.requests.access import READ, WRITE
 from service.api.requests.bodies import receive_document
-from service.api.requests.dependencies import (
-    AliasName,
-    AppContext,
-    IfMatch,
-    IfMatchOrAbsent,
-)
+from service.api.requests.dependencies import AliasName, AppContext, IfMatch, IfMatchOrAbsent
 from service.api.requests.queries import NO_OPTIONS
 from service.api.responses.answers import answer
-from service.api.responses.schemas import (
-    AliasList,
-    AliasView,
-)
+from service.api.responses.schemas import AliasList, AliasView
 from service.registry import Alias
 
 router = APIRouter(prefix="/aliases", tags=["aliases"])

@@ -8,26 +8,13 @@ from engine.reports.history import HistoryReport
 from engine.reports.importance import Importance
 from engine.reports.margins import MarginReport, margin_values
 from engine.reports.metric import MetricReport
-from service.api.core.options import (
-    BoundOptions,
-    MarginOptions,
-)
-from service.api.openapi.operations import (
-    CSV,
-    MODEL_ERRORS,
-    SVG,
-    answers_with,
-)
+from service.api.core.options import BoundOptions, MarginOptions
+from service.api.openapi.operations import CSV, MODEL_ERRORS, SVG, answers_with
 from service.api.requests.access import READ
-from service.api.requests.dependencies import (
-    Accept,
-    ReadyModel,
-)
+from service.api.requests.dependencies import Accept, ReadyModel
 from service.api.requests.queries import NO_OPTIONS, InQuery
 from service.api.responses.answers import answer, drawing, preferred
-from service.api.responses.schemas import (
-    Margins,
-)
+from service.api.responses.schemas import Margins
 from service.api.responses.spreadsheets import csv_suspects
 from service.web import plots
 

@@ -5,11 +5,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from service.api.core import jobs, submission
-from service.api.core.options import (
-    Listing,
-    NewComparison,
-    Waiting,
-)
+from service.api.core.options import Listing, NewComparison, Waiting
 from service.api.openapi.operations import (
     EXAMPLE_ROWS,
     SVG,
@@ -20,18 +16,11 @@ from service.api.openapi.operations import (
 )
 from service.api.requests.access import READ, WRITE
 from service.api.requests.bodies import receive
-from service.api.requests.dependencies import (
-    AppContext,
-    Id,
-    RequestKey,
-)
+from service.api.requests.dependencies import AppContext, Id, RequestKey
 from service.api.requests.queries import NO_OPTIONS, InQuery
 from service.api.responses.answers import answer, drawing
 from service.api.responses.jobs import accepted, job_view
-from service.api.responses.schemas import (
-    ComparisonPage,
-    ComparisonView,
-)
+from service.api.responses.schemas import ComparisonPage, ComparisonView
 from service.registry import Record
 from service.web import plots
 

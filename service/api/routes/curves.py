@@ -3,15 +3,9 @@
 from fastapi import APIRouter, Response
 
 from engine.reports.curve import Curve, CurveOptions
-from service.api.openapi.operations import (
-    MODEL_ERRORS,
-    SVG,
-    answers_with,
-)
+from service.api.openapi.operations import MODEL_ERRORS, SVG, answers_with
 from service.api.requests.access import READ
-from service.api.requests.dependencies import (
-    ReadyModel,
-)
+from service.api.requests.dependencies import ReadyModel
 from service.api.requests.queries import InQuery
 from service.api.responses.answers import answer, drawing
 from service.web import plots

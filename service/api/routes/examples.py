@@ -6,30 +6,15 @@ from fastapi import APIRouter, Request, Response
 
 from engine.reports.rows import RowPage
 from service.api.core import jobs, submission
-from service.api.core.options import (
-    NewExamples,
-    RowListing,
-)
-from service.api.openapi.operations import (
-    EXAMPLE_ROWS,
-    MODEL_ERRORS,
-    job_responses,
-    takes_rows,
-)
+from service.api.core.options import NewExamples, RowListing
+from service.api.openapi.operations import EXAMPLE_ROWS, MODEL_ERRORS, job_responses, takes_rows
 from service.api.requests.access import READ, WRITE
 from service.api.requests.bodies import receive
-from service.api.requests.dependencies import (
-    AppContext,
-    Id,
-    ReadyModel,
-    RequestKey,
-)
+from service.api.requests.dependencies import AppContext, Id, ReadyModel, RequestKey
 from service.api.requests.queries import InQuery
 from service.api.responses.answers import answer
 from service.api.responses.jobs import accepted
-from service.api.responses.schemas import (
-    ModelView,
-)
+from service.api.responses.schemas import ModelView
 from service.api.routes.models import model_view
 
 router = APIRouter(prefix="/models/{id}", tags=["examples"])

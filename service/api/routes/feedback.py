@@ -8,29 +8,15 @@ from pydantic import BaseModel
 
 from engine.tables import Notice
 from service.api.core import feedback
-from service.api.core.options import (
-    NewFeedback,
-    Waiting,
-)
-from service.api.openapi.operations import (
-    EXAMPLE_ROWS,
-    errors,
-    takes_rows,
-)
+from service.api.core.options import NewFeedback, Waiting
+from service.api.openapi.operations import EXAMPLE_ROWS, errors, takes_rows
 from service.api.requests.access import READ, WRITE
 from service.api.requests.bodies import receive
-from service.api.requests.dependencies import (
-    AliasName,
-    AppContext,
-    IfMatch,
-    RequestKey,
-)
+from service.api.requests.dependencies import AliasName, AppContext, IfMatch, RequestKey
 from service.api.requests.queries import InQuery
 from service.api.responses.answers import answer
 from service.api.responses.problems import problem, refusal
-from service.api.responses.schemas import (
-    Problem,
-)
+from service.api.responses.schemas import Problem
 from service.registry import Change
 from service.registry.records import ChangeStatus
 

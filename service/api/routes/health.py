@@ -15,18 +15,11 @@ from prometheus_client.registry import Collector
 
 from service import metrics
 from service.api.core.context import Context
-from service.api.openapi.operations import (
-    TEXT,
-    answers_with,
-)
+from service.api.openapi.operations import TEXT, answers_with
 from service.api.requests.access import METRICS, PUBLIC
-from service.api.requests.dependencies import (
-    AppContext,
-)
+from service.api.requests.dependencies import AppContext
 from service.api.responses.answers import answer
-from service.api.responses.schemas import (
-    Health,
-)
+from service.api.responses.schemas import Health
 from service.registry import OUTAGES, Kind, Status
 
 router = APIRouter(tags=["health"])

@@ -7,11 +7,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
 from service.api.core import jobs, submission
-from service.api.core.options import (
-    ModelListing,
-    ModelQuery,
-    NewModel,
-)
+from service.api.core.options import ModelListing, ModelQuery, NewModel
 from service.api.openapi.operations import (
     BINARY,
     EXAMPLE_ROWS,
@@ -23,20 +19,11 @@ from service.api.openapi.operations import (
 )
 from service.api.requests.access import READ, WRITE
 from service.api.requests.bodies import receive
-from service.api.requests.dependencies import (
-    AppContext,
-    Id,
-    RequestKey,
-)
+from service.api.requests.dependencies import AppContext, Id, RequestKey
 from service.api.requests.queries import NO_OPTIONS, InQuery
 from service.api.responses.answers import answer
 from service.api.responses.jobs import accepted, job_view
-from service.api.responses.schemas import (
-    LONG_FIELDS,
-    AnyModelView,
-    ModelPage,
-    ModelView,
-)
+from service.api.responses.schemas import LONG_FIELDS, AnyModelView, ModelPage, ModelView
 from service.registry import Record
 
 router = APIRouter(prefix="/models", tags=["models"])

@@ -9,15 +9,9 @@ from pydantic import BaseModel, Field
 
 from engine.options import Options
 from service.api.core.context import Context
-from service.api.openapi.operations import (
-    SVG,
-    answers_with,
-)
+from service.api.openapi.operations import SVG, answers_with
 from service.api.requests.access import READ
-from service.api.requests.dependencies import (
-    AliasName,
-    AppContext,
-)
+from service.api.requests.dependencies import AliasName, AppContext
 from service.api.requests.queries import NO_OPTIONS, InQuery
 from service.api.responses.answers import answer, drawing
 from service.registry.history import error_of

@@ -14,28 +14,13 @@ from engine.reports.scores import EvaluateOptions
 from engine.tables import FileOptions, Rows
 from service.api.core import intake
 from service.api.core.context import Context
-from service.api.openapi.operations import (
-    CSV,
-    EXAMPLE_ROWS,
-    MODEL_ERRORS,
-    answers_with,
-    takes_rows,
-)
+from service.api.openapi.operations import CSV, EXAMPLE_ROWS, MODEL_ERRORS, answers_with, takes_rows
 from service.api.requests.access import PREDICT, READ, authorize_evidence
 from service.api.requests.bodies import receive
-from service.api.requests.dependencies import (
-    Accept,
-    AppContext,
-    Id,
-    ReadyModel,
-)
+from service.api.requests.dependencies import Accept, AppContext, Id, ReadyModel
 from service.api.responses import vectors
 from service.api.responses.answers import answer, preferred
-from service.api.responses.schemas import (
-    AnyScores,
-    Points,
-    Predictions,
-)
+from service.api.responses.schemas import AnyScores, Points, Predictions
 from service.api.responses.spreadsheets import csv_answer
 
 router = APIRouter(prefix="/models/{id}", tags=["predictions"], responses=MODEL_ERRORS)
@@ -106,9 +91,10 @@ async def transform(
 async def evaluate(request: Request, context: AppContext, model: ReadyModel) -> Response:
     """Scores on labelled rows of your own."""
     model.needs_labels("A score on labelled rows")
-    known = model.schema, model.classes
     async with receive(request, context) as body:
-        options, data = await intake.digest(context, intake.read_labelled_rows, body, *known)
+        options, data = await intake.digest(
+            context, intake.read_labelled_rows, body, model.schema, model.classes
+        )
     scored = partial(scores.evaluate, model, data, options, context.settings)
     return await context.compute(lambda: answer(vars(scored())), heavy=True)
 

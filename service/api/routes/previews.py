@@ -6,20 +6,13 @@ from pydantic import BaseModel
 from engine.model.outcome import DataSummary
 from engine.tables import Notice, TableOptions
 from service.api.core import intake
-from service.api.openapi.operations import (
-    EXAMPLE_ROWS,
-    takes_rows,
-)
+from service.api.openapi.operations import EXAMPLE_ROWS, takes_rows
 from service.api.requests.access import WRITE
 from service.api.requests.bodies import receive
-from service.api.requests.dependencies import (
-    AppContext,
-)
+from service.api.requests.dependencies import AppContext
 from service.api.responses.answers import answer
 from service.api.responses.problems import problem
-from service.api.responses.schemas import (
-    Problem,
-)
+from service.api.responses.schemas import Problem
 
 router = APIRouter(prefix="/previews", tags=["models"])
 

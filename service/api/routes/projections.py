@@ -5,14 +5,9 @@ from pydantic import Field
 
 from engine.options import Options
 from engine.reports.projection import Projection
-from service.api.openapi.operations import (
-    MODEL_ERRORS,
-)
+from service.api.openapi.operations import MODEL_ERRORS
 from service.api.requests.access import READ
-from service.api.requests.dependencies import (
-    AppContext,
-    ReadyModel,
-)
+from service.api.requests.dependencies import AppContext, ReadyModel
 from service.api.requests.queries import InQuery
 from service.api.responses.answers import answer
 

@@ -12,20 +12,10 @@ from engine.options import Limits, Options, parse
 from engine.tables import Label, Notice, Rows, Schema, from_python, parse_json
 from service.api.core import intake
 from service.api.core.body import Body
-from service.api.openapi.operations import (
-    MODEL_ERRORS,
-    answers_with,
-    takes_json,
-    takes_rows,
-)
+from service.api.openapi.operations import MODEL_ERRORS, answers_with, takes_json, takes_rows
 from service.api.requests.access import PREDICT, READ
 from service.api.requests.bodies import receive
-from service.api.requests.dependencies import (
-    Accept,
-    AppContext,
-    Id,
-    ReadyModel,
-)
+from service.api.requests.dependencies import Accept, AppContext, Id, ReadyModel
 from service.api.requests.queries import NO_OPTIONS
 from service.api.responses import vectors
 from service.api.responses.answers import answer
