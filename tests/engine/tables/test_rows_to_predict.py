@@ -1,11 +1,14 @@
 """Later rows are read as training's were, alone or in a batch."""
 
+import json
+from collections import Counter
 from dataclasses import replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
-from hypothesis import example, given
+from hypothesis import given
 from hypothesis import strategies as st
 
 import engine
@@ -113,30 +116,54 @@ def test_thousands_of_bad_dates_each_get_an_error():
     assert rows.errors[-1].detail.startswith("Row 5000, column 'c': 'bad 4999' is not a date")
 
 
-CELLS = st.sampled_from(
-    [0, 3, -2.5, True, None, 1e200, "3", "3.0", "red", "Red ", "NA", "", "new", [1]]
-)
-
-
-@given(st.lists(st.lists(CELLS, min_size=4, max_size=4), min_size=1, max_size=2), st.booleans())
-@example([[3, None, "red", 3]], True)
-def test_plain_rows_are_read_the_quick_way_as_they_are_the_general_way(rows, as_records):
-    schema = _mixed_schema()
-    rows = [dict(zip(schema.names, row, strict=True)) for row in rows] if as_records else rows
-    quick = schema.read_plain(rows)
-    assert quick is not None or rows != [{"a": 3, "b": None, "c": "red", "d": 3}]
-    if quick is not None:
-        # Arrow columns, which no shortcut takes.
-        table = from_python(rows)
-        columns = [as_typed(c).values if as_typed(c) else as_text(c) for c in table.columns]
-        general = schema.read(replace(table, columns=columns))
-        np.testing.assert_array_equal(quick.values.dense, general.values.dense)
-        assert general.warnings == []
+NUMBERS = st.integers(-(2**63), 2**63) | st.floats(-1e100, 1e100) | st.booleans()
+# For each feature, the cells that need no reading.
+PLAIN = {
+    "number": NUMBERS,
+    "gappy": NUMBERS | st.none(),
+    "flag": st.booleans(),
+    "colour": st.sampled_from(["red", "blue"]),
+    "code": st.sampled_from([0, 3, "3"]),
+}
+AWKWARD = [None, True, -2.5, 3.0, 7, 1e200, 10**400, "3.0", "1,5", "Red ", "NA", "", "new", [1]]
 
 
 @cache
-def _mixed_schema():
-    records = [
-        {"a": n, "b": n % 3 or None, "c": ["red", "blue"][n % 2], "d": n % 4} for n in range(12)
-    ]
-    return engine.train(records, [0, 1] * 6, algorithm="euclidean", categorical=["d"]).schema
+def schema_of(names):
+    rows = [[n, n % 3 or None, n > 5, ["red", "blue"][n % 2], n % 4, n % 2] for n in range(12)]
+    records = [dict(zip([*PLAIN, "y"], row, strict=True)) for row in rows]
+    records = [{name: record[name] for name in (*names, "y")} for record in records]
+    return read(json.dumps(records), categorical=list({"code"} & {*names})).schema
+
+
+def assert_read_alike(schema, rows, quick):
+    """With the columns in Arrow's form, which no shortcut takes."""
+    table = from_python(rows)
+    columns = [typed.values if (typed := as_typed(c)) else as_text(c) for c in table.columns]
+    general = schema.read(replace(table, columns=columns))
+    np.testing.assert_array_equal(quick.values.dense, general.values.dense)
+    assert (quick.ids, quick.warnings) == (general.ids, general.warnings)
+
+
+@pytest.mark.parametrize("as_records", [False, True])
+@pytest.mark.parametrize("names", [tuple(PLAIN), ("number", "gappy")])
+@given(st.lists(st.fixed_dictionaries(PLAIN), min_size=1, max_size=3))
+def test_plain_rows_are_read_the_quick_way_as_they_are_the_general_way(names, as_records, drawn):
+    schema = schema_of(names)
+    records = [{name: row[name] for name in reversed(names)} for row in drawn]
+    rows = records if as_records else [[row[name] for name in names] for row in drawn]
+    quick = schema.read_plain(rows)
+    assert quick is not None
+    assert_read_alike(schema, rows, quick)
+
+
+def test_the_quick_way_takes_an_awkward_cell_only_if_it_reads_it_alike():
+    schema, compared = schema_of(tuple(PLAIN)), []
+    plain = {"number": 1.5, "gappy": 2, "flag": True, "colour": "red", "code": 3}
+    for name, cell in product(PLAIN, AWKWARD):
+        rows = [plain | {name: cell}]
+        if (quick := schema.read_plain(rows)) is not None:
+            assert_read_alike(schema, rows, quick)
+            compared.append(name)
+    # Four of the cells are numbers of a fit size, and one column may be blank.
+    assert Counter(compared) == {"number": 4, "gappy": 5, "flag": 4}
