@@ -73,7 +73,14 @@ def _text_block(packed: Plain, column: int) -> tuple[Plain, Floats]:
     return _as("texts", {"pool": _as("text_pool", pool), "places": np.arange(count)}), lengths
 
 
-_CHANGED_IN_3: dict[str, Callable[[Plain], Plain]] = {"dataset": _dataset_in_blocks}
+def _feature_without_optional(old: Plain) -> Plain:
+    return {key: value for key, value in old.items() if key != "optional"}
+
+
+_CHANGED_IN_3: dict[str, Callable[[Plain], Plain]] = {
+    "feature": _feature_without_optional,
+    "dataset": _dataset_in_blocks,
+}
 MIGRATIONS: dict[int, Callable[[Plain], Plain]] = {1: _from_format_1, 2: _from_format_2}
 
 

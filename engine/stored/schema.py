@@ -157,7 +157,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     ),
     "feature": (
         Feature,
-        "name position type categories unit clock century placeholders complete optional",
+        "name position type categories unit clock century placeholders complete",
     ),
     "ignored": (Ignored, "name reason finding remedies"),
     "format": (

@@ -45,10 +45,6 @@ def is_date(cell: str, pattern: str | None = None) -> bool:
     return any(parse(cell, order, pattern) is not None for order in ORDERS)
 
 
-def names_zone(cell: str) -> bool:
-    return cell.rpartition(" ")[2].upper() in _ZONES
-
-
 def century_of(cells: list[str], pattern: str | None) -> int:
     """The first of the hundred years that have these dates in their middle."""
 

@@ -24,7 +24,6 @@ class Feature:
     century: int = POSIX_CENTURY  # the first of the hundred years that two digits can mean
     placeholders: list[str] = field(default_factory=list)  # words that stand for a missing value
     complete: bool = False  # whether training never saw it blank
-    optional: bool = False  # the first release ignored such a column, so rows may lack it
 
     def codes(self, categories: list[str]) -> list[int]:
         return [self._codes.get(each, self._codes.get(fold(each), UNSEEN)) for each in categories]

@@ -1,7 +1,6 @@
 """What each column of a training table is: a kind of feature, or something to leave out."""
 
 import re
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -62,13 +61,8 @@ def infer(conventions: Conventions, position: int) -> str:
 
 
 def feature_of(conventions: Conventions, position: int, kind: str) -> Feature:
-    table = conventions.table
-    feature = COLUMN_TYPES[kind].fit(conventions, Feature(table.name(position), position, kind))
-    # The first release took a form that it did not know for categories, unless most cells differed.
-    ignored = feature.name.casefold() == "id" or (
-        feature.optional and _reason_to_ignore_text(conventions, position, feature.name) is not None
-    )
-    return replace(feature, optional=ignored and not table.features_only)
+    feature = Feature(name=conventions.table.name(position), position=position, type=kind)
+    return COLUMN_TYPES[kind].fit(conventions, feature)
 
 
 def _kind_of_id(conventions: Conventions, position: int, kind: str) -> str:

@@ -79,7 +79,7 @@ class Schema:
             sources[[error.row for error in errors]] = table.rows
             values = Values.concatenate([values, self._blank(1)])[sources]
         warnings = [*table.warnings, *conventions.warnings, *self._unseen(values.dense)]
-        warnings += self._filled(table, positions, values.dense, errors)
+        warnings += self._filled(table, values.dense, errors)
         return Rows(values, ids, warnings, errors)
 
     def read_plain(self, rows: list[Any]) -> Rows | None:
@@ -170,7 +170,7 @@ class Schema:
             and not (self.named and table.names)
         ):
             return self.label_position
-        if not (self.named or table.features_only) and table.width - 1 in self.widths:
+        if not (self.named or table.features_only) and table.width - 1 == len(self.features):
             return default_label(table, list(range(table.width)))
         raise InvalidData(
             f"The rows lack the label {self.label!r}. Send `y`, or name it in `label`."
@@ -196,11 +196,6 @@ class Schema:
         return all(feature.type in ("number", "boolean") for feature in self.features)
 
     @cached_property
-    def widths(self) -> tuple[int, int]:
-        """How many features rows with no names may have: all, or all but the optional ones."""
-        return len(self.features), sum(not feature.optional for feature in self.features)
-
-    @cached_property
     def _plain(self) -> bool:
         return self.all_numbers and not any(feature.unit for feature in self.features)
 
@@ -211,29 +206,23 @@ class Schema:
         return {name: lengths[name] for name in used if name not in self.names}
 
     def _locate(self, table: Table) -> Sequence[int | None]:
+        """Each feature's position in the table, by its name or else by the table's width."""
         if table.names is not None:
             places = table.find(self.names)
-            pairs = zip(self.features, places, strict=True)
-            absent = [feature.name for feature, at in pairs if at is None and not feature.optional]
-            # A record may leave a column out whether or not the others in its batch have it.
-            may_lack = not absent or (self.named and table.of_records)
-            if may_lack and any(at is not None for at in places):
-                return places
-            if absent and table.omitted.keys() >= {*absent}:
-                return places
-            if self.named and len(table.errors) == table.rows:
+            absent = [name for name, at in zip(self.names, places, strict=True) if at is None]
+            if table.omitted.keys() >= set(absent):
                 return places
             if self.named:
-                names = listed([*map(repr, absent or self.names)])
+                # A record may leave a column out whether or not the others in its batch have it.
+                partial_records = table.of_records and len(absent) < len(places)
+                if partial_records or len(table.errors) == table.rows:
+                    return places
                 raise InvalidData(
-                    f"The rows lack a column that the model needs: {names}.",
-                    column=(absent or self.names)[0],
+                    f"The rows lack a column that the model needs: {listed([*map(repr, absent)])}.",
+                    column=absent[0],
                 )
         if table.width == len(self.features):
             return list(range(table.width))
-        if table.width == self.widths[1]:
-            following = iter(range(table.width))
-            return [None if feature.optional else next(following) for feature in self.features]
         if table.width == self.width:
             return [feature.position for feature in self.features]
         if self.label_position is not None and table.width == self.width - 1:
@@ -249,23 +238,14 @@ class Schema:
             cells = None if at is None else table.columns[at]
         return None if cells is None else Ids.of(cells, "id", table.format)
 
-    def _filled(
-        self,
-        table: Table,
-        positions: Sequence[int | None],
-        values: Floats,
-        errors: Sequence[RowError],
-    ) -> list[Notice]:
+    def _filled(self, table: Table, values: Floats, errors: Sequence[RowError]) -> list[Notice]:
         if not np.isnan(values).any():
             return []
         blank = np.isnan(values)
         blank[[error.row for error in errors]] = False
         # Beside a key that the model does not know, any blank may be a misspelling.
-        strange = table.of_records and self.strangers(table)
-        blank &= [
-            feature.complete or bool(strange) or (feature.optional and at is None)
-            for feature, at in zip(self.features, positions, strict=True)
-        ]
+        if not (table.of_records and self.strangers(table)):
+            blank &= [feature.complete for feature in self.features]
         return self.warn_of_filling(blank)
 
     def warn_of_filling(self, blank: Bools) -> list[Notice]:

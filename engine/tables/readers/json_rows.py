@@ -98,7 +98,7 @@ def _table(document: dict[str, Any], request: Request) -> Table:
         if names is not None and not all(isinstance(name, str) for name in names):
             raise InvalidData("`feature_names` must be a list of texts.")
         if request.skip_errors and (trained := request.trained):
-            widths = [*trained.widths, trained.width, trained.width - 1]
+            widths = [len(trained.features), trained.width, trained.width - 1]
             return from_uneven_rows(rows, names, widths).with_beside(**beside)
         return from_rows(rows, names).with_beside(**beside)
     if records is not None and rows is None:

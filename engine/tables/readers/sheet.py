@@ -233,7 +233,7 @@ def tidy(body: Body, heading: Heading, format: Format, request: Request) -> Tabl
     ]
     if not names:
         trained = request.trained
-        fits = trained is not None and len(columns) in (*trained.widths, trained.width - 1)
+        fits = trained is not None and len(columns) in (len(trained.features), trained.width - 1)
         kept = list(range(len(columns) if fits else max(kept, default=-1) + 1))
     warnings = heading.warnings
     if request.trained and not filled[: np.flatnonzero(filled).max(initial=0)].all():

@@ -5,7 +5,17 @@ import pytest
 from engine.errors import Unreadable
 from tests.engine.tables.reading import labels, read
 
-WESTERN = ["café", "à", "Århus", "Grüße", "€5 off", "it’s", "•••• 12 ••••••", "«\u00a0été\u00a0»", "äöüß"]
+WESTERN = [
+    "café",
+    "à",
+    "Århus",
+    "Grüße",
+    "€5 off",
+    "it’s",
+    "•••• 12 ••••••",
+    "«\u00a0été\u00a0»",
+    "äöüß",
+]
 
 
 def table(words, rows=2, name="n"):

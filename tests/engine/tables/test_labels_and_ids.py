@@ -2,13 +2,12 @@
 
 import json
 
-import numpy as np
 import pytest
 
 import engine
 from engine.tables.labels.classes import find_labels
 from engine.updates.rows import rows_named
-from tests.engine.tables.reading import column, labels, read, reread, warned
+from tests.engine.tables.reading import labels, read, reread
 
 
 def labelled(cells):
@@ -60,19 +59,6 @@ def test_a_numeric_id_with_a_blank_is_no_feature(name):
     assert read(f"{name},n,y\n" + "".join(rows)).schema.names == ["n"]
 
 
-def test_a_column_named_id_with_few_values_is_a_category_that_rows_may_lack():
+def test_a_column_named_id_with_few_values_is_a_category():
     data = read("ID,n,y\n" + "passport,1,a\nlicence,2,b\n" * 10)
     assert data.schema.features[0].categories == ["licence", "passport"]
-    for content in "n\n2\n", {"X": [[2]]}, [{"n": 2}]:
-        rows = reread(data, content)
-        np.testing.assert_array_equal(rows.values.dense, [[np.nan, 2]])
-        assert warned(rows) == [("filled_missing", ["ID"])]
-
-
-def test_only_a_column_that_was_once_ignored_is_optional():
-    def optional(cells):
-        return column(cells).schema.features[0].optional
-
-    assert optional([f"PT{seconds}S" for seconds in range(30)])
-    assert not optional(["5 min", "10 min"] * 15)
-    assert not optional([f"${amount}" for amount in range(30)])

@@ -95,8 +95,8 @@ def test_text_mixes_with_other_columns_in_a_regression():
     first = ask(model, [row], "reasons")["reasons"][0]["effects"][0]
     assert (first["column"], first["value"]) == ("review", row["review"])
     assert first["effect"] == pytest.approx(1, abs=0.4)
-    absent = ask(model, [[1.0, "a"]])  # as for the first release, which left the text out
-    assert absent["warnings"][0].columns == ["review"]
+    with pytest.raises(engine.InvalidData, match="have 2 columns, but the model has 3"):
+        ask(model, [[1.0, "a"]])
 
 
 def test_names_and_addresses_count_only_when_named_and_then_by_their_spelling():

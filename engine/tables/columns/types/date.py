@@ -28,7 +28,6 @@ def fit(conventions: Conventions, feature: Feature) -> Feature:
         feature,
         century=dates.century_of(cells, pattern),
         placeholders=placeholders(sample, lambda cell: dates.is_date(cell, pattern)),
-        optional=feature.optional or bool(months) or any(map(dates.names_zone, cells)),
     )
 
 

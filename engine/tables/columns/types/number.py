@@ -54,7 +54,6 @@ def fit(conventions: Conventions, feature: Feature) -> Feature:
         unit=unit,
         clock="m:ss" if {1, 2} <= colons else "h:mm",
         placeholders=placeholders(sample, lambda cell: units.split(cell) is not None),
-        optional=feature.optional or not mostly(sample, numbers.is_number),
     )
 
 

@@ -1,7 +1,6 @@
 """A column of free text, which is read into a block of its own."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -32,7 +31,7 @@ def recognises(sample: pa.ChunkedArray, conventions: Conventions) -> bool:
 
 
 def fit(conventions: Conventions, feature: Feature) -> Feature:
-    return replace(feature, optional=True)
+    return feature
 
 
 def read(conventions: Conventions, position: int, feature: Feature) -> Texts:
