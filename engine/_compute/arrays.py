@@ -83,5 +83,5 @@ def sample(rows: int, most: int, seed: int = 0) -> Ints:
 
 
 def shuffled(rows: int, seed: int = 0) -> Ints:
-    """Each `sample` is a first part of this."""
+    """The rows in a random order, of which every `sample` with this seed is a prefix."""
     return np.random.default_rng(seed).permutation(rows)

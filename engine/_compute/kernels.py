@@ -2,6 +2,8 @@
 
 numba judges a cached kernel by its own file alone, and would miss a change to a function that it
 inlines. So the cache's folder is named after the sources of all the kernels together.
+
+The cache locator and `_nrt` have no public equivalent, so pyproject.toml pins numba's version.
 """
 
 import hashlib
@@ -24,7 +26,8 @@ _SHARED = ("_compute", "neighbors")  # folders whose constants and types are com
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that runs without the GIL."""
-    usual, numba.config.CACHE_LOCATOR_CLASSES = numba.config.CACHE_LOCATOR_CLASSES, _LOCATOR
+    usual = numba.config.CACHE_LOCATOR_CLASSES
+    numba.config.CACHE_LOCATOR_CLASSES = _LOCATOR
     try:
         cached = cache_folder() is not None
         return numba.njit(function, nogil=True, cache=cached, error_model="numpy", **options)
@@ -46,16 +49,19 @@ def inner(function: Function) -> Function:
 
 @cache
 def cache_folder() -> Path | None:
-    """In the first place that can be written. With none, each process compiles for itself."""
+    """The cache's folder, in the first place that can be written. With none,
+    each process compiles for itself."""
     root, digest = Path(__file__).parents[1], hashlib.sha256()
     for path in sorted(root.rglob("*.py")):
-        if __name__.encode() in (source := path.read_bytes()) or path.parent.name in _SHARED:
+        source = path.read_bytes()
+        if __name__.encode() in source or path.parent.name in _SHARED:
             digest.update(source)
     personal = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
     chosen = numba.config.CACHE_DIR and Path(numba.config.CACHE_DIR).absolute()
     for place in (chosen, root / "__pycache__", personal):
         with suppress(OSError):
-            if (folder := Path(place, f"nearmargin-{digest.hexdigest()[:16]}")).is_absolute():
+            folder = Path(place, f"nearmargin-{digest.hexdigest()[:16]}")
+            if folder.is_absolute():
                 folder.mkdir(parents=True, exist_ok=True)
                 TemporaryFile(dir=folder).close()
                 return folder

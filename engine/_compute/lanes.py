@@ -45,7 +45,9 @@ def _operation(result: Any, emit: Callable[..., Any]) -> Any:
 
 def _arithmetic(symbol: Any, instruction: str) -> None:
     # "contract" lets a multiplication and an addition fuse.
-    apply = _operation(_lanes, lambda ir, a, b: getattr(ir, instruction)(a, b, flags=["contract"]))
+    apply = _operation(
+        _lanes, lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"])
+    )
     overload(symbol)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == _lanes else None)
 
 
@@ -58,7 +60,9 @@ def _comparison(symbol: str) -> Any:
 
 
 def _selection(symbol: str) -> Any:
-    return _operation(_lanes, lambda ir, a, b: ir.select(ir.fcmp_ordered(symbol, a, b), a, b))
+    return _operation(
+        _lanes, lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
+    )
 
 
 _arithmetic(operator.add, "fadd")

@@ -1,4 +1,4 @@
-"""Work that is left until it is asked for, and then kept for as long as its subject lives."""
+"""Caching a function's results for as long as its first argument lives."""
 
 import functools
 import threading
@@ -13,13 +13,13 @@ _MOST_KEPT = 16  # results of one function for one model
 
 def remembered(work: Work) -> Work:
     """For a function of a model or of rows, whose other arguments are told apart by their `repr`.
-    Its result must not refer to the first. Of many first requests, one does the work."""
+    Its result must not refer to the first. Concurrent callers wait for one computation."""
     memos: WeakKeyDictionary[Any, tuple[dict[str, Any], threading.RLock]] = WeakKeyDictionary()
 
     @functools.wraps(work)
     def recall(model: Any, *args: Any) -> Any:
-        results, turn = memos.setdefault(model, ({}, threading.RLock()))
-        with turn:
+        results, lock = memos.setdefault(model, ({}, threading.RLock()))
+        with lock:
             key = repr(args)
             results[key] = results.pop(key) if key in results else work(model, *args)
             if len(results) > _MOST_KEPT:

@@ -37,7 +37,7 @@ def _map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     one. So does work that is already on the pool, which would otherwise wait for itself."""
     if len(items) < 2 or hasattr(_thread, "pooled"):
         return list(map(work, items))
-    if not hasattr(_thread, "urgent"):
+    if not hasattr(_thread, "skips_queue"):
         return list(_pool().map(work, items))
     offered = [_pool().submit(work, item) for item in items[1:]]
     first = work(items[0])
@@ -48,15 +48,15 @@ def _map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
 @contextmanager
 def without_queueing() -> Iterator[None]:
     """Idle cores may help, but this thread takes back whatever the pool has not begun."""
-    _thread.urgent = True
+    _thread.skips_queue = True
     try:
         yield
     finally:
-        del _thread.urgent
+        del _thread.skips_queue
 
 
 def share(count: int, most: int) -> int:
-    """One core's part of that many items, up to a limit."""
+    """The size of a slice that gives each core an equal part of `count` items, up to `most`."""
     return min(most, -(-count // CORES)) or 1
 
 

@@ -16,7 +16,7 @@ from engine.spaces.metric import project_psd, stretch
 _ROWS, _GRADIENT_ROWS = 1500, 750  # that the machine is fitted on, and is differentiated at
 _RIDGE = 0.01
 _BANDWIDTH = 3  # times the median distance
-_CUSP = 1e-4  # bandwidths, within which rows count as twins
+_CUSP = 1e-4  # bandwidths, within which rows count as duplicates
 _SHRINKAGE = 0.02
 _GRADIENT_COLUMNS = 1024  # classes × features; past this, random mixtures stand in for the classes
 
@@ -43,7 +43,8 @@ class AGOP(MetricLearner):
             machine = KernelMachine(stretch(examples.rows[sample], factor), targets)
             product = machine.gradient_products(factor, rng, diagonal=self.diagonal)
             identity = np.ones(width) if self.diagonal else np.eye(width)
-            if not (trace := np.sum(product * identity)) > 0:
+            trace = np.sum(product * identity)
+            if not trace > 0:
                 return "no_constraints"
             factor = project_psd((1 - _SHRINKAGE) * product / trace + _SHRINKAGE * identity / width)
             report(Step(factor, machine.residual, done / self.rounds))
@@ -101,7 +102,7 @@ class KernelMachine:
 @kernel
 def _laplace(pairs: Singles, norms: Singles, slopes: Singles) -> None:
     """Turn each pair's −2 x·y into exp(−distance). `slopes` gets that over the distance, fading to
-    0 for twins, which sit on the kernel's cusp."""
+    0 for duplicates, which sit on the kernel's cusp."""
     for i, row in enumerate(pairs):
         for at in range(len(norms) // WIDTH):
             square = maximum(load(row, at) + load(norms, at) + splat(norms[i]), splat(0))

@@ -58,7 +58,9 @@ class FrobMetric(TripletLearner):
             )
         except StopIteration:
             return "converged" if best < self.C else "stalled"
-        return "stalled" if best == self.C else "max_iter" if result.status == 1 else "converged"
+        if best == self.C:
+            return "stalled"
+        return "max_iter" if result.status == 1 else "converged"
 
 
 def dual(shares: Floats, rows: Floats, triplets: Ints, C: float) -> tuple[float, Floats, Floats]:

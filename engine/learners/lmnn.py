@@ -12,10 +12,10 @@ from engine.learners.triplets import Passes, combine, distinct, gaps
 from engine.spaces.metric import stretch
 
 _ROUNDING = 0.01  # the hinge's corner is rounded over this much of the margin, for L-BFGS's sake
-_SPELL = 15  # steps before impostors are next sought; each later spell is half as long again
-_FIRST_IMPOSTORS, _MOST_IMPOSTORS = 2, 16  # rows of other classes that one search considers
-_WATCHED = 3  # of those, the ones kept however far: without them, a spell would let M collapse
-_NEAR_MISS = 1.5  # a triplet that holds by less than this stays in the active set
+_FIRST_INTERVAL = 15  # steps between searches for impostors; each interval is 1.5 times the last
+_FIRST_IMPOSTORS, _MAX_IMPOSTORS = 2, 16  # rows of other classes that one search considers
+_ALWAYS_KEPT = 3  # impostors kept however far they are, so that M cannot collapse between searches
+_ACTIVE_MARGIN = 1.5  # a triplet that holds by less than this stays in the active set
 
 
 class LMNN(MetricLearner):
@@ -57,7 +57,7 @@ class LMNN(MetricLearner):
         pairs = np.column_stack([anchors, targets[targets >= 0], anchors])
         pull = -combine(examples.rows, pairs, np.ones(len(pairs)))
         factor = factor / np.sqrt(_typical_square(examples, rows, factor))
-        active, steps, spell = np.empty((0, 3), np.int64), 0, _SPELL
+        active, steps, interval = np.empty((0, 3), np.int64), 0, _FIRST_INTERVAL
 
         def follow(intermediate_result: OptimizeResult) -> None:
             nonlocal steps
@@ -68,21 +68,29 @@ class LMNN(MetricLearner):
         settled, impostors = False, _FIRST_IMPOSTORS
         while steps < self.max_iter:
             known = len(active)
-            active = distinct(active, _intruding(examples, rows, targets, factor, impostors))
+            active = distinct(
+                active, _impostor_triplets(examples, rows, targets, factor, impostors)
+            )
             if settled and len(active) == known:
-                if impostors == _MOST_IMPOSTORS:
+                if impostors == _MAX_IMPOSTORS:
                     return factor, "converged"
-                impostors = _MOST_IMPOSTORS
+                impostors = _MAX_IMPOSTORS
                 continue
             problem = (examples.rows, active, pull, self.push_weight)
             if not steps:
                 report(Step(factor, loss(factor.ravel(), *problem)[0], 0.0))
-            options = {"maxiter": min(spell, self.max_iter - steps), "ftol": 1e-7}
+            options = {"maxiter": min(interval, self.max_iter - steps), "ftol": 1e-7}
             result = minimize(
-                loss, factor.ravel(), problem, "L-BFGS-B", True, callback=follow, options=options
+                loss,
+                factor.ravel(),
+                problem,
+                method="L-BFGS-B",
+                jac=True,
+                callback=follow,
+                options=options,
             )
             factor, settled = result.x.reshape(factor.shape), result.status != 1
-            spell += spell // 2
+            interval += interval // 2
         return factor, "max_iter"
 
 
@@ -99,16 +107,18 @@ def loss(
     return value / len(rows), 2 * (factor @ in_matrix).ravel() / len(rows)
 
 
-def _intruding(examples: Examples, rows: Ints, targets: Ints, factor: Floats, count: int) -> Ints:
+def _impostor_triplets(
+    examples: Examples, rows: Ints, targets: Ints, factor: Floats, count: int
+) -> Ints:
     """The triplets of a row, one of its targets, and one of `count` impostors near its margin."""
     index, found = examples.index(factor), []
     for at in slices(len(rows), 2**18 // (targets.shape[1] * count)):
         impostors = index.nearmisses(rows[at], count).rows
         parts = rows[at, None, None], targets[at, :, None], impostors[:, None, :]
         triplets = np.stack(np.broadcast_arrays(*parts), axis=-1).reshape(-1, 3)
-        watched = np.arange(len(triplets)) % count < _WATCHED
-        near = gaps(index.points, triplets) < _NEAR_MISS
-        found.append(triplets[(watched | near) & (triplets >= 0).all(axis=1)])
+        always_kept = np.arange(len(triplets)) % count < _ALWAYS_KEPT
+        near = gaps(index.points, triplets) < _ACTIVE_MARGIN
+        found.append(triplets[(always_kept | near) & (triplets >= 0).all(axis=1)])
     return np.concatenate(found)
 
 

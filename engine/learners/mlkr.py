@@ -35,12 +35,14 @@ class MLKR(MetricLearner):
         unit = min(2.0 ** np.arange(0, 6) / spread, key=lambda s: loss(s * core, *first)[0])
         core_steps, size_steps = Adam(together=True), Adam(together=False)
         for step in range(self.max_iter + 1):
-            factor, ease = core * np.exp(log_sizes), 1 - step / self.max_iter
+            factor, remaining = core * np.exp(log_sizes), 1 - step / self.max_iter
             value, gradient = loss(unit * factor, *sample())
             report(Step(factor, value, step / self.max_iter))
             if not self.diagonal:
-                core = core - ease * _RATE * core_steps.direction(gradient * np.exp(log_sizes))
-            log_sizes -= ease * _COLUMN_RATE * size_steps.direction(np.sum(gradient * factor, 0))
+                core = core - remaining * _RATE * core_steps.direction(gradient * np.exp(log_sizes))
+            log_sizes -= (
+                remaining * _COLUMN_RATE * size_steps.direction(np.sum(gradient * factor, 0))
+            )
         return "max_iter"
 
 

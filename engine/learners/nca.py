@@ -24,7 +24,7 @@ from engine.learners.base import Components, Examples, Iterations, MetricLearner
 from engine.learners.rca import fisher_directions
 
 _BATCH = 256
-_CANDIDATES, _PER_CLASS = (1000, 4000), 40  # few of them also smooth the loss
+_CANDIDATES, _PER_CLASS = (1000, 4000), 40  # a small sample also smooths the loss
 _RATE = 0.03  # the first step, as a share of L's norm
 _COLUMN_RATE = 0.07  # the first step in the logarithm of each column's size
 _PRIOR = 0.1  # regularisation pulls towards this multiple of the starting L
@@ -61,36 +61,37 @@ class NCA(MetricLearner):
             drawn = _draw(rng, eligible, _BATCH), _draw(rng, examples.count, candidates)
             return [Sample.of(rows[at], examples.labels[at], examples.groups[at]) for at in drawn]
 
-        def sharpened(factor: Floats) -> tuple[float, float, float]:
-            """The softmax's sharpness is L's norm. The least loss, its norm, and the spread."""
+        def best_sharpness(factor: Floats) -> tuple[float, float, float]:
+            """L's norm sets the softmax's sharpness. Returns the best loss, norm and spread."""
             spread = float(np.linalg.norm(rows @ factor.T) / np.sqrt(len(rows))) or 1.0
             norms = 2.0 ** np.arange(0, 7) / spread
-            return *min((loss(norm * factor, *first)[0], norm) for norm in norms), spread
+            value, best = min((loss(norm * factor, *first)[0], norm) for norm in norms)
+            return value, best, spread
 
         first = sample()
-        report(Step(start, sharpened(start)[0], 0.0))
-        # Steps are taken as if the columns were half evened out. A skewed one has little spread
+        report(Step(start, best_sharpness(start)[0], 0.0))
+        # Steps are taken as if the columns were half standardised. A skewed one has little spread
         # within its range, and would otherwise never be given enough weight.
         deviations = rows.std(axis=0)
-        evening = (deviations + (0.01 * deviations.mean() or 1.0)) ** -0.5
-        evening /= np.sqrt(np.mean(evening**2))
-        rows *= evening
+        balance = (deviations + (0.01 * deviations.mean() or 1.0)) ** -0.5
+        balance /= np.sqrt(np.mean(balance**2))
+        rows *= balance
         first = sample()
-        _, unit, spread = sharpened(start)
+        _, unit, spread = best_sharpness(start)
         pull = self.regularization * (unit * spread) ** 2 / examples.count
         # L is a core times a size for each column, so that a useless feature can fade quickly.
         core, log_sizes = start, np.zeros(width)
         core_steps, size_steps = Adam(together=True), Adam(together=False)
         for step in range(self.max_iter + 1):
-            factor, ease = core * np.exp(log_sizes), 1 - step / self.max_iter
+            factor, remaining = core * np.exp(log_sizes), 1 - step / self.max_iter
             value, gradient = loss(unit * factor, *sample())
             drift = factor - _PRIOR * start
             if step:
-                report(Step(factor * evening, value + pull * np.sum(drift**2), 1 - ease))
+                report(Step(factor * balance, value + pull * np.sum(drift**2), 1 - remaining))
             gradient = unit * gradient + 2 * pull * drift
-            core = core - ease * _RATE * core_steps.direction(gradient * np.exp(log_sizes))
+            core = core - remaining * _RATE * core_steps.direction(gradient * np.exp(log_sizes))
             log_sizes -= (
-                ease * _COLUMN_RATE * size_steps.direction(np.sum(gradient * factor, axis=0))
+                remaining * _COLUMN_RATE * size_steps.direction(np.sum(gradient * factor, axis=0))
             )
         return "max_iter"
 
@@ -115,7 +116,7 @@ def loss(factor: Floats, batch: Sample, others: Sample) -> tuple[float, Floats]:
     points, candidates = rows @ single.T, others.rows @ single.T  # (batch, r), (others, r)
     slopes, norms = 2 * points @ candidates.T, np.einsum("ij,ij->i", candidates, candidates)
     own, totals = np.empty(batch.size), np.zeros_like(norms)
-    _soften(slopes, norms, batch, others, own, totals)
+    _softmax_slopes(slopes, norms, batch, others, own, totals)
     # Σ slope · (p − c)(x − x')ᵀ over the pairs. Each row's slopes sum to 0, which saves a term.
     pulls = slopes @ others.rows  # (batch, d)
     gradient = (candidates.T * totals) @ others.rows - points.T @ pulls
@@ -124,7 +125,7 @@ def loss(factor: Floats, batch: Sample, others: Sample) -> tuple[float, Floats]:
 
 
 @kernel
-def _soften(
+def _softmax_slopes(
     pairs: Singles, norms: Singles, batch: Sample, others: Sample, own: Floats, totals: Singles
 ) -> None:
     """Turn each pair's 2 p·c into ∂loss/∂‖p − c‖², one row at a time while it is in cache. `own`

@@ -23,12 +23,8 @@ class RCA(MetricLearner):
 
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
         within, between = scatters(examples)
-        for fraction, factor in enumerate(
-            (
-                np.eye(examples.width),
-                fisher_directions(examples, self.shrinkage)[: self.n_components],
-            )
-        ):
+        learned = fisher_directions(examples, self.shrinkage)[: self.n_components]
+        for fraction, factor in enumerate([np.eye(examples.width), learned]):
             inside, apart = (np.sum((factor @ scatter) * factor) for scatter in (within, between))
             report(Step(factor, inside / (inside + apart) if inside else 0.0, fraction))
         return "closed_form"

@@ -93,9 +93,9 @@ class SimbaMetric(MetricLearner):
         """Algorithm 1, with the step rule from the text that follows it."""
         steps, rate = self.max_iter or examples.count, self.learning_rate or 0.5
         shuffled = rng.permutation(examples.with_margins())
-        watched, pool = np.split(shuffled, [max(1, int(_VALIDATION * len(shuffled)))])
+        validation, pool = np.split(shuffled, [max(1, int(_VALIDATION * len(shuffled)))])
         index = examples.index(factor / np.linalg.norm(factor))
-        before = leave_one_out(index, watched)
+        before = leave_one_out(index, validation)
         report(Step(factor, self._objective(before), 0.0))
         for step in range(steps):
             margins = leave_one_out(index, rng.choice(pool, 1))
@@ -103,7 +103,7 @@ class SimbaMetric(MetricLearner):
             # M starts as I, not I/d, and a gradient shrinks as the root of M's trace grows.
             factor = ascend(factor, ascent * (rate / np.linalg.norm(factor)))
             index = examples.index(factor)
-            after = leave_one_out(index, watched)
+            after = leave_one_out(index, validation)
             rate *= 1.01 if self._objective(after) > self._objective(before) else 0.5
             report(Step(factor, self._objective(after), (step + 1) / steps))
             before = after
@@ -126,7 +126,7 @@ def margin_gradient(
 
     def outer_products(others: Ints, distances: Floats) -> Floats:
         gaps = rows[margins.rows] - rows[others]  # (batch, d)
-        # A twin is at distance 0 under every metric, so it has nothing to teach.
+        # A duplicate is at distance 0 under every metric, so it has nothing to teach.
         weights = np.divide(emphasis, distances, out=np.zeros(len(gaps)), where=distances > 1e-12)
         return weights @ gaps**2 if diagonal else (gaps.T * weights) @ gaps
 

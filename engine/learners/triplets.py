@@ -16,7 +16,7 @@ from engine._compute.threads import in_parallel
 from engine.errors import InvalidOption
 from engine.learners.base import Examples, MetricLearner, Report, Step
 
-_MOST_BY_DEFAULT = 250_000
+_MAX_DEFAULT_TRIPLETS = 250_000
 
 Row = Annotated[int, Field(ge=0, le=2**31)]
 Passes = Annotated[
@@ -71,7 +71,8 @@ def random_triplets(examples: Examples, rng: np.random.Generator, count: int) ->
     first, end = (np.searchsorted(keys, keys[places], side) for side in ("left", "right"))
     near = start + (end - start + rng.integers(size - (end - first))) % size
     far = (start + rng.integers(size, examples.count)) % examples.count
-    for row in np.unique(first[clash := groups[far] == groups[places]]):
+    clash = groups[far] == groups[places]
+    for row in np.unique(first[clash]):
         allowed = np.flatnonzero((labels != labels[row]) & (groups != groups[row]))
         again = clash & (first == row)
         far[again] = rng.choice(allowed, again.sum())
@@ -121,7 +122,9 @@ class TripletLearner(MetricLearner):
         return factor
 
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
-        count = self.n_triplets or min(self._triplets_per_row * examples.count, _MOST_BY_DEFAULT)
+        count = self.n_triplets or min(
+            self._triplets_per_row * examples.count, _MAX_DEFAULT_TRIPLETS
+        )
         if not isinstance(self.triplets, str):
             return self._solve(examples.rows, np.array(self.triplets), report)
         if not len(examples.with_margins()):

@@ -13,7 +13,7 @@ _CDF_POINTS = 256
 
 @dataclass(frozen=True)
 class Summary:
-    """Every figure is null where no row has a margin."""
+    """Every field is null where no row has a margin."""
 
     mean: float | None
     variance: float | None

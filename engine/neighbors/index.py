@@ -13,8 +13,8 @@ from engine.neighbors.search import ANY_CLASS, OTHER_CLASS, SAME_CLASS, Search, 
 from engine.neighbors.shortlist import ROUNDING
 from engine.neighbors.tree import BRANCH
 
-_LEAST_TILE, _TILE = 4, 128  # queries that share one pass over the tree
-_LEAST_WORK = 2**21  # queries × rows × axes
+_MIN_TILE, _MAX_TILE = 4, 128  # queries that share one pass over the tree
+_MIN_TILE_WORK = 2**21  # queries × rows × axes
 
 
 class Neighbors(NamedTuple):
@@ -78,13 +78,15 @@ class Index:
     ) -> tuple[Neighbors, Neighbors]:
         """The nearhit and the nearmiss of points that have these labels, in one search."""
         groups = np.full(len(queries), -1) if leave_out is None else leave_out
-        if self._one_label and np.all(labels == self.labels[0]):  # a miss would be sought in vain
+        if self._one_label and np.all(labels == self.labels[0]):  # no nearmiss can exist
             hits = self._search(queries, 1, ANY_CLASS, labels, groups)
             none = Neighbors(np.full(len(queries), -1), np.full(len(queries), np.inf))
             return Neighbors(hits.rows[:, 0], hits.distances[:, 0]), none
         wanted = np.tile([SAME_CLASS, OTHER_CLASS], len(queries))
-        twice = queries.repeat(2, axis=0), 1, wanted, labels.repeat(2), groups.repeat(2)
-        rows, distances = (both.reshape(-1, 2).T for both in self._search(*twice))
+        found = self._search(
+            queries.repeat(2, axis=0), 1, wanted, labels.repeat(2), groups.repeat(2)
+        )
+        rows, distances = (both.reshape(-1, 2).T for both in found)
         return Neighbors(rows[0], distances[0]), Neighbors(rows[1], distances[1])
 
     @cached_property
@@ -101,7 +103,8 @@ class Index:
         axis_weights: Floats | None = None,
     ) -> Neighbors:
         count, frame, tree = len(points), self.layout.frame, self.layout.tree
-        norms = frame.coarsen(points, coarse := np.zeros((count, frame.axes), np.float32))
+        coarse = np.zeros((count, frame.axes), np.float32)
+        norms = frame.coarsen(points, coarse)
         coarse, weights = frozen(coarse, np.float32), None
         search = Search(
             points=self.points,
@@ -125,7 +128,7 @@ class Index:
         if len(self.points) > BRANCH:
             in_parallel(lambda at: nearest_branches(tree, coarse[at], homes[at]), count, 4096)
         order = np.argsort(homes, kind="stable")
-        # Handing a tile to another core pays only if it is work enough.
-        size = max(share(count, _TILE), _LEAST_TILE, _LEAST_WORK // self.points.size)
+        # A tile must hold enough work to be worth handing to another core.
+        size = max(share(count, _MAX_TILE), _MIN_TILE, _MIN_TILE_WORK // self.points.size)
         in_parallel(lambda at: scan(tree, search, weights, order[at], homes), count, size)
         return Neighbors(search.best_rows, np.sqrt(search.best_squares) / frame.scale)

@@ -12,8 +12,8 @@ from engine.neighbors.scan import STRIDE
 from engine.neighbors.tree import Tree, blank_slots, build_tree, edited_tree
 
 _SAMPLE = 2048  # rows that place the centre and the principal axes
-_FEW = 512  # rows, which are scanned sooner than their axes are found
-_WIDEST_ROTATED = 2048  # past this many axes, finding the principal ones costs more than it saves
+_MIN_ROTATED_ROWS = 512  # with fewer rows, finding the principal axes costs more than it saves
+_MAX_ROTATED_AXES = 2048  # and so it does with more axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Frame:
         return len(self.centre) + -len(self.centre) % STRIDE
 
     def coarsen(self, points: Floats, coarse: Singles) -> Floats:
-        """Write the points in these coordinates over zeros, and return their norms there."""
+        """Write the points into `coarse`, which starts as zeros, and return their norms there."""
         count, width = points.shape
         norms = np.empty(count)
 
@@ -68,19 +68,25 @@ class Layout:
         sample = points[:: count // _SAMPLE + 1]
         centre, extent = sample.mean(axis=0), np.ptp(points, axis=0).max()
         scale, rotation = float(2.0 ** -np.clip(np.frexp(extent)[1], -500, 500)), None
-        if not keep_axes and count > _FEW and STRIDE < width <= min(_WIDEST_ROTATED, count // 4):
+        if (
+            not keep_axes
+            and count > _MIN_ROTATED_ROWS
+            and STRIDE < width <= min(_MAX_ROTATED_AXES, count // 4)
+        ):
             # Principal axes put most of each distance in the first terms of its sum.
             centred = (sample - centre) * scale
             rotation = np.linalg.eigh(centred.T @ centred)[1][:, ::-1].copy()
         frame = Frame(centre, scale, rotation)
-        frame.coarsen(points, slots := blank_slots(count, frame.axes))
+        slots = blank_slots(count, frame.axes)
+        frame.coarsen(points, slots)
         return cls(frame, build_tree(slots, labels))
 
     def edited(self, places: Ints, added: Floats, labels: Ints) -> Self:
         """For rows that have moved to `places`, or gone, and are followed by the `added` ones. It
-        takes a copy's time. `labels` are those of them all."""
+        is as fast as a copy. `labels` cover the kept rows and the added ones."""
         more = None
         if len(added):
-            self.frame.coarsen(added, slots := blank_slots(len(added), self.frame.axes))
+            slots = blank_slots(len(added), self.frame.axes)
+            self.frame.coarsen(added, slots)
             more = build_tree(slots, labels[-len(added) :])
         return type(self)(self.frame, edited_tree(self.tree, places, more, labels))

@@ -22,11 +22,13 @@ class RowMargins:
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
-        columns = ([getattr(part, field.name) for part in parts] for field in fields(cls))
-        return cls(*map(np.concatenate, columns))
+        names = [field.name for field in fields(cls)]
+        return cls(**{key: np.concatenate([getattr(part, key) for part in parts]) for key in names})
 
     def take(self, which: Bools) -> Self:
-        return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
+        return replace(
+            self, **{each.name: getattr(self, each.name)[which] for each in fields(self)}
+        )
 
     def renumbered(self, places: Ints) -> Self:
         """For a table in which each row has moved to its place, or has gone if that is -1."""
@@ -43,7 +45,8 @@ class RowMargins:
             hits, misses = added.sides(index.points[self.rows], index.labels[self.rows])
             stale |= hits.distances <= self.hit_distances
             stale |= (misses.distances <= self.miss_distances) & (misses.rows >= 0)
-        if not len(rows := np.concatenate([self.rows[stale], new])):
+        rows = np.concatenate([self.rows[stale], new])
+        if not len(rows):
             return self, rows
         return RowMargins.join([self.take(~stale), leave_one_out(index, rows)]), rows
 

@@ -28,7 +28,7 @@ from engine.neighbors.shortlist import Shortlists
 from engine.neighbors.tree import Boxes, Tree
 
 STRIDE = 8  # the fewest axes summed between two looks at the limit
-_LONGEST_SPAN = 8  # strides
+_MAX_SPAN = 8  # strides
 _ALL_LANES = (1 << WIDTH) - 1
 
 
@@ -56,10 +56,8 @@ def scan(tree: Tree, search: Search, weights: Weights | None, tile: Ints, homes:
     visit = _Visit(np.empty((count, WIDTH), np.float32), np.empty(count, np.int64))
     visitors, visitor_counts = np.empty((WIDTH, count), np.int64), np.empty(WIDTH, np.int64)
     bounds = np.empty((count, len(tree.branch_boxes.low) * WIDTH), np.float32)
-    total_bounds, gaps = (
-        np.zeros(len(tree.block_boxes.low), np.float32),
-        np.empty(WIDTH, np.float32),
-    )
+    total_bounds = np.zeros(len(tree.block_boxes.low), np.float32)
+    gaps = np.empty(WIDTH, np.float32)
 
     for at, query in enumerate(tile):  # the nearest blocks first, for a tight limit from the start
         boxes = _box_distances(tree.block_boxes, homes[query], search.coarse, weights, query)
@@ -120,7 +118,7 @@ def _visit(
     start, span = 0, 1
     while active and start < strides:
         staying, stop = 0, min(start + span, strides)
-        for place in range(0, active, 2):  # two share each load
+        for place in range(0, active, 2):  # two queries share each load
             # Unsigned, so that numba adds no check for wrapping.
             one, other = np.uint64(visitors[place]), np.uint64(visitors[min(place + 1, active - 1)])
             query, partner = np.uint64(lists.tile[one]), np.uint64(lists.tile[other])
@@ -136,7 +134,7 @@ def _visit(
             if other != one:
                 visitors[np.uint64(staying)] = other
                 staying += _stays(visit, lists, other, second)
-        span = min(2 * span, _LONGEST_SPAN) if 4 * staying > 3 * active else 1
+        span = min(2 * span, _MAX_SPAN) if 4 * staying > 3 * active else 1
         active, start = staying, stop
     rows = tree.rows[block * WIDTH :]
     for survivor in visitors[:active]:

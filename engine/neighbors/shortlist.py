@@ -68,7 +68,7 @@ def prune(lists: Shortlists, at: int, search: Search) -> None:
     query, k = lists.tile[at], search.best_rows.shape[1]
     if len(squares) >= k:
         # Widened twice: from float32 to the true distance, and back.
-        reach = _widened(np.sqrt(np.float64(_holding(squares, k))), query, search)
+        reach = _widened(np.sqrt(np.float64(_kth_smallest_bound(squares, k))), query, search)
         lists.limits[at] = min(lists.limits[at], _widened(reach, query, search) ** 2)
     kept, limit = 0, lists.limits[at]
     for place, square in enumerate(squares):
@@ -80,7 +80,7 @@ def prune(lists: Shortlists, at: int, search: Search) -> None:
 @inner
 def decide(lists: Shortlists, at: int, search: Search, weights: Weights | None) -> None:
     """Empty a list into the query's heap of best rows. Each distance is summed in one fixed order,
-    so it is the same in any batch, on any machine. Four go together, as each waits on its sum."""
+    so it is the same in any batch, on any machine. Four are summed at once, to hide latency."""
     query, rows, last = lists.tile[at], lists.rows[at], lists.sizes[at] - 1
     best_squares, best_rows = search.best_squares[query], search.best_rows[query]
     for first in range(0, last + 1, 4):
@@ -116,7 +116,7 @@ def _widened(distance: float, query: int, search: Search) -> float:
 
 
 @inner
-def _holding(squares: Singles, k: int) -> float:
+def _kth_smallest_bound(squares: Singles, k: int) -> float:
     """A value with k of `squares` at or below it, and few more. Counting takes no branches, so
     bisection beats a heap or a quickselect."""
     low = high = squares[0]

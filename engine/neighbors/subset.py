@@ -8,7 +8,7 @@ from engine._compute.arrays import Bools, Floats, frozen
 from engine._compute.lanes import padded_rows
 from engine.neighbors.index import Index, Neighbors
 
-_FEW = 0.03  # of the rows. Below this, most blocks of the whole tree would have nothing to give
+_OWN_INDEX_SHARE = 0.03  # of the rows; with fewer, most blocks of the whole tree would hold none
 
 
 class Subset:
@@ -17,7 +17,9 @@ class Subset:
 
     def __init__(self, index: Index, passing: Bools) -> None:
         self.count = int(np.count_nonzero(passing))
-        self._rows = np.flatnonzero(passing) if self.count <= _FEW * len(passing) else None
+        self._rows = (
+            np.flatnonzero(passing) if self.count <= _OWN_INDEX_SHARE * len(passing) else None
+        )
         if self._rows is None:
             tree = index.layout.tree
             marks = frozen(padded_rows(passing[tree.rows], np.nan), np.float32)

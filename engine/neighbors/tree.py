@@ -14,7 +14,7 @@ from engine._compute.lanes import WIDTH, padded_rows
 from engine._compute.threads import CORES, in_parallel
 
 BRANCH = WIDTH * WIDTH  # rows
-_LEAST_SHARED = 2**15  # rows
+_MIN_PARALLEL_ROWS = 2**15  # rows
 BOX_AXES = 16  # later axes hold too little variance to pay for their place in a box
 
 
@@ -45,7 +45,7 @@ def build_tree(slots: Singles, labels: Ints) -> Tree:
 
 def edited_tree(tree: Tree, places: Ints, more: Tree | None, labels: Ints) -> Tree:
     """With each row at its new place, or gone if that is -1, and the last rows in branches of
-    their own. A box keeps its size, which can only make it be opened in vain."""
+    their own. A box keeps its size, which may cost a needless visit but loses no row."""
     old, first = len(tree.blocks), len(tree.block_boxes.low) * WIDTH
     count, axes = first + (len(more.blocks) if more else 0), tree.blocks.shape[1]
     blocks = blank_slots(count * WIDTH, axes).reshape(count, axes, WIDTH)
@@ -59,12 +59,17 @@ def edited_tree(tree: Tree, places: Ints, more: Tree | None, labels: Ints) -> Tr
         rows[first * WIDTH :][: len(more.rows)] = more.rows + len(labels) - len(more.rows)
         boxes = Boxes(*frozen(np.concatenate([boxes, more.block_boxes], axis=1), np.float32))
     slot_labels = frozen(np.where(rows < 0, np.nan, labels[rows]), np.float32)
-    laid = frozen(rows, np.int64), frozen(blocks, np.float32), slot_labels
-    return Tree(*laid, boxes, _enclose(*boxes))
+    return Tree(
+        rows=frozen(rows, np.int64),
+        blocks=frozen(blocks, np.float32),
+        labels=slot_labels,
+        block_boxes=boxes,
+        branch_boxes=_enclose(boxes.low, boxes.high),
+    )
 
 
 def blank_slots(count: int, axes: int) -> Singles:
-    """Room for that many items in whole vectors, starting on a cache line. The spare hold NaN."""
+    """Room for that many items in whole vectors, starting on a cache line. Padding is NaN."""
     size = (count + -count % WIDTH) * axes
     memory = np.zeros(size + 16, np.float32)
     slots = memory[-memory.ctypes.data % 64 // 4 :][:size].reshape(-1, axes)
@@ -75,7 +80,8 @@ def blank_slots(count: int, axes: int) -> Singles:
 def _enclose(low: Singles, high: Singles) -> Boxes:
     """A box around each vector's 32 lanes, with the boxes laid out in lanes in turn."""
     shape = 2, -(-len(low) // WIDTH), min(low.shape[1], BOX_AXES), WIDTH
-    _fit_boxes(low, high, corners := np.full(shape, np.nan, np.float32))
+    corners = np.full(shape, np.nan, np.float32)
+    _fit_boxes(low, high, corners)
     return Boxes(*frozen(corners, np.float32))
 
 
@@ -112,9 +118,9 @@ def _permute(items: Singles, order: Ints) -> None:
 
 def _median_split_order(points: Singles) -> Ints:
     """Halve the rows along their widest axis, again and again, in whole branches then blocks.
-    Once there is a part for each core, they go on side by side."""
+    Once there is a part for each core, the parts are halved in parallel."""
     order = np.arange(len(points))
-    parts = _halve(points, order, max(_LEAST_SHARED, len(points) // CORES + BRANCH))
+    parts = _halve(points, order, max(_MIN_PARALLEL_ROWS, len(points) // CORES + BRANCH))
     in_parallel(lambda at: _halve(points, order[slice(*parts[at.start])], WIDTH), len(parts), 1)
     return order
 

@@ -23,7 +23,7 @@ class Metric:
 
     @classmethod
     def from_factor(cls, factor: Floats) -> Self:
-        """The metric FᵀF. A square F gives way to the symmetric root, whose axes stay nearest to
+        """The metric FᵀF. A square F is replaced by the symmetric root, whose axes stay nearest to
         the features."""
         if factor.ndim == 2 and len(factor) >= factor.shape[1]:
             try:
@@ -88,7 +88,7 @@ def gram(factor: Floats) -> Floats:
 
 
 def stretch(rows: Floats, factor: Floats) -> Floats:
-    """Fx for each row, as fast as BLAS goes: for learners, to whom the last bit does not matter."""
+    """Fx for each row, as fast as BLAS goes: for learning, where the last bit does not matter."""
     return rows * factor if factor.ndim == 1 else rows @ factor.T
 
 

@@ -1,4 +1,4 @@
-"""A map of each feature by itself. That of the `rank` scaling is monotone, and evens out skew."""
+"""A piecewise linear map of each feature. The `rank` scaling uses one to even out skew."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,7 +9,7 @@ from engine._compute.arrays import Bools, Floats, Ints, frozen
 from engine._compute.kernels import kernel
 from engine._compute.threads import in_parallel
 
-STRAIGHT = np.array([0.0, 1.0])  # as knots, on both sides of a map that changes nothing
+STRAIGHT = np.array([0.0, 1.0])  # the knots of the identity map
 _KNOTS = 65
 _RANK_SHARE = 0.75  # the rest is the value itself, so that an outlier stays somewhat apart
 
@@ -42,7 +42,7 @@ class Warp:
         return cls(np.concatenate([[], *sources]), np.concatenate([[], *targets]), starts)
 
     def around(self, spared: Bools) -> Self:
-        """With more features, which it leaves as they are."""
+        """This warp over more features, with the identity map for the `spared` ones."""
 
         def widened(values: Floats) -> list[Floats]:
             own = iter(np.split(values, self.starts[1:-1]))

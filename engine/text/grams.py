@@ -15,10 +15,10 @@ from scipy.sparse import csr_array, vstack
 from engine._compute.arrays import Floats, Ints, Singles, frozen, slices
 from engine._compute.kernels import kernel
 
-AT_ONCE = 256  # texts, whose grams are never too many to hold
-_MOST_GRAMS = 40_000
+AT_ONCE = 256  # texts in a batch, which bounds the memory that their grams take
+_MAX_GRAMS = 40_000
 _PUNCTUATION = re.compile(r"([!-/:-@\[-`{-~])")
-_SPACE, _FIRST_IDEOGRAPH = 0x20, 0x2E80  # from which on one or two characters make a word
+_SPACE, _FIRST_IDEOGRAPH = 0x20, 0x2E80  # from here on, a word may be one character
 _FNV_START, _FNV_PRIME = np.int64(-0x340D631B7BDDDCDB), np.int64(0x100000001B3)
 
 
@@ -48,7 +48,7 @@ class Vocabulary:
     @classmethod
     def fit(cls, texts: list[str]) -> Self:
         hashes, counts = np.unique(_grams(texts)[1], return_counts=True)
-        kept = np.sort(np.argsort(-counts, kind="stable")[: min(_MOST_GRAMS, np.sum(counts > 1))])
+        kept = np.sort(np.argsort(-counts, kind="stable")[: min(_MAX_GRAMS, np.sum(counts > 1))])
         rarities = 1 + np.log((1 + len(texts)) / (1 + np.append(counts[kept], 1)))
         return cls(hashes[kept], rarities.astype(np.float32))
 

@@ -34,12 +34,12 @@ class SentenceEncoder:
         import tokenizers
 
         config = self._config = files.config
-        splitter = tokenizers.Tokenizer.from_str(files.tokenizer.decode())
-        splitter.padding = None
-        splitter.truncation = tokenizers.Truncation(
+        tokenizer = tokenizers.Tokenizer.from_str(files.tokenizer.decode())
+        tokenizer.padding = None
+        tokenizer.truncation = tokenizers.Truncation(
             max_length=config.max_tokens, direction=config.truncation_side
         )
-        self._tokenizer = splitter.compile()
+        self._tokenizer = tokenizer.compile()
         onnxruntime = import_onnxruntime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # batches share the cores, on the kernels' own pool
@@ -58,7 +58,7 @@ class SentenceEncoder:
         # A quantised graph scales each tensor by its whole batch, so it takes one text at a time.
         probes, length = [self._tokenizer.encode(text).ids for text in _PROBES], self._padded(8)
         alone = np.vstack([self._run([tokens], length) for tokens in probes])
-        self._batches = np.array_equal(alone, self._run(probes, length))
+        self._can_batch = np.array_equal(alone, self._run(probes, length))
         self.width = alone.shape[1]
 
     def check_length(self) -> None:
@@ -77,11 +77,10 @@ class SentenceEncoder:
         tokens, by_length = [self._tokens(text) for text in texts], defaultdict(list)
         for at, own in enumerate(tokens):
             by_length[self._padded(len(own))].append(at)
-        batches = [
-            (length, rows[at])
-            for length, rows in by_length.items()
-            for at in slices(len(rows), max(1, _BATCH_TOKENS // length * self._batches))
-        ]
+        batches = []
+        for length, rows in by_length.items():
+            size = max(1, _BATCH_TOKENS // length) if self._can_batch else 1
+            batches += [(length, rows[at]) for at in slices(len(rows), size)]
         vectors = np.empty((len(texts), self.width), np.float16)
 
         def fill(at: slice) -> None:

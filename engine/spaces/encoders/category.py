@@ -28,7 +28,9 @@ class CategoryEncoder(ColumnEncoder):
             codes, counts = np.unique(np.nan_to_num(values, nan=_BLANK), return_counts=True)
             common = codes[np.argsort(-counts, kind="stable")].tolist()
             fill = _BLANK if _BLANK in common else common[0]
-            own = sorted(common[:MOST_CATEGORIES]) + [_OTHER] * (len(common) > MOST_CATEGORIES)
+            own = sorted(common[:MOST_CATEGORIES])
+            if len(common) > MOST_CATEGORIES:
+                own.append(_OTHER)
             features += [(at, code, fill) for code in own]
         sources, codes, fills = np.array(features, np.float64).T.copy()
         return cls(sources.astype(np.int64), codes, fills)

@@ -9,7 +9,7 @@ from engine._compute.arrays import Floats, Ints
 from engine.spaces.encoders.base import ColumnEncoder
 from engine.tables import Dataset, Schema, Values
 
-_ENOUGH = 200_000  # rows, for a median
+_MEDIAN_SAMPLE = 200_000  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class NumberEncoder(ColumnEncoder):
 
     @classmethod
     def fit(cls, data: Dataset, columns: Ints) -> Self:
-        rows = data.values.dense[:: len(data) // _ENOUGH + 1]
+        rows = data.values.dense[:: len(data) // _MEDIAN_SAMPLE + 1]
         known = (column[~np.isnan(column)] for column in (rows[:, at] for at in columns))
         return cls(columns, np.array([np.median(each) if len(each) else 0.0 for each in known]))
 
@@ -29,4 +29,5 @@ class NumberEncoder(ColumnEncoder):
         return np.ascontiguousarray(np.where(missing, self.fills, own) if missing.any() else own)
 
     def names(self, schema: Schema) -> list[str]:
-        return [schema.names[at] + ".length" * (at in schema.texts) for at in self.sources]
+        names = schema.names
+        return [f"{names[at]}.length" if at in schema.texts else names[at] for at in self.sources]

@@ -16,11 +16,11 @@ from engine.text import TextModel, Texts
 from engine.text.grams import AT_ONCE, GramWeights, Vocabulary
 
 TOPICS, SKETCH = 128, 96
-_BESIDE_MEANING = 0.4  # the grams' weight, where there is a sentence vector
+_GRAM_WEIGHT = 0.4  # beside a sentence vector, where there is one
 _SPELLING, _SPELLING_OF_NAMES = 0.5, 2.0  # the sketch's weight beside the topics'
-_FEW_WORDS = 4
+_FEW_WORDS = 4  # a column whose texts have fewer on average is taken to hold names
 _SIZE = 2.0  # puts two texts about as far apart as a few scaled columns put two rows
-_MOST_LETTERS = 2_000_000  # that a lexicon is learned from
+_MAX_LEXICON_LETTERS = 2_000_000  # that a lexicon is learned from
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +44,9 @@ class Lexicon:
 def lexicon_of(data: Dataset, column: int) -> Lexicon:
     """It needs no labels, so every candidate and fold shares it."""
     texts = data.values.texts(column).normalized()
-    most = _MOST_LETTERS * len(texts) // (1 + sum(map(len, texts)))
-    vocabulary = Vocabulary.fit(texts := [texts[at] for at in sample(len(texts), most)])
+    most = _MAX_LEXICON_LETTERS * len(texts) // (1 + sum(map(len, texts)))
+    texts = [texts[at] for at in sample(len(texts), most)]
+    vocabulary = Vocabulary.fit(texts)
     grams = vocabulary.matrix(texts)
     axes = np.zeros((grams.shape[1], TOPICS))
     if count := min(TOPICS, *grams.shape):
@@ -94,7 +95,7 @@ class TextEncoder(ColumnEncoder):
         in_parallel(fill, len(texts), AT_ONCE)
         if self.model:
             meanings[:] = texts.vectors(self.model)
-            grams *= _BESIDE_MEANING
+            grams *= _GRAM_WEIGHT
         encoded *= _SIZE
         return encoded[places]
 

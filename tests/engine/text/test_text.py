@@ -9,8 +9,10 @@ from sklearn.feature_extraction.text import CountVectorizer
 import engine
 from engine import tables
 from engine.options import Limits
+from engine.stored import artifact
 from engine.text import hub, text_model
 from engine.text.grams import Vocabulary
+from engine.text.sentences import SentenceEncoder
 from tests.samples import ROOT, ask, revise
 
 MESSAGES = pd.read_csv(ROOT / "examples/messages.csv")
@@ -160,3 +162,31 @@ def test_loading_names_an_absent_encoder_and_takes_only_the_same_files(
         engine.load(path)
     tokenizer.write_bytes(sound)
     assert engine.load(path).predict([*NEW]).tolist() == [*NEW.values()]
+
+
+def test_a_text_is_embedded_once_however_its_rows_are_split_or_stored(monkeypatch, tmp_path):
+    asked, embed = Counter(), SentenceEncoder.embed
+
+    def counted(encoder, texts):
+        asked.update(texts)
+        return embed(encoder, texts)
+
+    monkeypatch.setattr(SentenceEncoder, "embed", counted)
+    model = engine.train(MESSAGES, algorithm="euclidean", refit=False)
+    engine.save(model, tmp_path / "model")
+    added = {"message": "Are you hiring?", "intent": "jobs"}
+    revised = revise(engine.load(tmp_path / "model"), [added], relearn=True)
+    ask(revised, ["Where is my parcel now?"], "reasons", "novelty")
+    assert asked == Counter({*MESSAGES.message, added["message"], "Where is my parcel now?"})
+
+
+def test_a_text_that_was_left_out_is_in_no_byte_of_the_stored_rows(tmp_path):
+    data = read(
+        b"said,y\nthe first text,a\nthe secret text,b\n,a\nthe last text,b\n", text=["said"]
+    )
+    artifact.write(tmp_path / "rows", data=data.take(np.array([0, 2, 3])))
+    assert b"secret" not in (tmp_path / "rows").read_bytes()
+    with (tmp_path / "rows").open("rb") as file:
+        values = artifact.read(file)["data"].values
+    assert [values.cell(row, 0) for row in range(3)] == ["the first text", None, "the last text"]
+    np.testing.assert_array_equal(values.dense[:, 0], [14, np.nan, 13])
