@@ -1,4 +1,4 @@
-"""SVG plots."""
+"""SVG plots, for the `/plot` routes and for the dashboard, which shows those."""
 
 import io
 import threading
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+# Safe for the colour-blind: Okabe and Ito's, then three of Tol's.
+_COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#222222", "#56b4e9", "#d55e00"]
+_COLOURS += ["#332288", "#882255", "#999933"]
 STYLE: Any = {
     "svg.fonttype": "none",  # text stays text, drawn in the viewer's fonts
     "svg.hashsalt": "nearmargin",  # the same plot is the same bytes
@@ -26,7 +29,12 @@ STYLE: Any = {
     "axes.axisbelow": True,
     "grid.color": "#e5e7eb",
     "legend.frameon": False,
+    "axes.titlesize": "medium",
+    "figure.titlesize": "medium",
+    "axes.prop_cycle": f"cycler(color={_COLOURS})",
 }
+_WIDTH = 4.4  # inches, with panels one above another, so that the text can be read on a phone
+_LEGEND_ABOVE: Any = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 2}
 _BASELINE = "#6b7280"
 _drawing = threading.Lock()  # matplotlib's settings are global
 
@@ -41,23 +49,23 @@ def margins(report: MarginReport, algorithm: str) -> bytes:
             label = f"Euclidean baseline (mean {euclidean:.3g})"
             cdf_curve(axes, report.baseline.cdf, label, color=_BASELINE, linestyle="--")
             cdf_curve(axes, report.cdf, f"{algorithm} (mean {own:.3g})")
-            axes.legend(loc="lower right")
+            figure.legend(loc="outside lower center")
 
-    return render(draw, 7, 4.4)
+    return render(draw, _WIDTH, 3.8)
 
 
 def history(report: HistoryReport, algorithm: str) -> bytes:
     def draw(figure: "Figure") -> None:
-        figure.suptitle(f"Learning under {algorithm}, which ended with: {report.stopped}")
-        margin, error = figure.subplots(1, 2)
+        figure.suptitle(f"Learning under {algorithm},\nwhich ended with: {report.stopped}")
+        margin, error = figure.subplots(2)
         history_curves(margin, error, report.steps)
 
-    return render(draw, 9, 3.8)
+    return render(draw, _WIDTH, 5.2)
 
 
 def curve(report: Curve) -> bytes:
     def draw(figure: "Figure") -> None:
-        flags, declines = figure.subplots(1, 2)
+        flags, declines = figure.subplots(2, height_ratios=(3, 2))
         thresholds = [point.threshold for point in report.points]
         for key in ("precision", "recall", "flagged"):
             shares = [getattr(point, key) for point in report.points]
@@ -65,14 +73,15 @@ def curve(report: Curve) -> bytes:
         if best := report.best:
             label = f"least cost, at {best.threshold:.3g}"
             flags.axvline(best.threshold, color=_BASELINE, linestyle="--", label=label)
-        title = f"Flagging {_short(str(report.positive))}, among {report.rows:,} held-out rows"
-        flags.set(title=title, xlabel="threshold", ylabel="share", ylim=(0, 1.01))
-        flags.legend()
+        title = f"Flagging {_short(str(report.positive))},\namong {report.rows:,} held-out rows"
+        figure.suptitle(title)
+        flags.set(xlabel="threshold", ylabel="share", ylim=(0, 1.01))
+        flags.legend(**_LEGEND_ABOVE)
         declines.plot(*zip(*((p.answered, p.error) for p in report.coverage), strict=True))
         declines.set(title="Answering only the surest rows", xlabel="share answered", xlim=(0, 1))
         declines.set(ylabel="error among those", ylim=(0, None))
 
-    return render(draw, 10, 4)
+    return render(draw, _WIDTH, 6)
 
 
 def importance(report: Importance, loss: str) -> bytes:
@@ -84,12 +93,11 @@ def importance(report: Importance, loss: str) -> bytes:
             places, [c.loss for c in columns], xerr=[c.error for c in columns], ecolor=_BASELINE
         )
         axes.set_yticks(places, [_short(column.name) for column in columns])
-        axes.set(
-            xlabel=f"rise in {loss} when shuffled, from {report.loss:.4g}, ± one standard error"
-        )
+        label = f"rise in {loss} when shuffled,\nfrom {report.loss:.4g}, ± one standard error"
+        figure.supxlabel(label, fontsize="medium")
         axes.invert_yaxis()
 
-    return render(draw, 7, 1.2 + 0.28 * len(columns))
+    return render(draw, _WIDTH, 1.4 + 0.28 * len(columns))
 
 
 def performance(periods: list[tuple[int, float]], loss: str) -> bytes:
@@ -100,16 +108,19 @@ def performance(periods: list[tuple[int, float]], loss: str) -> bytes:
         if periods:
             axes.stairs([value for _, value in periods], edges, baseline=None, linewidth=2)
         title = "Each example was predicted before it was learned" if periods else "No examples yet"
-        axes.set(title=title, xlabel="examples received", ylabel=loss, ylim=(0, None))
+        highest = max((value for _, value in periods), default=0) or 1
+        axes.set(title=title, xlabel="examples received", ylabel=loss, ylim=(0, 1.1 * highest))
 
-    return render(draw, 7, 3.8)
+    return render(draw, _WIDTH, 3)
 
 
 def comparison(results: list[dict[str, Any]]) -> bytes:
     """Each method's error on each split, and its margins over all of them."""
 
     def draw(figure: "Figure") -> None:
-        errors, spread = figure.subplots(1, 2)
+        # Subfigures, so that long names beside the first panel do not narrow the second.
+        grid = figure.add_gridspec(2, height_ratios=(0.8 + 0.3 * len(results), 3.2))
+        errors, spread = (figure.add_subfigure(grid[at]).subplots() for at in (0, 1))
         errors.set(xlabel="test error: each split, and the mean", ylim=(len(results) - 0.5, -0.5))
         errors.set_yticks(range(len(results)), [_caption(result) for result in results])
         margin_axes(spread)
@@ -127,7 +138,7 @@ def comparison(results: list[dict[str, Any]]) -> bytes:
         curves = spread.lines[1:]
         spread.legend(curves, [curve.get_label() for curve in curves], loc="lower right")
 
-    return render(draw, 10, max(4, 0.3 * len(results) + 1))
+    return render(draw, _WIDTH, 4 + 0.5 * len(results))
 
 
 def _caption(result: dict[str, Any]) -> str:
@@ -153,7 +164,7 @@ def history_curves(margin: "Axes", error: "Axes", steps: list[HistoryStep]) -> N
     margin.set(xlabel="step", ylabel="mean margin")
     error.set(xlabel="step", ylabel="1-NN error")
     if error.lines:
-        error.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, columnspacing=1)
+        error.legend(**_LEGEND_ABOVE)
 
 
 def margin_axes(axes: "Axes") -> None:

@@ -158,6 +158,19 @@ def test_the_command_line_trains_and_predicts(cli):
     assert cli("alias", "wine", "--delete") == cli("delete", model_id) == ("", "")
 
 
+def test_the_command_line_words_remedies_as_its_flags(cli, tmp_path):
+    rows = [f"0{1 + row % 9}/0{1 + row % 7}/2024,{row % 2},{'ab'[row % 2]}" for row in range(200)]
+    (path := tmp_path / "rows.csv").write_text("\n".join(["day,paid back,label", *rows]))
+    refusal = cli("train", path, exits=3)[1]
+    assert "Row 7, column 'day'" in refusal and "pass `-o date_format=dmy`" in refusal
+    warned = cli("preview", path, "-o", "date_format=dmy")[1]
+    assert """pass `-o ignore='["paid back"]'`""" in warned
+    assert (
+        "leak" not in cli("preview", path, "-o", "date_format=dmy", "-o", 'ignore=["paid back"]')[1]
+    )
+    assert "run `nearmargin-cli list`" in cli("show", "absent", exits=4)[1]
+
+
 def test_users_text_cannot_command_a_terminal(cli, monkeypatch):
     def piped(*arguments, **options):
         rows = csv_of(X, [label + ESCAPES for label in LABELS], [*"abcd", f"kind{ESCAPES}"])

@@ -8,7 +8,7 @@ WINE = ROOT / "examples/wine.csv"
 PHONE = {"width": 375, "height": 700}
 # Of every cell and control, the farthest that any reaches. A scroller would hide it from the page.
 _RIGHT_EDGE = """Math.max(document.documentElement.scrollWidth,
-    ...[...document.querySelectorAll("main :is(td, tbody th, button, a, input, select)")]
+    ...[...document.querySelectorAll("main :is(td, tbody th, button, a, input, select, img)")]
         .map((element) => element.getBoundingClientRect().right))"""
 
 
@@ -49,3 +49,7 @@ def tab_to(page, target):
 def assert_fits(page):
     expect(page.get_by_text("Loading…")).to_have_count(0)
     assert page.evaluate(_RIGHT_EDGE) <= page.viewport_size["width"]
+
+
+def assert_plotted(holder):
+    expect(holder.locator("img.plot")).not_to_have_js_property("naturalWidth", 0)

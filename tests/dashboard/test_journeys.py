@@ -8,6 +8,7 @@ from tests.dashboard.steps import (
     PHONE,
     WINE,
     assert_fits,
+    assert_plotted,
     card,
     choose,
     downloaded,
@@ -47,10 +48,10 @@ def test_a_dropped_file_becomes_a_model_whose_results_are_the_services(page, ser
 
     press(page, "Details", "link")
     expect(card(page, "The learned space").locator(".chart .point")).to_have_count(175)
-    expect(card(page, "Margins").locator(".chart .curve")).to_have_count(2)
+    assert_plotted(card(page, "Margins"))
     expect(card(page, "How far to trust it")).to_contain_text(f"at most {upper:.1%} of new rows")
     page.get_by_text("Show the plot").click()
-    expect(page.locator("img.plot")).not_to_have_js_property("naturalWidth", 0)
+    assert_plotted(card(page, "How the metric was learned"))
     expect(card(page, "What auto chose")).to_contain_text(model["scaling"].capitalize())
     expect(card(page, "What it tried").get_by_role("row").nth(1)).to_contain_text("chosen")
 
@@ -202,6 +203,7 @@ def test_a_comparison_ranks_the_methods_that_were_ticked(page, server):
     expect(card(page, "Is the difference real?")).to_contain_text(
         f"{job['pairs'][0]['p_value']:.3f}"
     )
+    assert_plotted(card(page, "Splits and margins"))
     assert_fits(page)
 
 
@@ -235,7 +237,7 @@ def test_markup_in_a_table_stays_text_on_every_page(page, server):
 
     def assert_text_in(holder):
         expect(holder).to_contain_text(markup)
-        expect(page.locator("main :is(b, i, img)")).to_have_count(0)
+        expect(page.locator("main :is(b, i, img:not(.plot))")).to_have_count(0)
 
     assert_text_in(page.get_by_role("table"))
     press(page, "Train")
@@ -321,15 +323,39 @@ def test_a_check_stands_beside_its_column_with_its_remedy(page):
     rows = [[row % 7, 10 * (row % 2), 12 + row // 10, "ab"[row % 2]] for row in range(200)]
     page.goto("/#/new/model")
     choose(page, csv_of(rows, names=["size", "refund", "age", "label"]))
-    expect(page.get_by_role("row", name="refund")).to_contain_text("It alone gives the label")
-    press(page, "refund: Leave it out")
+    expect(page.get_by_role("row", name="refund")).to_contain_text("alone gives the label")
+    press(page, "refund: choose “Ignore”")
     expect(page.get_by_text("200 rows · 2 features")).to_be_visible()
     page.get_by_label("Label to predict").select_option("age")
     expect(page.get_by_label("Predict it as")).to_have_value("regression")
     page.get_by_label("Predict it as").select_option("A class")
-    press(page, "age: Predict a number")
+    press(page, "set “Predict it as” to “A number”")
     expect(page.get_by_label("Predict it as")).to_have_value("regression")
     expect(page.locator(".reading .notice")).to_have_count(0)
+
+
+def test_an_errors_remedy_is_a_button_and_its_row_counts_from_one(page):
+    rows = [[f"0{1 + row % 9}/0{1 + row % 7}/2024", row % 5, "ab"[row % 2]] for row in range(40)]
+    page.set_viewport_size(PHONE)
+    page.goto("/#/new/model")
+    choose(page, csv_of(rows, names=["day", "size", "label"]))
+    # 01/01 to 07/07 read the same either way, so the eighth row is the first in doubt.
+    expect(page.get_by_role("alert")).to_contain_text("In data row 8, column 'day': '08/01/2024'")
+    assert_fits(page)
+    press(page, "set “Date format” to “Day first”")
+    expect(page.get_by_text("40 rows · 2 features")).to_be_visible()
+    expect(page.get_by_label("Date format")).to_be_focused()
+
+
+def test_a_warning_that_has_only_a_detail_is_shown(page, server):
+    model = server.train(*blobs(), "euclidean")
+    stored = {"code": "time_budget", "detail": "It ran out. Raise `time_budget`.", "columns": []}
+    page.route(
+        re.compile(rf"/models/{model['id']}(\?|$)"),
+        lambda route: route.fulfill(json=model | {"warnings": [stored]}),
+    )
+    page.goto(f"/#/models/{model['id']}")
+    expect(page.get_by_text("It ran out. Raise “Time budget in seconds”.")).to_be_visible()
 
 
 def test_an_upload_outlasts_its_page_and_a_file_that_was_saved_again_is_named(page, tmp_path):
@@ -367,7 +393,7 @@ def test_a_typed_row_is_read_as_the_file_was_and_its_answer_goes_stale(page, ser
         page.get_by_role("textbox", name=name).fill(typed)
     press(page, "Predict")
     expect(page.locator("output")).to_have_text("b")
-    expect(card(page, "Prediction")).to_contain_text("has no unit")
+    expect(card(page, "Prediction")).to_contain_text("have no unit")
     for read in ("price 701,739", "at 2024-01-05T13:45"):
         expect(page.get_by_role("table", name="Reasons")).to_contain_text(read)
     page.get_by_role("textbox", name="price").fill("dear")
@@ -393,6 +419,7 @@ def test_costs_move_the_threshold_and_a_dropped_file_is_predicted_with_it(page, 
     best = server.get(model, "/curve", cost_fp=1, cost_fn=20)["best"]["threshold"]
     page.get_by_label("Predict with this threshold").check()
     expect(card(page, "Where to draw the line")).to_contain_text(f"probability of {best:.1%}")
+    assert_plotted(card(page, "Where to draw the line"))
     page.wait_for_load_state("networkidle")
     press(page, "Why this answer?", "link")
     expect(page.get_by_text("Your threshold applies")).to_be_visible()
@@ -409,7 +436,7 @@ def test_costs_move_the_threshold_and_a_dropped_file_is_predicted_with_it(page, 
         != server.predict(model, X[:50])["predictions"]
     )
     drop(page.locator("h1"), "x0,x1,x2,x3\n1,2,3,4\n1,,3,4\n", "blank.csv")
-    expect(page.get_by_text("filled in, for 'x1'")).to_contain_text("from row 2 on")
+    expect(page.get_by_text("filled in, for 'x1'")).to_contain_text("The first is row 2.")
 
 
 def test_similar_rows_pass_their_filters(page, server):

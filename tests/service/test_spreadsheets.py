@@ -32,3 +32,4 @@ def test_warnings_travel_in_headers_that_no_name_can_break_or_swell():
     sent = headers["nearmargin-warning-details"]
     assert sent.isascii() and sent.isprintable()
     assert (headers["nearmargin-warnings"], json.loads(sent)) == ("odd", details[:1])
+    assert json.loads(headers["nearmargin-warning-data"]) == [{"code": "odd", "detail": details[0]}]

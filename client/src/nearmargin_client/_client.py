@@ -10,7 +10,7 @@ from uuid import uuid4
 import httpx
 
 from nearmargin_client._comparison import AsyncComparison, BaseComparison, Comparison
-from nearmargin_client._errors import JobFailed, Unavailable, WaitTimeout, refusal
+from nearmargin_client._errors import Unavailable, WaitTimeout, job_failure, refusal
 from nearmargin_client._flows import Awaiting, Blocking, Compute, Flow, operation
 from nearmargin_client._model import AsyncModel, BaseModel, Model
 from nearmargin_client._rows import Body, Labels, Rows, encode
@@ -177,7 +177,7 @@ class BaseClient(Generic[Http, ItsModel, ItsComparison]):
                 if change["status"] in _CHANGE_STAGES:  # most are applied too soon to show
                     report(_CHANGE_STAGES[change["status"]], change["status"])
         if why := change["error"]:
-            raise JobFailed(why["code"], why["detail"], status=why["status"])
+            raise job_failure(why)
         if holders := change["held_by"]:
             logger.warning("These models still hold the erased rows: %s.", ", ".join(holders))
         return change

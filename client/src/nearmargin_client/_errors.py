@@ -13,6 +13,7 @@ NearmarginError       also raised itself, for a 500 or an answer that is not nea
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from typing import Any
 
 import httpx
 
@@ -21,17 +22,25 @@ from nearmargin_client._terminal import printable
 
 class NearmarginError(Exception):
     """`code` is stable, and `detail` names the cause and says what to do. The `option`, `row` or
-    `column` at fault is None where the service names none."""
+    `column` at fault is None where the service names none. So is the `finding`, which comes with
+    `values` and `remedies`."""
 
     option: str | None = None
     row: int | None = None
     column: str | None = None
+    finding: str | None = None
+    values: dict[str, Any] | None = None
+    remedies: list[dict[str, Any]] | None = None
 
     def __init__(
         self, code: str, detail: str, *, status: int | None = None, job_id: str | None = None
     ) -> None:
         super().__init__(code, detail)
         self.code, self.detail, self.status, self.job_id = code, detail, status, job_id
+
+    def _take(self, problem: dict[str, Any]) -> None:
+        for key in ("option", "row", "column", "finding", "values", "remedies"):
+            setattr(self, key, problem.get(key))
 
     def __str__(self) -> str:
         return printable(f"{self.code}: {self.detail}")
@@ -89,9 +98,15 @@ def refusal(response: httpx.Response, route: str) -> NearmarginError:
     job_id = problem.get("model_id") or problem.get("comparison_id")
     kind = JobFailed if job_id else _KINDS.get(response.status_code, NearmarginError)
     error = kind(code, detail, status=response.status_code, job_id=job_id)
-    error.option, error.row, error.column = map(problem.get, ("option", "row", "column"))
+    error._take(problem)
     if isinstance(error, Unavailable):
         error.retry_after = _seconds(response.headers.get("retry-after", ""))
+    return error
+
+
+def job_failure(problem: dict[str, Any], job_id: str | None = None) -> JobFailed:
+    error = JobFailed(problem["code"], problem["detail"], status=problem["status"], job_id=job_id)
+    error._take(problem)
     return error
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, ClassVar, Self
 from uuid import uuid4
 
-from nearmargin_client._errors import JobFailed, Unavailable, WaitTimeout
+from nearmargin_client._errors import Unavailable, WaitTimeout, job_failure
 from nearmargin_client._flows import Compute, Flow, Pause, operation
 from nearmargin_client._rows import Body
 from nearmargin_client._session import Session, read, segment
@@ -81,8 +81,7 @@ class Job:
                     raise WaitTimeout("wait_timeout", detail, job_id=self.id)
                 yield Pause(0.1)  # a service that is stopping answers at once
         if record["status"] != "ready":
-            why = record["error"] or _CANCELLED
-            raise JobFailed(why["code"], why["detail"], status=why["status"], job_id=self.id)
+            raise job_failure(record["error"] or _CANCELLED, self.id)
         log_warnings(record)
         return record
 

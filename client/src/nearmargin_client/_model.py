@@ -48,9 +48,7 @@ class BaseModel(Job, Generic[Same]):
     def predict_csv(self, /, X: Rows, **options: Any) -> Flow[str]:
         """The predictions as a table that is safe to open in a spreadsheet."""
         response = yield from self._post("predict", X, options, accept="text/csv")
-        if codes := response.headers.get("nearmargin-warnings"):
-            details = json.loads(response.headers.get("nearmargin-warning-details", "[]"))
-            logger.warning("%s", printable(" ".join([f"{codes}:", *details])))
+        log_warnings({"warnings": _warnings_in(response.headers)})
         return response.text
 
     @operation
@@ -225,3 +223,15 @@ class Model(BaseModel["Model"], Blocking):
 
 class AsyncModel(BaseModel["AsyncModel"], Awaiting):
     """A `Model` whose methods are awaited."""
+
+
+def _warnings_in(headers: Mapping[str, str]) -> list[Document]:
+    """A CSV answer's. Its headers have every code, and as many details and data as fit."""
+    if not (codes := headers.get("nearmargin-warnings")):
+        return []
+    details = json.loads(headers.get("nearmargin-warning-details", "[]")) or [""]
+    warnings = [{"code": codes, "detail": detail} for detail in details]
+    data = json.loads(headers.get("nearmargin-warning-data", "[]"))
+    for warning, fields in zip(warnings, data, strict=False):
+        warning.update(fields)
+    return warnings

@@ -24,7 +24,8 @@ def printable(text: str, keep: str = "") -> str:
 
 def log_warnings(answer: dict[str, Any]) -> None:
     for warning in answer.get("warnings") or ():
-        logger.warning("%s", printable(f"{warning['code']}: {warning['detail']}"))
+        line = printable(f"{warning['code']}: {warning['detail']}")
+        logger.warning("%s", line, extra={"notice": warning})
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from engine.inference import EVIDENCE, Answer
 from engine.reports.suspects import Suspect
 from engine.tables import Notice
 
-_MOST_DETAILS, _HEADER_BYTES = 20, 2000  # a proxy may allow only 4 kB for all the headers
+_MOST_DETAILS = 20
+_DETAIL_BYTES, _DATA_BYTES = 2000, 1400  # a proxy may allow only 4 kB for all the headers
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
 # Where semicolons or tabs part the cells, one can start inside ours, whatever our quotes.
 _INNER_FORMULA = re.compile(r'(?<=[;\t\r\n])(?=[ "]*[-=+@＝＋－＠])')
@@ -45,11 +47,25 @@ def csv_answer(answer: Answer) -> Response:
 
 def _in_headers(warnings: list[Notice]) -> dict[str, str]:
     """`json` escapes all but printable ASCII, so a column's name cannot break out of its header."""
-    details = [warning.detail for warning in warnings[:_MOST_DETAILS]]
-    while len(text := json.dumps(details)) > _HEADER_BYTES:
-        details.pop()
-    codes = ", ".join(dict.fromkeys(warning.code for warning in warnings))
-    return {"Nearmargin-Warnings": codes, "Nearmargin-Warning-Details": text}
+    first = warnings[:_MOST_DETAILS]
+    return {
+        "Nearmargin-Warnings": ", ".join(dict.fromkeys(warning.code for warning in warnings)),
+        "Nearmargin-Warning-Details": _within(_DETAIL_BYTES, [warning.detail for warning in first]),
+        "Nearmargin-Warning-Data": _within(_DATA_BYTES, [_data(warning) for warning in first]),
+    }
+
+
+def _data(warning: Notice) -> dict[str, Any]:
+    """What a program needs to word the warning itself."""
+    keys = ("finding", "values", "remedies") if warning.finding else ("detail",)
+    fields = asdict(warning)
+    return {key: fields[key] for key in ("code", *keys)}
+
+
+def _within(size: int, entries: list[Any]) -> str:
+    while len(text := json.dumps(entries)) > size:
+        entries.pop()
+    return text
 
 
 def csv_suspects(suspects: list[Suspect], fields: list[str]) -> Response:

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 
 from nearmargin_client import _errors as errors
 from nearmargin_client._cli.arguments import parser
+from nearmargin_client._cli.wording import NoticeFormatter, worded
 from nearmargin_client._client import Client
 from nearmargin_client._terminal import logger, printable
 
@@ -59,8 +60,7 @@ def _run(argv: Sequence[str] | None) -> int:
         ):
             document, text = args.command(client, args)
     except errors.NearmarginError as error:
-        settable = error.code == "ambiguous_file" and error.option and not args.json
-        detail = error.detail + (f" Write it as -o {error.option}=VALUE." if settable else "")
+        detail = error.detail if args.json else worded(vars(error))
         return fail(_EXIT_CODES.get(type(error), _FAULT), error.code, detail, error.job_id)
     except OSError as error:
         if isinstance(error, BrokenPipeError):
@@ -82,6 +82,7 @@ def _run(argv: Sequence[str] | None) -> int:
 @contextmanager
 def _logging(level: int) -> Iterator[None]:
     handler, before = logging.StreamHandler(), logger.level
+    handler.setFormatter(NoticeFormatter())
     logger.addHandler(handler)
     logger.setLevel(level)
     try:

@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from nearmargin_client._cli.wording import worded
 from nearmargin_client._terminal import printable
 from nearmargin_client._values import Document
 
@@ -34,12 +35,16 @@ def scores(report: Document) -> str:
 
 def preview(read: Document) -> str:
     if (data := read["data"]) is None:
-        return _paragraphs(_wrapped(read["error"]["detail"]), _aligned([read["columns"]]))
-    ignored = [each | {"type": "ignored"} for each in data["ignored"]]
+        return _paragraphs(_wrapped(worded(read["error"])), _aligned([read["columns"]]))
+    ignored = [each | {"type": "ignored", "reason": _reason(each)} for each in data["ignored"]]
     return _paragraphs(
         printable(f"{data['rows']:,} rows. The label is {data['label']!r}, for {data['task']}."),
         table([*data["features"], *ignored], "name", "type", "missing", "reason"),
     )
+
+
+def _reason(ignored: Document) -> str:
+    return worded(ignored | {"detail": ignored["reason"], "values": {}})
 
 
 def neighbors(found: list[list[Document]]) -> str:
@@ -99,8 +104,8 @@ def model(record: Document) -> str:
         ("data", "{:,} rows, {:,} features, {:,} classes".format(*counts)),
         ("label", data["label"]),
         ("score", record["evaluation"] and score(record["evaluation"])),
-        *(("ignored", f"{each['name']}: {each['reason']}") for each in data["ignored"]),
-        *(("warning", warning["detail"]) for warning in record["warnings"]),
+        *(("ignored", f"{each['name']}: {_reason(each)}") for each in data["ignored"]),
+        *(("warning", worded(warning)) for warning in record["warnings"]),
     ]
     return _job(record, facts)
 
@@ -142,7 +147,7 @@ def _job(record: Document, facts: list[tuple[str, Any]]) -> str:
     every = [
         *((key, record[key]) for key in ("id", "name", "status", "created_at")),
         ("progress", progress if record["status"] == "running" else None),
-        ("error", record["error"] and record["error"]["detail"]),
+        ("error", record["error"] and worded(record["error"])),
         *facts,
     ]
     return _aligned([fact for fact in every if fact[1] is not None])

@@ -2,11 +2,11 @@
 
 import { askForKey, storedKey } from "./key.js";
 
-/** A refusal, with the service's `code` and `detail`, and any `option`, `row` or `column` at fault. */
+/** A refusal, with the fields of the service's problem document. */
 export class Problem extends Error {
-  constructor({ code, detail, option, row, column }) {
-    super(detail);
-    Object.assign(this, { code, option, row, column });
+  constructor(document) {
+    super(document.detail);
+    Object.assign(this, document);
   }
 }
 
@@ -62,8 +62,7 @@ export async function request(method, path, body, { headers, accept, lasting, on
     const exchange = await send(method, path, sent, all, signal, onProgress);
     const { status, response: blob } = exchange;
     const ok = status >= 200 && status < 300;
-    const said = exchange.getResponseHeader("Nearmargin-Warning-Details") ?? "[]";
-    if (ok && accept) return { blob, warnings: JSON.parse(said).map((detail) => ({ detail })) };
+    if (ok && accept) return { blob, warnings: warningsIn(exchange) };
     const answer = await new Response(blob).json().catch(() => null);
     signal.throwIfAborted();
     if (ok && (answer || status === 204)) return answer;
@@ -72,6 +71,14 @@ export async function request(method, path, body, { headers, accept, lasting, on
     if (answer?.detail) throw new Problem(answer);
     throw new Problem((await hasChanged(body?.get?.("file"))) ? FILE_CHANGED : UNREACHABLE);
   }
+}
+
+/** A file has no place for warnings, so headers hold as many as fit. */
+function warningsIn(exchange) {
+  const listed = (name) => JSON.parse(exchange.getResponseHeader(name) ?? "[]");
+  const notices = listed("Nearmargin-Warning-Data");
+  const more = listed("Nearmargin-Warning-Details").length > notices.length;
+  return more ? [...notices, { detail: "There are more warnings than can be shown." }] : notices;
 }
 
 /** `fetch` cannot tell how far an upload has come. */

@@ -1,7 +1,7 @@
 // Form controls, each with its label.
 
 import { h, newId } from "./dom.js";
-import { CONTROLS } from "./notices.js";
+import { CONTROLS } from "./wording.js";
 
 export function field(label, control, hint) {
   control.id = newId();

@@ -3,32 +3,13 @@
 import { fill, h } from "../lib/dom.js";
 import { control, options } from "../lib/fields.js";
 import { capital, count } from "../lib/format.js";
-import { prose, ROLES } from "../lib/notices.js";
 import { table, text } from "../lib/table.js";
 import { chip } from "../lib/widgets.js";
+import { prose, ROLES, worded } from "../lib/wording.js";
 
 const SINGLE = ["id_column", "group_column"];
 const TASKS = { classification: "A class", regression: "A number" };
-const ASKED_FOR = /^It is named in `\w+`\.$/; // a reason that the page shows already
 const CLASSES_SHOWN = 8;
-
-/** For each check on a column: the page's words, and the roles that are its remedies. */
-const CHECKS = {
-  leak: {
-    words:
-      "It alone gives the label, or nearly. If it is not known beforehand, the scores are false.",
-    remedies: { ignore: "Leave it out" },
-  },
-  likely_id: {
-    words: "It may be an id or a group, which would flatter the scores.",
-    remedies: { id_column: "It is an id", group_column: "It is a group", ignore: "Leave it out" },
-  },
-  duplicate_rows: { words: "Some ids are repeated.", remedies: { group_column: "It is a group" } },
-  numeric_label: {
-    words: "It looks like a quantity, but each value is being taken for a class.",
-    remedies: { regression: "Predict a number" },
-  },
-};
 
 /** What the user chose. Each choice is kept by its column's name, and waits while that is absent. */
 export class Choices {
@@ -88,40 +69,13 @@ export function columnChooser({ columns, first_rows: rows }, choices, onChange) 
     return role && Object.assign(role, { value, disabled: isLabel });
   }
 
-  function check(name, { code, detail }) {
-    const { words = prose(detail), remedies = {} } = CHECKS[code] ?? {};
-    const buttons = Object.entries(remedies).map(([remedy, title]) => {
-      const apply = changing(() =>
-        remedy in TASKS ? (choices.task = remedy) : choices.give(name, remedy),
-      );
-      const onclick = (event) => {
-        (remedy in TASKS ? task : cells.get(name).role).focus(); // this button is about to go
-        apply(event);
-      };
-      return h(
-        "button.link",
-        { type: "button", onclick, "aria-label": `${name}: ${title}` },
-        title,
-      );
-    });
-    return h("div.notice", words, h("div.about", buttons));
-  }
-
   function update({ data, warnings, error }) {
     label.disabled = Boolean(data) && !cells.has(data.label); // the labels came beside the rows
     fill(unset, label.disabled ? data.label : "Choose a column");
     label.value = [data?.label, choices.label].find((name) => cells.has(name)) ?? "";
     task.value = data?.task ?? choices.task ?? "";
-    const told = data ? readingsOf(data) : new Map();
+    const told = data ? readingsOf(data, choices.roles) : new Map();
     const about = (name) => warnings.filter((each) => each.columns.includes(name));
-    for (const [name, { reading }] of cells) {
-      fill(
-        reading,
-        h("span", told.get(name) ?? "–"),
-        about(name).map((each) => check(name, each)),
-      );
-      showRole(name);
-    }
     // A column with something to see must not be among those that wait behind "Show all".
     const last = columns.findLastIndex((name) => about(name).length || name === error?.column);
     if (!listed || last >= listed.querySelector("tbody").rows.length) {
@@ -129,6 +83,12 @@ export function columnChooser({ columns, first_rows: rows }, choices, onChange) 
         holder,
         (listed = table("Columns", headings, [...columns.keys()], Math.max(12, last + 1))),
       );
+    }
+    const card = holder.closest("section");
+    for (const name of cells.keys()) showRole(name);
+    for (const [name, { reading }] of cells) {
+      const checks = about(name).map((each) => h("div.notice", worded(each, card, name)));
+      fill(reading, h("span", told.get(name) ?? "–"), checks);
     }
     const all = data?.classes ?? [];
     const shown = all
@@ -159,14 +119,14 @@ export function columnChooser({ columns, first_rows: rows }, choices, onChange) 
   };
 }
 
-/** For each column's name, how the service read it. */
-export function readingsOf({ label, id_column, features, ignored }) {
+/** For each column's name, how the service read it. One that was `chosen` needs no reason. */
+export function readingsOf({ label, id_column, features, ignored }, chosen = new Map()) {
   const missing = (rows) => rows > 0 && h("small", ` ${count(rows)} missing`);
   return new Map([
     ...features.map((each) => [each.name, [capital(each.type), missing(each.missing)]]),
-    ...ignored.map(({ name, reason }) => [
+    ...ignored.map(({ name, finding, reason }) => [
       name,
-      ["Left out. ", h("small", prose(reason.replace(ASKED_FOR, "")))],
+      ["Left out. ", !chosen.has(name) && h("small", finding ?? prose(reason))],
     ]),
     ...(id_column === null ? [] : [[id_column, "Row id"]]),
     [label, h("strong", "Label")],

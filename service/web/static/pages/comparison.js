@@ -1,10 +1,10 @@
 // One comparison: each method's error, and which differences are more than luck.
 
-import { marginChart } from "../charts/margins.js";
+import { plot } from "../charts/plot.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { algorithmName, counted, errorStyle, fixed, seconds } from "../lib/format.js";
-import { warnings } from "../lib/notices.js";
+import { later, warnings } from "../lib/notices.js";
 import { bars, number, table, text } from "../lib/table.js";
 import { card, nothing } from "../lib/widgets.js";
 import { jobHeading, unfinished } from "./job.js";
@@ -23,9 +23,7 @@ export async function comparisonPage(id) {
   const shown = errorStyle(job.data);
   const ranked = job.results.filter(({ failure }) => !failure).sort((a, b) => a.error - b.error);
   const failures = job.results.filter(({ failure }) => failure);
-  const curves = ranked
-    .filter(({ cdf }) => cdf?.margin.length)
-    .map(({ name, cdf }) => ({ name: algorithmName(name), cdf }));
+  const hasMargins = ranked.some(({ cdf }) => cdf?.margin.length);
   return [
     jobHeading("comparison", job),
     warnings(
@@ -42,9 +40,11 @@ export async function comparisonPage(id) {
         differences(job.pairs, shown),
       ),
       card(
-        "Margins",
-        "How much nearer each row is to its own class than to another.",
-        curves.length ? marginChart(curves) : nothing("No row has a margin."),
+        "Splits and margins",
+        "The error on each split, and how much nearer each row is to its own class than to another.",
+        hasMargins
+          ? later(plot(`comparisons/${id}`, "Each method's errors, and its distribution of margins"))
+          : nothing("No row has a margin."),
       ),
     ),
   ];

@@ -1,19 +1,20 @@
 // The papers' view of a model: its space, its margins, its bound, and how its metric was learned.
 
-import { marginChart } from "../charts/margins.js";
+import { plot } from "../charts/plot.js";
 import { scatter } from "../charts/scatter.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { folded } from "../lib/fields.js";
 import { count, counted, figure, percent, wholePercent } from "../lib/format.js";
-import { later, prose } from "../lib/notices.js";
+import { later } from "../lib/notices.js";
 import { card, nothing } from "../lib/widgets.js";
+import { prose } from "../lib/wording.js";
 
 export function geometryCards({ id, data, algorithm }) {
   const part = (name, query) => get(`models/${id}/${name}`, query);
   const space = part("projection").then((projection) => scatter(projection, data.classes));
   const margins = part("margins", { limit: 0 }).then((found) =>
-    distribution(found, algorithm !== "euclidean"),
+    distribution(id, found, algorithm !== "euclidean"),
   );
   return h(
     "div.cards",
@@ -32,38 +33,30 @@ export function geometryCards({ id, data, algorithm }) {
   );
 }
 
-/** Drawn by the service, and only when asked for, since every step is scored afresh. */
+/** Drawn only when asked for, since every step is scored afresh. */
 function steps(id) {
-  async function drawn() {
-    const { blob } = await get(`models/${id}/history/plot`, {}, { accept: "image/svg+xml" });
-    const src = URL.createObjectURL(blob);
-    const alt = "The mean margin and the errors at each step of learning";
-    return h("img.plot", { src, alt, onload: () => URL.revokeObjectURL(src) });
-  }
+  const drawn = () => plot(`models/${id}/history`, "The mean margin and the errors at each step");
   const details = folded("Show the plot");
   details.addEventListener("toggle", () => details.append(later(drawn())), { once: true });
   return details;
 }
 
 /** A metric is `compared` with the Euclidean one, unless it is that one. */
-function distribution({ rows, cdf, summary, baseline }, compared) {
+function distribution(id, { rows, summary, baseline }, compared) {
   if (!rows) return nothing("No row has a margin: each is alone in its class.");
   const both = (format, key) => [
     h("strong", format(summary[key])),
     compared && ` (Euclidean: ${format(baseline.summary[key])})`,
   ];
   return [
-    marginChart([
-      { name: "This model", cdf },
-      ...(compared ? [{ name: "Euclidean", cdf: baseline.cdf, baseline: true }] : []),
-    ]),
+    later(plot(`models/${id}/margins`, "The cumulative distribution of margins")),
     h(
       "small",
       "The mean is ",
       both(figure, "mean"),
       ", and ",
       both(percent, "negative_fraction"),
-      " are below zero.",
+      " are below zero, where the nearest row is of another class.",
     ),
   ];
 }

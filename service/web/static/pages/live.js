@@ -1,13 +1,14 @@
 // Is it still right? An alias's error on its feedback, its history, and drift in a dropped file.
 
-import { lineChart } from "../charts/lines.js";
+import { plot } from "../charts/plot.js";
 import { get, upload } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { dropZone, sending } from "../lib/files.js";
-import { amount, compact, count, counted, moment, percent, wholePercent } from "../lib/format.js";
-import { action, attempt, later, latestOnly, prose, warnings } from "../lib/notices.js";
+import { amount, count, counted, moment, percent, wholePercent } from "../lib/format.js";
+import { action, attempt, later, latestOnly, warnings } from "../lib/notices.js";
 import { bars, table, text } from "../lib/table.js";
 import { card, nothing } from "../lib/widgets.js";
+import { prose } from "../lib/wording.js";
 import { aliasesCard, moveAlias } from "./aliases.js";
 
 const CAUSES = {
@@ -30,7 +31,11 @@ function aliasCards(alias) {
   const about = "Each new example that is sent as feedback is predicted before it is learned.";
   return h(
     "div.cards.loose",
-    card(`Live error of ${alias.alias}`, about, later(part("performance").then(liveError))),
+    card(
+      `Live error of ${alias.alias}`,
+      about,
+      later(part("performance").then((report) => liveError(alias, report))),
+    ),
     card(
       `History of ${alias.alias}`,
       null,
@@ -39,18 +44,13 @@ function aliasCards(alias) {
   );
 }
 
-function liveError({ rows, error, rmse, periods }) {
+function liveError({ alias }, { rows, error, rmse, periods }) {
   if (!rows) return nothing("No new examples have been sent to it yet.");
-  const [title, format] = rmse === null ? ["Wrong", wholePercent] : ["RMSE", compact];
-  let seen = 0;
-  const points = periods.map((each) => [(seen += each.rows), each.error ?? each.rmse]);
-  const up = { range: [0, 1.1 * Math.max(...points.map(([, y]) => y)) || 1], title, format };
-  const across = { range: [0, rows], title: "Examples so far", format: compact };
   const score =
     rmse === null ? `It was wrong on ${percent(error)} of` : `Its RMSE was ${amount(rmse)} on`;
   return [
     h("p.lead", `${score} ${counted(rows, "new example")}.`),
-    points.length > 1 && lineChart("The error over time", across, up, [{ points }]),
+    periods.length > 1 && later(plot(`aliases/${alias}/performance`, "The error over time")),
     h("small", "If only its mistakes are sent as feedback, this is far too gloomy."),
   ];
 }

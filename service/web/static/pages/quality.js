@@ -1,13 +1,14 @@
 // Is the model any good? The verdict, and then the evidence for it.
 
+import { predictedAgainstActual } from "../charts/actual.js";
 import { confusionMatrix } from "../charts/confusion.js";
-import { predictedAgainstActual } from "../charts/lines.js";
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { amount, count, counted, figure, fixed, hasClasses, percent } from "../lib/format.js";
-import { later, prose, warnings } from "../lib/notices.js";
+import { later, warnings } from "../lib/notices.js";
 import { bars, table, text } from "../lib/table.js";
 import { card, nothing, stat } from "../lib/widgets.js";
+import { prose } from "../lib/wording.js";
 import { thresholdCard } from "./threshold.js";
 
 const MOST_BOUNDED = 20_000; // rows; the bound of more comes with margins that take long

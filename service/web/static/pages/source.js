@@ -63,7 +63,7 @@ export function source(onFile) {
     const general = answer.warnings.filter(
       (each) => !each.columns.some((name) => columns.includes(name)),
     );
-    fill(notes, answer.error && problem(new Problem(answer.error)), warnings(general));
+    fill(notes, answer.error && problem(new Problem(answer.error)), warnings(general, check));
   }
 
   const refresh = () => (pending = attempt(notes, read));

@@ -1,6 +1,6 @@
 // The probability from which to flag a class, given what each kind of mistake costs.
 
-import { lineChart } from "../charts/lines.js";
+import { plot } from "../charts/plot.js";
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { checkbox, control, field, numberInput, select } from "../lib/fields.js";
@@ -21,18 +21,24 @@ export function thresholdCard({ id, data }) {
     numberInput(null, null, { value, min: 0, step: "any", required: true }),
   );
   const use = checkbox("Predict with this threshold, in this tab", { checked: Boolean(kept.rule) });
-  const [result, ask] = [h("div.stack"), latestOnly((query) => get(`models/${id}/curve`, query))];
+  const [result, picture] = [h("div.stack"), h("div")];
+  const ask = latestOnly((query) => get(`models/${id}/curve`, query));
+  const draw = latestOnly((query) =>
+    plot(`models/${id}/curve`, "Precision and recall at each threshold", query),
+  );
 
   async function show() {
     if (!form.checkValidity()) return;
     const positive = classes.value ? String(labels[classes.value]) : undefined;
     const own = { alarm: alarm.value, miss: miss.value, place: classes.value };
     choices.set(id, own);
-    const curve = await ask({ positive, cost_fp: alarm.value, cost_fn: miss.value });
+    const query = { positive, cost_fp: alarm.value, cost_fn: miss.value };
+    const curve = await ask(query);
     if (use.control.checked)
       own.rule = { positive: curve.positive, threshold: curve.best.threshold };
     classes.value = labels.indexOf(curve.positive);
-    fill(result, advice(curve), drawing(curve));
+    fill(result, advice(curve));
+    attempt(picture, async () => fill(picture, await draw(query)));
   }
 
   const update = () => attempt(result, show);
@@ -50,7 +56,8 @@ export function thresholdCard({ id, data }) {
   );
   classes.value = kept.place;
   update();
-  return card("Where to draw the line", "Say what each mistake costs you, in any unit.", form);
+  const about = "Say what each mistake costs you, in any unit.";
+  return card("Where to draw the line", about, h("div.cards", form, picture));
 }
 
 function advice({
@@ -74,20 +81,4 @@ function advice({
       "The line was fitted to these rows, so expect a little worse on new ones.",
     ),
   ];
-}
-
-function drawing({ points, best }) {
-  const share = (title) => ({ range: [0, 1], title, format: wholePercent });
-  const line = (name, key) => ({ name, points: points.map((each) => [each.threshold, each[key]]) });
-  const lines = [
-    line("Real ones found (recall)", "recall"),
-    line("Flags that are right (precision)", "precision"),
-  ];
-  return lineChart(
-    "Recall and precision",
-    share("Threshold"),
-    share("Share"),
-    lines,
-    best.threshold,
-  );
 }
