@@ -84,7 +84,7 @@ def _holdout_notes(holdout: Holdout, bound: HoldoutBound | None, delta: float) -
     else:
         yield (
             "It was measured before the model was trained again on all rows, so it is approximate "
-            "for the served model. Train with `refit: false` to make it exact."
+            "for the served model. Turn `refit` off to make it exact."
         )
     if holdout.largest_group > 1 and not holdout.copies:
         yield (

@@ -32,7 +32,7 @@ def nothing_is_stored(server):
         (b"a,label\n", ["no rows"]),
         ({"X": [[1], [2], [3]], "y": [0, 1]}, ["3 rows", "y has 2"]),
         ({"X": [[1, 2], [3]], "y": [0, 1]}, ["row 1 has 1", "row 0 has 2"]),
-        (b"a,b,label\n1,2,x\n3,y\n", ["row 1 has 2"]),
+        (b"a,b,label\n1,2,x\n3,y\n", ["have 2 values", "The first is row 1."]),
         (GOOD | {"groups": ["a"] * 30}, ["one group"]),
         (GOOD | {"groups": ["a", "b"]}, ["groups has 2"]),
         (GOOD | {"groups": ["a", "b", None] * 10}, ["Row 2 has no group"]),

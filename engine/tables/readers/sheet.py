@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine._compute.arrays import Bools, Ints
-from engine.errors import AmbiguousFile
+from engine.errors import AmbiguousFile, InvalidData
 from engine.notices import Notice, Remedy
 from engine.tables.cells import dates, numbers, units
 from engine.tables.cells.forms import NOT_VALUES, as_text, cleaned, mask
@@ -254,15 +254,19 @@ def tidy(body: Body, heading: Heading, format: Format, request: Request) -> Tabl
         names and [names[at] for at in kept],
         format=format,
         warnings=warnings,
-        errors=[RowError(row, None, raggedness(row, found, len(columns))) for row, found in ragged],
+        errors=[
+            RowError(row, None, str(ragged_error(row, found, len(columns))))
+            for row, found in ragged
+        ],
         lines=body.lines[places[:count]],
     )
 
 
-def raggedness(row: int, found: int, expected: int) -> str:
-    return (
-        f"The rows are ragged: row {row} has {found} values, but the table has {expected} columns. "
-        "The file may be cut off, or need another `delimiter`."
+def ragged_error(row: int, found: int, expected: int) -> InvalidData:
+    return InvalidData(
+        f"The rows are ragged: the table has {expected} columns, but some have {found} values.",
+        values={"first_row": int(row)},
+        remedies=[Remedy("Unless the file is cut off", "delimiter")],
     )
 
 

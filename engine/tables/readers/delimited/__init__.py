@@ -10,7 +10,15 @@ from engine.tables.cells.table import Format, Table
 from engine.tables.readers.delimited import dialect, quotes
 from engine.tables.readers.delimited.parser import Parsed, cells_of, first_rows, parse
 from engine.tables.readers.request import Request
-from engine.tables.readers.sheet import LOOK, Body, Heading, find_heading, is_note, raggedness, tidy
+from engine.tables.readers.sheet import (
+    LOOK,
+    Body,
+    Heading,
+    find_heading,
+    is_note,
+    ragged_error,
+    tidy,
+)
 
 _MAX_NOTES = 1000
 
@@ -60,7 +68,7 @@ def _aligned(
         return heading._replace(names=names[:width]), width  # they differ only in empty cells
     if request.skip_errors:  # the header counts, however many rows are ragged
         return heading, len(names)
-    raise InvalidData(raggedness(widths.index(width), width, len(names)))
+    raise ragged_error(widths.index(width), width, len(names))
 
 
 def _has_row_names(rows: list[list[str]], width: int, *, quoted: bool) -> bool:
@@ -88,7 +96,7 @@ def _body(parsed: Parsed, request: Request) -> Body:
         _refuse_open_quote(parsed)
         return Body(columns=list(parsed.columns), lines=parsed.lines[fits], notes=notes)
     if not request.skip_errors:
-        raise InvalidData(raggedness(min(ragged), ragged[min(ragged)], width))
+        raise ragged_error(min(ragged), ragged[min(ragged)], width)
     places = np.union1d(np.flatnonzero(fits), list(ragged))
     sources = pa.array(np.cumsum(fits)[places] - 1, mask=~fits[places])
     rows = np.searchsorted(places, list(ragged)).tolist()

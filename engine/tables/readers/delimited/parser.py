@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from engine._compute.arrays import Bools, Ints
-from engine.errors import InvalidData, Unreadable
-from engine.tables.readers.sheet import raggedness
+from engine.errors import Unreadable
+from engine.tables.readers.sheet import ragged_error
 
 _BLOCK = 2**22  # bytes; a row must fit in one
 _FIRST_SAMPLE = 2**12  # bytes
@@ -68,7 +68,7 @@ def parse(
         cells, others = _read(body, delimiter, width, max_ragged, threads=False)
     if cells is None:
         first = next(row for row in others if _is_filled(row.text, delimiter))
-        raise InvalidData(raggedness(first.number - 1, first.actual_columns, width))
+        raise ragged_error(first.number - 1, first.actual_columns, width)
     widths = np.full(cells.num_rows + len(others), width)
     widths[[row.number - 1 for row in others]] = [row.actual_columns for row in others]
     lines = _lines(data, start, cells, others, fits=widths == width)
