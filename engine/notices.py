@@ -68,6 +68,8 @@ def api_detail(finding: str, values: Mapping[str, Any], remedies: Sequence[Remed
         sentences = [f"Row {values['row']}, column {values['column']!r}: {finding}"]
     if "repeated_row" in values:
         sentences.append(f"Row {values['first_row']} repeats row {values['repeated_row']}.")
+    elif "first_row" in values and "count" in values:  # such a finding ends with the count
+        sentences = [f"{finding.removesuffix('.')}, from row {values['first_row']} on."]
     elif "first_row" in values:
         sentences.append(f"The first is row {values['first_row']}.")
     for when, alternatives in groupby(remedies, lambda remedy: remedy.when):
