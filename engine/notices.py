@@ -14,7 +14,7 @@ _STEPS = {
     "list": "send `GET /{}`",
     "wait": "send `GET /{}?wait=60`",
     "choose_threshold": "choose a `threshold` from the model's `/curve`",
-    "send_content": "put @ before the file's name",
+    "send_content": "put @ before it",
     "send_line_breaks": "use --data-binary, since -d drops line breaks",
 }
 
