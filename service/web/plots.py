@@ -136,7 +136,7 @@ def comparison(results: list[dict[str, Any]]) -> bytes:
                 cdf_curve(spread, Cdf(**result["cdf"]), _caption(result), **style)
         # Given outright, since matplotlib would hide a name that starts with an underscore.
         curves = spread.lines[1:]
-        spread.legend(curves, [curve.get_label() for curve in curves], loc="lower right")
+        spread.legend(curves, [str(curve.get_label()) for curve in curves], loc="lower right")
 
     return render(draw, _WIDTH, 4 + 0.5 * len(results))
 

@@ -35,7 +35,7 @@ def nothing_is_stored(server):
         (b"a,b,label\n1,2,x\n3,y\n", ["have 2 values", "The first is row 1."]),
         (GOOD | {"groups": ["a"] * 30}, ["one group"]),
         (GOOD | {"groups": ["a", "b"]}, ["groups has 2"]),
-        (GOOD | {"groups": ["a", "b", None] * 10}, ["Row 2 has no group"]),
+        (GOOD | {"groups": ["a", "b", None] * 10}, ["needs a group", "The first is row 2."]),
         ({"X": [1, 2], "y": [0, 1]}, ["Row 0"]),
         ({"X": [[], []], "y": [0, 1]}, ["no feature"]),
         ({"X": [[1], [2]]}, ["`y`"]),
