@@ -17,7 +17,7 @@ from engine.tables.cells.forms import NOT_VALUES, spell
 from engine.tables.cells.table import Column, Format, Table
 from engine.tables.readers.other_files import not_a_table
 from engine.tables.readers.request import Request
-from engine.tables.readers.sheet import LOOK, Body, find_heading, tidy
+from engine.tables.readers.sheet import HEAD_ROWS, Body, find_heading, to_table
 
 # A cell that holds something: one that is only formatted closes its own tag.
 _CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)([0-9]+)["'][^<>]*(?<!/)>""")
@@ -32,15 +32,14 @@ def read(file: IO[bytes], request: Request) -> Table:
         sheet = workbook.get_sheet_by_name(name)
         cells, last_line = sheet.to_python(), (sheet.end or (0, 0))[0] + 1
     filled = (at for at, row in enumerate(cells) if any(str(cell).strip() for cell in row))
-    places = list(itertools.islice(filled, LOOK + (request.options.skip_rows or 0)))
+    places = list(itertools.islice(filled, HEAD_ROWS + (request.options.skip_rows or 0)))
     heading = find_heading(
         [[(spell(cell) or "").strip() for cell in cells[at]] for at in places], request
     )
     rows = cells[places[heading.start] :] if heading.start < len(places) else []
-    format = Format("xlsx", header=heading.names is not None, skip_rows=heading.titles, sheet=name)
     columns = [_column(column) for column in zip(*rows, strict=True)]
     lines = np.arange(last_line - len(rows), last_line) + 1
-    table = tidy(Body(columns, lines), heading, format, request)
+    table = to_table(Body(columns, lines), heading, Format("xlsx", sheet=name), request)
     return replace(table, warnings=[*warnings, *table.warnings])
 
 

@@ -11,13 +11,13 @@ from engine.tables.readers.delimited import dialect, quotes
 from engine.tables.readers.delimited.parser import Parsed, cells_of, first_rows, parse
 from engine.tables.readers.request import Request
 from engine.tables.readers.sheet import (
-    LOOK,
+    HEAD_ROWS,
     Body,
     Heading,
     find_heading,
     is_note,
     ragged_error,
-    tidy,
+    to_table,
 )
 
 _MAX_NOTES = 1000
@@ -29,7 +29,7 @@ def read(data: bytes, request: Request) -> Table:
     strays = quotes.find_strays(data, delimiter, request.trained) if request.skip_errors else {}
     data = quotes.without(data, strays)
 
-    head = first_rows(data, delimiter, LOOK + (request.options.skip_rows or 0))
+    head = first_rows(data, delimiter, HEAD_ROWS + (request.options.skip_rows or 0))
     cells = cells_of(head, delimiter)
     heading = find_heading(cells, request)
     above, below = head[: heading.start], cells[heading.start :]
@@ -42,10 +42,7 @@ def read(data: bytes, request: Request) -> Table:
     else:
         body = Body(columns=[[] for _ in heading.names or ()], lines=np.empty(0, np.int64))
 
-    format = Format(
-        "csv", delimiter=delimiter, header=heading.names is not None, skip_rows=heading.titles
-    )
-    table = tidy(body, heading, format, request)
+    table = to_table(body, heading, Format("csv", delimiter=delimiter), request)
     if not request.skip_errors and data.count(b"\n", start, -1) >= len(body.lines):
         # Only a file with more lines than rows can have lost some inside a cell.
         quotes.refuse_strays(data, delimiter, request.trained)

@@ -8,7 +8,7 @@ from engine.tables.cells.table import fold
 from engine.tables.columns.schema import Schema
 from engine.tables.readers.delimited.parser import cells_of, first_rows
 from engine.tables.readers.request import Request
-from engine.tables.readers.sheet import LOOK
+from engine.tables.readers.sheet import HEAD_ROWS
 
 # Where several fit, a comma may be a decimal mark, and a space part of a name.
 _DELIMITERS = "\t;|, "
@@ -58,7 +58,7 @@ def _detect(sample: str, trained: Schema | None) -> str:
 def _agreeing_rows(sample: str, delimiter: str) -> int:
     data = _single_spaced(sample.encode()) if delimiter == " " else sample.encode()
     data = re.sub(rb"\A(# .*\n)+", b"", data)  # comments have spaces, whatever the rows have
-    widths = [row.width for row in first_rows(data, delimiter, LOOK)] or [1]
+    widths = [row.width for row in first_rows(data, delimiter, HEAD_ROWS)] or [1]
     if (usual := usual_width(widths)) == 1:
         return 0
     # A header may be a cell short, or a cell over.
@@ -69,7 +69,7 @@ def _tidiness(sample: str, delimiter: str) -> tuple[int, int, int, int]:
     """Between delimiters that part the rows equally well, the right one leaves the fewest quotes in
     its cells, then the most numbers, then the most even rows. Last, a comma that a space follows is
     likelier to be part of a sentence."""
-    rows = first_rows(sample.encode(), delimiter, LOOK)
+    rows = first_rows(sample.encode(), delimiter, HEAD_ROWS)
     cells = [cell for row in cells_of(rows, delimiter) for cell in row]
     quotes = sum('"' in cell for cell in cells)
     widths = len({row.width for row in rows})

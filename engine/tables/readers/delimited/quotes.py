@@ -18,7 +18,7 @@ from engine.tables.cells import dates, numbers
 from engine.tables.cells.table import RowError, Table
 from engine.tables.columns.schema import Schema
 from engine.tables.readers.delimited.parser import first_rows, parse
-from engine.tables.readers.sheet import LOOK
+from engine.tables.readers.sheet import HEAD_ROWS
 
 _REST_OF_LINE = re.compile(rb"[^\r\n]*")
 _SAMPLE = 2**18  # bytes
@@ -112,7 +112,7 @@ def _around_rows(
     if not cells:
         return []
     sample = data[:_SAMPLE].decode(errors="ignore").encode()
-    counts = Counter(row.width for row in first_rows(sample, delimiter, LOOK))
+    counts = Counter(row.width for row in first_rows(sample, delimiter, HEAD_ROWS))
     width = max(counts, key=lambda width: (counts[width], width), default=1)
     mark = delimiter.encode()
     cells = [cell for cell in cells if all(line.count(mark) >= width - 1 for line in cell.lines)]
