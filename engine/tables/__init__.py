@@ -15,7 +15,7 @@ from engine.tables.cells.ids import Ids, spelling
 from engine.tables.cells.lines import Lines
 from engine.tables.cells.table import Format, RowError, Table, as_list, fold, listed
 from engine.tables.columns.feature import (
-    MOST_CATEGORIES,
+    MAX_CATEGORIES,
     TEXT_WIDTH,
     UNSEEN,
     Feature,
@@ -39,7 +39,7 @@ from engine.tables.labels.classes import (
     LABEL_NAMES,
     Label,
     find_labels,
-    loosely,
+    loose_spelling,
     merge_labels,
     recoding,
     respelled,
@@ -58,7 +58,7 @@ from engine.tables.values import Values
 __all__ = [
     "COLUMN_TYPES",
     "LABEL_NAMES",
-    "MOST_CATEGORIES",
+    "MAX_CATEGORIES",
     "TEXT_WIDTH",
     "UNSEEN",
     "Classes",
@@ -103,7 +103,7 @@ __all__ = [
     "labelled",
     "later_target",
     "listed",
-    "loosely",
+    "loose_spelling",
     "may_expand",
     "merge_labels",
     "parse_json",

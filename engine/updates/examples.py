@@ -55,7 +55,7 @@ class Examples:
         table = replace(table, omitted={**table.omitted, **everywhere})
         # A record may leave out some columns even of a new row, as it may in a prediction.
         lacking = [] if table.of_records and absent != schema.names else absent
-        strangers = schema.strangers(table.without(ids, groups)) if schema.named else []
+        strangers = schema.unknown_columns(table.without(ids, groups)) if schema.named else []
 
         try:
             label = None if "y" in table.beside else schema.find_label(table, options.label)
@@ -71,7 +71,7 @@ class Examples:
 
         # Left in, these could be taken for features of rows that are matched by position.
         features = table.without(label, None if ids in table.find(schema.names) else ids)
-        schema = schema.grown(features, options)
+        schema = schema.with_new_categories(features, options)
         rows = schema.read(features, options)
         rows.warnings.extend(_passed_over(table.without(label, ids, groups), schema))
         names = group_names(table, groups, _omitted_at(table, groups))
@@ -126,7 +126,7 @@ def _id_position(table: Table, options: KeptOptions, schema: Schema) -> int | No
     if schema.id_column is not None:
         return table.find([schema.id_column])[0]
     (position,) = table.find(["id"])
-    is_free = position is not None and table.name(position) in schema.strangers(table)
+    is_free = position is not None and table.name(position) in schema.unknown_columns(table)
     return position if is_free else None
 
 
@@ -165,7 +165,7 @@ def _omitted_at(table: Table, position: int | None) -> Bools:
 
 def _passed_over(table: Table, schema: Schema) -> Iterator[Notice]:
     """Their sender may think that they are learned from, or that they name the rows."""
-    if schema.named and (names := schema.strangers(table)):
+    if schema.named and (names := schema.unknown_columns(table)):
         finding = (
             f"Columns that training did not have were passed over: {listed([*map(repr, names)])}. "
             "To learn from one, train again."

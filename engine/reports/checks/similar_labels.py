@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from engine.tables import Dataset, Notice, TableOptions, listed, loosely
+from engine.tables import Dataset, Notice, TableOptions, listed, loose_spelling
 
 
 def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:
     spellings = defaultdict(list)
     for label in data.target.labels:
         if isinstance(label, str):
-            spellings[loosely(label)].append(repr(label))
+            spellings[loose_spelling(label)].append(repr(label))
     if alike := [" and ".join(each) for each in spellings.values() if len(each) > 1]:
         detail = (
             "These labels differ only in case, spacing or a final stop, and are separate classes: "

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine._compute.arrays import Floats, Ints
 from engine.spaces.encoders.base import ColumnEncoder
-from engine.tables import MOST_CATEGORIES, Dataset, Schema, Values
+from engine.tables import MAX_CATEGORIES, Dataset, Schema, Values
 
 _OTHER = -2  # the code of the feature that the rarer categories share
 _BLANK = -3
@@ -28,8 +28,8 @@ class CategoryEncoder(ColumnEncoder):
             codes, counts = np.unique(np.nan_to_num(values, nan=_BLANK), return_counts=True)
             common = codes[np.argsort(-counts, kind="stable")].tolist()
             fill = _BLANK if _BLANK in common else common[0]
-            own = sorted(common[:MOST_CATEGORIES])
-            if len(common) > MOST_CATEGORIES:
+            own = sorted(common[:MAX_CATEGORIES])
+            if len(common) > MAX_CATEGORIES:
                 own.append(_OTHER)
             features += [(at, code, fill) for code in own]
         sources, codes, fills = np.array(features, np.float64).T.copy()

@@ -76,11 +76,13 @@ class Conventions:
         """Some of a column's cells, from all over, that could be values."""
         rows = np.linspace(0, self.table.rows - 1, min(self.table.rows, _SAMPLE)).astype(int)
         text = as_text(self.table.columns[position])
-        if not len(found := cleaned(text.take(rows), self._not_values).drop_null()):
+        found = cleaned(text.take(rows), self._not_values).drop_null()
+        if not len(found):
             found = cleaned(text, self._not_values).drop_null()[:_SAMPLE]
         return found
 
     def categories(self, position: int) -> pa.DictionaryArray:
+        """A column's cells with one spelling for each, and null for a missing value."""
         text = words(as_text(self.table.columns[position]), self.missing)
         # A code that has passed through a column of floats comes back as 3.0.
         text = pc.replace_substring_regex(text, r"^(-?[0-9]+)\.0$", r"\1")

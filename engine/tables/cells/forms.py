@@ -10,7 +10,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from engine._compute.arrays import Bools, Floats
+from engine._compute.arrays import Bools, Floats, Ints
 from engine.tables.cells.table import Column
 
 MISSING_WORDS = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "#N/A", "<NA>"]
@@ -99,6 +99,12 @@ def placeholders(sample: pa.ChunkedArray, fits: Callable[[str], bool]) -> list[s
     values = [count for cell, count in counts.items() if fits(cell)]
     varied = len(values) > 20 or len(values) >= max(8, 0.8 * sum(values))
     return sorted(words) if varied else []
+
+
+def distinct(text: pa.ChunkedArray) -> tuple[list[str], Ints]:
+    """The different cells, and each row's place among them: -1 for null."""
+    encoded = text.combine_chunks().dictionary_encode()
+    return encoded.dictionary.to_pylist(), encoded.indices.fill_null(-1).to_numpy()
 
 
 def mask(flags: pa.ChunkedArray) -> Bools:

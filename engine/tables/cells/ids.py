@@ -1,7 +1,7 @@
 """The caller's own name for each row, or for its group."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from engine._compute.arrays import Bools, Ints
-from engine.tables.cells.forms import as_text, cleaned
+from engine.tables.cells.forms import as_text, cleaned, distinct
 from engine.tables.cells.table import Column, Format
 from engine.tables.labels.classes import Label, distinct_cells, is_text
 
@@ -30,13 +30,13 @@ class Ids:
     @classmethod
     def of(cls, column: Column, what: str = "id", format: Format | None = None) -> Self:
         """Each as it was sent. CSV has no types, so there a plain whole number is a number."""
+        names: Sequence[Label | None]
         if format and format.type in ("csv", "xlsx") and is_text(column):
-            encoded = cleaned(as_text(column), []).combine_chunks().dictionary_encode()
-            cells, places = encoded.dictionary.to_pylist(), encoded.indices.fill_null(-1).to_numpy()
-            distinct = [int(cell) if _WHOLE.fullmatch(cell) else cell for cell in cells]
+            cells, places = distinct(cleaned(as_text(column), []))
+            names = [int(cell) if _WHOLE.fullmatch(cell) else cell for cell in cells]
         else:
-            distinct, places = distinct_cells(as_text(column) if is_text(column) else column, what)
-        spelled = [*(b"" if name is None else _json(name) for name in distinct), b""]
+            names, places = distinct_cells(as_text(column) if is_text(column) else column, what)
+        spelled = [*(b"" if name is None else _json(name) for name in names), b""]
         parts = [spelled[place] for place in places.tolist()]
         return cls(np.frombuffer(b"".join(parts), np.uint8), np.cumsum([0, *map(len, parts)]))
 

@@ -149,7 +149,8 @@ class Table:
         )
 
     def without(self, *positions: int | None) -> Self:
-        if len(kept := [at for at in range(self.width) if at not in positions]) == self.width:
+        kept = [at for at in range(self.width) if at not in positions]
+        if len(kept) == self.width:
             return self
         names = None if self.names is None else [self.name(at) for at in kept]
         return replace(self, columns=[self.columns[at] for at in kept], names=names)

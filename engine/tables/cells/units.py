@@ -57,9 +57,10 @@ def split(cell: str, clock: str = "h:mm") -> Quantity | None:
         symbol = _SYMBOL.search(cell)
         return Quantity(cell, _CURRENCIES.get(symbol[0], symbol[0]) if symbol else "")
     if (days := durations.parse(cell, clock)) is not None:
-        return Quantity("1", DAYS, days)
+        return Quantity("1", unit=DAYS, factor=days)
     match = _SUFFIXED.fullmatch(unicodedata.normalize("NFKC", cell)) if len(cell) < 60 else None
-    if not match or not numbers.is_number(number := match[1] + (match[4] or "")):
+    number = match[1] + (match[4] or "") if match else ""
+    if not match or not numbers.is_number(number):
         return None
     amount, word = split(number) or Quantity(number), match[3]
     if word == "B" and number.isdigit():  # 12B is a seat

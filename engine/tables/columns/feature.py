@@ -9,7 +9,7 @@ from engine.tables.cells.dates import POSIX_CENTURY
 from engine.tables.cells.table import fold
 
 UNSEEN = -1  # a category's code where training never met it
-MOST_CATEGORIES = 50  # that are encoded with a column each; the rarer ones share one
+MAX_CATEGORIES = 50  # that are encoded with a column each; the rarer ones share one
 TEXT_WIDTH = 600  # about as many features as a text becomes
 
 
@@ -52,4 +52,4 @@ class Feature:
 def encoded_width(features: list[Feature]) -> int:
     counts = (sum(map(bool, feature.categories)) for feature in features)
     texts = sum(feature.type == "text" for feature in features)
-    return sum(min(count, MOST_CATEGORIES + 1) or 1 for count in counts) + texts * TEXT_WIDTH
+    return sum(min(count, MAX_CATEGORIES + 1) or 1 for count in counts) + texts * TEXT_WIDTH

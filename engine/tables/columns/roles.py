@@ -77,7 +77,8 @@ def kind_of(conventions: Conventions, position: int) -> str:
     column = conventions.table.columns[position]
     if typed := as_typed(column):
         return "empty" if np.isnan(typed.values).all() else typed.kind.replace("duration", "number")
-    if not len(sample := conventions.sample(position)):
+    sample = conventions.sample(position)
+    if not len(sample):
         return "category" if len(conventions.categories(position).dictionary) else "empty"
     if isinstance(column, pa.ChunkedArray) and pa.types.is_dictionary(column.type):
         return "category"

@@ -92,7 +92,7 @@ class Schema:
             if not isinstance(row, list | dict) or len(row) != len(self.features):
                 return None
             cells = row if isinstance(row, list) else [row.get(name, ...) for name in self.names]
-            floats = self._plain and {*map(type, cells)} == {float}
+            floats = self._unitless_numbers and {*map(type, cells)} == {float}
             if not (floats and sum(map(abs, cells)) <= LARGEST_VALUE):
                 cells = list(map(Feature.plain_value, self.features, cells))
                 if None in cells:
@@ -101,7 +101,7 @@ class Schema:
         return Rows(Values(np.array(values, float)), None, [])
 
     def having_seen(self, values: Values, *, before: bool = False) -> Self:
-        """Knowing which features are never blank in these rows, nor in those seen `before`."""
+        """With `complete` set on features that are never blank here, nor in rows seen `before`."""
         blanks = np.isnan(values.dense.min(axis=0)).tolist()
         features = [
             replace(feature, complete=not blank and (feature.complete or not before))
@@ -109,8 +109,8 @@ class Schema:
         ]
         return replace(self, features=features)
 
-    def grown(self, table: Table, options: FileOptions) -> Self:
-        """Knowing the categories of new rows too. The old ones keep their codes."""
+    def with_new_categories(self, table: Table, options: FileOptions) -> Self:
+        """With the categories of new rows too. The old ones keep their codes."""
         conventions, features = Conventions(table, options, self.format), []
         for feature, position in zip(self.features, self._locate(table), strict=True):
             if feature.type == "category" and position is not None:
@@ -122,7 +122,7 @@ class Schema:
 
     def convert(self, conventions: Conventions, positions: Sequence[int | None]) -> Values:
         """A feature with no position is blank."""
-        table, plain = conventions.table, self._plain and not conventions.codes
+        table, plain = conventions.table, self._unitless_numbers and not conventions.codes
         blocks = self._blank_blocks(table.rows)
         if isinstance(table.columns, np.ndarray) and plain and None not in positions:
             dense = table.columns.T.take(np.array(positions), axis=1)
@@ -176,7 +176,7 @@ class Schema:
             f"The rows lack the label {self.label!r}. Send `y`, or name it in `label`."
         )
 
-    def strangers(self, table: Table) -> list[str]:
+    def unknown_columns(self, table: Table) -> list[str]:
         """The names of its columns that the training table did not have."""
         own = [*self.names, *self._vector_lengths, self.label, *(e.name for e in self.ignored)]
         known = {*map(fold, own)}
@@ -196,7 +196,7 @@ class Schema:
         return all(feature.type in ("number", "boolean") for feature in self.features)
 
     @cached_property
-    def _plain(self) -> bool:
+    def _unitless_numbers(self) -> bool:
         return self.all_numbers and not any(feature.unit for feature in self.features)
 
     @cached_property
@@ -244,13 +244,14 @@ class Schema:
         blank = np.isnan(values)
         blank[[error.row for error in errors]] = False
         # Beside a key that the model does not know, any blank may be a misspelling.
-        if not (table.of_records and self.strangers(table)):
+        if not (table.of_records and self.unknown_columns(table)):
             blank &= [feature.complete for feature in self.features]
         return self.warn_of_filling(blank)
 
     def warn_of_filling(self, blank: Bools) -> list[Notice]:
         """`blank` marks the cells, by row and feature, that the sender may not expect filled."""
-        if not len(rows := np.flatnonzero(blank.any(axis=1))):
+        rows = np.flatnonzero(blank.any(axis=1))
+        if not len(rows):
             return []
         names = [self.names[at] for at in np.flatnonzero(blank.any(axis=0))]
         finding = (
@@ -265,7 +266,8 @@ class Schema:
     def _unseen(self, values: Floats) -> list[Notice]:
         notices = []
         for at, feature in enumerate(() if self.all_numbers else self.features):
-            if feature.type == "category" and len(rows := np.flatnonzero(values[:, at] == UNSEEN)):
+            if feature.type == "category" and UNSEEN in values[:, at]:
+                rows = np.flatnonzero(values[:, at] == UNSEEN)
                 finding = (
                     f"Column {feature.name!r} has a category that training never saw, and which "
                     f"matches no known one. Rows with such: {len(rows):,}."

@@ -6,10 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from engine.tables.cells.forms import as_floats, as_text
-from engine.tables.cells.table import Refusals, Table
+from engine.tables.cells.table import Refusals, Table, as_list
 
 _ENTRY = re.compile(r"(.*)\[([0-9]{1,6})\]")
 
@@ -30,8 +29,7 @@ def with_lengths(table: Table, lengths: dict[str, int], refusals: Refusals) -> T
             given = np.flatnonzero(as_text(table.columns[first]).is_valid().to_numpy())
             refusals.add(given, name, f"it has {table.vectors[name]} entries, but {complaint}")
         elif first is None and at is not None:
-            column = table.columns[at]
-            cells = column.to_pylist() if isinstance(column, pa.ChunkedArray) else list(column)
+            cells = as_list(table.columns[at])
             sound = [row for row, cell in enumerate(cells) if _is_vector(cell, length)]
             given = np.flatnonzero([cell is not None for cell in cells])
             refusals.add(np.setdiff1d(given, sound), name, complaint)

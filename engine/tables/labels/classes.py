@@ -14,7 +14,7 @@ import pyarrow as pa
 from engine._compute.arrays import Ints
 from engine.errors import InvalidData
 from engine.notices import Remedy
-from engine.tables.cells.forms import as_text, spell, trimmed, words
+from engine.tables.cells.forms import as_text, distinct, spell, trimmed, words
 from engine.tables.cells.table import Column, Table, fold
 
 Label = bool | int | float | str
@@ -43,14 +43,14 @@ def to_labels(
     A file's text is read as numbers or booleans where it all is, unless `as_written`.
     """
     cells, places = _cells(column, name)
-    distinct = [None if cell in missing else cell for cell in _one_spelling(cells, places)]
+    labels = [None if cell in missing else cell for cell in _one_spelling(cells, places)]
     if is_text(column) and not as_written:
-        texts = list({cell for cell in distinct if isinstance(cell, str)})
+        texts = list({cell for cell in labels if isinstance(cell, str)})
         typed: dict[Any, Label] = dict(zip(texts, _from_text(texts), strict=True))
-        distinct = [typed.get(cell) for cell in distinct]
-    ordered = sorted({_key(label) for label in distinct if label is not None})
+        labels = [typed.get(cell) for cell in labels]
+    ordered = sorted({_key(label) for label in labels if label is not None})
     codes = {key: code for code, key in enumerate(ordered)}
-    recoded = np.array([codes.get(_key(label), -1) for label in distinct], np.int64)
+    recoded = np.array([codes.get(_key(label), -1) for label in labels], np.int64)
     return [label for _, label in ordered], recoded[places]
 
 
@@ -106,16 +106,16 @@ def find_labels(labels: Sequence[Label], classes: Sequence[Label]) -> list[int |
 def respelled(labels: Sequence[Label], known: Sequence[Label]) -> list[Label]:
     """A label that differs from a known class, or from an earlier label, only as people's typing
     does takes that one's spelling. Where two known classes differ only so, spelling counts."""
-    usual = {loosely(each): each for each in known if isinstance(each, str)}
+    usual = {loose_spelling(each): each for each in known if isinstance(each, str)}
     if len(usual) < sum(isinstance(each, str) for each in known):
         return list(labels)
     return [
-        usual.setdefault(loosely(label), label) if isinstance(label, str) else label
+        usual.setdefault(loose_spelling(label), label) if isinstance(label, str) else label
         for label in labels
     ]
 
 
-def loosely(label: str) -> str:
+def loose_spelling(label: str) -> str:
     """Without its case, its spaces or a final stop."""
     return fold(label).replace(" ", "").removesuffix(".")
 
@@ -145,9 +145,8 @@ def check_classes(classes: Sequence[Label], rows: int, name: str, *, guessed: bo
             f"The label {name!r} has {found}. At least two classes are needed.",
             remedies=[other_column] if guessed else [],
         )
-    if (guessed or not any(isinstance(label, str) for label in classes)) and too_many(
-        classes, rows
-    ):
+    is_numeric = not any(isinstance(label, str) for label in classes)
+    if (guessed or is_numeric) and too_many(classes, rows):
         raise InvalidData(
             f"The label {name!r} has {len(classes):,} different values in {rows:,} rows.",
             remedies=[Remedy("If it is a number to predict", "task", "regression"), other_column],
@@ -174,8 +173,8 @@ def is_text(column: Column) -> bool:
 def _cells(column: Column, name: str) -> tuple[list[Label | None], Ints]:
     if not is_text(column):
         return distinct_cells(column, name)
-    encoded = words(as_text(column), []).combine_chunks().dictionary_encode()
-    return [*encoded.dictionary.to_pylist(), None], encoded.indices.fill_null(-1).to_numpy()
+    cells, places = distinct(words(as_text(column), []))
+    return [*cells, None], places
 
 
 def _plain(label: str) -> str:

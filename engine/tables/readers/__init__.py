@@ -69,16 +69,18 @@ def read(
     """The table, and any options that a JSON body held beside it. Rows for a `trained` model are
     read as its own were, wherever the file leaves that open. With `skip_errors`, a ragged line or
     a record that is no object is left blank, and listed in the table's `errors`."""
-    request = Request(options, limits, trained, rows_optional, skip_errors)
+    request = Request(
+        options, limits, trained, rows_optional=rows_optional, skip_errors=skip_errors
+    )
     # Unbuffered, or reading all of a large file after its first bytes would copy it twice.
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb", 0) as file:
-        if not _starts(file).startswith(_GZIP):
-            return _read_plain(file, request)
-        table, beside = _read_plain(_gunzip(file, limits), request)
+        if not _first_bytes(file).startswith(_GZIP):
+            return _read_uncompressed(file, request)
+        table, beside = _read_uncompressed(_gunzip(file, limits), request)
     return replace(table, format=replace(table.format, compression="gzip")), beside
 
 
-def _starts(file: IO[bytes]) -> bytes:
+def _first_bytes(file: IO[bytes]) -> bytes:
     start = file.read(8)
     file.seek(0)
     return start
@@ -96,8 +98,8 @@ def _gunzip(file: IO[bytes], limits: Limits) -> IO[bytes]:
         raise Unreadable(f"The gzip file is damaged or cut off: {error}.") from None
 
 
-def _read_plain(file: IO[bytes], request: Request) -> tuple[Table, dict[str, Any]]:
-    start = _starts(file)
+def _read_uncompressed(file: IO[bytes], request: Request) -> tuple[Table, dict[str, Any]]:
+    start = _first_bytes(file)
     for magic, what in _UNSUPPORTED.items():
         if start.startswith(magic):
             raise Unreadable(f"The file is {what}.")

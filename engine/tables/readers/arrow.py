@@ -12,6 +12,8 @@ from engine.tables.cells.table import Column, Format, Table
 from engine.tables.readers.arrow_types import simplified
 from engine.tables.readers.request import Request
 
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+
 
 def read_parquet(file: IO[bytes], request: Request) -> Table:
     parquet = pyarrow.parquet.ParquetFile(file)
@@ -52,14 +54,11 @@ def from_arrow(cells: pa.Table) -> Table:
 
 
 def _vector_size(column: Column) -> int:
-    if not isinstance(column, pa.ChunkedArray) or not isinstance(
-        column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType
-    ):
+    if not (isinstance(column, pa.ChunkedArray) and isinstance(column.type, _LISTS)):
         return 0
     sizes = pc.unique(pc.list_value_length(column).drop_null()).to_pylist()
-    numeric = pa.types.is_floating(column.type.value_type) or pa.types.is_integer(
-        column.type.value_type
-    )
+    entry = column.type.value_type
+    numeric = pa.types.is_floating(entry) or pa.types.is_integer(entry)
     return sizes[0] if numeric and len(sizes) == 1 and sizes[0] <= 100_000 else 0
 
 

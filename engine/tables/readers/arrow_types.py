@@ -11,7 +11,7 @@ from engine.errors import InvalidData
 _TEXT = (pa.large_string(), pa.string_view())
 _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
 _SPARK_VECTOR = ["type", "size", "indices", "values"]
-_MOST_ENTRIES = 2**26  # that sparse vectors may expand to
+_MAX_ENTRIES = 2**26  # that sparse vectors may expand to
 
 
 def simplified(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -46,8 +46,8 @@ def _text(cells: list[str | None]) -> pa.ChunkedArray:
 def _decoded(cell: bytes) -> str:
     """Older writers store text as bytes. Any other bytes, such as a hash, are given in hex."""
     with suppress(UnicodeDecodeError):
-        if "\0" not in (text := cell.decode()):
-            return text
+        if b"\0" not in cell:
+            return cell.decode()
     return cell.hex()
 
 
@@ -60,10 +60,9 @@ def _from_decimals(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _from_spark(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if (
-        pc.sum(pc.abs(pc.struct_field(column, "size").cast(pa.int64()))).as_py() or 0
-    ) > _MOST_ENTRIES:
-        raise InvalidData(f"The sparse vectors have over {_MOST_ENTRIES:,} entries. Send fewer.")
+    sizes = pc.struct_field(column, "size").cast(pa.int64())
+    if (pc.sum(pc.abs(sizes)).as_py() or 0) > _MAX_ENTRIES:
+        raise InvalidData(f"The sparse vectors have over {_MAX_ENTRIES:,} entries. Send fewer.")
 
     def dense(vector: dict[str, Any]) -> list[float]:
         if vector["type"] == 1:

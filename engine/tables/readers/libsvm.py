@@ -14,11 +14,9 @@ _LINE = re.compile(r"[-+]?[0-9.]+([ \t]+(qid|[0-9]+):[-+0-9.eE]+)*[ \t]*(#.*)?")
 
 def recognises(head: str) -> bool:
     lines = [line.strip() for line in head.splitlines()[:20]]
-    lines = [
-        line
-        for line in lines[: -1 if len(head) >= 65_536 and lines[1:] else None]
-        if line and line[0] != "#"
-    ]
+    if len(head) >= 65_536 and len(lines) > 1:  # the last one may be cut short
+        lines.pop()
+    lines = [line for line in lines if line and not line.startswith("#")]
     return any(":" in line for line in lines) and all(map(_LINE.fullmatch, lines))
 
 

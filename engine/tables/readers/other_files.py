@@ -1,7 +1,6 @@
 """Files that hold no table, which are refused for what they are."""
 
 import re
-from collections import Counter
 
 from engine.errors import Unreadable
 
@@ -34,8 +33,7 @@ def is_prose(head: str) -> bool:
     if sum(_WORD.fullmatch(word) is not None for word in words) < 0.8 * len(words):
         return False
     # Sentences that each have a label after a comma are a table.
-    endings = Counter(line.rpartition(", ")[2] for line in lines if ", " in line)
-    labelled = endings.total() >= 0.9 * len(lines) and len(lines[0].split()) <= 2 * (
-        lines[0].count(", ") + 1
-    )
+    with_comma = sum(", " in line for line in lines)
+    has_header = len(lines[0].split()) <= 2 * (lines[0].count(", ") + 1)
+    labelled = with_comma >= 0.9 * len(lines) and has_header
     return not labelled and len(re.findall(r"\w[.!?](?:\s|$)", text)) > 1

@@ -5,7 +5,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from engine.errors import Unreadable
+from engine.errors import InvalidData, Unreadable
 from engine.updates.rows import edited
 from tests.engine.tables.reading import read, reread, warned, workbook, written
 
@@ -34,6 +34,7 @@ def docx(file):
     [
         ("n,y\n1,a\n2,b\n", [2, 3]),
         ("1,a\r\n2,b", [1, 2]),
+        ('n,y\r\r1,"a\r\rz"\r# a comment\r2,b\r', [3, 7]),
         ('sep=,\nOur title\n\nn,y\n1,"a\nz"\n\n,\n2,b\n3,\n4,b\n', [5, 9, 11]),
         ('// a note\n{"n": 1, "y": "a"}\n\n{"n": 2, "y": "b"}\n', [2, 4]),
         (workbook(s=[[], [], ["Title"], ["n", "y"], [1, "a"], [], [2, "b"]]), [5, 7]),
@@ -95,3 +96,27 @@ def test_labelled_sentences_are_a_table():
     assert (
         len(read("text, label\n" + "It is very good indeed., pos\nIt is not good., neg\n" * 3)) == 6
     )
+
+
+@pytest.mark.parametrize(
+    ("content", "delimiter"),
+    [
+        ("1,a;b,x\n2,c;d,y\n", ","),
+        ("Doe, J;red\nRoe, K;blue\n", ";"),
+        ('"a,b"|"c,d"\n"e,f"|"g,h"\n', "|"),
+    ],
+)
+def test_a_character_that_is_in_every_row_need_not_be_the_delimiter(content, delimiter):
+    assert read(content, header=False).schema.format.delimiter == delimiter
+
+
+def test_a_note_among_the_rows_is_not_taken_for_one_at_the_end():
+    with pytest.raises(InvalidData, match=r"have 1 values.*row 3\."):
+        read("n,y\n1,a\n2,b\n \nSource: our own\n3,a\n")
+
+
+def test_a_file_of_several_blocks_keeps_its_lines_and_names_its_ragged_row():
+    rows = ["n,y", *(f"{n % 7}.{'0' * 100},{n % 2}" for n in range(50_000))]
+    assert lines(read("\n".join([*rows, "# a comment", "1,0"])))[-2:] == [50_001, 50_003]
+    with pytest.raises(InvalidData, match=r"have 3 values.*row 50000\."):
+        read("\n".join([*rows, *["1,2,3"] * 2000]))

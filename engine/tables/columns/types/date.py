@@ -9,7 +9,7 @@ import pyarrow as pa
 from engine._compute.arrays import Floats
 from engine.tables.cells import dates
 from engine.tables.cells.conventions import Conventions
-from engine.tables.cells.forms import as_typed, mostly, placeholders
+from engine.tables.cells.forms import as_typed, distinct, mostly, placeholders
 from engine.tables.columns.feature import Feature
 
 
@@ -36,8 +36,7 @@ def read(conventions: Conventions, position: int, feature: Feature) -> Floats:
     if typed and (typed.kind == "date" or np.isnan(typed.values).all()):
         return typed.values
     text = conventions.text(position, feature.placeholders)
-    encoded = text.combine_chunks().dictionary_encode()
-    cells, places = encoded.dictionary.to_pylist(), encoded.indices.fill_null(-1).to_numpy()
+    cells, places = distinct(text)
 
     def days_in(order: str) -> Floats:
         parsed = [dates.parse(cell, order, conventions.pattern, feature.century) for cell in cells]

@@ -11,7 +11,15 @@ import pyarrow.compute as pc
 from engine._compute.arrays import Bools, Floats
 from engine.tables.cells import dates, numbers, units
 from engine.tables.cells.conventions import Conventions
-from engine.tables.cells.forms import as_floats, as_text, as_typed, mask, mostly, placeholders
+from engine.tables.cells.forms import (
+    as_floats,
+    as_text,
+    as_typed,
+    distinct,
+    mask,
+    mostly,
+    placeholders,
+)
 from engine.tables.columns.feature import Feature
 
 _BARE_MEANINGS = {"%": "a fraction, so that 0.05 is 5% and 5 is 500%", units.DAYS: "days"}
@@ -41,7 +49,8 @@ def recognises(sample: pa.ChunkedArray, conventions: Conventions) -> bool:
 def fit(conventions: Conventions, feature: Feature) -> Feature:
     if as_typed(conventions.table.columns[feature.position]):
         return feature
-    if numbers.cast_plain(sample := conventions.sample(feature.position)) is not None:
+    sample = conventions.sample(feature.position)
+    if numbers.cast_plain(sample) is not None:
         return feature
     cells = sample.to_pylist()
     colons = {cell.count(":") for cell in cells if re.fullmatch("[0-9:]+", cell)}
@@ -139,9 +148,7 @@ def _without_units(
     wanted = feature.unit
     if wanted is None or not (wanted or mask(pc.match_substring_regex(text, "[^-0-9., ]")).any()):
         return text, 1.0
-    encoded = text.combine_chunks().dictionary_encode()
-    places = encoded.indices.fill_null(-1).to_numpy()
-    cells = encoded.dictionary.to_pylist()
+    cells, places = distinct(text)
     split = [units.split(cell, feature.clock) or units.Quantity(cell, wanted) for cell in cells]
     factors = np.array([*(each.factor for each in split), 1.0])[places]
     codes = {unit: code for code, unit in enumerate(dict.fromkeys(each.unit for each in split))}
@@ -163,7 +170,9 @@ def _without_units(
             foreign |= rows
     noun = f"a number in {wanted}" if wanted else "a plain number"
     conventions.refuse_strays(text, foreign, feature.name, noun)
-    digits = pa.array([each.number for each in split], pa.string()).take(encoded.indices)
+    digits = pa.array([each.number for each in split], pa.string()).take(
+        pa.array(places, mask=places < 0)
+    )
     return pa.chunked_array([digits]), factors
 
 

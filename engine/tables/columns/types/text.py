@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.forms import spell, trimmed
+from engine.tables.cells.table import as_list
 from engine.tables.columns.feature import Feature
 from engine.text import Texts
 from engine.text.texts import LONGEST
@@ -35,9 +36,8 @@ def fit(conventions: Conventions, feature: Feature) -> Feature:
 
 
 def read(conventions: Conventions, position: int, feature: Feature) -> Texts:
-    column, blanks = conventions.table.columns[position], {"", *conventions.missing}
-    cells = column.to_pylist() if isinstance(column, pa.ChunkedArray) else column
-    texts = [spell(cell) or "" for cell in cells]
+    blanks = {"", *conventions.missing}
+    texts = [spell(cell) or "" for cell in as_list(conventions.table.columns[position])]
     if cut := [row for row, text in enumerate(texts) if len(text) > _MUCH_LONGER * LONGEST]:
         finding = (
             f"only the first {LONGEST:,} characters of a text are read. Put what matters first, or "
