@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 import engine
 from benchmarks.common import arguments, remembered, table
 from engine.inference import PredictOptions, predict
-from engine.inference.evidence.base import conformal, least_likelihood
+from engine.inference.evidence.base import conformal, least_conformity
 from engine.options import Limits
 from engine.tables import from_python
 from engine.warmup import warm_up
@@ -125,7 +125,7 @@ def intervals(path: Path) -> dict[str, Any]:
         rows, asked = model.schema.read(from_python(X[test])), PredictOptions(include=["intervals"])
         low, high = np.transpose(predict(model, rows, asked, Limits()).evidence["intervals"])
         held = conformal(model, model.predictor.fit.rule)
-        fixed = -2 * least_likelihood(-np.abs(held.truth - held.predicted), asked.alpha)
+        fixed = -2 * least_conformity(-np.abs(held.truth - held.predicted), asked.alpha)
         covered.append(np.mean((low <= y[test]) & (y[test] <= high)))
         widths.append(np.mean(high - low) / fixed)
     return {"covered": np.mean(covered), "width": np.mean(widths)}

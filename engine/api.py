@@ -27,4 +27,4 @@ def train_on(table: Table, options: TrainingOptions) -> Model:
 
 def _fit(data: Dataset, options: TrainingOptions) -> Model:
     training.validate(data, options)
-    return with_warnings(training.fit(data, options, Progress()))
+    return with_warnings(training.train(data, options, Progress()))

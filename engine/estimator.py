@@ -96,7 +96,7 @@ class NearMarginClassifier(ClassifierMixin, _Auto):
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """No inner fold parts one of `groups`."""
         kind = self._fit(X, y, groups, "classification").dtype
-        target = self._model.predictor.data.target
+        target = self._model.predictor.data.y
         self.classes_ = target.decoded(np.arange(target.width)).astype(kind)
         return self
 
@@ -106,8 +106,7 @@ class NearMarginClassifier(ClassifierMixin, _Auto):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         values = self._values(X)
-        decisions = self._model.predictor.decide(values, calibrated=True)
-        return np.concatenate([decision.probabilities for decision in decisions])
+        return self._model.predictor.expected(values)
 
 
 class NearMarginRegressor(RegressorMixin, _Auto):

@@ -8,12 +8,16 @@ from engine.neighbors import Index
 from engine.neighbors.tree import BRANCH
 from engine.rules import CLASSIFIERS, Reference
 from engine.spaces import Metric, Scaling
+from engine.task import all_tasks
 from engine.text.grams import GramWeights, Vocabulary
+from engine.trends.additive import Additive
+from engine.trends.component import Inputs
 from engine.trends.forest import Forest
-from engine.trends.trend import Member
+from engine.trends.trees import Trees
 
 
 def warm_up(*, learners: bool = True) -> None:
+    all_tasks()  # which imports them
     rows = np.arange(8.0).reshape(4, 2)
     points = Metric(np.eye(2)).embed(Scaling.fit("rank", rows).apply(rows))
     reference = Reference(points, np.array([0, 0, 1, 1]), 2)
@@ -21,9 +25,9 @@ def warm_up(*, learners: bool = True) -> None:
     for kind in CLASSIFIERS.values():
         kind().classify(reference, points)
     positions, scores = frozen(np.zeros((1, 1))), np.zeros((1, 1))
-    Member(scores, scores[0], Forest.join([], scores[:0]), np.empty(0, np.int64)).add_to(
-        scores, positions, np.array([0, 1]), []
-    )
+    inputs = Inputs(positions, frozen([0, 1], np.int64), bags=[])
+    for component in (Additive(scores), Trees(Forest.join([], scores[:0]))):
+        component.add_to(scores, inputs)
     vocabulary = Vocabulary.fit(["a", "a"])
     GramWeights.of(np.ones((len(vocabulary.hashes), 1))).add_to(scores, vocabulary.bag(["a"]))
     for learner in LEARNERS.values() if learners else ():

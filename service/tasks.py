@@ -25,7 +25,7 @@ from service.processes import tell
 
 def model(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
     data = _open(upload)["data"]
-    return _saved(training.fit(data, parse(TrainingOptions, options), Progress(tell)), draft)
+    return _saved(training.train(data, parse(TrainingOptions, options), Progress(tell)), draft)
 
 
 def revision(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
@@ -49,7 +49,7 @@ def relearn(upload: Path, _: dict[str, Any], draft: Path, base: Path) -> tuple[b
     changed = rows_after(_open(base)["model"], _open(upload)["delta"])
     rows = changed.rows_to_relearn()
     training.validate(rows, changed.options)
-    return _saved(training.fit(rows, changed.options, Progress(tell)), draft)
+    return _saved(training.train(rows, changed.options, Progress(tell)), draft)
 
 
 def challenge(upload: Path, _: dict[str, Any], draft: Path, base: Path) -> tuple[bytes, str | None]:

@@ -16,7 +16,7 @@ from engine.training.progress import Progress
 from engine.updates import ChangedRows, Examples, RevisionOptions, finished, revised
 
 ROOT = Path(__file__).parent.parent
-CLASS_LEARNERS = {name: kind for name, kind in LEARNERS.items() if "classification" in kind.tasks}
+CLASS_LEARNERS = {name: kind for name, kind in LEARNERS.items() if "classes" in kind.supervision}
 
 
 def blobs(rows=90, width=4, classes=3, spread=1.0, seed=0):
@@ -81,5 +81,5 @@ def revise(model, added=None, **changes):
         added = Examples.read(from_python(added), asked, Limits(), *known)
     rows, options = ChangedRows.of(model, added or None, asked, Limits())
     if asked.relearn:
-        return with_warnings(training.fit(rows, options, Progress()))
+        return with_warnings(training.train(rows, options, Progress()))
     return with_warnings(finished(revised(model, rows, options)))

@@ -11,7 +11,7 @@ from benchmarks.datasets import PAPER_SETS
 from benchmarks.reproduction.tables import PAPER_METHODS, TRIPLETS, critical_difference, means
 from benchmarks.reproduction.trials import Results
 from engine.neighbors.distribution import Cdf
-from engine.reports.history import HistoryStep
+from engine.tasks.classification.history import HistoryStep
 from engine.training.significance import mean_ranks
 from service.web import plots
 

@@ -15,7 +15,7 @@ from engine.learners import MetricLearner
 from engine.neighbors import Index
 from engine.neighbors.distribution import Cdf
 from engine.neighbors.margins import leave_one_out
-from engine.reports.history import HistoryReport
+from engine.tasks.classification.history import HistoryReport
 
 SMALL_SETS = (*PAPER_SETS[:6], "dna")
 METHODS: dict[str, tuple[MetricLearner, tuple[str, ...]]] = {

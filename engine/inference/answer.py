@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from engine.errors import InvalidOption
 from engine.inference.evidence import EVIDENCE
 from engine.inference.evidence.base import Query
 from engine.inference.evidence.novelty import Novelty
@@ -43,7 +42,7 @@ class Answer:
 
 
 def predict(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -> Answer:
-    model.needs_labels("A prediction")
+    model.task.require("predictions", "A prediction")
     if options.errors == "refuse":
         return _answer(model, rows, options, limits)
     skipped = {error.row for error in rows.errors}
@@ -71,14 +70,8 @@ def _answer(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -
     asked = [
         name for name in EVIDENCE if name in options.include or EVIDENCE[name].screens(options)
     ]
-    target = model.predictor.data.target
     for name in asked:
-        if not EVIDENCE[name].for_numbers:
-            model.needs_classes(f"`{name}`", option=name)
-        elif not (EVIDENCE[name].for_classes or target.is_number):
-            raise InvalidOption(
-                f"`{name}` has no meaning for a model that predicts a class.", option=name
-            )
+        model.task.require(name)
     kinds = {name: EVIDENCE[name](query) for name in asked}
     evidence: dict[str, list[Any]] = {name: [] for name in options.include}
     size = 1 + sum(kinds[name].size for name in evidence)
@@ -89,7 +82,7 @@ def _answer(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -
     predictions: list[Label | None] = []
     shown = {name: kinds[name] for name in evidence}
     for decision in model.predictor.decide(rows.values, rule, policy, calibrated=calibrate):
-        labels: list[Label | None] = [*target.named(decision.winners)]
+        labels: list[Label | None] = [*model.predictor.data.y.named(decision.winners)]
         for kind in kinds.values():
             for row in np.flatnonzero(kind.declines(decision)):
                 labels[row] = None

@@ -75,7 +75,7 @@ def _column(predictor: Predictor, name: str) -> tuple[Feature, Floats]:
     ):
         return feature, np.ascontiguousarray(data.values.dense[:, schema.names.index(name)])
     if name == schema.label:
-        cells: list[Any] = data.target.named(data.target.truth)
+        cells: list[Any] = data.target.labels_at(np.arange(len(data)))
     else:
         read = field_reader(data, [name])
         cells = [(read(row) or {})[name] for row in range(len(data))]

@@ -12,6 +12,7 @@ from engine.model.options import CostOptions, RuleOptions
 from engine.notices import Remedy
 from engine.rules import Rule
 from engine.rules.policy import Policy
+from engine.tables import Dataset
 
 
 class Overrides(CostOptions, RuleOptions):
@@ -22,16 +23,16 @@ class Overrides(CostOptions, RuleOptions):
 
 
 def positive_under(model: Model, options: CostOptions) -> int:
-    return (model.options if options.positive is None else options).positive_code(model.target)
+    return (model.options if options.positive is None else options).positive_code(model.all_rows)
 
 
 def policy_under(model: Model, options: Overrides) -> Policy:
     for name in ("threshold", "min_probability"):
         if getattr(options, name) is not None:
-            model.needs_classes(f"`{name}`", option=name)
+            model.task.require(name)
     weights = model.predictor.fit.class_weights
     if options.class_weight is not None:
-        weights = options.weights(model.target)
+        weights = options.weights(model.all_rows)
     return Policy(weights, positive_under(model, options), options.threshold)
 
 
@@ -42,7 +43,7 @@ def rule_under(model: Model, options: RuleOptions) -> Rule:
     if name == own.classifier and options.k is None and not options.classifier_params:
         return own
     voter = options.rule(name, own.params if name == own.classifier else None)
-    voter.check_target(model.predictor.data.target)
+    voter.check_task(model.task)
     voter.check_fits(len(model.predictor.data))
     return Rule(name, voter.settings(), trend_share=own.trend_share * (name == own.classifier))
 
@@ -56,6 +57,11 @@ def calibrated(model: Model, rule: Rule, trial: int | None = None) -> Rule:
     return _calibrated(predictor if predictor.fit.folds else [*model.scored, predictor][0], rule)
 
 
+def assess_under(model: Model, data: Dataset, options: Overrides) -> Assessment:
+    rule = calibrated(model, rule_under(model, options))
+    return model.predictor.assess(data, rule, policy_under(model, options))
+
+
 @remembered
 def held_out(model: Model, rule: Rule) -> Assessment:
     """What the rule says of the rows that scored the model, each without its help."""
@@ -66,7 +72,7 @@ def held_out(model: Model, rule: Rule) -> Assessment:
             remedies=[Remedy("When you train it again", name) for name in ("holdout", "cv")],
         )
     trials = enumerate(zip(model.scored, model.holdout.trials, strict=True))
-    return Assessment.join(
+    return model.task.assessment.join(
         [scored.assess(trial.scored, calibrated(model, rule, at)) for at, (scored, trial) in trials]
     )
 

@@ -60,7 +60,7 @@ def similar(
     wanted &= found != own[:, None] if options.ids else True
 
     def listed(places: Ints, distances: Floats) -> list[SimilarRow]:
-        labels = data.target.named(data.target.truth[places])
+        labels = data.target.labels_at(places)
         columns = places.tolist(), data.numbers[places].tolist(), labels, distances.tolist()
         entries = []
         for place, row, label, distance in zip(*columns, strict=True):

@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 from engine._compute.arrays import Floats, Singles, frozen, slices
 from engine._compute.kernels import kernel
 from engine._compute.lanes import WIDTH, decay, load, maximum, padded_rows, root, splat, store
-from engine.learners.base import Examples, MetricLearner, Report, Step
+from engine.learners.base import MetricLearner, Report, Step
+from engine.learners.examples import Examples
 from engine.spaces.metric import project_psd, stretch
 
 _ROWS, _GRADIENT_ROWS = 1500, 750  # that the machine is fitted on, and is differentiated at
@@ -31,7 +32,7 @@ class AGOP(MetricLearner):
         int, Field(ge=1, le=100, description="Times that the machine is fitted, under M so far.")
     ] = 2
     diagonal: Annotated[bool, Field(description="Only weight the features.")] = False
-    tasks = frozenset({"classification", "regression"})
+    supervision = frozenset({"classes", "numbers"})
 
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
         width = examples.width

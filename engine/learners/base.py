@@ -2,63 +2,21 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.preprocessing import scale
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from engine._compute.arrays import Bools, Floats, Ints, codes_by_first_appearance
+from engine._compute.arrays import Floats, Ints
 from engine.errors import InvalidData, InvalidOption
-from engine.neighbors import Index
-from engine.neighbors.margins import rows_with_margins
+from engine.learners.examples import Examples
 from engine.options.estimator import Estimator
-from engine.spaces import Metric, Scaling
-from engine.spaces.metric import stretch
-from engine.tables import Pairs
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Labelled rows as a learner sees them: centred, and within [-1, 1]."""
-
-    rows: Floats
-    labels: Ints
-    groups: Ints
-    values: Floats | None = None  # standardised, where the rows have numbers, and all one label
-    pairs: Pairs | None = None  # or where some are paired
-
-    def outputs(self, rows: Ints | slice) -> Floats:
-        """What a regression on those rows would fit, centred."""
-        labels = self.labels[rows, None]
-        outputs = labels == np.unique(labels) if self.values is None else self.values[rows, None]
-        return outputs - outputs.mean(axis=0)
-
-    @property
-    def count(self) -> int:
-        return len(self.rows)
-
-    @property
-    def width(self) -> int:
-        return self.rows.shape[1]
-
-    def differences(self) -> tuple[Floats, Bools]:
-        """Between the rows of each pair, and whether they are the same."""
-        assert self.pairs is not None
-        return np.subtract(*self.rows[self.pairs.ends.T]), self.pairs.same
-
-    def with_margins(self) -> Ints:
-        return rows_with_margins(self.labels, self.groups)
-
-    def index(self, factor: Floats) -> Index:
-        """The rows, searchable under the metric FᵀF."""
-        return Index(stretch(self.rows, factor), self.labels, self.groups)
+from engine.spaces import Metric
 
 
 class Step(NamedTuple):
@@ -87,7 +45,7 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
     """
 
     random_state: int | np.random.RandomState | None = 0
-    tasks = frozenset({"classification"})
+    supervision = frozenset({"classes"})  # the kinds of `Examples` that it learns from
 
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
         """Report the start, at fraction 0, and then each better metric: the last one stands.
@@ -113,38 +71,22 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
         y: ArrayLike,
         groups: ArrayLike | None = None,
         on_step: Report | None = None,
-        numbers: bool | None = None,
     ) -> Self:
-        """Rows that share one of `groups` never count as each other's neighbours. `numbers`
-        says whether `y` is a quantity. By default it is, if it has fractions."""
+        """Rows that share one of `groups` never count as each other's neighbours. For a learner
+        that takes both classes and numbers, `y` holds numbers if it has fractions."""
         self._check_parameters()
         rows, labels = validate_data(self, X, y, dtype=np.float64, ensure_min_samples=2)
-        if numbers is None:
-            continuous = type_of_target(labels, raise_unknown=True) == "continuous"
-            numbers = "regression" in self.tasks and (
-                continuous or "classification" not in self.tasks
-            )
-        values = None
-        if numbers:
-            values, labels = scale(labels.astype(np.float64)), np.zeros(len(labels))
+        is_continuous = type_of_target(labels, raise_unknown=True) == "continuous"
+        if "numbers" in self.supervision and (is_continuous or "classes" not in self.supervision):
+            return self.fit_examples(Examples.of_numbers(rows, labels, groups), on_step)
         check_classification_targets(labels)
-        self.check_fits(*rows.shape)
-        examples = Examples(
-            _unitless(rows),
-            codes_by_first_appearance(labels),
-            np.arange(len(rows)) if groups is None else codes_by_first_appearance(groups),
-            values,
-        )
-        if not (numbers or examples.labels.any()):
+        examples = Examples.of_classes(rows, labels, groups)
+        if not examples.labels.any():
             raise InvalidData("All rows are of one class. A metric needs at least two.")
-        return self._fit(examples, on_step)
+        return self.fit_examples(examples, on_step)
 
-    def fit_pairs(self, rows: Floats, pairs: Pairs, on_step: Report | None = None) -> Self:
-        """For a learner that has `pairs` among its `tasks`."""
-        examples = Examples(_unitless(rows), pairs.codes, np.arange(len(rows)), pairs=pairs)
-        return self._fit(examples, on_step)
-
-    def _fit(self, examples: Examples, on_step: Report | None) -> Self:
+    def fit_examples(self, examples: Examples, on_step: Report | None = None) -> Self:
+        self.check_fits(examples.count, examples.width)
         best, self.n_iter_ = np.ones(examples.width), 0
 
         def report(step: Step) -> None:
@@ -182,14 +124,3 @@ class MetricLearner(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
-
-
-def _unitless(rows: Floats) -> Floats:
-    """Centre on the middle of each range, and divide by one factor, so that the data's units do
-    not change what is learned. Rounding to float32 drops the last bits, which do depend on units
-    and which an iteration would amplify."""
-    ranges = Scaling.fit("range", rows)
-    centred = rows - ranges.offset
-    centred /= max(centred.max(), -centred.min()) or 1
-    centred[:] = centred.astype(np.float32)
-    return centred

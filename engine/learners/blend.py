@@ -2,12 +2,12 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from engine._compute.arrays import Floats
-from engine.learners.base import Examples, MetricLearner, Report, Step
+from engine.learners.base import MetricLearner, Report, Step
+from engine.learners.examples import Examples
 from engine.spaces.metric import gram, project_psd, stretch
 
 _STEPS_PER_REPORT = 10  # a mean costs more than most learners' steps
@@ -17,9 +17,6 @@ class Blend(MetricLearner):
     """Its learners run in turn. Each step's objective is that of the one at work."""
 
     learners: Sequence[MetricLearner] = ()
-
-    def _check_parameters(self) -> None:
-        """Its learners' own were checked when they were chosen."""
 
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
         factors: list[Floats] = []
@@ -33,9 +30,7 @@ class Blend(MetricLearner):
                 report(Step(factor, objective, (len(factors) + step.fraction) / len(self.learners)))
 
         for learner in self.learners:
-            numbers = examples.values is not None
-            truth: Any = examples.values if numbers else examples.labels
-            learner.fit(examples.rows, truth, examples.groups, follow, numbers)
+            learner.fit_examples(examples, follow)
             factors.append(learner.metric_.factor)
             reasons.append(learner.stopped_)
         report(Step(mean_factor(factors, examples.rows), objective, 1.0))

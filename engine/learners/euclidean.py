@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from engine.learners.base import Examples, MetricLearner, Report
+from engine.learners.base import MetricLearner, Report
+from engine.learners.examples import Examples
 
 
 class Euclidean(MetricLearner):
     """Learns nothing: M = I/d."""
 
-    tasks = frozenset({"classification", "regression", "pairs"})
+    supervision = frozenset({"classes", "numbers", "pairs"})
 
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
         return "closed_form"

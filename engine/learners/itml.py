@@ -7,7 +7,8 @@ from pydantic import Field
 
 from engine._compute.arrays import Floats
 from engine._compute.kernels import loose_kernel
-from engine.learners.base import Examples, Iterations, MetricLearner, Report, Step
+from engine.learners.base import Iterations, MetricLearner, Report, Step
+from engine.learners.examples import Examples
 from engine.learners.triplets import random_triplets
 from engine.spaces.metric import project_psd
 
@@ -30,7 +31,7 @@ class ITML(MetricLearner):
         Field(ge=2, le=10**6, description="Random pairs, half of each kind: 4,000 by default."),
     ] = None
     max_iter: Iterations = 30
-    tasks = frozenset({"classification", "pairs"})
+    supervision = frozenset({"classes", "pairs"})
 
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
         if examples.pairs is not None:

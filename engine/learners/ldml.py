@@ -5,7 +5,8 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from engine._compute.arrays import Bools, Floats
-from engine.learners.base import Examples, MetricLearner, Report, Step
+from engine.learners.base import MetricLearner, Report, Step
+from engine.learners.examples import Examples
 
 
 class LDML(MetricLearner):
@@ -17,7 +18,7 @@ class LDML(MetricLearner):
     """
 
     regularization: float = 3.0
-    tasks = frozenset({"pairs"})
+    supervision = frozenset({"pairs"})
 
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
         differences, same = examples.differences()

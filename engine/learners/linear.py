@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from engine.learners.base import Examples, MetricLearner, Report, Step
+from engine.learners.base import MetricLearner, Report, Step
+from engine.learners.examples import Examples
 
 
 class Linear(MetricLearner):
     """In a `learned` space those directions sum the columns' effects."""
 
     stretch: float = 1.5
-    tasks = frozenset({"classification", "regression"})
+    supervision = frozenset({"classes", "numbers"})
 
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
         rows = examples.rows - examples.rows.mean(axis=0)

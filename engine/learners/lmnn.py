@@ -7,7 +7,8 @@ from pydantic import Field
 from scipy.optimize import OptimizeResult, minimize
 
 from engine._compute.arrays import Floats, Ints, slices
-from engine.learners.base import Examples, Iterations, MetricLearner, Report, Step
+from engine.learners.base import Iterations, MetricLearner, Report, Step
+from engine.learners.examples import Examples
 from engine.learners.triplets import Passes, combine, distinct, gaps
 from engine.spaces.metric import stretch
 

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from engine._compute.arrays import Floats, Ints
 from engine.learners.adam import Adam
-from engine.learners.base import Examples, Iterations, MetricLearner, Report, Step
+from engine.learners.base import Iterations, MetricLearner, Report, Step
+from engine.learners.examples import Examples
 
 _BATCH, _CANDIDATES = 256, 2000
 _RATE = 0.03  # the first step, as a share of L's norm
@@ -22,7 +23,7 @@ class MLKR(MetricLearner):
 
     max_iter: Iterations = 100
     diagonal: Annotated[bool, Field(description="Only weight the features.")] = False
-    tasks = frozenset({"regression"})
+    supervision = frozenset({"numbers"})
 
     def _learn(self, examples: Examples, rng: np.random.Generator, report: Report) -> str:
         def sample() -> tuple[Examples, Ints, Ints]:

@@ -20,7 +20,8 @@ from engine._compute.lanes import (
     store,
 )
 from engine.learners.adam import Adam
-from engine.learners.base import Components, Examples, Iterations, MetricLearner, Report, Step
+from engine.learners.base import Components, Iterations, MetricLearner, Report, Step
+from engine.learners.examples import Examples
 from engine.learners.rca import fisher_directions
 
 _BATCH = 256

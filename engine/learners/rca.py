@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from engine._compute.arrays import Floats
-from engine.learners.base import Components, Examples, MetricLearner, Report, Step
+from engine.learners.base import Components, MetricLearner, Report, Step
+from engine.learners.examples import Examples
 
 
 class RCA(MetricLearner):

@@ -6,7 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from engine._compute.arrays import Floats, Ints
-from engine.learners.base import Examples, MetricLearner, Report, Step
+from engine.learners.base import MetricLearner, Report, Step
+from engine.learners.examples import Examples
 from engine.neighbors.margins import RowMargins, leave_one_out
 from engine.spaces.metric import gram, project_psd
 

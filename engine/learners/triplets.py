@@ -14,7 +14,8 @@ from engine._compute.arrays import Floats, Ints, frozen
 from engine._compute.kernels import kernel, loose_kernel
 from engine._compute.threads import in_parallel
 from engine.errors import InvalidOption
-from engine.learners.base import Examples, MetricLearner, Report, Step
+from engine.learners.base import MetricLearner, Report, Step
+from engine.learners.examples import Examples
 
 _MAX_DEFAULT_TRIPLETS = 250_000
 

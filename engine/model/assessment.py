@@ -1,47 +1,61 @@
 """What a model said of labelled rows, from which every score is computed."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine._compute.arrays import Bools, Floats, Ints
+from engine.tables import Dataset
+
+if TYPE_CHECKING:
+    from engine.model.predictor import Decision
+
+CLEAR_LEAD = 2.33  # standard errors, which chance passes once in a hundred
 
 
-class Assessment(NamedTuple):
-    """Of numbers, `confidence` is the spread, and `likelihood` is minus the error over that."""
+@dataclass(frozen=True, eq=False)
+class Assessment(ABC):
+    """Each array has one entry for each row."""
 
     truth: NDArray[Any]
     groups: Ints
     predicted: NDArray[Any]
-    likelihood: Floats  # the probability given to each row's own label
-    confidence: Floats  # and to its prediction
-    sampled: Bools  # every row, unless there are too many classes to keep all their probabilities
-    probabilities: Floats  # (sampled rows, classes)
 
     @classmethod
-    def empty(cls, classes: int) -> "Assessment":
-        codes, chances = np.empty(0, np.int64), np.empty(0)
-        return cls(codes, codes, codes, chances, chances, codes > 0, np.empty((0, classes)))
+    @abstractmethod
+    def of(cls, data: Dataset, decisions: Iterable["Decision"]) -> Self:
+        """From the calibrated decisions on all its rows."""
 
     @classmethod
-    def join(cls, parts: Sequence["Assessment"]) -> "Assessment":
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+    def join(cls, parts: Sequence[Any]) -> Self:
+        names = vars(parts[0])
+        return cls(**{name: np.concatenate([vars(p)[name] for p in parts]) for name in names})
 
-    def among(self, rows: Bools | Ints) -> "Assessment":
-        columns: list[Any] = [column[rows] for column in self[:-1]]
-        columns.append(self.probabilities[(self.sampled.cumsum() - 1)[rows][self.sampled[rows]]])
-        return Assessment(*columns)
+    def among(self, rows: Bools | Ints) -> Self:
+        return type(self)(**{name: column[rows] for name, column in vars(self).items()})
 
     @property
     def wrong(self) -> Bools:
         return self.predicted != self.truth
 
     @property
+    @abstractmethod
     def losses(self) -> Floats:
-        return -np.log(self.likelihood.clip(min=1e-15))
+        """A proper score, in which lower is better."""
 
-    def against_the_rest(self, code: int) -> tuple[Bools, Floats]:
-        """Whether each sampled row is of one class, and its probability of being so."""
-        return self.truth[self.sampled] == code, self.probabilities[:, code]
+    @property
+    @abstractmethod
+    def conformity(self) -> Floats:
+        """Higher where the truth was more as expected. Conformal prediction ranks rows by it."""
+
+
+def lead(gains: Floats, groups: Ints) -> float:
+    """The mean gain in standard errors, where the rows of a group are not independent."""
+    totals = np.bincount(np.unique(groups, return_inverse=True)[1], gains - gains.mean())
+    if len(totals) < 2:
+        return 0.0
+    return float(gains.sum() / np.sqrt(len(totals) * totals.var(ddof=1) + 1e-300))

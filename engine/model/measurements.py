@@ -6,15 +6,14 @@ from typing import Self
 import numpy as np
 
 from engine._compute.arrays import Floats, Ints, chunks, sample
-from engine.model.predictor import Predictor, scorable
+from engine.model.predictor import Predictor
 from engine.neighbors.margins import RowMargins, leave_one_out
-from engine.rules import LocalRidgeClassifier, Reference
+from engine.rules import LocalRidgeClassifier
 from engine.spaces import EUCLIDEAN
 from engine.spaces.scaling import moments
 
 MOST_MARGINS, _MOST_PAIRS = 200_000, 2 * 10**11
 _JUDGE = LocalRidgeClassifier(k=32, ridge=0.5)
-_FAR = 3  # times the near rows' usual distance from the expected number, where doubt passes 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +31,7 @@ class Measurements:
         rows = sample(count, margins_among(count), served.fit.space.recipe.seed)
         margins = baseline = leave_one_out(served.baseline_index(), rows)
         doubts = np.full(len(served.data), np.nan)
-        _judge(served, judge, np.intersect1d(baseline.rows, scorable(served.data)), doubts)
+        _judge(served, judge, baseline.rows, doubts)
         if served.fit.space.recipe.learners != [EUCLIDEAN]:
             margins = leave_one_out(served.reference.index, baseline.rows)
         return cls(margins, baseline, doubts, *spread(served))
@@ -50,7 +49,7 @@ class Measurements:
         margins, moved = self.margins.updated(served.reference.index, new)
         doubts = self.doubts.copy()
         doubts[moved] = np.nan
-        _judge(served, judge, np.intersect1d(moved, scorable(served.data)), doubts)
+        _judge(served, judge, moved, doubts)
         return type(self)(margins, baseline, doubts, *spread(served))
 
 
@@ -62,31 +61,20 @@ def margins_among(rows: int) -> int:
 def _judge(served: Predictor, judge: Predictor, rows: Ints, doubts: Floats) -> None:
     """A learner bends to fit a wrong label, so each row is judged by a metric that never saw it.
     A row that is in no fold was added later, and the served metric is such a one."""
+    rows = np.intersect1d(rows, served.data.y.scorable(served.data.groups))
     for fold, own in judge.out_of_fold(rows):
-        doubts[own] = _doubts(fold.reference, own, served.data.groups)
+        doubts[own] = _doubts(fold, own)
         del fold  # before the next is built
     if len(added := rows[np.isnan(doubts[rows])]):
-        doubts[added] = _doubts(served.reference, added, served.data.groups)
+        doubts[added] = _doubts(served, added)
 
 
-def _doubts(reference: Reference, rows: Ints, groups: Ints) -> Floats:
-    """How far another class outscores each row's own, or its number lies from the expected one."""
-    doubts = np.empty(len(rows))
+def _doubts(predictor: Predictor, rows: Ints) -> Floats:
+    reference, data, doubts = predictor.reference, predictor.data, np.empty(len(rows))
     for at in _JUDGE.batches(reference, len(rows)):
         judged = rows[at]
-        vote = _JUDGE.vote(reference, reference.points[judged], groups[judged])
-        scores = vote.scores(reference)
-        if reference.values is not None:
-            usual = (
-                np.abs(reference.values[vote.rows] - scores).mean(axis=1) + 0.02 * reference.spread
-            )
-            doubts[at] = 1 - 2 / (
-                1 + np.abs(reference.values[judged] - scores[:, 0]) / (_FAR * usual)
-            )
-            continue
-        labelled = np.arange(len(judged)), reference.labels[judged]
-        given, scores[labelled] = scores[labelled], -np.inf
-        doubts[at] = (scores.max(axis=1) - given).clip(-1, 1)
+        vote = _JUDGE.vote(reference, reference.points[judged], data.groups[judged])
+        doubts[at] = data.task.loss.doubts(reference, vote, judged)
     return doubts
 
 

@@ -9,15 +9,15 @@ from numpy.typing import NDArray
 
 from engine._compute.arrays import Floats, Ints
 from engine._compute.memo import remembered
-from engine.errors import InvalidOption
 from engine.model.holdout import Holdout
 from engine.model.measurements import Measurements
 from engine.model.options import TrainingOptions
 from engine.model.outcome import Outcome
 from engine.model.predictor import Predictor
 from engine.spaces import Space
-from engine.tables import Dataset, Label, Pairs, Schema, Target, from_python
+from engine.tables import Dataset, Label, Schema, from_python
 from engine.tables.values import Values
+from engine.task import Task
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +33,9 @@ class Model:
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The label, or the number, of each row of a matrix, a data frame or a list of records."""
-        self.needs_labels("A prediction")
+        self.task.require("predictions", "A prediction")
         values = self.schema.read(from_python(X)).values
-        return self.predictor.data.target.decoded(self.predictor.predict(values))
+        return self.predictor.data.y.decoded(self.predictor.predict(values))
 
     def transform(self, X: Any) -> Floats:
         """Each row's point in the learned space."""
@@ -54,25 +54,14 @@ class Model:
     def classes(self) -> list[Label]:
         return self.predictor.data.target.labels
 
+    @property
+    def task(self) -> Task:
+        return self.predictor.data.task
+
     @cached_property
-    def target(self) -> Target:
-        """Of all its rows."""
-        return self.rows(features=False).target
-
-    def needs_classes(self, what: str, option: str | None = None) -> None:
-        self.needs_labels(what, option)
-        if self.predictor.data.target.is_number:
-            raise InvalidOption(
-                f"{what} has no meaning for a model that predicts a number.", option=option
-            )
-
-    def needs_labels(self, what: str, option: str | None = None) -> None:
-        if isinstance(self.predictor.data.target, Pairs):
-            raise InvalidOption(
-                f"{what} has no meaning for a model of pairs, which has no labels. Ask it for "
-                "`/match` or `/neighbors`.",
-                option=option,
-            )
+    def all_rows(self) -> Dataset:
+        """Without their features."""
+        return self.rows(features=False)
 
     @property
     def space(self) -> Space:

@@ -12,8 +12,8 @@ from engine.learners import LEARNERS
 from engine.options import Options, parse
 from engine.options.estimator import Estimator
 from engine.rules import CLASSIFIERS, NeighborClassifier
-from engine.spaces import ScalingName
-from engine.tables import Label, TableOptions, Target, find_labels, listed, respelled
+from engine.spaces import EUCLIDEAN, LearnerSpec, ScalingName
+from engine.tables import Dataset, Label, TableOptions, Target, find_labels, listed, respelled
 
 
 def _one_of(estimators: Iterable[type[Estimator]]) -> WithJsonSchema:
@@ -69,11 +69,14 @@ class CostOptions(Options):
         """JSON's keys are text, and Python's need not be."""
         return {str(key): v for key, v in weights.items()} if isinstance(weights, dict) else weights
 
-    def weights(self, target: Target) -> Floats | None:
+    def weights(self, data: Dataset) -> Floats | None:
         if self.class_weight is None:
             return None
-        _needs_classes(target, "class_weight")
-        sizes = target.sizes  # a class that a fold lacks cannot be predicted from it
+        data.task.require("class_weight")
+        target, sizes = (
+            data.target,
+            data.target.sizes,
+        )  # a class that a fold lacks cannot be predicted from it
         if self.class_weight == "balanced":
             return np.divide(sizes.mean(), sizes, out=np.zeros(len(sizes)), where=sizes > 0)
         weights = np.ones(len(sizes))
@@ -87,19 +90,13 @@ class CostOptions(Options):
             )
         return weights
 
-    def positive_code(self, target: Target) -> int:
+    def positive_code(self, data: Dataset) -> int:
         """Of classes that are equally rare, the last, as `yes` and 1 are."""
+        target = data.target
         if self.positive is not None:
-            _needs_classes(target, "positive")
+            data.task.require("positive")
             return _codes([self.positive], target, "positive")[0]
         return target.width - 1 - int(target.sizes[::-1].argmin()) if target.labels else 0
-
-
-def _needs_classes(target: Target, option: str) -> None:
-    if not target.labels:
-        raise InvalidOption(
-            f"`{option}` has no meaning for {target.task}, which has no classes.", option=option
-        )
 
 
 def _codes(labels: list[Label], target: Target, option: str) -> list[int]:
@@ -142,7 +139,7 @@ class MethodOptions(CostOptions, RuleOptions):
                     "`trend` needs algorithm `auto`. Under any other, rows alone decide.",
                     option="trend",
                 )
-            self.learner_params()
+            self.learner()
         elif self.params:
             raise InvalidOption(
                 "`params` belong to one `algorithm`. Name it, or leave them out.", option="params"
@@ -150,8 +147,12 @@ class MethodOptions(CostOptions, RuleOptions):
         self.rules()
         return self
 
-    def learner_params(self) -> dict[str, Any]:
-        return dict(parse(LEARNERS[self.algorithm].schema(), self.params, within="params."))
+    def learner(self) -> LearnerSpec:
+        """The one that was named or, under `auto`, the one that it starts from."""
+        if self.algorithm == "auto":
+            return EUCLIDEAN
+        params = parse(LEARNERS[self.algorithm].schema(), self.params, within="params.")
+        return LearnerSpec(self.algorithm, dict(params))
 
     def rules(self) -> dict[str, NeighborClassifier]:
         """The classifier asked for or, under `auto`, each one that these options suit."""

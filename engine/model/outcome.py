@@ -5,10 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from engine.model.evaluation import Evaluation
-from engine.model.pair_evaluation import PairEvaluation
-from engine.model.regression_evaluation import RegressionEvaluation
 from engine.tables import Dataset, Format, Ignored, Label, Notice
+from engine.task import Evaluation
 from engine.text.text_model import TextModel
 
 
@@ -50,7 +48,7 @@ class DataSummary:
             features=[FeatureSummary(feature.name, feature.type, n) for feature, n in features],
             classes=list(map(ClassSummary, data.target.labels, data.target.sizes.tolist())),
             ignored=data.schema.ignored,
-            task=data.target.task,
+            task=data.task.name,
         )
 
 
@@ -79,7 +77,7 @@ class Outcome:
     classifier_params: dict[str, Any]
     selection: list[Candidate]
     data: DataSummary
-    evaluation: Evaluation | RegressionEvaluation | PairEvaluation | None
+    evaluation: Evaluation | None
     warnings: list[Notice]
     fit_seconds: float
     trend: str = "none"

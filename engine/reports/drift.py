@@ -10,7 +10,7 @@ from engine.errors import InvalidData
 from engine.model import Model
 from engine.reports import two_samples
 from engine.reports.two_samples import Difference
-from engine.tables import Label, Notice, Pairs, Rows, Schema
+from engine.tables import Label, Notice, Rows, Schema
 from engine.tables.values import Values
 from engine.text import Texts
 from engine.text.grams import Vocabulary
@@ -59,6 +59,10 @@ class PredictionDrift(Shift):
 
     classes: list[ClassShare]
     mean: ThenAndNow | None
+
+    @classmethod
+    def of(cls, found: Difference, *, classes: list[ClassShare], mean: ThenAndNow | None) -> Self:
+        return cls(drifted=False, **found._asdict(), classes=classes, mean=mean)
 
 
 @dataclass(frozen=True)
@@ -154,7 +158,7 @@ def _vectors(schema: Schema, texts: Texts) -> Floats:
 
 def _answers(model: Model, now: Values) -> tuple[PredictionDrift | None, NoveltyDrift | None]:
     """The model that was scored answers both, since it saw neither them nor the held-out rows."""
-    if not model.holdout.trials or isinstance(model.target, Pairs):
+    if not model.holdout.trials or "predictions" not in model.task.offers:
         return None, None
     judge, held = model.scored[0], model.holdout.trials[0].held
     then = _one_of_each(held.values, held.groups if held.grouped else None, _MOST_PREDICTED)
@@ -163,12 +167,6 @@ def _answers(model: Model, now: Values) -> tuple[PredictionDrift | None, Novelty
         decisions = list(judge.decide(values))
         said.append(np.concatenate([each.winners for each in decisions]))
         far.append(np.concatenate([each.vote.distances[:, 0] for each in decisions]))
-    if model.target.is_number:
-        mean = ThenAndNow(*(float(each.mean()) for each in said))
-        predictions = PredictionDrift(False, *two_samples.of_quantities(*said), [], mean)
-    else:
-        shares = (np.bincount(each, minlength=len(model.classes)) / len(each) for each in said)
-        classes = list(map(ClassShare, *(each.tolist() for each in shares), model.classes))
-        predictions = PredictionDrift(False, *two_samples.of_codes(*said), classes, None)
+    predictions = model.task.prediction_drift(model, *said)
     novel = ThenAndNow(*(float(np.mean(each > np.quantile(far[0], 0.95))) for each in far))
     return predictions, NoveltyDrift(False, *two_samples.of_quantities(*far), novel)

@@ -35,10 +35,10 @@ class HeldOutRows:
 
     @classmethod
     def of(cls, model: Model, limit: int) -> Self:
-        model.needs_labels("A prediction")
+        model.task.require("predictions", "A prediction")
         said, data = held_out(model, model.predictor.fit.rule), model.predictor.data
         numbers = np.concatenate([trial.scored.numbers for trial in model.holdout.trials])
         shown = np.argsort(numbers)[sample(len(numbers), limit)]
         rows = numbers[shown].tolist()
-        labels = (data.target.named(each[shown]) for each in (said.truth, said.predicted))
+        labels = (data.y.named(each[shown]) for each in (said.truth, said.predicted))
         return cls(len(numbers), list(map(HeldOutRow, rows, map(data.id_of, rows), *labels)))

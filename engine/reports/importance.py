@@ -9,7 +9,6 @@ from engine._compute.arrays import Floats, Ints, sample
 from engine._compute.memo import remembered
 from engine.errors import InvalidOption
 from engine.model import Model, Predictor
-from engine.model.predictor import scorable
 from engine.rules.policy import Policy
 from engine.tables import Dataset
 
@@ -36,13 +35,13 @@ class Importance:
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        model.needs_labels("A rise in the loss")
+        model.task.require("importance", "A rise in the loss")
         plain, shuffled = _losses(model)
-        rises, loss = shuffled - plain, plain.mean()
-        means, errors = rises.mean(axis=1), rises.std(axis=1) / np.sqrt(max(len(plain) - 1, 1))
-        if model.predictor.data.target.is_number:  # from squares to their root
-            roots, loss = np.sqrt(shuffled.mean(axis=1)), np.sqrt(loss)
-            means, errors = roots - loss, errors / (2 * roots + 1e-300)
+        loss, power = model.task.loss.figure(plain), model.task.loss.power
+        means = shuffled.mean(axis=1)
+        errors = (shuffled - plain).std(axis=1) / np.sqrt(max(len(plain) - 1, 1))
+        errors *= power * (means + 1e-300) ** (power - 1)  # by the delta method
+        means = means**power - loss
         columns = map(ColumnImportance, model.schema.names, means.tolist(), errors.tolist())
         return cls(len(plain), float(loss), sorted(columns, key=lambda column: -column.loss))
 
@@ -57,7 +56,7 @@ def _losses(model: Model) -> tuple[Floats, Floats]:
         for scored, trial in zip(model.scored, model.holdout.trials, strict=True)
     ]
     if not parts:  # its own rows will do, each in a fold that did not learn from it
-        rows = (eligible := scorable(data))[sample(len(eligible), most)]
+        rows = data.y.sample(data.y.scorable(data.groups), most, seed=0)
         folds = model.holdout.judge(model.predictor).out_of_fold(rows)
         parts = [(judge, data.take(own), own) for judge, own in folds]
     if not parts:
@@ -71,9 +70,7 @@ def _losses(model: Model) -> tuple[Floats, Floats]:
                 donors = data.values[rng.integers(len(data), size=len(rows))]
                 values = values.with_column(column, donors)
             said = predictor.assess(replace(rows, values=values), None, Policy(), own)
-            found.append(
-                (said.truth - said.predicted) ** 2 if data.target.is_number else said.losses
-            )
+            found.append(said.losses)
         return np.concatenate(found)
 
     repeats = range(int(np.clip(most // len(plain := losses(None, 0)), 1, 5)))

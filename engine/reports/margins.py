@@ -37,7 +37,7 @@ class MarginReport:
     def of(
         cls, model: Model, suspects: int = 20, first: int = 0, fields: Sequence[str] = ()
     ) -> Self:
-        model.needs_labels("A margin")
+        model.task.require("suspects", "A margin")
         known, end = model.measurements.margins.known, first + suspects
         page, count = suspects_of(model, slice(first, end), [*fields])
         return cls(

@@ -35,7 +35,7 @@ class Projection:
         plane, explained = principal_plane(model.predictor.reference.points[chosen])
         columns = (
             data.numbers[chosen].tolist(),
-            data.target.named(data.target.truth[chosen]),
+            data.target.labels_at(chosen),
             plane.tolist(),
         )
         points = [

@@ -42,13 +42,13 @@ class RowPage:
         read = field_reader(data, [*fields])
         wanted = data.numbers >= first
         if label is not None:
-            model.needs_classes("The filter `label`")
+            model.task.require("classes", "The filter `label`")
             known = data.target.labels
             wanted &= data.target.codes == find_labels(respelled([label], known), known)[0]
         if name is not None:
             wanted &= data.ids is not None and data.ids.matching([name])[data.numbers] >= 0
         found, groups = np.flatnonzero(wanted)[: limit + 1], data.group_names
-        columns = data.numbers[found].tolist(), data.target.named(data.target.truth[found])
+        columns = data.numbers[found].tolist(), data.target.labels_at(found)
         rows = [
             RowSummary(
                 row,

@@ -1,14 +1,12 @@
 """The decision rules. A line in `CLASSIFIERS` makes one a `classifier`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from engine.rules.base import NeighborClassifier, Reference
-from engine.rules.calibration import Calibration, Spread
 from engine.rules.knn import KNNClassifier, NearestNeighborClassifier
 from engine.rules.local_ridge import LocalRidgeClassifier
-from engine.rules.match import Match
 from engine.rules.rbwnn import RBWNNClassifier
 
 CLASSIFIERS: dict[str, type[NeighborClassifier]] = {
@@ -25,8 +23,13 @@ class Rule:
 
     classifier: str
     params: dict[str, Any]
-    calibration: Calibration | Spread | Match = field(default_factory=Calibration)
+    calibration: Any = None  # the task's own, once it is fitted
     trend_share: float = 0.0  # of each answer, where the model has a trend
+
+    @classmethod
+    def of(cls, voter: NeighborClassifier, trend_share: float = 0.0) -> Self:
+        name = next(name for name, kind in CLASSIFIERS.items() if type(voter) is kind)
+        return cls(name, voter.settings(), trend_share=trend_share)
 
     @cached_property
     def voter(self) -> NeighborClassifier:

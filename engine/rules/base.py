@@ -14,7 +14,8 @@ from engine._compute.arrays import Bools, Floats, Ints, frozen, slices
 from engine.errors import InvalidOption
 from engine.neighbors import Index, Layout
 from engine.options.estimator import Estimator
-from engine.tables import Dataset, Numbers, Target
+from engine.tables import Dataset
+from engine.task import Task
 
 _TIE = 1e-6  # scores this close differ only by rounding
 
@@ -28,17 +29,34 @@ class Reference:
     class_count: int
     groups: Ints | None = None
     layout: Layout | None = None  # of `index`, where it is already known
-    values: Floats | None = None  # where the rows have numbers, and all one label
+    target: Any = None  # of the rows, for a task that tallies more than their classes
 
     @classmethod
     def of(cls, points: Floats, data: Dataset, layout: Layout | None = None) -> Self:
         target = data.target
-        values = target.truth if isinstance(target, Numbers) else None
-        return cls(points, target.codes, target.width, data.groups, layout, values)
+        return cls(points, target.codes, target.width, data.groups, layout, target)
+
+    def tally(self, vote: "Vote") -> Floats:
+        """(queries, classes): the weight that each class gathers from the rows."""
+        count, classes = len(vote.rows), self.class_count
+        cells = self.labels[vote.rows] + classes * np.arange(count)[:, None]
+        totals: Any = np.bincount(cells.ravel(), vote.weights.ravel(), minlength=count * classes)
+        return totals.reshape(count, classes)
+
+    def scores(self, vote: "Vote") -> Floats:
+        return self.tally(vote) if vote.trend is None else self.tally(vote) + vote.trend
+
+    def winners(self, vote: "Vote", scores: Floats) -> NDArray[Any]:
+        """The class with the largest score: in a tie, that of the nearest row."""
+        if vote.trend is not None:
+            return scores.argmax(axis=1)
+        labels, queries = self.labels[vote.rows], np.arange(len(vote.rows))
+        own = scores[queries[:, None], labels]
+        return labels[queries, np.argmax(own >= own.max(axis=1, keepdims=True) - _TIE, axis=1)]
 
     @cached_property
     def truth(self) -> Floats:
-        return frozen(self.labels if self.values is None else self.values)
+        return frozen(self.labels)
 
     @cached_property
     def spread(self) -> float:
@@ -81,42 +99,19 @@ class Vote(NamedTuple):
     axis_weights: Floats | None = None  # where the rule weights the axes for each query
     trend: Floats | None = None  # the part of the scores that no row accounts for
 
-    def beside(self, trend: Floats, says: Floats | float) -> "Vote":
+    def blended(self, trend: Floats, kept: Floats | float) -> "Vote":
         """Each row keeps a share of its weight, and the trend's own scores get all the rest."""
-        weights = self.weights * says
+        weights = self.weights * kept
         return self._replace(weights=weights, trend=(1 - weights.sum(axis=1))[:, None] * trend)
 
-    def heeding(self, corrected: Bools) -> "Vote":
+    def with_corrections(self, corrected: Bools) -> "Vote":
         """A query that equals a corrected row is decided by its equals alone, among which that row
         counts twice. On a noisy table, the rows around it would otherwise outvote it."""
-        says = (self.distances == 0) * (1.0 + corrected)
-        met = says.max(axis=1, keepdims=True) > 1
-        weights = np.divide(says, says.sum(axis=1, keepdims=True), self.weights.copy(), where=met)
-        trend = None if self.trend is None else np.where(met, 0, self.trend)
+        counts = (self.distances == 0) * (1.0 + corrected)
+        applies, totals = counts.max(axis=1, keepdims=True) > 1, counts.sum(axis=1, keepdims=True)
+        weights = np.divide(counts, totals, out=self.weights.copy(), where=applies)
+        trend = None if self.trend is None else np.where(applies, 0, self.trend)
         return self._replace(weights=weights, trend=trend)
-
-    def scores(self, reference: Reference) -> Floats:
-        """(queries, classes): the weight that each class gathers. Of numbers, their one sum."""
-        gathered = self._gathered(reference)
-        return gathered if self.trend is None else gathered + self.trend
-
-    def _gathered(self, reference: Reference) -> Floats:
-        if reference.values is not None:
-            return np.sum(self.weights * reference.values[self.rows], axis=1, keepdims=True)
-        count, classes = len(self.rows), reference.class_count
-        cells = reference.labels[self.rows] + classes * np.arange(count)[:, None]
-        totals: Any = np.bincount(cells.ravel(), self.weights.ravel(), minlength=count * classes)
-        return totals.reshape(count, classes)
-
-    def winners(self, reference: Reference, scores: Floats) -> NDArray[Any]:
-        """The number, or the class with the largest score: in a tie, that of the nearest row."""
-        if reference.values is not None:
-            return scores[:, 0]
-        if self.trend is not None:
-            return scores.argmax(axis=1)
-        labels, queries = reference.labels[self.rows], np.arange(len(self.rows))
-        own = scores[queries[:, None], labels]
-        return labels[queries, np.argmax(own >= own.max(axis=1, keepdims=True) - _TIE, axis=1)]
 
 
 def favour(probabilities: Floats, winners: Ints) -> Floats:
@@ -134,7 +129,7 @@ class NeighborClassifier(ClassifierMixin, Estimator):
     """Classifies by the nearest training rows, in Euclidean distance: put a learner before it."""
 
     _usual_sizes = {"k": 3}  # noqa: RUF012 (an annotation would make it a parameter)
-    takes_numbers = True
+    supervision = frozenset({"classes", "numbers", "pairs"})
 
     def vote(self, reference: Reference, queries: Floats, leave_out: Ints | None = None) -> Vote:
         """`leave_out` gives each query a group of rows that may not vote on it."""
@@ -154,10 +149,10 @@ class NeighborClassifier(ClassifierMixin, Estimator):
                     option=name,
                 )
 
-    def check_target(self, target: Target) -> None:
-        if target.is_number and not self.takes_numbers:
+    def check_task(self, task: Task) -> None:
+        if task.supervision not in self.supervision:
             raise InvalidOption(
-                "This `classifier` needs classes. For a number, use `local_ridge` or `knn`.",
+                f"This `classifier` does not work for {task.name}. Use `local_ridge` or `knn`.",
                 option="classifier",
             )
 
@@ -165,7 +160,7 @@ class NeighborClassifier(ClassifierMixin, Estimator):
         winners = np.empty(len(queries), np.int64)
         for at in self.batches(reference, len(queries)):
             vote = self.vote(reference, queries[at])
-            winners[at] = vote.winners(reference, vote.scores(reference))
+            winners[at] = reference.winners(vote, reference.scores(vote))
         return winners
 
     def batches(self, reference: Reference, count: int) -> list[slice]:
@@ -191,10 +186,10 @@ class NeighborClassifier(ClassifierMixin, Estimator):
         """Each class's share of the vote. `NearMarginClassifier` gives calibrated ones."""
         queries = self._queries(X)
         vote = self.vote(self._reference, queries)
-        scores = vote.scores(self._reference)
+        scores = self._reference.scores(vote)
         shares = scores.clip(min=0)
         shares /= shares.sum(axis=1, keepdims=True)
-        return favour(shares, vote.winners(self._reference, scores))
+        return favour(shares, self._reference.winners(vote, scores))
 
     def _queries(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)

@@ -26,7 +26,7 @@ class RBWNNClassifier(NeighborClassifier):
     """
 
     _usual_sizes = {"k": 3, "region": 40}  # noqa: RUF012
-    takes_numbers = False
+    supervision = frozenset({"classes", "pairs"})
 
     k: Voters = None
     region: Annotated[

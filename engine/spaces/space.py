@@ -41,7 +41,12 @@ class Recipe:
 
     @property
     def learns(self) -> bool:
-        return self.learners != [EUCLIDEAN] or self.scaling == "learned"
+        return self.learners != [EUCLIDEAN] or self.is_shaped_by_trend
+
+    @property
+    def is_shaped_by_trend(self) -> bool:
+        """The API calls such a space's scaling `learned`."""
+        return self.scaling == "learned"
 
     @property
     def algorithm(self) -> str:

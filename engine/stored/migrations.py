@@ -77,9 +77,36 @@ def _feature_without_optional(old: Plain) -> Plain:
     return {key: value for key, value in old.items() if key != "optional"}
 
 
+def _dataset_with_task(old: Plain) -> Plain:
+    """Format 2 told the task by the target, and gave pairs a label of zeros."""
+    target = dict(old["target"])
+    task = {"classes": "classification", "numbers": "regression"}.get(target["record"], "pairs")
+    if task == "pairs":
+        target["rows"] = len(target.pop("truth"))
+    return old | {"target": target, "schema": old["schema"] | {"task": task}}
+
+
+def _model_without_false_margins(old: Plain) -> Plain:
+    """Format 2 measured margins on a model of pairs too, though nothing could ask for them."""
+    is_of_pairs = old["predictor"]["data"]["schema"]["task"] == "pairs"
+    return old | {"measurements": None} if is_of_pairs else old
+
+
+def _member_in_components(old: Plain) -> Plain:
+    components = [
+        _as("additive", {"effects": old["effects"]}),
+        _as("trees", {"forest": old["forest"]}),
+    ]
+    if old["wording"]:
+        components.append(_as("ngrams", {"weights": old["wording"]}))
+    return _as("member", {"bias": old["bias"], "components": components, "held": old["held"]})
+
+
 _CHANGED_IN_3: dict[str, Callable[[Plain], Plain]] = {
     "feature": _feature_without_optional,
-    "dataset": _dataset_in_blocks,
+    "model": _model_without_false_margins,
+    "member": _member_in_components,
+    "dataset": lambda old: _dataset_with_task(_dataset_in_blocks(old)),
 }
 MIGRATIONS: dict[int, Callable[[Plain], Plain]] = {1: _from_format_1, 2: _from_format_2}
 

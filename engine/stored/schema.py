@@ -12,15 +12,12 @@ from typing import Any
 import orjson
 
 from engine.model.delta import Delta
-from engine.model.evaluation import ClassScore, Evaluation
 from engine.model.holdout import Holdout, Trial
 from engine.model.measurements import Measurements
 from engine.model.model import Model
 from engine.model.options import TrainingOptions
 from engine.model.outcome import Candidate, ClassSummary, DataSummary, FeatureSummary, Outcome
-from engine.model.pair_evaluation import PairEvaluation
 from engine.model.predictor import Fit, Fold, Predictor
-from engine.model.regression_evaluation import RegressionEvaluation
 from engine.neighbors import Layout
 from engine.neighbors.layout import Frame
 from engine.neighbors.margins import RowMargins
@@ -28,8 +25,6 @@ from engine.neighbors.tree import Boxes, Tree
 from engine.notices import Remedy
 from engine.options import parse
 from engine.rules import Rule
-from engine.rules.calibration import Calibration, Spread
-from engine.rules.match import Match
 from engine.spaces import LearnerSpec, Metric, Recipe, Scaling, Space
 from engine.spaces.encoders import Encoder
 from engine.spaces.encoders.blank import BlankEncoder
@@ -41,7 +36,6 @@ from engine.spaces.space import Snapshot
 from engine.spaces.terms import Levels, Terms
 from engine.spaces.warp import Warp
 from engine.tables import (
-    Classes,
     Dataset,
     Feature,
     Format,
@@ -49,16 +43,18 @@ from engine.tables import (
     Ignored,
     Lines,
     Notice,
-    Numbers,
-    Pairs,
     Schema,
 )
 from engine.tables.values import Values
+from engine.task import all_tasks
 from engine.text.grams import GramWeights, Vocabulary
 from engine.text.text_model import TextModel
 from engine.text.texts import TextPool, Texts
 from engine.trends import Trend
+from engine.trends.additive import Additive
 from engine.trends.forest import Forest
+from engine.trends.ngrams import Ngrams
+from engine.trends.trees import Trees
 from engine.trends.trend import Member
 
 FORMAT = 3
@@ -86,27 +82,10 @@ RECORDS: dict[str, tuple[type, str]] = {
     "data_summary": (DataSummary, "rows label id_column format features classes ignored task"),
     "feature_summary": (FeatureSummary, "name type missing"),
     "class_summary": (ClassSummary, "label rows"),
-    "evaluation": (
-        Evaluation,
-        "rows error baseline_error balanced_error classes confusion_cells per_class "
-        "majority_error log_loss auc positive average_precision beats_guessing verdict",
-    ),
-    "regression_evaluation": (
-        RegressionEvaluation,
-        "rows rmse mae r2 baseline_rmse beats_guessing verdict",
-    ),
-    "pair_evaluation": (
-        PairEvaluation,
-        "pairs auc baseline_auc log_loss beats_guessing verdict",
-    ),
-    "class_score": (ClassScore, "label rows precision recall"),
     "notice": (Notice, "code detail columns finding values remedies"),
     "remedy": (Remedy, "when option value step"),
     # The rule and the space.
     "rule": (Rule, "classifier params calibration trend_share"),
-    "calibration": (Calibration, "vote closeness power"),
-    "spread": (Spread, "size powers"),
-    "match": (Match, "intercept slope unit"),
     "space": (Space, "recipe encoder scaling axes metric snapshots stopped fit_seconds"),
     "recipe": (Recipe, "learners scaling pca seed"),
     "learner": (LearnerSpec, "algorithm params"),
@@ -123,7 +102,10 @@ RECORDS: dict[str, tuple[type, str]] = {
     "trend": (Trend, "terms link members offset scale outputs later lexicons"),
     "terms": (Terms, "quantities fills knots levels"),
     "levels": (Levels, "columns views table starts"),
-    "member": (Member, "effects bias forest held wording"),
+    "member": (Member, "bias components held"),
+    "additive": (Additive, "effects"),
+    "trees": (Trees, "forest"),
+    "ngrams": (Ngrams, "weights"),
     "forest": (Forest, "trees splits thresholds masks leaves"),
     # Text.
     "text_model": (TextModel, "name revision checksum width"),
@@ -146,14 +128,11 @@ RECORDS: dict[str, tuple[type, str]] = {
     ),
     "values": (Values, "dense blocks"),
     "lines": (Lines, "rows lines"),
-    "classes": (Classes, "labels codes"),
-    "numbers": (Numbers, "truth"),
-    "pairs": (Pairs, "truth ends same"),
     "ids": (Ids, "text starts"),
     "schema": (
         Schema,
         "features ignored named width label label_position id_column group_column format "
-        "quantity carried text_model",
+        "task quantity carried text_model",
     ),
     "feature": (
         Feature,
@@ -167,6 +146,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     ),
 }
 
+RECORDS |= {name: record for task in all_tasks() for name, record in task.records.items()}
 _NAMES = {kind: name for name, (kind, _) in RECORDS.items()}
 ATTRIBUTES = {
     name: {field.partition("=")[0]: field.rpartition("=")[2] for field in listed.split()}

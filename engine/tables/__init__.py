@@ -33,6 +33,7 @@ from engine.tables.interpretation import (
     interpret,
     interpret_as,
     labelled,
+    later_target,
     position_of,
 )
 from engine.tables.labels.classes import (
@@ -46,9 +47,9 @@ from engine.tables.labels.classes import (
     sort_order,
     to_labels,
 )
-from engine.tables.labels.target_reading import later_target
-from engine.tables.labels.targets import Classes, Numbers, Pairs, Target
-from engine.tables.options import FileOptions, KeptOptions, LabelOptions, TableOptions
+from engine.tables.labels.column import LabelColumn
+from engine.tables.labels.target import Labels, Target
+from engine.tables.options import FileOptions, KeptOptions, LabelOptions, MarkedPair, TableOptions
 from engine.tables.readers import may_expand, read
 from engine.tables.readers.json_rows import is_one_document, parse_json
 from engine.tables.readers.python import from_python, from_rows
@@ -61,7 +62,6 @@ __all__ = [
     "MAX_CATEGORIES",
     "TEXT_WIDTH",
     "UNSEEN",
-    "Classes",
     "Conventions",
     "Dataset",
     "Feature",
@@ -71,11 +71,12 @@ __all__ = [
     "Ignored",
     "KeptOptions",
     "Label",
+    "LabelColumn",
     "LabelOptions",
+    "Labels",
     "Lines",
+    "MarkedPair",
     "Notice",
-    "Numbers",
-    "Pairs",
     "Request",
     "RowError",
     "Rows",

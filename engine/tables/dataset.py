@@ -11,8 +11,9 @@ from engine.tables.cells.ids import Ids
 from engine.tables.cells.lines import Lines
 from engine.tables.columns.schema import Schema
 from engine.tables.labels.classes import Label
-from engine.tables.labels.targets import Target
+from engine.tables.labels.target import Labels, Target
 from engine.tables.values import Values
+from engine.task import Task, task_named
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +39,21 @@ class Dataset:
         return self.group_names is not None
 
     @property
-    def teaches(self) -> bool:
-        """Whether there is anything to tell apart."""
-        return self.target.teaches
+    def task(self) -> Task:
+        return task_named(self.schema.task)
+
+    @property
+    def y(self) -> Labels:
+        """The target, where the task offers predictions."""
+        assert isinstance(self.target, Labels)
+        return self.target
 
     def id_of(self, number: int) -> Label | None:
         return None if self.ids is None else self.ids[number]
 
     def label_of(self, row: int) -> Label:
         """By its place here, not by its number."""
-        return self.target.named(self.target.truth[row : row + 1])[0]
+        return self.target.labels_at(np.array([row]))[0]
 
     def line_of(self, number: int) -> int | None:
         """From 1, in the file that the row came in. None if its format has no lines."""

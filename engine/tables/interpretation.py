@@ -24,9 +24,10 @@ from engine.tables.labels.classes import (
     Label,
     default_label,
 )
-from engine.tables.labels.target_reading import first_target, later_target, paired
-from engine.tables.labels.targets import Target
+from engine.tables.labels.column import LabelColumn
+from engine.tables.labels.target import Target
 from engine.tables.options import LabelOptions, TableOptions
+from engine.task import Task, all_tasks, task_named
 from engine.text.text_model import source_of
 
 _LIKELY_IGNORED = 10  # columns: the label, ids and notes
@@ -42,17 +43,19 @@ def interpret(
         raise InvalidData("There are no rows to train on.")
     limits.enforce("max_training_rows", table.rows)
     conventions = Conventions(table, options)
-    schema, id_position = _schema(conventions, options, limits, set_aside or {})
+    tasks = [task for task in all_tasks() if task.suits(options)]
+    schema, id_position = _schema(conventions, options, limits, set_aside or {}, tasks[0])
 
     named = table.beside.get("ids", None if id_position is None else table.columns[id_position])
     ids = None if named is None else Ids.of(named, "id", table.format)
-    if options.pairs is None:
-        target, quantity = first_target(conventions, schema, options, limits)
-    else:
-        target, quantity = paired(options.pairs, ids, table.rows), None
+    is_named = options.label is not None
+    label = LabelColumn(conventions, schema, schema.label_position, is_named=is_named)
+    task = next(task for task in tasks if task.recognises(label, options))
+    target = task.read_target(label, ids, options, limits)
 
     values = schema.convert(conventions, [feature.position for feature in schema.features])
-    schema = replace(schema.having_seen(values), format=conventions.format, quantity=quantity)
+    schema = replace(schema.having_seen(values), format=conventions.format)
+    schema = replace(schema, task=task.name, quantity=label.quantity)
     warnings = [*table.warnings, *_words_taken_as_missing(conventions, schema, options)]
     warnings += conventions.warnings
     rows = Rows(values, ids, warnings)
@@ -70,8 +73,7 @@ def interpret_as(
     if not table.rows:
         raise InvalidData("There are no rows to score.")
     position = None if "y" in table.beside else schema.find_label(table, options.label)
-    conventions = Conventions(table, options, schema.format)
-    target = later_target(conventions, schema, position, known, limits)
+    target = later_target(table, options, schema, position, known, limits)
     # Left in, the label could be taken for a feature of rows that are matched by position.
     rows = schema.read(table.without(position), options)
     if new := target.labels[len(known) :]:
@@ -79,6 +81,19 @@ def interpret_as(
         rows.warnings.append(Notice("unknown_label", detail, [schema.label]))
     groups = group_names(table, group_position(table, options, schema))
     return labelled(dataset_of(table, schema, rows, target, groups))
+
+
+def later_target(
+    table: Table,
+    options: LabelOptions,
+    schema: Schema,
+    position: int | None,
+    known: list[Label],
+    limits: Limits,
+) -> Target:
+    """From the column at `position`, or from beside the rows, as the model's task reads it."""
+    label = LabelColumn(Conventions(table, options, schema.format), schema, position, is_named=True)
+    return task_named(schema.task).read_later_target(label, known, limits)
 
 
 def position_of(option: str, table: Table, options: LabelOptions) -> int | None:
@@ -98,16 +113,18 @@ def group_position(table: Table, options: LabelOptions, schema: Schema) -> int |
 
 
 def _schema(
-    conventions: Conventions, options: TableOptions, limits: Limits, set_aside: dict[int, str]
+    conventions: Conventions,
+    options: TableOptions,
+    limits: Limits,
+    set_aside: dict[int, str],
+    task: Task,
 ) -> tuple[Schema, int | None]:
     """Each column's role, and the position of the ids."""
     table = conventions.table
     ignored = _named_by_caller(table, options) | set_aside
     free = [at for at in range(table.width) if at not in ignored]
     limits.enforce("max_features", len(free) - _LIKELY_IGNORED)  # before a look at each column
-    if options.pairs is not None and (options.label is not None or "y" in table.beside):
-        raise InvalidOption("Give `pairs` or a label, not both.", option="pairs")
-    label = _label_position(conventions, options, free) if options.pairs is None else None
+    label = _label_position(conventions, options, free) if "predictions" in task.offers else None
 
     kinds = {table.position(name, "numeric"): "number" for name in options.numeric}
     kinds |= {table.position(name, "categorical"): "category" for name in options.categorical}
@@ -143,6 +160,7 @@ def _schema(
         id_column=None if ids is None else table.name(ids),
         group_column=None if grouping is None else table.name(table.position(grouping, "")),
         format=table.format,
+        task=task.name,
         carried=[table.name(table.position(name, "carry")) for name in options.carry],
     ), ids
 
@@ -219,8 +237,7 @@ def dataset_of(
 
 def labelled(data: Dataset) -> Dataset:
     """Without the rows that have no label."""
-    target, label = data.target, data.schema.label
-    unlabelled = np.isnan(target.truth) if target.is_number else target.codes < 0
+    unlabelled, label = data.target.missing, data.schema.label
     if unlabelled.all():
         raise InvalidData(f"No row has a value for the label {label!r}.")
     if left_out := unlabelled.sum():

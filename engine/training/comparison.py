@@ -16,14 +16,14 @@ from engine.model.options import Algorithm, MethodOptions
 from engine.neighbors.distribution import Cdf
 from engine.neighbors.margins import leave_one_out
 from engine.options import Limits, parse
+from engine.splits import Split, splitter_for
 from engine.tables import Dataset, Table, TableOptions, interpret, to_labels
-from engine.training.copies import with_copies_grouped
-from engine.training.embedding import embedded
-from engine.training.method import time_budget, validate_method
-from engine.training.pipeline import learn
+from engine.training.auto.plan import time_budget
+from engine.training.embedding import embed_texts
+from engine.training.method import validate_method
+from engine.training.pipeline import train_predictor
 from engine.training.progress import Progress
-from engine.training.significance import corrected_t_test, holm, mcnemar, mean_ranks, paired_t_test
-from engine.training.splits import Split, hold_out, split_by
+from engine.training.significance import corrected_t_test, holm, mean_ranks
 
 _MARGIN_SAMPLE = 5000  # rows of each split whose margins are measured
 
@@ -92,13 +92,9 @@ class ComparisonRows:
     @classmethod
     def of(cls, table: Table, options: ComparisonOptions, limits: Limits) -> Self:
         """Read the table, and refuse methods or splits that it cannot honour."""
-        if options.pairs is not None:
-            raise InvalidOption(
-                "A comparison needs labels. For `pairs`, train a model with each method.",
-                option="pairs",
-            )
         if options.split_column is None:
-            rows = cls(with_copies_grouped(interpret(table, options, limits)), None)
+            data = interpret(table, options, limits)
+            rows = cls(data.task.with_copies_grouped(data), None)
         else:
             if options.model_fields_set & {"repeats", "test_size"}:
                 raise InvalidOption(
@@ -108,10 +104,11 @@ class ComparisonRows:
             position = table.position(options.split_column, "split_column")
             data = interpret(table, options, limits, {position: "It is the `split_column`."})
             rows = cls(data, _test_rows(table, position)[data.numbers])
-        if rows.data.target.is_number and "methods" not in options.model_fields_set:
-            options.methods = _named(["euclidean", "agop", "mlkr", "auto"])
+        data.task.require("comparison", "A comparison")
+        if "methods" not in options.model_fields_set:
+            options.methods = _named(list(data.task.loss.default_methods))
         kept, tested = rows.splits(options)[0]
-        if not len(tested) or not rows.data.take(kept).teaches:
+        if not len(tested) or not rows.data.take(kept).target.varies:
             option = "test_size" if options.split_column is None else "split_column"
             raise InvalidOption(
                 f"`{option}` leaves {len(kept)} rows to train on and {len(tested)} to test on. "
@@ -133,9 +130,10 @@ class ComparisonRows:
 
     def splits(self, options: ComparisonOptions) -> list[Split]:
         if self.test is not None:
-            return [split_by(self.test)]
+            return [Split.holding(self.test)]
         seeds = np.random.SeedSequence(options.seed).generate_state(options.repeats)
-        return [hold_out(self.data, options.test_size, int(seed)) for seed in seeds]
+        splitter = splitter_for(self.data)
+        return [splitter.hold_out(self.data, options.test_size, int(seed)) for seed in seeds]
 
 
 def _test_rows(table: Table, position: int) -> Bools:
@@ -191,7 +189,7 @@ class _Trial:
 
 
 def compare(rows: ComparisonRows, options: ComparisonOptions, progress: Progress) -> Comparison:
-    data, progress = embedded(rows.data, options, progress)
+    data, progress = embed_texts(rows.data, options, progress)
     splits = rows.splits(options)
     trials: dict[str, list[_Trial]] = {}
     failures = {}
@@ -210,23 +208,19 @@ def compare(rows: ComparisonRows, options: ComparisonOptions, progress: Progress
     return Comparison(
         results=[(results | failures)[method.name] for method in options.methods],
         pairs=_pairs(trials, rows.data, splits[0]),
-        test="corrected_t"
-        if splits[1:]
-        else "paired_t"
-        if rows.data.target.is_number
-        else "mcnemar",
+        test="corrected_t" if len(splits) > 1 else data.task.loss.paired_test,
     )
 
 
 def _try(method: Method, data: Dataset, split: Split, progress: Progress) -> _Trial:
     started, (kept, test) = time.perf_counter(), map(data.take, split)
-    predictor, _ = learn(kept, method, progress.within(time_budget(kept, method)), calibrate=False)
+    progress = progress.within(time_budget(kept, method))
+    predictor, _ = train_predictor(kept, method, splitter_for(data), progress, calibrate=False)
     seconds = time.perf_counter() - started
     margins = leave_one_out(predictor.reference.index, sample(len(kept), _MARGIN_SAMPLE)).known
-    errors = predictor.predict(test.values) - test.target.truth
-    if data.target.is_number:
-        return _Trial(errors**2, float(np.sqrt(np.mean(errors**2))), margins, seconds)
-    return _Trial(np.sign(errors**2), float(np.mean(errors != 0)), margins, seconds)
+    loss = data.task.loss
+    errors = loss.errors(predictor.predict(test.values), test.y.truth)
+    return _Trial(losses=errors, error=loss.figure(errors), margins=margins, seconds=seconds)
 
 
 def _result(name: str, trials: list[_Trial], rank: float) -> Result:
@@ -245,19 +239,15 @@ def _result(name: str, trials: list[_Trial], rank: float) -> Result:
 
 
 def _pairs(trials: dict[str, list[_Trial]], data: Dataset, split: Split) -> list[Pair]:
-    kept, tested = split
+    (kept, tested), loss = split, data.task.loss
     names, differences, p_values = list(itertools.combinations(trials, 2)), [], []
     for first, second in names:
         both = list(zip(trials[first], trials[second], strict=True))
         by_split = np.array([a.error - b.error for a, b in both])
         differences.append(float(by_split.mean()))
-        # A test on one split needs independent rows.
-        gaps = (both[0][0].losses - both[0][1].losses)[independent_rows(data.groups[tested])]
-        unit = data.target.truth.std() if data.target.is_number else 1
         if len(both) > 1:
-            p_values.append(corrected_t_test(by_split / unit, len(kept), len(tested)))
-        elif data.target.is_number:
-            p_values.append(paired_t_test(gaps))
-        else:
-            p_values.append(mcnemar(int(np.sum(gaps > 0)), int(np.sum(gaps < 0))))
+            p_values.append(corrected_t_test(by_split / loss.unit(data.y), len(kept), len(tested)))
+        else:  # a test on one split needs independent rows
+            gaps = both[0][0].losses - both[0][1].losses
+            p_values.append(loss.p_value(gaps[independent_rows(data.groups[tested])]))
     return [Pair(*ab, *rest) for ab, *rest in zip(names, differences, holm(p_values), strict=True)]

@@ -15,7 +15,9 @@ _SHARE = 0.4  # of a job's progress
 _AT_ONCE = 1024  # texts, among which enough are of one length to fill the encoder's batches
 
 
-def embedded(data: Dataset, options: TableOptions, progress: Progress) -> tuple[Dataset, Progress]:
+def embed_texts(
+    data: Dataset, options: TableOptions, progress: Progress
+) -> tuple[Dataset, Progress]:
     """The rows, and what is left of the job. Rows that have a text model keep it."""
     if not data.schema.texts:
         return data, progress

@@ -12,54 +12,71 @@ from engine._compute.threads import parallel_map
 from engine.errors import InvalidOption
 from engine.model.options import MethodOptions
 from engine.model.predictor import Fit, Fold
-from engine.rules import Rule
 from engine.spaces import Space
 from engine.spaces.space import MOST_LEARNED
+from engine.splits import Split, Splitter
 from engine.tables import Dataset
 from engine.training.auto import Choice
-from engine.training.learned_space import learned_space
-from engine.training.metric_learning import learned
+from engine.training.auto.plan import FOLDS
+from engine.training.metric_learning import learn_metric
 from engine.training.progress import Progress
-from engine.training.splits import Split, folds
-from engine.training.trend_learning import FOLDS, Study
+from engine.training.trend_fitting import TrendFit, TrendFitter
+from engine.training.trend_space import trend_space
 
 
-def fitted(
-    choice: Choice, data: Dataset, options: MethodOptions, progress: Progress, *, with_folds: bool
+def fit_choice(
+    choice: Choice,
+    data: Dataset,
+    options: MethodOptions,
+    splitter: Splitter,
+    progress: Progress,
+    *,
+    with_folds: bool,
 ) -> Fit:
     """Its rule is not yet calibrated. That needs the folds, whose spaces did not see their rows."""
-    recipe, study, cut_short = choice.recipe, choice.study, False
-    if not (choice.trend_share or recipe.scaling == "learned"):
-        study = None
-    elif study is None or len(study.data) < len(data):
-        some, share = data.take(sample(len(data), MOST_LEARNED, recipe.seed)), progress.part(0, 0.8)
-        study = Study.of(some, folds(some, FOLDS, recipe.seed), share)
-        progress, cut_short = progress.part(0.8, 1), share.overdue
+    recipe, trend, ran_out_of_time = choice.recipe, choice.trend, False
+    if choice.needs_trend and (trend is None or len(trend.data) < len(data)):
+        rows, part = data.take(sample(len(data), MOST_LEARNED, recipe.seed)), progress.part(0, 0.8)
+        splits = splitter.folds(rows, FOLDS, recipe.seed)
+        trend = TrendFitter(rows, splits, fast=choice.fast).fit(part)
+        progress, ran_out_of_time = progress.part(0.8, 1), part.overdue
 
-    if study is not None and recipe.scaling == "learned":
-        blank, rows = learned_space(recipe, study), study.data
-        numbered = enumerate(study.splits if with_folds else [])
-        parts = [(learned_space(recipe, study, at), split) for at, split in numbered]
+    if recipe.is_shaped_by_trend:
+        assert trend is not None
+        unlearned, fold_fits = trend_space(recipe, trend), _trend_folds(choice, trend)
     else:  # a metric from each half of the rows judges the other half
-        blank, rows = Space.unlearned(recipe, data), data
-        halves = folds(data, 2, options.seed) if with_folds and recipe.learns else []
-        parts = [(blank, half) for half in halves]
-    fits: list[Callable[[], Any]] = [partial(learned, blank, data, progress)]
-    fits += [partial(_fold, *part, rows, progress.quietly()) for part in parts if len(parts) > 1]
-    space, *unseen = parallel_map(lambda fit: fit(), fits) if fits[1:] else [fits[0]()]
-    if with_folds and (len(rows) < len(data) or not unseen):  # rows that `blank` never saw
-        rest = np.setdiff1d(data.numbers, rows.numbers) if unseen else data.numbers
-        unseen.append(Fold(blank, rest))
+        unlearned = Space.unlearned(recipe, data)
+        halves = splitter.folds(data, 2, recipe.seed) if with_folds and recipe.learns else []
+        fold_fits = [partial(_fold, unlearned, data, half) for half in halves]
+    fits: list[Callable[[], Any]] = [partial(learn_metric, unlearned, data, progress)]
+    if with_folds and len(fold_fits) > 1:
+        fits += [partial(fit, progress.quietly()) for fit in fold_fits]
+    space, *folds = parallel_map(lambda fit: fit(), fits) if len(fits) > 1 else [fits[0]()]
 
-    rule = Rule(choice.classifier, choice.rule.settings(), trend_share=choice.trend_share)
-    space = replace(space, stopped="time_budget") if cut_short else space
-    trend = study.trend if study and choice.trend_share else None
-    return Fit(space, rule, options.weights(data.target), unseen, trend)
+    if with_folds:  # the rows that are in no fold did not shape the unlearned space
+        in_folds = np.concatenate([data.numbers[:0], *(fold.numbers for fold in folds)])
+        if len(in_folds) < len(data):
+            folds.append(Fold(unlearned, np.setdiff1d(data.numbers, in_folds)))
+    return Fit(
+        space=replace(space, stopped="time_budget") if ran_out_of_time else space,
+        rule=choice.rule,
+        class_weights=options.weights(data),
+        folds=folds,
+        trend=trend.trend if trend and choice.rule.trend_share else None,
+    )
 
 
-def _fold(blank: Space, split: Split, data: Dataset, progress: Progress) -> Fold:
+def _trend_folds(choice: Choice, trend: TrendFit) -> list[Callable[[Progress], Fold]]:
+    def fit(number: int, progress: Progress) -> Fold:
+        unlearned = trend_space(choice.recipe, trend, number)
+        return _fold(unlearned, trend.data, trend.splits[number], progress)
+
+    return [partial(fit, number) for number in range(len(trend.splits))]
+
+
+def _fold(unlearned: Space, data: Dataset, split: Split, progress: Progress) -> Fold:
     try:
-        metric = learned(blank, data, progress, split[0]).metric
+        metric = learn_metric(unlearned, data, progress, split.kept).metric
     except InvalidOption:  # none of the caller's own triplets lies within this half
-        metric = blank.metric
-    return Fold(blank.under(metric), data.numbers[split[1]])
+        metric = unlearned.metric
+    return Fold(unlearned.under(metric), data.numbers[split.held])

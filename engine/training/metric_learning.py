@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine._compute.arrays import Ints, sample
+from engine._compute.arrays import Ints
 from engine.learners import LEARNERS
 from engine.learners.base import OutOfTime, Step
 from engine.learners.blend import Blend
@@ -13,7 +13,7 @@ from engine.learners.ldml import LDML
 from engine.learners.linear import Linear
 from engine.spaces import Space
 from engine.spaces.space import MOST_LEARNED, Snapshot
-from engine.tables import Dataset, Pairs
+from engine.tables import Dataset
 from engine.training.progress import Progress
 
 _KINDS = LEARNERS | {"linear": Linear, "ldml": LDML}
@@ -22,13 +22,15 @@ _MOST_VALUES = 2**21  # in all the snapshots together
 _MOST_ROWS_INDEXED = 2_000_000  # by the scoring of all the snapshots together
 
 
-def learned(space: Space, data: Dataset, progress: Progress, among: Ints | None = None) -> Space:
+def learn_metric(
+    space: Space, data: Dataset, progress: Progress, among: Ints | None = None
+) -> Space:
     """The space with its recipe's metric, learned from `data`, or from some of its rows."""
     started, recipe = time.perf_counter(), space.recipe
     among = np.arange(len(data)) if among is None else among
     recorder = Recorder(len(among), recipe.pca or len(space.scaling.scale))
-    if recipe.samples(len(among)) and not isinstance(data.target, Pairs):
-        among = among[sample(len(among), MOST_LEARNED, recipe.seed)]
+    if recipe.samples(len(among)):
+        among = data.target.sample(among, MOST_LEARNED, recipe.seed)
     data = data.take(among)
     rows = space.features(data.values)
 
@@ -41,14 +43,10 @@ def learned(space: Space, data: Dataset, progress: Progress, among: Ints | None 
     kinds = (_KINDS[s.algorithm](**s.params, random_state=recipe.seed) for s in recipe.learners)
     first, *others = (each.set_params(**each.params_for(data.numbers)) for each in kinds)
     learner = Blend(learners=[first, *others]) if others else first
-    if not data.teaches:  # a small fold
+    if not data.target.varies:  # a small fold
         recorder.record(Step(np.ones(rows.shape[1]), 0.0, 0.0))
         return replace(space, snapshots=recorder.snapshots, stopped="no_constraints")
-    groups = data.groups if data.grouped else None
-    if isinstance(data.target, Pairs):
-        learner.fit_pairs(rows, data.target, on_step)
-    else:
-        learner.fit(rows, data.target.truth, groups, on_step, data.target.is_number)
+    learner.fit_examples(data.task.examples(rows, data), on_step)
     return replace(
         space,
         metric=learner.metric_.after(space.axes),

@@ -18,18 +18,6 @@ def corrected_t_test(differences: Floats, train_rows: int, test_rows: int) -> fl
     return float(2 * stats.t.sf(abs(mean) / np.sqrt(variance), count - 1))
 
 
-def paired_t_test(differences: Floats) -> float:
-    """The p-value for two methods' losses on one set of test rows."""
-    varied = len(differences) > 1 and np.ptp(differences)
-    return float(stats.ttest_1samp(differences, 0).pvalue) if varied else 1.0
-
-
-def mcnemar(only_first_wrong: int, only_second_wrong: int) -> float:
-    """The exact p-value for two methods on one set of test rows."""
-    disputed = only_first_wrong + only_second_wrong
-    return float(stats.binomtest(only_first_wrong, disputed).pvalue) if disputed else 1.0
-
-
 def holm(p_values: Sequence[float]) -> list[float]:
     """Adjust p-values so that each bounds the chance of any false finding among them all."""
     order = np.argsort(p_values, kind="stable")

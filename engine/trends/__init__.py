@@ -1,4 +1,7 @@
-"""The trend: the part of an answer that a model of the whole table gives, beside the near rows'."""
+"""The trend: a model of the whole table, which takes a share of an answer beside the near rows.
+
+It is a sum of components, each in a file of its own: `additive`, `trees` and `ngrams`.
+"""
 
 from engine.trends.trend import Trend
 

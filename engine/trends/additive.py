@@ -4,57 +4,118 @@ A quantity's effect is a straight line plus a random walk over its knots, and a 
 effect. One ridge penalty shrinks them all, so a rare code stays near the mean.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import block_diag, csr_array, eye_array
 
-from engine._compute.arrays import Floats
+from engine._compute.arrays import Floats, Ints, frozen
+from engine._compute.kernels import kernel
+from engine._compute.threads import parallel_map
 from engine.spaces.terms import Terms
-from engine.trends.links import Link, expected, flat_scores, loss
+from engine.trends.component import Inputs, Problem
+from engine.trends.links import Link
 
 _ROUGHNESS = 2.5  # the walk's spread over the whole range, against the line's
+_PENALTIES = (200, 50, 12, 3, 0.6, 0.1)  # tried until one does worse
+_CELLS_FOR_TWO_FOLDS = 8000  # rows × outputs, from which a fast fit chooses its penalty on two
 
 
-class Additive(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Additive:
     effects: Floats  # (slots, outputs)
+
+    @property
+    def name(self) -> str | None:
+        return "additive" if self.effects.any() else None
+
+    def add_to(self, scores: Floats, inputs: Inputs) -> None:
+        _add_effects(inputs.positions, inputs.starts, frozen(self.effects), scores)
+
+
+class _Model(NamedTuple):
+    effects: Floats
     bias: Floats
 
     def scores(self, design: csr_array) -> Floats:
         return design @ self.effects + self.bias
 
 
-class AdditiveFitter:
+@dataclass(frozen=True, eq=False)
+class AdditiveFit:
+    problem: Problem
+    models: list[_Model]
+    scores: list[Floats]
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        """Under the penalty that suits the held rows best."""
+        design, outputs, splits = problem.design, problem.outputs, problem.splits
+        prior, schema = prior_of(problem.terms, design), problem.data.schema
+        solvers = [_Solver(design[kept], prior, outputs[kept], problem.link) for kept, _ in splits]
+
+        def solve(penalty: float, folds: int) -> tuple[list[_Model], Floats]:
+            """On the first folds: the models, and their scores of the held rows."""
+            models = parallel_map(partial(_Solver.solve, penalty=penalty), solvers[:folds])
+            pairs = zip(models, splits, strict=False)
+            return models, np.vstack([model.scores(design[split.held]) for model, split in pairs])
+
+        folds = 2 if problem.fast and outputs.size >= _CELLS_FOR_TWO_FOLDS else len(splits)
+        has_only_lengths = len(schema.texts) == len(schema.features)
+        least = np.inf
+        for penalty in _PENALTIES[:1] if has_only_lengths else _PENALTIES:
+            models, scores = solve(penalty, folds)
+            loss, _ = problem.link.loss(scores, problem.held_outputs[: len(scores)])
+            if loss > least:
+                break
+            best, best_penalty, least = (models, scores), penalty, loss
+            if problem.overdue():
+                break
+        models, scores = best if folds >= len(splits) else solve(best_penalty, len(splits))
+        return cls(problem, models, [scores - problem.intercept])
+
+    @property
+    def squared_error(self) -> float:
+        """Out of fold and in the label's own units, so that links can be compared."""
+        problem = self.problem
+        errors = problem.link.expected(self.scores[0] + problem.intercept) - problem.held_outputs
+        return float(np.mean(errors**2) * problem.units[1] ** 2)
+
+    def weighted(self, fold: int, weights: Floats) -> tuple[Additive, Floats]:
+        (weight,), model = weights, self.models[fold]
+        return Additive(weight * model.effects), weight * (model.bias - self.problem.intercept)
+
+
+class _Solver:
     """For one set of rows. Each fit starts from the last, so a path of penalties is cheap."""
 
     def __init__(self, design: csr_array, prior: csr_array, outputs: Floats, link: Link) -> None:
         self._design, self._prior, self._outputs, self._link = design, prior, outputs, link
-        self._flat, features = flat_scores(link, outputs), design @ prior
+        self._intercept, features = link.intercept(outputs), design @ prior
         self._centre = features.mean(axis=0)
-        shares = expected(link, self._flat[None])
-        self._curvature = 1.5 * np.mean(shares * (1 - shares)) + 1e-9 if link == "softmax" else 1
-        self._squares = (features.power(2).sum(axis=0) - len(outputs) * self._centre**2).clip(0)
+        squares = (features.power(2).sum(axis=0) - len(outputs) * self._centre**2).clip(0)
+        self._curvatures = link.curvature(self._intercept) * np.append(len(outputs), squares)
         self._weights = np.zeros((1 + prior.shape[1], outputs.shape[1]))  # the bias comes first
 
-    def fit(self, penalty: float) -> Additive:
+    def solve(self, penalty: float) -> _Model:
         design, prior, centre = self._design, self._prior, self._centre
-        back, back_prior = design.T, prior.T
+        design_t, prior_t = design.T, prior.T
         # Steps in units of each weight's curvature, which L-BFGS would be slow to find.
-        squares = np.append(len(self._outputs), self._squares)
-        units = 1 / np.sqrt(self._curvature * squares + penalty)[:, None]
+        units = 1 / np.sqrt(self._curvatures + penalty)[:, None]
 
-        def model(weights: Floats) -> Additive:
-            return Additive(prior @ weights[1:], self._flat + weights[0] - centre @ weights[1:])
+        def model(weights: Floats) -> _Model:
+            return _Model(prior @ weights[1:], self._intercept + weights[0] - centre @ weights[1:])
 
         def objective(flat: Floats) -> tuple[float, Floats]:
             weights = flat.reshape(self._weights.shape) * units
-            value, slopes = loss(self._link, model(weights).scores(design), self._outputs)
-            total, own = slopes.sum(axis=0), weights[1:]
-            gradient = back_prior @ (back @ slopes) - np.outer(centre, total) + penalty * own
-            return value + penalty * np.vdot(own, own) / 2, (
-                np.vstack([total, gradient]) * units
-            ).ravel()
+            loss, slopes = self._link.loss(model(weights).scores(design), self._outputs)
+            total, penalised = slopes.sum(axis=0), weights[1:]
+            gradient = prior_t @ (design_t @ slopes) - np.outer(centre, total) + penalty * penalised
+            loss += penalty * np.vdot(penalised, penalised) / 2
+            return loss, (np.vstack([total, gradient]) * units).ravel()
 
         start, options = (self._weights / units).ravel(), {"maxiter": 40, "ftol": 5e-5}
         found = minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
@@ -86,3 +147,14 @@ def orders(terms: Terms, design: csr_array) -> list[Floats]:
         (spanning(own) + spanning(np.cumsum(mass[:-1]) - mass[:-1] / 2)) / 2
         for own, mass in zip(knots, masses, strict=False)
     ]
+
+
+@kernel
+def _add_effects(positions: Floats, starts: Ints, effects: Floats, scores: Floats) -> None:
+    for row in range(len(positions)):
+        for term, position in enumerate(positions[row]):
+            place = starts[term + 1] - 1 if np.isnan(position) else starts[term] + position
+            below, above = int(place), int(np.ceil(place))
+            for output in range(scores.shape[1]):
+                step = effects[above, output] - effects[below, output]
+                scores[row, output] += effects[below, output] + (place - below) * step

@@ -1,37 +1,107 @@
 """From a trend's scores to what it expects. Each link is the canonical one of its loss, so the
 loss's gradient in the scores is the expected value less the observed one."""
 
-from typing import Literal
+from abc import ABC, abstractmethod
+from typing import ClassVar
 
 import numpy as np
 
 from engine._compute.arrays import Floats
 
-Link = Literal["softmax", "identity", "log"]
+
+class Link(ABC):
+    name: ClassVar[str]
+    objective: ClassVar[str]  # LightGBM's name for its loss
+    step_factor: ClassVar[float] = 1  # on the trees' learning rate
+    ngram_penalties: ClassVar[tuple[float, ...]] = (10.0, 3.0, 1.0)
+    redundant_outputs: ClassVar[int] = 0  # that follow from the others
+
+    @abstractmethod
+    def expected(self, scores: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _loss(self, scores: Floats, expected: Floats, outputs: Floats) -> float: ...
+
+    def loss(self, scores: Floats, outputs: Floats) -> tuple[float, Floats]:
+        """The negative log-likelihood of (rows, outputs), and its gradient."""
+        scores = np.asfortranarray(scores)  # numpy is slow to reduce short contiguous rows
+        expected = self.expected(scores)
+        return self._loss(scores, expected, outputs), expected - outputs
+
+    def units(self, outputs: Floats) -> tuple[float, float]:
+        """Outputs are learned as (outputs − the first) / the second."""
+        return 0.0, 1.0
+
+    def intercept(self, outputs: Floats) -> Floats:
+        """The scores of a model with no terms."""
+        return np.log(outputs.mean(axis=0) + 0.1 / len(outputs))
+
+    def curvature(self, intercept: Floats) -> float:
+        """Of one row's loss in its score, roughly. It sizes the additive model's steps."""
+        return 1.0
+
+    def ngram_curvature(self, width: int) -> float:
+        """The same, for a text's n-grams."""
+        return 1.0
+
+    def dispersion(self, mean_loss: float) -> float:
+        """By which the loss is divided to be a log-likelihood. A number's depends on its noise."""
+        return 2 * mean_loss + 1e-9
 
 
-def expected(link: Link, scores: Floats) -> Floats:
-    if link == "identity":
+class Identity(Link):
+    name, objective = "identity", "l2"
+
+    def expected(self, scores: Floats) -> Floats:
         return scores
-    if link == "log":
+
+    def _loss(self, scores: Floats, expected: Floats, outputs: Floats) -> float:
+        errors = expected - outputs
+        return float(np.vdot(errors, errors) / 2)
+
+    def units(self, outputs: Floats) -> tuple[float, float]:
+        return float(outputs.mean()), float(outputs.std()) or 1.0
+
+    def intercept(self, outputs: Floats) -> Floats:
+        return outputs.mean(axis=0)
+
+
+class Log(Link):
+    """With Poisson's loss, which keeps the mean right whatever the spread."""
+
+    name, objective, step_factor = "log", "poisson", 2
+
+    def expected(self, scores: Floats) -> Floats:
         return np.exp(scores.clip(max=30))
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+
+    def _loss(self, scores: Floats, expected: Floats, outputs: Floats) -> float:
+        return float(np.sum(expected - outputs * (scores + 1 - np.log(outputs + 1e-300))))
+
+    def units(self, outputs: Floats) -> tuple[float, float]:
+        return 0.0, float(outputs.mean()) or 1.0
 
 
-def flat_scores(link: Link, outputs: Floats) -> Floats:
-    """Those of a model with no terms."""
-    mean = outputs.mean(axis=0)
-    return mean if link == "identity" else np.log(mean + 0.1 / len(outputs))
+class Softmax(Link):
+    name, objective = "softmax", "multiclass"
+    ngram_penalties = (1.0, 0.3, 0.1, 0.03)
+    redundant_outputs = 1
+
+    def expected(self, scores: Floats) -> Floats:
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+    def _loss(self, scores: Floats, expected: Floats, outputs: Floats) -> float:
+        return float(-np.log(np.einsum("ij,ij->i", expected, outputs) + 1e-300).sum())
+
+    def curvature(self, intercept: Floats) -> float:
+        shares = self.expected(intercept[None])
+        return float(1.5 * np.mean(shares * (1 - shares)) + 1e-9)
+
+    def ngram_curvature(self, width: int) -> float:
+        return 0.5 / width
+
+    def dispersion(self, mean_loss: float) -> float:
+        return 1.0
 
 
-def loss(link: Link, scores: Floats, outputs: Floats) -> tuple[float, Floats]:
-    """The negative log-likelihood of (rows, outputs), and its gradient."""
-    scores = np.asfortranarray(scores)  # numpy is slow to reduce short contiguous rows
-    means = expected(link, scores)
-    gradient = means - outputs
-    if link == "identity":
-        return float(np.vdot(gradient, gradient) / 2), gradient
-    if link == "log":  # Poisson's, which keeps the mean right whatever the spread
-        return float(np.sum(means - outputs * (scores + 1 - np.log(outputs + 1e-300)))), gradient
-    return float(-np.log(np.einsum("ij,ij->i", means, outputs) + 1e-300).sum()), gradient
+LINKS: dict[str, Link] = {link.name: link for link in (Identity(), Log(), Softmax())}

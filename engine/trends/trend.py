@@ -1,42 +1,31 @@
-"""A learned trend, which is the mean of one member for each inner fold."""
+"""A fitted trend, which is the mean of one member for each inner fold."""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from engine._compute.arrays import Floats, Ints, frozen
-from engine._compute.kernels import kernel
 from engine._compute.threads import in_parallel
 from engine.spaces.encoders.text import Lexicon
 from engine.spaces.terms import Terms
-from engine.tables.values import Values
-from engine.text.grams import Bag, GramWeights
-from engine.trends.forest import Forest
-from engine.trends.links import Link, expected
+from engine.tables import Values
+from engine.trends.component import Component, Inputs
+from engine.trends.links import LINKS
 
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """An additive model, trees and a model of each text's wording, whose scores add up."""
+    """Its scores are the sum of its bias and its components."""
 
-    effects: Floats  # (slots, outputs)
     bias: Floats
-    forest: Forest
+    components: list[Component]
     held: Ints  # the numbers of the rows that it did not learn from
-    wording: list[GramWeights] = field(default_factory=list)
-
-    def add_to(self, scores: Floats, positions: Floats, starts: Ints, bags: list[Bag]) -> None:
-        scores += self.bias
-        _add_effects(positions, frozen(starts, np.int64), frozen(self.effects), scores)
-        self.forest.add_to(scores, positions)
-        for weights, bag in zip(self.wording, bags, strict=True):
-            weights.add_to(scores, bag)
 
 
 @dataclass(frozen=True, eq=False)
 class Trend:
     terms: Terms
-    link: Link
+    link: str  # a key of `LINKS`
     members: list[Member]
     offset: float  # a number is learned as (number − offset) / scale
     scale: float
@@ -46,25 +35,23 @@ class Trend:
 
     @property
     def name(self) -> str:
-        parts = {
-            "additive": any(member.effects.any() for member in self.members),
-            "trees": any(len(member.forest.trees) for member in self.members),
-            "words": bool(self.lexicons),
-        }
-        return "+".join(name for name, used in parts.items() if used) or "constant"
+        names = (component.name for member in self.members for component in member.components)
+        return "+".join(sorted({name for name in names if name})) or "constant"
 
     def predict_unseen(self, values: Values, numbers: Ints, width: int) -> Floats:
         """For the model's own rows, each by members that did not learn from it."""
         means, rest = np.empty((len(values), width)), np.ones(len(values), bool)
         for member in self.members:
-            rest &= ~(own := np.isin(numbers, member.held))
+            own = np.isin(numbers, member.held)
             means[own] = replace(self, members=[member]).predict(values[own], width)
+            rest &= ~own
         means[rest] = self.predict(values[rest], width)
         return means
 
     def predict(self, values: Values, width: int) -> Floats:
         """(rows, width): each class's probability, or the number. The same bits in any batch."""
         positions = frozen(self.terms.positions(values.dense))
+        starts = frozen(self.terms.starts, np.int64)
         scores = np.zeros((len(values), len(self.outputs)))
 
         def score(at: slice) -> None:
@@ -72,24 +59,15 @@ class Trend:
                 each.vocabulary.bag(values.texts(each.column).take(at).normalized())
                 for each in self.lexicons
             ]
+            inputs, own = Inputs(positions[at], starts, bags), scores[at]
             for member in self.members:
-                member.add_to(scores[at], positions[at], self.terms.starts, bags)
+                own += member.bias
+                for component in member.components:
+                    component.add_to(own, inputs)
 
         in_parallel(score, len(values), 128)
         known, means = self.outputs >= 0, np.zeros((len(values), width))
         if known.any():
-            means[:, self.outputs[known]] = expected(
-                self.link, scores[:, known] / len(self.members)
-            )
+            mean_scores = scores[:, known] / len(self.members)
+            means[:, self.outputs[known]] = LINKS[self.link].expected(mean_scores)
         return means * self.scale + self.offset
-
-
-@kernel
-def _add_effects(positions: Floats, starts: Ints, effects: Floats, scores: Floats) -> None:
-    for row in range(len(positions)):
-        for term, position in enumerate(positions[row]):
-            place = starts[term + 1] - 1 if np.isnan(position) else starts[term] + position
-            below, above = int(place), int(np.ceil(place))
-            for output in range(scores.shape[1]):
-                step = effects[above, output] - effects[below, output]
-                scores[row, output] += effects[below, output] + (place - below) * step

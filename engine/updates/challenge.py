@@ -2,12 +2,10 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from engine import training
 from engine._compute.arrays import Floats
 from engine.model import Model
-from engine.tables import Dataset, Notice, recoding
+from engine.tables import Dataset, Notice
 from engine.training import Progress
 from engine.updates.revision import finished, revised
 from engine.updates.rows import tidied
@@ -17,11 +15,9 @@ _MOST_RECENT = 1000
 
 
 def losses(model: Model, examples: Dataset) -> Floats:
-    """For each: 1 for a wrong class, or a number's squared error."""
-    said, target = model.predictor.predict(examples.values), examples.target
-    if target.is_number:
-        return (said - target.truth) ** 2
-    return (said != recoding(target.labels, model.classes)[target.codes]).astype(np.float64)
+    """Each one's error, by the task's loss."""
+    truth = examples.y.truth_as_in(model.predictor.data.target)
+    return model.task.loss.errors(model.predictor.predict(examples.values), truth)
 
 
 def challenger(champion: Model, progress: Progress) -> Model:
@@ -31,18 +27,18 @@ def challenger(champion: Model, progress: Progress) -> Model:
     recent = later[len(later) - min((len(later) + 1) // 2, _MOST_RECENT) :]
     rows = tidied(replace(rows, warnings=[]), [])
     tested, earlier = rows.among(recent), rows.among(recent, invert=True)
-    learned = training.fit(earlier, options, progress)
+    learned = training.train(earlier, options, progress)
     if not len(tested):
         return learned
+    loss = champion.task.loss
     without = revised(champion, champion.rows().among(recent, invert=True), options)
-    old, new = (losses(each, tested).mean() for each in (without, learned))
+    old, new = (loss.figure(losses(each, tested)) for each in (without, learned))
     model = finished(revised(learned, replace(rows, schema=learned.schema), options))
     warnings = learned.outcome.warnings
     if new > old:
-        name, power = ("RMSE", 0.5) if rows.target.is_number else ("error", 1)
         detail = (
-            f"On the {len(tested):,} latest examples, its {name} is {new**power:.4g}, and that of "
-            f"the model that it was to replace {old**power:.4g}."
+            f"On the {len(tested):,} latest examples, its {loss.title} is {new:.4g}, and that of "
+            f"the model that it was to replace {old:.4g}."
         )
         warnings = [*warnings, Notice(WORSE, detail)]
     outcome = replace(model.outcome, evaluation=learned.outcome.evaluation, warnings=warnings)

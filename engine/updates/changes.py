@@ -10,7 +10,7 @@ from engine.errors import InvalidData, InvalidOption
 from engine.model import Model, TrainingOptions
 from engine.options import Limits
 from engine.spaces.encoders import Encoder
-from engine.tables import Dataset, Label, Pairs, encoded_width, find_labels, spelling
+from engine.tables import Dataset, Label, encoded_width, find_labels, spelling
 from engine.updates.examples import Examples
 from engine.updates.options import Relabelling, RevisionOptions
 from engine.updates.rows import (
@@ -37,10 +37,8 @@ class Edit:
     @classmethod
     def of(cls, data: Dataset, examples: Examples | None, asked: RevisionOptions) -> Self:
         """It refuses what names no row."""
-        if isinstance(data.target, Pairs) and (examples is not None or asked.relabel):
-            raise InvalidOption(
-                "A model of pairs has no labels. To add rows to it, train it again."
-            )
+        if asked.relabel:
+            data.task.require("examples", "A new label")
         if examples is None and not (asked.relabel or asked.removes or asked.relearn):
             raise InvalidOption(
                 "Nothing would change. Send rows to add, or set `remove_rows`, `remove_ids`, "
@@ -106,7 +104,7 @@ def encoders_of(model: Model) -> list[Encoder]:
 
 
 def check_voters(data: Dataset) -> None:
-    if not data.teaches:
+    if not data.target.varies:
         raise InvalidData("These changes would leave fewer than two classes among the voting rows.")
     if np.ptp(data.groups) == 0:
         raise InvalidData("These changes would leave all the voting rows in one group.")

@@ -19,7 +19,7 @@ def delta_between(base: Model, changed: ChangedRows) -> Delta:
         tail(after, before.rows_sent),
         before.numbers[places < 0],
         after.numbers[others],
-        after.target.named(after.target.truth[others]),
+        after.target.labels_at(others),
         after.corrected,
         changed.options,
     )

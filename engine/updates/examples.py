@@ -14,7 +14,6 @@ from engine.errors import InvalidData
 from engine.notices import Remedy
 from engine.options import Limits
 from engine.tables import (
-    Conventions,
     Dataset,
     Ids,
     KeptOptions,
@@ -31,6 +30,7 @@ from engine.tables import (
     position_of,
     spelling,
 )
+from engine.task import task_named
 from engine.updates.rows import edited, sharing_ids
 
 
@@ -47,6 +47,7 @@ class Examples:
     def read(
         cls, table: Table, options: KeptOptions, limits: Limits, schema: Schema, known: list[Label]
     ) -> Self:
+        task_named(schema.task).require("examples", "An added row")
         ids, groups = _id_position(table, options, schema), group_position(table, options, schema)
         if ids is not None:
             table = replace(table, beside={**table.beside, "ids": table.columns[ids]})
@@ -66,8 +67,7 @@ class Examples:
             table = table.with_beside(y=[None] * table.rows)
             label, omitted_labels = None, np.ones(table.rows, bool)
             lacking = [*lacking, schema.label]
-        conventions = Conventions(table, options, schema.format)
-        target = later_target(conventions, schema, label, known, limits)
+        target = later_target(table, options, schema, label, known, limits)
 
         # Left in, these could be taken for features of rows that are matched by position.
         features = table.without(label, None if ids in table.find(schema.names) else ids)
@@ -109,8 +109,8 @@ class Examples:
                 values = values.with_column(at, both.values[sources(omitted)])
             if name in both.cells:
                 cells[name] = filled(both.cells[name], omitted)
-        truth = np.concatenate([replaced.target.truth, rows.target.truth])
-        target = rows.target.with_truth(truth[sources(self.omitted_labels)])
+        truth = np.concatenate([replaced.y.truth, rows.y.truth])
+        target = rows.y.with_truth(truth[sources(self.omitted_labels)])
         groups = both.group_names
         if groups is not None:
             groups = filled(groups, ~groups.named[both.numbers[len(replaced) :]])

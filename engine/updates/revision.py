@@ -13,7 +13,7 @@ from engine.model.outcome import DataSummary
 from engine.model.predictor import Fit, Fold
 from engine.neighbors import Layout
 from engine.notices import Remedy
-from engine.tables import Dataset, Notice, recoding
+from engine.tables import Dataset, Notice
 from engine.trends import Trend
 from engine.updates.changes import check_voters
 
@@ -32,7 +32,7 @@ def revised(parent: Model, rows: Dataset, options: TrainingOptions) -> Model:
     def carried(fit: Fit) -> Fit:
         folds = [Fold(f.space, f.numbers[np.isin(f.numbers, rows.numbers)]) for f in fit.folds]
         trend = fit.trend and _renumbered(fit.trend, before, data, changed)
-        return Fit(fit.space, fit.rule, options.weights(data.target), folds, trend)
+        return Fit(fit.space, fit.rule, options.weights(data), folds, trend)
 
     trials = [
         Trial(held, trial.wrong[:0], trial.fit and carried(trial.fit))
@@ -64,9 +64,7 @@ def followed(before: Dataset, after: Dataset) -> tuple[Ints, Bools]:
     """Where each row now is, or -1 if it has gone, and whether it is there with the same label."""
     places = np.searchsorted(after.numbers, before.numbers).clip(max=len(after) - 1)
     stays = after.numbers[places] == before.numbers
-    codes = recoding(before.target.labels, after.target.labels)
-    truth = codes[before.target.codes] if len(codes) else before.target.truth
-    return np.where(stays, places, -1), stays & (after.target.truth[places] == truth)
+    return np.where(stays, places, -1), stays & before.target.agrees_with(after.target, places)
 
 
 def _laid_beside(parent: Model, data: Dataset, places: Ints) -> tuple[Floats | None, Layout | None]:
@@ -79,8 +77,7 @@ def _laid_beside(parent: Model, data: Dataset, places: Ints) -> tuple[Floats | N
 
 
 def _renumbered(trend: Trend, before: Dataset, after: Dataset, changed: Ints) -> Trend:
-    codes = [0] if after.target.is_number else recoding(before.target.labels, after.target.labels)
-    outputs = np.append(codes, -1)[trend.outputs]
+    outputs = np.append(before.y.outputs_as_in(after.y), -1)[trend.outputs]
     return replace(trend, outputs=outputs, later=np.union1d(trend.later, after.numbers[changed]))
 
 

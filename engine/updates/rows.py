@@ -10,16 +10,10 @@ from engine._compute.arrays import Ints, codes_by_first_appearance
 from engine.errors import InvalidOption
 from engine.spaces.encoders import Encoder
 from engine.tables import (
-    Classes,
     Dataset,
     Ids,
     Label,
-    Numbers,
-    merge_labels,
-    respelled,
-    sort_order,
     spelling,
-    to_labels,
 )
 
 
@@ -103,22 +97,7 @@ def tail(data: Dataset, start: int) -> Dataset:
 
 
 def relabelled(data: Dataset, rows: Ints, labels: Sequence[Label]) -> Dataset:
-    """A label may be a new class."""
-    if not labels:
-        return data
-    if isinstance(data.target, Numbers):
-        if any(type(label) not in (int, float) for label in labels):
-            raise InvalidOption(
-                "This model predicts a number, so each of `relabel` needs one.", option="relabel"
-            )
-        (truth := data.target.truth.copy())[rows] = labels
-        return replace(data, target=Numbers(truth))
-    distinct, places = to_labels(list(labels), "relabel", missing=[])
-    known = data.target.labels
-    classes, recoded = merge_labels(respelled(distinct, known), known)
-    codes = data.target.codes.copy()
-    codes[rows] = np.array(recoded, np.int64)[places]
-    return replace(data, target=Classes(classes, codes))
+    return replace(data, target=data.y.relabelled(rows, labels)) if labels else data
 
 
 def tidied(data: Dataset, encoders: list[Encoder]) -> Dataset:
@@ -135,16 +114,9 @@ def tidied(data: Dataset, encoders: list[Encoder]) -> Dataset:
     return replace(
         data,
         schema=replace(data.schema, features=features),
-        target=_in_use(data.target) if isinstance(data.target, Classes) else data.target,
+        target=data.target.tidied(),
         cells={name: cells.only(data.numbers) for name, cells in data.cells.items()},
         corrected=data.corrected[np.isin(data.corrected, data.numbers)],
         ids=data.ids and data.ids.only(data.numbers),
         group_names=data.group_names and data.group_names.only(data.numbers),
     )
-
-
-def _in_use(classes: Classes) -> Classes:
-    used = [code for code in sort_order(classes.labels) if classes.sizes[code]]
-    recoded = np.zeros(len(classes.labels), np.int64)
-    recoded[used] = np.arange(len(used))
-    return Classes([classes.labels[code] for code in used], recoded[classes.codes])

@@ -90,4 +90,4 @@ def _score(revision: Revision, edit: Edit) -> dict[str, Any]:
     known = revision.changed.rows.take(edit.gone)
     new = added.take(np.delete(np.arange(len(added)), sharing_ids(added, known)))
     loss = float(losses(revision.parent_model, new).sum())
-    return {"task": added.target.task, "rows": len(new), "loss": loss}
+    return {"task": added.task.name, "rows": len(new), "loss": loss}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Engine, func, select
 from sqlalchemy.orm import sessionmaker
 
+from engine.task import task_named
 from service.registry.records import Change, Move
 
 _MOST_PERIODS, _FEWEST_ROWS = 20, 20
@@ -63,5 +64,5 @@ class History:
 
 
 def error_of(loss: float, rows: int, task: str) -> float:
-    """The share of mistakes, or the RMSE."""
-    return (loss / rows) ** (0.5 if task == "regression" else 1)
+    """From a sum over those rows, the figure that the task reports."""
+    return task_named(task).loss.figure(loss / rows)

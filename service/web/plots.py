@@ -7,10 +7,10 @@ from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 from engine.neighbors.distribution import Cdf
-from engine.reports.curve import Curve
-from engine.reports.history import HistoryReport, HistoryStep
 from engine.reports.importance import Importance
 from engine.reports.margins import MarginReport
+from engine.tasks.classification.curve import Curve
+from engine.tasks.classification.history import HistoryReport, HistoryStep
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

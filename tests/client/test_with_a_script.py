@@ -83,7 +83,7 @@ def test_every_route_has_a_method(script, tmp_path):
     for owner in (client, client.model("a"), client.comparison("a")):
         for name in (name for name in dir(type(owner)) if not name.startswith(("_", "history"))):
             if name == "feedback":
-                script.answers[:0] = job("queued", **fields), job("applied", **fields)
+                script.answers[:0] = job("queued", **fields), job("applied", held_by=[], **fields)
             getattr(owner, name)(*arguments.get(name, ()))
     client.history("a")
     client.model("a").history()

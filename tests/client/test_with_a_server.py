@@ -277,7 +277,7 @@ def test_the_command_line_runs_a_live_alias(cli, client, tmp_path):
     )
     assert [row["label"] for row in client.model("tended").rows(id="new")] == ["near"]
     cli("feedback", "tended", "--remove-ids", "new", "--erase")
-    assert "Every earlier version was deleted." in cli("history", "tended", "--limit", 1)[0]
+    assert "No model holds the rows any longer." in cli("history", "tended", "--limit", 1)[0]
     cli("alias", "tended", "--delete")
 
 

@@ -39,7 +39,6 @@ class Evidence:
     heading: ClassVar[str]  # of its column in a table
     needs_calibration = False  # probabilities, or a number's spread
     discloses_rows = False  # whether it names or quotes a training row
-    for_classes, for_numbers = True, False
     size = 1  # the most numbers in one entry
     guaranteed: bool | None = None  # for evidence that makes a promise, whether it is exact
 
@@ -85,15 +84,15 @@ class ConformalEvidence(Evidence):
         self.query.warnings.append(Notice("too_few_holdout_rows", detail))
 
 
-def least_likelihood(likelihoods: Floats, alpha: float) -> float:
+def least_conformity(scores: Floats, alpha: float) -> float:
     """The least that 1 − α of new rows reach: −∞ where there are too few rows to say."""
-    rank = math.ceil(round((len(likelihoods) + 1) * (1 - alpha), 9))  # or 20 × 0.95 would pass 19
-    return -np.inf if rank > len(likelihoods) else np.sort(likelihoods)[-max(rank, 1)]
+    rank = math.ceil(round((len(scores) + 1) * (1 - alpha), 9))  # or 20 × 0.95 would pass 19
+    return -np.inf if rank > len(scores) else np.sort(scores)[-max(rank, 1)]
 
 
 @remembered
 def conformal(model: Model, rule: Rule) -> Assessment:
     trials = enumerate(zip(model.scored, model.holdout.conformal, strict=True))
-    return Assessment.join(
+    return model.task.assessment.join(
         [scored.assess(held, calibrated(model, rule, at)) for at, (scored, held) in trials]
     )

@@ -4,22 +4,22 @@ ranked over its row's spread, so a range is wider where the model is less sure."
 import numpy as np
 
 from engine._compute.arrays import LARGEST_VALUE
-from engine.inference.evidence.base import ConformalEvidence, Query, conformal, least_likelihood
+from engine.inference.evidence.base import ConformalEvidence, Query, conformal, least_conformity
 from engine.model.predictor import Decision
 
 
 class Intervals(ConformalEvidence):
     entry, heading, needs_calibration, size = list[float], "interval", True, 2
-    for_classes, for_numbers = False, True
 
     def __init__(self, query: Query) -> None:
         super().__init__(query, "intervals")
         alpha = query.options.alpha
-        self._reach = -least_likelihood(conformal(query.model, query.rule).likelihood, alpha)
+        self._reach = -least_conformity(conformal(query.model, query.rule).conformity, alpha)
         if np.isinf(self._reach):
             self.warn_of_few_rows("alpha", alpha, "every interval is as wide as can be")
 
     def of(self, decision: Decision) -> list[list[float]]:
-        assert decision.spreads is not None
-        ends = decision.winners[:, None] + np.outer(decision.spreads, [-self._reach, self._reach])
+        ends = decision.winners[:, None] + np.outer(
+            decision.uncertainty, [-self._reach, self._reach]
+        )
         return ends.clip(-LARGEST_VALUE, LARGEST_VALUE).tolist()

@@ -33,7 +33,7 @@ class DecidingRows(Evidence):
     """A class's score is the sum of its rows' weights, and a number that of weight × label. The
     `trend` and the `other_neighbors`, where there are any, add the rest."""
 
-    entry, heading, for_numbers = list[Neighbor], "neighbors", True
+    entry, heading = list[Neighbor], "neighbors"
     discloses_rows = True
     companions: ClassVar = {"trend": list[float] | float, "other_neighbors": OtherNeighbors}
 
@@ -53,7 +53,7 @@ class DecidingRows(Evidence):
     def _listed(self, places: Ints, distances: Floats, weights: Floats) -> list[Neighbor]:
         data, entries = self._predictor.data, []
         labels, figures = (
-            data.target.named(data.target.truth[places]),
+            data.target.labels_at(places),
             (distances.tolist(), weights.tolist()),
         )
         for at, row, label, far, say in zip(
@@ -70,7 +70,7 @@ class DecidingRows(Evidence):
         vote, reference, parts = decision.vote, self._predictor.reference, {}
 
         def listed(scores: Floats) -> list[Any]:
-            return (scores if reference.values is None else scores[:, 0]).tolist()
+            return (scores if scores.shape[1] > 1 else scores[:, 0]).tolist()
 
         if vote.trend is not None:
             parts["trend"] = listed(vote.trend)
@@ -80,7 +80,7 @@ class DecidingRows(Evidence):
             sums = (
                 hidden.sum(1).tolist(),
                 others.weights.sum(1).tolist(),
-                listed(others.scores(reference)),
+                listed(reference.scores(others)),
             )
             parts["other_neighbors"] = [
                 OtherNeighbors(rows=rows, weight=weight, scores=scores)

@@ -16,7 +16,7 @@ from engine.spaces import Space
 
 
 class Novelty(ConformalEvidence):
-    entry, heading, for_numbers = float, "novelty", True
+    entry, heading = float, "novelty"
 
     def __init__(self, query: Query) -> None:
         super().__init__(query, "novelty" if "novelty" in query.options.include else "max_novelty")

@@ -27,18 +27,16 @@ class Probabilities(Evidence):
         self.size = len(query.model.classes)
 
     def of(self, decision: Decision) -> list[Any]:
-        assert decision.probabilities is not None
-        return list(decision.probabilities)
+        return list(decision.uncertainty)
 
     @staticmethod
     def screens(options: Any) -> bool:
         return options.min_probability is not None
 
     def declines(self, decision: Decision) -> Bools:
-        assert decision.probabilities is not None
-        own = decision.probabilities[np.arange(len(decision.winners)), decision.winners]
+        own = decision.uncertainty[np.arange(len(decision.winners)), decision.winners]
         declined = own < (self.query.options.min_probability or 0)
-        favoured = own < decision.probabilities.max(axis=1)
+        favoured = own < decision.uncertainty.max(axis=1)
         if (declined & favoured).any() and _OVERRULED not in self.query.warnings:
             self.query.warnings.append(_OVERRULED)
         return declined

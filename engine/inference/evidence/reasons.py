@@ -12,7 +12,7 @@ from scipy.sparse import csr_array, eye_array, hstack
 from scipy.special import comb
 from typing_extensions import TypedDict
 
-from engine._compute.arrays import Bools, Floats, Ints, sample
+from engine._compute.arrays import Bools, Ints, sample
 from engine._compute.memo import remembered
 from engine.inference.evidence.base import Evidence, Query
 from engine.inference.overrides import calibrated
@@ -40,7 +40,7 @@ class Reason(TypedDict):
 
 
 class Reasons(Evidence):
-    entry, heading, for_numbers = Reason, "reasons", True
+    entry, heading = Reason, "reasons"
 
     def __init__(self, query: Query) -> None:
         super().__init__(query)
@@ -64,7 +64,7 @@ class Reasons(Evidence):
             _, first, place = np.unique(np.packbits(members & own, 1), True, True, axis=0)
             places.append(place + sum(map(len, sources)))
             sources.append(np.where(members[first], 0, other))
-        worth = self._predicted(both.take_cells(np.vstack(sources)), output)
+        worth = model.predictor.expected(both.take_cells(np.vstack(sources)), self._rule)[:, output]
         effects = np.mean([w @ worth[at] for at, (_, w) in zip(places, games, strict=True)], axis=0)
         effects, features = effects * differs.any(axis=0), model.schema.features
         return Reason(
@@ -78,18 +78,6 @@ class Reasons(Evidence):
                 )
                 for at in np.argsort(-np.abs(effects), kind="stable")
             ],
-        )
-
-    def _predicted(self, values: Values, output: int) -> Floats:
-        predictor = self.query.model.predictor
-        decisions = predictor.decide(
-            values, self._rule, calibrated=not predictor.data.target.is_number
-        )
-        return np.concatenate(
-            [
-                d.winners if d.probabilities is None else d.probabilities[:, output]
-                for d in decisions
-            ]
         )
 
 
@@ -120,7 +108,7 @@ def _typical_rows(model: Model) -> Values:
     decisions = list(model.predictor.decide(values))
     parts = (
         [d.points for d in decisions],
-        [d.vote.scores(model.predictor.reference) for d in decisions],
+        [model.predictor.reference.scores(d.vote) for d in decisions],
     )
     centred = [(each := np.vstack(part)) - each.mean(axis=0) for part in parts]
     points = np.hstack([each / (np.linalg.norm(each) or 1) for each in centred])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine._compute.memo import remembered
-from engine.inference.evidence.base import ConformalEvidence, Query, conformal, least_likelihood
+from engine.inference.evidence.base import ConformalEvidence, Query, conformal, least_conformity
 from engine.model import Model
 from engine.model.holdout import clopper_pearson
 from engine.model.predictor import Decision
@@ -18,13 +18,13 @@ class Sets(ConformalEvidence):
         model, alpha, self.size = query.model, query.options.alpha, len(query.model.classes)
         said = conformal(model, query.rule)
         if query.options.per_class:  # Mondrian: each class is ranked among its own rows
-            own = [said.likelihood[said.truth == code] for code in range(self.size)]
-            self._least = np.array([least_likelihood(each, alpha) for each in own])
+            own = [said.conformity[said.truth == code] for code in range(self.size)]
+            self._least = np.array([least_conformity(each, alpha) for each in own])
             if always := [repr(model.classes[code]) for code in np.flatnonzero(self._least < 0)]:
                 self.rows = min(map(len, own))
                 self.warn_of_few_rows("alpha", alpha, f"every set holds {listed(always)}")
         else:
-            self._least = np.array([least_likelihood(said.likelihood, alpha)])
+            self._least = np.array([least_conformity(said.conformity, alpha)])
             if self._least < 0:
                 self.warn_of_few_rows("alpha", alpha, "every set holds every class")
         if (unseen := _unseen_share(model)) > alpha:
@@ -37,10 +37,9 @@ class Sets(ConformalEvidence):
             query.warnings.append(Notice("unseen_class", detail))
 
     def of(self, decision: Decision) -> list[list[Label]]:
-        assert decision.probabilities is not None
-        members = decision.probabilities >= self._least
+        members = decision.uncertainty >= self._least
         members[np.arange(len(members)), decision.winners] = True
-        return [self.query.model.target.named(np.flatnonzero(row)) for row in members]
+        return [self.query.model.all_rows.y.named(np.flatnonzero(row)) for row in members]
 
 
 @remembered

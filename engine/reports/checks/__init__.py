@@ -1,30 +1,18 @@
-"""What a user should be warned of. A line in `TABLE_CHECKS` or `MODEL_CHECKS` adds a check."""
+"""What a user should be warned of. These checks run for every task, and each task adds its own."""
 
 from dataclasses import replace
 
 from engine.model import Model
-from engine.reports.checks import (
-    duplicate_rows,
-    leak,
-    likely_id,
-    never_predicted,
-    no_holdout,
-    no_skill,
-    numeric_label,
-    sampling,
-    similar_labels,
-    small_class,
-    stopped_early,
-)
+from engine.reports.checks import likely_id, no_holdout, no_skill, sampling, stopped_early
 from engine.tables import Dataset, Notice, TableOptions
 
-# These need no training, so a preview has them too.
-TABLE_CHECKS = [leak, duplicate_rows, likely_id, similar_labels, numeric_label]
-MODEL_CHECKS = [no_skill, never_predicted, small_class, stopped_early, sampling, no_holdout]
+TABLE_CHECKS = [likely_id]  # these need no training, so a preview has them too
+MODEL_CHECKS = [no_skill, stopped_early, sampling, no_holdout]
 
 
 def table_warnings(data: Dataset, options: TableOptions) -> list[Notice]:
-    return [each for kind in TABLE_CHECKS for each in kind.check(data, options)]
+    shared = [each for kind in TABLE_CHECKS for each in kind.check(data, options)]
+    return [*data.task.check_table(data, options), *shared]
 
 
 def with_warnings(model: Model) -> Model:
@@ -33,4 +21,5 @@ def with_warnings(model: Model) -> Model:
     if not model.holdout.revised:
         warnings += table_warnings(model.rows(), model.options)
     warnings += [each for kind in MODEL_CHECKS for each in kind.check(model)]
+    warnings += model.task.check_model(model)
     return replace(model, outcome=replace(model.outcome, warnings=warnings))

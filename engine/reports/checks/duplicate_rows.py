@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from engine.notices import Remedy
+from engine.splits.copies import with_copies_grouped
 from engine.tables import Dataset, Notice, TableOptions
-from engine.training.copies import with_copies_grouped
 
 
 def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:

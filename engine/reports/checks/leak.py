@@ -1,30 +1,37 @@
 """One column that gives the label away."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from engine._compute.arrays import Floats, sample, shuffled
 from engine.notices import Remedy
 from engine.reports.checks.advice import if_label_was_guessed
-from engine.tables import Dataset, Notice, Pairs, TableOptions, Target, listed
+from engine.tables import Dataset, Notice, TableOptions, listed
 
 _SAMPLE = 3000
-_NEARLY = 0.08  # of the disagreements that chance would give
-_FEWEST = 15  # such disagreements, below which a clean column could be luck
+NEARLY = 0.08  # of the disagreement that chance would give
+ENOUGH_PAIRS = 15  # that disagree by chance. With fewer, a clean column could be luck
 
 
-def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:
-    if isinstance(data.target, Pairs):
-        return
+class Neighbors(NamedTuple):
+    """The pairs of rows that are adjacent when a table is sorted by one column."""
+
+    label_gaps: Floats
+    are_ordered: bool  # or else the column has categories, and each pair shares one
+
+
+def check(
+    data: Dataset, options: TableOptions, agree: Callable[[Dataset, Neighbors], bool]
+) -> Iterator[Notice]:
     data = data.take(sample(len(data), _SAMPLE))
-    rows = shuffled(len(data))  # the file's order is no sign
-    target, features = data.target.take(rows), data.schema.features
-    leaks = [
-        feature.name
-        for feature, column in zip(features, data.values.dense[rows].T, strict=True)
-        if feature.type != "text" and _gives(column, target, ordered=not feature.categories)
-    ]
+    rows, leaks = shuffled(len(data)), []  # the file's order says nothing
+    for feature, column in zip(data.schema.features, data.values.dense[rows].T, strict=True):
+        neighbors = _neighbors(column, data.y.truth[rows], ordered=not feature.categories)
+        has_enough = 2 * len(neighbors.label_gaps) >= len(data)
+        if feature.type != "text" and has_enough and agree(data, neighbors):
+            leaks.append(feature.name)
     if leaks:
         finding = (
             f"One column alone gives the label, or nearly: {listed([*map(repr, leaks)])}. If it is "
@@ -37,16 +44,8 @@ def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:
         yield Notice.of("leak", finding, leaks, remedies=remedies)
 
 
-def _gives(column: Floats, target: Target, *, ordered: bool) -> bool:
-    """Whether rows that are next to each other in the column's order agree."""
-    order = np.argsort(column := np.nan_to_num(column, nan=np.inf))
-    column, truth = column[order], target.truth[order]
-    gaps = np.diff(truth) if ordered else np.diff(truth)[column[1:] == column[:-1]]
-    if 2 * len(gaps) < len(truth):
-        return False
-    if target.is_number:
-        return len(gaps) >= 2 * _FEWEST and np.mean(gaps**2) <= _NEARLY**2 * 2 * truth.var()
-    if (by_chance := len(gaps) * (1 - np.sum((target.sizes / len(truth)) ** 2))) < _FEWEST:
-        return False
-    unavoidable = min(np.count_nonzero(target.sizes) - 1, _NEARLY * by_chance) if ordered else 0
-    return bool(np.count_nonzero(gaps) - unavoidable <= _NEARLY * by_chance)
+def _neighbors(column: Floats, truth: Floats, *, ordered: bool) -> Neighbors:
+    column = np.nan_to_num(column, nan=np.inf)
+    order = np.argsort(column)
+    gaps = np.diff(truth[order])
+    return Neighbors(gaps if ordered else gaps[column[order][1:] == column[order][:-1]], ordered)

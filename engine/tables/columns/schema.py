@@ -55,6 +55,7 @@ class Schema:
     id_column: str | None
     group_column: str | None
     format: Format
+    task: str  # one of `engine.task.TASKS`
     quantity: Feature | None = None  # how the label is read, where it is a number
     carried: list[str] = field(default_factory=list)
     text_model: TextModel | None = None  # once its texts have been embedded

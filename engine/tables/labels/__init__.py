@@ -1,1 +1,6 @@
-"""From the label's column to what a model predicts."""
+"""From the label's column to what a model predicts.
+
+classes.py  how one label is spelled, and when two are the same class
+column.py   the label's column, which a task reads as classes or as numbers
+target.py   the interface of what the task makes of it
+"""

@@ -1,4 +1,7 @@
-"""Settle whatever the caller left to `auto`, on the training rows alone."""
+"""Settle whatever the caller left to `auto`, on the training rows alone.
+
+`plan.py` decides what to try, `search.py` tries it, and `validation.py` scores each try.
+"""
 
 from engine.training.auto.search import Choice, choose
 

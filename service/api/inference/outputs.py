@@ -16,10 +16,15 @@ from service.api.responses.answers import in_parts
 
 
 def offered(model: Model) -> list[OutputName]:
-    if model.predictor.data.target.is_number:
-        return ["predictions", "intervals", "novelty"] if model.holdout.trials else ["predictions"]
-    always: list[OutputName] = ["predictions", "probabilities", "margins"]
-    return [*always, "novelty"] if model.holdout.trials else always
+    unavailable = () if model.holdout.trials else ("intervals", "novelty")
+    names: tuple[OutputName, ...] = (
+        "predictions",
+        "probabilities",
+        "margins",
+        "intervals",
+        "novelty",
+    )
+    return [name for name in names if name in model.task.offers and name not in unavailable]
 
 
 def describe(model: Model, name: OutputName, rows: int = -1) -> dict[str, Any]:

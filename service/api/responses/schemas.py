@@ -5,27 +5,31 @@ from datetime import datetime
 from functools import reduce
 from operator import or_
 from types import GenericAlias
-from typing import Annotated, Any, cast, get_args, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, cast, get_args, get_type_hints
 
 from pydantic import BaseModel, Field, RootModel, WithJsonSchema, create_model
 
 from engine.inference import EVIDENCE
 from engine.model import TrainingOptions
-from engine.model.evaluation import Evaluation
 from engine.model.outcome import Candidate, DataSummary
-from engine.model.pair_evaluation import PairEvaluation
-from engine.model.regression_evaluation import RegressionEvaluation
 from engine.notices import Remedy
 from engine.options import Options
 from engine.reports.margins import MarginReport
-from engine.reports.scores import RegressionScores, Scores
 from engine.tables import Label, Notice, RowError
+from engine.task import all_tasks
 from engine.text.text_model import TextModel
 from engine.training.comparison import ComparisonOptions, Pair, Result
 from service.api.openapi.operations import inlined_schema
 from service.api.responses.problems import STATUSES
 from service.registry import Status
 
+if TYPE_CHECKING:
+    AnyEvaluation = Any
+    AnyTaskScores = Any
+else:
+    _TASKS = all_tasks()[::-1]  # the commonest first
+    AnyEvaluation = reduce(or_, (task.evaluation for task in _TASKS))
+    AnyTaskScores = reduce(or_, (task.scores for task in _TASKS if "predictions" in task.offers))
 # These grow with the classes or the features, so a summary's `data` and `evaluation` lack them.
 LONG_FIELDS = {"features", "classes", "ignored", "confusion_cells", "per_class"}
 
@@ -86,7 +90,7 @@ class ModelView(Job):
     classifier_params: dict[str, Any] | None
     selection: list[Candidate] | None
     data: DataSummary
-    evaluation: Evaluation | RegressionEvaluation | PairEvaluation | None
+    evaluation: AnyEvaluation | None
     warnings: list[Notice]
     parent: str | None
     train_seconds: float | None
@@ -178,7 +182,7 @@ Predictions = create_model(
 )
 
 
-class AnyScores(RootModel[Scores | RegressionScores]):
+class AnyScores(RootModel[AnyTaskScores]):
     """Of classes, or of numbers."""
 
 

@@ -2,12 +2,12 @@
 
 from fastapi import APIRouter, Response
 
-from engine.reports.bounds import BoundReport
 from engine.reports.held_out import HeldOutOptions, HeldOutRows
-from engine.reports.history import HistoryReport
 from engine.reports.importance import Importance
 from engine.reports.margins import MarginReport, margin_values
 from engine.reports.metric import MetricReport
+from engine.tasks.classification.bounds import BoundReport
+from engine.tasks.classification.history import HistoryReport
 from service.api.core.options import BoundOptions, MarginOptions
 from service.api.openapi.operations import CSV, MODEL_ERRORS, SVG, answers_with
 from service.api.requests.access import READ
@@ -67,7 +67,7 @@ def get_holdout(model: ReadyModel, options: InQuery[HeldOutOptions]) -> Response
 )
 def plot_margins(model: ReadyModel) -> Response:
     """Both cumulative distributions, as in Zou et al.'s Fig. 1."""
-    model.needs_classes("The distribution of margins")
+    model.task.require("margins", "The distribution of margins")
     return drawing(plots.margins(MarginReport.of(model, suspects=0), model.outcome.algorithm))
 
 
@@ -120,5 +120,4 @@ def get_importance(model: ReadyModel) -> Response:
 )
 def plot_importance(model: ReadyModel) -> Response:
     """The twenty columns that matter most."""
-    loss = "log-loss" if model.classes else "RMSE"
-    return drawing(plots.importance(Importance.of(model), loss))
+    return drawing(plots.importance(Importance.of(model), model.task.loss.assessed_title))

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from engine.reports.curve import Curve, CurveOptions
+from engine.tasks.classification.curve import Curve, CurveOptions
 from service.api.openapi.operations import MODEL_ERRORS, SVG, answers_with
 from service.api.requests.access import READ
 from service.api.requests.dependencies import ReadyModel

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from engine.options import Options
+from engine.task import task_named
 from service.api.core.context import Context
 from service.api.openapi.operations import SVG, answers_with
 from service.api.requests.access import READ
@@ -107,10 +108,11 @@ def _performance(context: Context, alias: str) -> Performance:
     record = context.registry.get("model", context.aliases.get(alias).name)
     task = record.outcome["data"].get("task", "classification")
 
-    def score(rows: int, loss: float) -> tuple[int, float | None, float | None]:
-        value = error_of(loss, rows, task) if rows else None
-        return (rows, None, value) if task == "regression" else (rows, value, None)
+    def score(rows: int, loss: float) -> dict[str, Any]:
+        figure = {task_named(task).loss.field: error_of(loss, rows, task)} if rows else {}
+        return {"rows": rows, "error": None, "rmse": None} | figure
 
     found = context.history.periods(alias, task)
-    periods = [LivePeriod(*score(each.rows, each.loss), each.start, each.end) for each in found]
-    return Performance(*score(sum(e.rows for e in found), sum(e.loss for e in found)), periods)
+    periods = [LivePeriod(**score(p.rows, p.loss), start=p.start, end=p.end) for p in found]
+    rows, loss = sum(period.rows for period in found), sum(period.loss for period in found)
+    return Performance(**score(rows, loss), periods=periods)

@@ -90,12 +90,12 @@ async def transform(
 )
 async def evaluate(request: Request, context: AppContext, model: ReadyModel) -> Response:
     """Scores on labelled rows of your own."""
-    model.needs_labels("A score on labelled rows")
+    model.task.require("predictions", "A score on labelled rows")
     async with receive(request, context) as body:
         options, data = await intake.digest(
             context, intake.read_labelled_rows, body, model.schema, model.classes
         )
-    scored = partial(scores.evaluate, model, data, options, context.settings)
+    scored = partial(scores.evaluate, model, data, options)
     return await context.compute(lambda: answer(vars(scored())), heavy=True)
 
 

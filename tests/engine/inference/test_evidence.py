@@ -6,10 +6,10 @@ from mapie.classification import SplitConformalClassifier
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 import engine
-from engine.reports.bounds import BoundReport
 from engine.reports.margins import MarginReport
 from engine.rules import CLASSIFIERS
-from engine.training.splits import folds, hold_out
+from engine.splits.random import RandomSplitter
+from engine.tasks.classification.bounds import BoundReport
 from tests.samples import ask, blobs, dataset
 
 NEW, TRUTH = blobs(6000, spread=2.5, seed=1)
@@ -114,9 +114,9 @@ def test_groups_expose_a_model_that_only_recognises_its_subjects(options):
 def test_no_split_parts_a_group_and_folds_cover_every_row():
     groups = np.random.default_rng(0).integers(0, 12, 90)
     data = dataset(*blobs(), groups)
-    splits = folds(data, 4, seed=0)
+    splits = RandomSplitter().folds(data, 4, seed=0)
     assert sorted(np.concatenate([held for _, held in splits])) == list(range(90))
-    for kept, held in [*splits, hold_out(data, 0.3, seed=0)]:
+    for kept, held in [*splits, RandomSplitter().hold_out(data, 0.3, seed=0)]:
         assert len(held)
         assert not set(groups[kept]) & set(groups[held])
 
@@ -124,9 +124,9 @@ def test_no_split_parts_a_group_and_folds_cover_every_row():
 def test_held_out_rows_change_no_metric_choice_or_probability():
     X, y = blobs(150, spread=2.5)
     changed = X.copy()
-    changed[hold_out(dataset(X, y), 0.2, seed=0)[1]] = np.random.default_rng(0).normal(
-        0, 50, (30, 4)
-    )
+    changed[RandomSplitter().hold_out(dataset(X, y), 0.2, seed=0)[1]] = np.random.default_rng(
+        0
+    ).normal(0, 50, (30, 4))
     first, second = (engine.train(rows, y, refit=False) for rows in (X, changed))
     assert [c.score for c in first.outcome.selection] == [c.score for c in second.outcome.selection]
     np.testing.assert_array_equal(first.space.metric.L, second.space.metric.L)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import engine
-from engine.reports.bounds import BoundReport
+from engine.tasks.classification.bounds import BoundReport
 from tests.samples import ask
 
 SEEDS, FRESH = 30, 1500

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from engine.model.holdout import clopper_pearson
-from engine.reports.theorem import theorem
+from engine.tasks.classification.theorem import theorem
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,10 @@ import pytest
 
 import engine
 from engine.options import Limits
-from engine.reports.bounds import BoundReport
 from engine.reports.preview import Preview
 from engine.tables import TableOptions
 from engine.tables.readers.python import from_python
+from engine.tasks.classification.bounds import BoundReport
 from tests.samples import ask
 
 ROWS = 400

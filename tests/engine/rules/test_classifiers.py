@@ -5,7 +5,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from engine import InvalidOption, KNNClassifier, LocalRidgeClassifier, RBWNNClassifier
 from engine.rules import CLASSIFIERS, Reference
-from engine.rules.calibration import Support
+from engine.tasks.classification.calibration import SoftmaxCalibration
 from tests.samples import blobs, distances
 
 
@@ -109,13 +109,15 @@ def test_a_consensus_of_near_rows_decides_alone_and_any_other_query_is_kriged():
 def test_a_consensus_does_not_silence_a_twin_of_the_query():
     reference = Reference(np.arange(40.0)[:, None] // 20, np.arange(40) // 10 % 2, 2)
     vote = LocalRidgeClassifier(k=30, consensus=8).vote(reference, np.zeros((1, 1)))
-    np.testing.assert_allclose(vote.scores(reference), [[0.5, 0.5]], atol=0.01)
+    np.testing.assert_allclose(reference.scores(vote), [[0.5, 0.5]], atol=0.01)
 
 
 def test_closeness_is_a_sign_beside_a_trend_too():
     reference, query = Reference(np.array([[0.0], [4.0]]), np.arange(2), 2), np.ones((1, 1))
-    vote = LocalRidgeClassifier().vote(reference, query).beside(np.full((1, 2), 0.5), 0.4)
-    np.testing.assert_allclose(Support.of(vote, reference, query).signs[1], [[1, 1 / 3]])
+    vote = LocalRidgeClassifier().vote(reference, query).blended(np.full((1, 2), 0.5), 0.4)
+    np.testing.assert_allclose(
+        SoftmaxCalibration.support(vote, reference, query).signals[1], [[1, 1 / 3]]
+    )
 
 
 def test_local_ridge_can_predict_a_lone_rows_class_however_much_it_smooths():

@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import engine
 from engine import NearMarginClassifier
-from engine.training.auto.inner_folds import InnerFolds
+from engine.training.auto.validation import CrossValidation
 from tests.samples import blobs
 
 
@@ -70,12 +70,12 @@ def test_near_rows_decide_alone_only_where_no_class_dominates(rare, consensus):
 
 
 def test_a_trend_that_has_lost_is_not_forced_on_the_rules(monkeypatch):
-    def handicapped(self, recipe, rule, references, votes, share):
-        entry = scored(self, recipe, rule, references, votes, share)
-        return replace(entry, losses=entry.losses + bool(self._trend))
+    def handicapped(self, spaces, rule, ballots, trend):
+        result = scored(self, spaces, rule, ballots, trend)
+        return replace(result, losses=result.losses + (trend is not None))
 
-    scored = InnerFolds._entry_at
-    monkeypatch.setattr(InnerFolds, "_entry_at", handicapped)
+    scored = CrossValidation._result
+    monkeypatch.setattr(CrossValidation, "_result", handicapped)
     X = blobs(200)[0]
     selection = engine.train(X, X[:, 0] > 0, holdout=0).outcome.selection
     assert any(candidate.trend_share for candidate in selection)

@@ -6,10 +6,11 @@ from engine.learners import RCA
 from engine.learners.base import Step
 from engine.options import Limits
 from engine.tables.readers.python import from_python
+from engine.tasks.classification.loss import ZeroOneLoss
 from engine.training import Progress
 from engine.training.comparison import ComparisonOptions, ComparisonRows, compare
 from engine.training.metric_learning import Recorder
-from engine.training.significance import corrected_t_test, holm, mcnemar
+from engine.training.significance import corrected_t_test, holm
 from tests.samples import blobs
 
 
@@ -25,8 +26,8 @@ def test_the_corrected_test_is_the_paired_one_with_a_wider_variance():
 
 
 def test_mcnemars_test_is_exact():
-    assert mcnemar(1, 5) == pytest.approx(2 * (1 + 6) / 2**6)
-    assert mcnemar(0, 0) == 1
+    assert ZeroOneLoss().p_value(np.array([1, 0, *[-1] * 5])) == pytest.approx(2 * (1 + 6) / 2**6)
+    assert ZeroOneLoss().p_value(np.zeros(3)) == 1
 
 
 def test_holms_adjustment():

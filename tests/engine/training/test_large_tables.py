@@ -11,12 +11,12 @@ import engine
 from engine._compute.arrays import gathered, release
 from engine.inference import PredictOptions, predict
 from engine.options import Limits
-from engine.reports.bounds import BoundReport
 from engine.reports.margins import MarginReport
 from engine.reports.metric import MetricReport
 from engine.spaces.scaling import moments
 from engine.stored import artifact
 from engine.tables import Rows, Values
+from engine.tasks.classification.bounds import BoundReport
 from tests.samples import blobs, dataset
 
 X, y = blobs(300)
@@ -26,7 +26,7 @@ X, y = blobs(300)
 def small_bounds(monkeypatch):
     monkeypatch.setattr("engine.spaces.space.MOST_LEARNED", 100)
     monkeypatch.setattr("engine.training.metric_learning.MOST_LEARNED", 100)
-    monkeypatch.setattr("engine.training.pipeline.MOST_SCORED", 40)
+    monkeypatch.setattr("engine.tasks.supervised.MOST_SCORED", 40)
 
 
 def test_a_large_table_is_learned_and_scored_from_samples_and_says_so(small_bounds, monkeypatch):
@@ -78,7 +78,7 @@ def test_a_model_that_is_dropped_frees_its_rows_without_the_collector():
 
 def test_margins_that_wait_until_asked_are_those_that_the_job_would_have_measured(monkeypatch):
     at_once = engine.train(X, y, algorithm="rca")
-    monkeypatch.setattr("engine.training.pipeline._MOST_MEASURED_AT_ONCE", 10)
+    monkeypatch.setattr("engine.training.pipeline._MAX_ROWS_MEASURED_IN_TRAINING", 10)
     waiting = engine.train(X, y, algorithm="rca")
     assert waiting.measured is None
     assert MetricReport.of(waiting).importance == MetricReport.of(at_once).importance

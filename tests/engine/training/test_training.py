@@ -11,11 +11,11 @@ import pytest
 import engine
 from engine import training
 from engine.model import TrainingOptions
-from engine.reports.history import HistoryReport
 from engine.reports.margins import MarginReport, margin_values
 from engine.spaces import ScalingName
+from engine.splits.random import RandomSplitter
+from engine.tasks.classification.history import HistoryReport
 from engine.training import Progress
-from engine.training.splits import hold_out
 from tests.samples import CLASS_LEARNERS, blobs, dataset, distances
 
 
@@ -123,7 +123,7 @@ def test_memory_grows_with_the_rows_not_with_their_square():
 def test_held_out_rows_play_no_part_in_the_scored_model(train):
     X, y = blobs(100, spread=2)
     changed = X.copy()
-    changed[hold_out(dataset(X, y), 0.2, seed=0)[1]] *= 100
+    changed[RandomSplitter().hold_out(dataset(X, y), 0.2, seed=0)[1]] *= 100
     first, second = (train(rows, y, refit=False) for rows in (X, changed))
     assert first.holdout.guaranteed
     assert len(first.predictor.data) == 80
@@ -151,13 +151,15 @@ def test_the_evaluation_scores_the_held_out_rows():
 def test_the_holdout_is_blind_to_the_labels():
     labels = np.array([0, 1, 2, *[3] * 7, *[4] * 10])
     data = dataset(np.eye(20), labels)
-    taken = np.bincount(np.concatenate([hold_out(data, 0.25, seed)[1] for seed in range(800)]))
+    taken = np.bincount(
+        np.concatenate([RandomSplitter().hold_out(data, 0.25, seed)[1] for seed in range(800)])
+    )
     np.testing.assert_allclose(taken / 800, 0.25, atol=0.05)
 
 
 def test_a_class_that_is_wholly_held_out_is_named():
     X, y = blobs(40)
-    y[hold_out(dataset(X, y), 0.2, seed=0)[1][0]] = 9
+    y[RandomSplitter().hold_out(dataset(X, y), 0.2, seed=0)[1][0]] = 9
     warnings = engine.train(X, y, algorithm="euclidean", refit=False).outcome.warnings
     assert "9" in next(each.detail for each in warnings if each.code == "unseen_class")
 
@@ -187,7 +189,7 @@ def test_margins_are_sampled_on_a_large_table(monkeypatch):
 def test_every_learner_reports_its_progress_and_leaves_a_history(algorithm):
     options, seen = TrainingOptions(algorithm=algorithm, pca=3, holdout=0), []
     data = dataset(*blobs(spread=2))
-    model = training.fit(data, options, Progress(lambda fraction, _: seen.append(fraction)))
+    model = training.train(data, options, Progress(lambda fraction, _: seen.append(fraction)))
     assert np.all(np.diff(seen) > -1e-12)
     assert 0 <= seen[0] < seen[-1] <= 1
     steps = HistoryReport.of(model).steps
@@ -198,7 +200,7 @@ def test_every_learner_reports_its_progress_and_leaves_a_history(algorithm):
 
 def test_the_callers_triplets_name_rows_as_sent_and_those_held_out_are_dropped():
     X, y = blobs(30)
-    kept, held = hold_out(dataset(X, y), 0.2, seed=0)
+    kept, held = RandomSplitter().hold_out(dataset(X, y), 0.2, seed=0)
     usable, leaking = kept[-3:].tolist(), [*kept[:2].tolist(), int(held[0])]
     options = {"algorithm": "frobmetric", "scaling": "none", "refit": False}
     model = engine.train(X, y, params={"triplets": [leaking, usable]}, **options)

@@ -34,7 +34,7 @@ def test_stored_trees_answer_as_lightgbm_does(width):
 @pytest.mark.parametrize("link", ["softmax", "identity", "log"])
 def test_each_loss_has_its_gradient(link):
     def part(flat, which):
-        return np.ravel(links.loss(link, flat.reshape(3, 3), np.eye(3))[which]).squeeze()
+        return np.ravel(links.LINKS[link].loss(flat.reshape(3, 3), np.eye(3))[which]).squeeze()
 
     start = np.random.default_rng(0).normal(size=9)
     assert check_grad(lambda x: part(x, 0), lambda x: part(x, 1), start) < 1e-5

@@ -8,12 +8,12 @@ from engine import inference
 from engine.errors import InvalidData, InvalidOption
 from engine.inference import PredictOptions
 from engine.options import Limits
-from engine.reports.bounds import BoundReport
-from engine.reports.history import HistoryReport
 from engine.reports.margins import MarginReport, margin_values
 from engine.reports.rows import RowPage
 from engine.stored import artifact
 from engine.tables.readers.python import from_python
+from engine.tasks.classification.bounds import BoundReport
+from engine.tasks.classification.history import HistoryReport
 from tests.samples import blobs, distances, revise
 
 SCORINGS = {

@@ -8,7 +8,7 @@ import numpy as np
 
 from engine.model import Model
 from engine.model.holdout import Holdout, clopper_pearson, independent_rows
-from engine.reports.theorem import Theorem, theorem
+from engine.tasks.classification.theorem import Theorem, theorem
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class BoundReport:
 
     @classmethod
     def of(cls, model: Model, delta: float = 0.05, gamma: float | None = None) -> Self:
-        model.needs_classes("A bound on the share of wrong labels")
+        model.task.require("bound", "A bound on the share of wrong labels")
         holdout = _holdout_bound(model.holdout, delta)
         bound = theorem(
             model.measurements.margins.known,

@@ -42,7 +42,7 @@ class HistoryReport:
 
     @classmethod
     def of(cls, model: Model) -> Self:
-        model.needs_classes("The history of margins and 1-NN errors")
+        model.task.require("history", "The history of margins and 1-NN errors")
         return cls(_steps(model), [*model.scored, model.predictor][0].fit.space.stopped)
 
 

@@ -1,7 +1,7 @@
 """What each threshold would do to the held-out rows, and which one costs least."""
 
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Self, cast
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -11,10 +11,10 @@ from engine._compute.arrays import Floats, Ints
 from engine.errors import InvalidOption
 from engine.inference.overrides import held_out, positive_under
 from engine.model import Model
-from engine.model.assessment import Assessment
 from engine.model.options import CostOptions
 from engine.options import Options
 from engine.tables import Label
+from engine.tasks.classification.assessment import ClassAssessment
 
 _MOST_POINTS = 200
 
@@ -76,9 +76,9 @@ class Curve:
 
     @classmethod
     def of(cls, model: Model, options: CurveOptions) -> Self:
-        model.needs_classes("A curve of thresholds")
+        model.task.require("curve", "A curve of thresholds")
         positive = positive_under(model, CostOptions(positive=options.positive))
-        said = held_out(model, model.predictor.fit.rule)
+        said = cast(ClassAssessment, held_out(model, model.predictor.fit.rule))
         found, probabilities = said.against_the_rest(positive)
         if not found.any():
             raise InvalidOption(
@@ -106,7 +106,7 @@ def _best(table: Floats, prevalence: float, options: CurveOptions) -> BestThresh
     return BestThreshold(*[*table[costs.argmin()].tolist(), float(costs.min()), blind])
 
 
-def _coverage(said: Assessment) -> list[CoveragePoint]:
+def _coverage(said: ClassAssessment) -> list[CoveragePoint]:
     levels, places = np.unique(said.confidence, return_inverse=True)
     rows, errors = (np.bincount(places, w)[::-1].cumsum()[::-1] for w in (None, said.wrong))
     table = np.column_stack([levels, rows / rows[0], errors / rows])

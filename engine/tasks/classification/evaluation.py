@@ -1,6 +1,7 @@
-"""Scores on rows that a model has not seen."""
+"""Scores of predicted classes, on rows that a model has not seen."""
 
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from sklearn.metrics import (
@@ -9,12 +10,35 @@ from sklearn.metrics import (
     roc_auc_score,
 )
 
-from engine._compute.arrays import Floats, Ints
-from engine.model.assessment import Assessment
-from engine.tables import Classes, Label
+from engine._compute.arrays import Bools, Ints
+from engine.model import Predictor
+from engine.model.assessment import CLEAR_LEAD, lead
+from engine.neighbors import Index
+from engine.tables import Dataset, Label, Labels
+from engine.tasks.classification.assessment import ClassAssessment
 
-CLEARLY = 2.33  # standard errors, which chance passes once in a hundred
 _MOST_RANKED = 200  # of the commonest classes, in the mean AUC
+
+
+@dataclass(frozen=True, eq=False)
+class ClassScoring:
+    assessment: ClassAssessment
+    baseline: Ints  # what Euclidean 1-NN predicts, under the same scaling and PCA
+
+    @classmethod
+    def of(cls, assessment: Any, predictor: Predictor, rows: Dataset, baseline: Index) -> Self:
+        space = predictor.fit.space
+        nearest = baseline.nearest(space.embed(rows.values, space.baseline)).rows[:, 0]
+        return cls(assessment, predictor.data.y.truth[nearest])
+
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        assessment = ClassAssessment.join([part.assessment for part in parts])
+        return cls(assessment, np.concatenate([part.baseline for part in parts]))
+
+    @property
+    def wrong(self) -> Bools:
+        return self.assessment.wrong
 
 
 @dataclass(frozen=True)
@@ -31,8 +55,8 @@ class ClassScore:
 class Evaluation:
     """`baseline_error` is Euclidean 1-NN's, and `majority_error` that of always answering the
     commonest training class. `confusion_cells` has [i, j, count] for each class i that was
-    predicted as j. `auc` is the mean of each class's against the rest.
-    A model from the first release has null from `majority_error` on.
+    predicted as j. `auc` is the mean of each class's against the rest. A model from the first
+    release has null from `majority_error` on.
     """
 
     rows: int
@@ -50,33 +74,35 @@ class Evaluation:
     beats_guessing: bool | None = None
     verdict: str | None = None
 
-    @classmethod
-    def of(
-        cls, said: Assessment, baseline: Ints, trained: Classes, positive: int | None
-    ) -> "Evaluation":
+    @staticmethod
+    def of(scoring: ClassScoring, trained: Labels, positive: int | None) -> "Evaluation":
         """`trained` has the labels of the training rows."""
-        truth, classes, codes = said.truth, trained.labels, np.arange(len(trained.labels))
-        *shares, _, sizes = precision_recall_fscore_support(
-            truth, said.predicted, labels=codes, zero_division=np.nan
+        said, classes = scoring.assessment, trained.labels
+        precisions, recalls, _, sizes = precision_recall_fscore_support(
+            said.truth, said.predicted, labels=np.arange(len(classes)), zero_division=np.nan
         )
-        precisions, recalls = ([v if v == v else None for v in each.tolist()] for each in shares)
+        per_class = [
+            ClassScore(label, int(sizes[at]), _known(precisions[at]), _known(recalls[at]))
+            for at, label in enumerate(classes)
+        ]
         auc, auc_lead = _auc(said)
-        guessing = np.log((trained.sizes + 1).sum() / (trained.sizes + 1))[truth]
-        pairs, counts = np.unique(np.c_[truth, said.predicted], axis=0, return_counts=True)
-        scores = cls(
-            rows=len(truth),
+        guessing_losses = np.log((trained.sizes + 1).sum() / (trained.sizes + 1))[said.truth]
+        loss_lead = lead(guessing_losses - said.losses, said.groups)
+        cells, counts = np.unique(np.c_[said.truth, said.predicted], axis=0, return_counts=True)
+        scores = Evaluation(
+            rows=len(said.truth),
             error=float(said.wrong.mean()),
-            baseline_error=float(np.mean(baseline != truth)),
-            balanced_error=float(1 - np.nanmean(shares[1])),
+            baseline_error=float(np.mean(scoring.baseline != said.truth)),
+            balanced_error=float(1 - np.nanmean(recalls)),
             classes=list(classes),
-            confusion_cells=np.column_stack([pairs, counts]).tolist(),
-            per_class=list(map(ClassScore, classes, map(int, sizes), precisions, recalls)),
-            majority_error=float(np.mean(truth != trained.sizes.argmax())),
+            confusion_cells=np.column_stack([cells, counts]).tolist(),
+            per_class=per_class,
+            majority_error=float(np.mean(said.truth != trained.sizes.argmax())),
             log_loss=float(said.losses.mean()),
             auc=auc,
             positive=None if positive is None else classes[positive],
             average_precision=None if positive is None else _average_precision(said, positive),
-            beats_guessing=max(auc_lead, lead(guessing - said.losses, said.groups)) > CLEARLY,
+            beats_guessing=max(auc_lead, loss_lead) > CLEAR_LEAD,
         )
         return replace(scores, verdict=scores._verdict())
 
@@ -95,15 +121,11 @@ class Evaluation:
         )
 
 
-def lead(gains: Floats, groups: Ints) -> float:
-    """The mean gain in standard errors, where the rows of a group are not independent."""
-    totals = np.bincount(np.unique(groups, return_inverse=True)[1], gains - gains.mean())
-    if len(totals) < 2:
-        return 0.0
-    return float(gains.sum() / np.sqrt(len(totals) * totals.var(ddof=1) + 1e-300))
+def _known(share: float) -> float | None:
+    return None if np.isnan(share) else float(share)
 
 
-def _auc(said: Assessment) -> tuple[float | None, float]:
+def _auc(said: ClassAssessment) -> tuple[float | None, float]:
     """Also its lead over a half, in the standard errors of Mann and Whitney's test."""
     truth = said.truth[said.sampled]
     sizes, rows = np.bincount(truth), len(truth)
@@ -117,6 +139,6 @@ def _auc(said: Assessment) -> tuple[float | None, float]:
     return auc, float((auc - 0.5) / np.sqrt(variance))
 
 
-def _average_precision(said: Assessment, positive: int) -> float | None:
+def _average_precision(said: ClassAssessment, positive: int) -> float | None:
     found, probabilities = said.against_the_rest(positive)
     return float(average_precision_score(found, probabilities)) if found.any() else None

@@ -1,9 +1,10 @@
-"""The `learned` scaling, in which rows are near when they are alike in what matters.
+"""The space that a trend shapes, in which rows are near when they are alike in what matters. The
+API calls its scaling `learned`.
 
 Each quantity is warped to its additive effect, and each level is placed at its own, so a term
 counts for as much as it moves the answer. Where the trees gain more from a term than its effect
 shows, it acts through interactions, and that much of its own order is kept too. A text counts for
-as much as its wording moves the answer.
+as much as its n-grams move the answer.
 """
 
 import numpy as np
@@ -17,30 +18,31 @@ from engine.spaces.encoders.number import NumberEncoder
 from engine.spaces.encoders.place import PlaceEncoder
 from engine.spaces.encoders.text import TextEncoder
 from engine.spaces.warp import STRAIGHT, Warp
-from engine.training.trend_learning import Study
+from engine.training.trend_fitting import TrendFit
 from engine.trends.additive import orders
+from engine.trends.links import LINKS
 
 _AXES = 3  # of a level's place
 _LEAST = 0.02  # of the typical term's size, so that rows which differ never coincide
 _TEXT_SIZES = 0.1, 10  # beside all the terms together
 
 
-def learned_space(recipe: Recipe, study: Study, fold: int | None = None) -> Space:
+def trend_space(recipe: Recipe, fit: TrendFit, fold: int | None = None) -> Space:
     """From the effects that one fold learned, or from their mean. Its metric is Euclidean."""
-    terms, data, which = study.trend.terms, study.data, slice(None) if fold is None else [fold]
-    gains = np.array(study.gains)[which].mean(axis=0)
-    masses = np.split(study.design.mean(axis=0), terms.starts[1:-1])
-    effects = np.split(np.array(study.effects)[which].mean(axis=0), terms.starts[1:-1])
+    terms, data, which = fit.trend.terms, fit.data, slice(None) if fold is None else [fold]
+    gains = np.array(fit.gains)[which].mean(axis=0)
+    masses = np.split(fit.design.mean(axis=0), terms.starts[1:-1])
+    effects = np.split(np.array(fit.effects)[which].mean(axis=0), terms.starts[1:-1])
     effects = [own - mass @ own for own, mass in zip(effects, masses, strict=True)]
     sizes = np.array([_size(*each) for each in zip(effects, masses, strict=True)])
-    sizes *= np.sqrt(study.additivity) / (np.linalg.norm(sizes) or 1)
-    excesses = np.sqrt((gains - sizes**2).clip(0) * (1 - study.additivity))
+    sizes *= np.sqrt(fit.additivity) / (np.linalg.norm(sizes) or 1)
+    excesses = np.sqrt((gains - sizes**2).clip(0) * (1 - fit.additivity))
     excesses += _LEAST / np.sqrt(len(sizes))
 
     count, rng = len(terms.quantities), np.random.default_rng(0)
     knots = np.split(terms.knots.sources, terms.knots.starts[1:])
     warps, blanks, places = {}, {}, []
-    for term, order in enumerate(orders(terms, study.design)):
+    for term, order in enumerate(orders(terms, fit.design)):
         mass, column = masses[term], terms.quantities[term]
         shape = _principal(effects[term], mass, 1)[:, 0]
         line = _principal(np.append(order, mass[:-1] @ order)[:, None], mass, 1)[:, 0]
@@ -49,7 +51,7 @@ def learned_space(recipe: Recipe, study: Study, fold: int | None = None) -> Spac
         heights = sizes[term] * shape + excesses[term] * line
         warps[column] = _continued(knots[term], heights[:-1], sizes[term] + excesses[term])
         blanks[column] = STRAIGHT * (abs(heights[-1]) + excesses[term]) * 1.5
-    axes = min(_AXES, effects[0].shape[1] - (study.trend.link == "softmax"))
+    axes = min(_AXES, effects[0].shape[1] - LINKS[fit.trend.link].redundant_outputs)
     for term, mass in enumerate(masses[count:], count):
         # Random corners keep levels apart, as features of 0 and 1 would.
         corners = _principal(rng.normal(size=(len(mass), 2)), mass, 2) * excesses[term]
@@ -62,7 +64,7 @@ def learned_space(recipe: Recipe, study: Study, fold: int | None = None) -> Spac
     parts += [PlaceEncoder(terms.levels, np.vstack(places))] if places else []
     encoder = Encoder([part for part in parts if len(part.sources)])
     maps = [warps[at] for at in numbers.sources] + [(STRAIGHT, blanks[at]) for at in flags.sources]
-    weights = dict(zip(data.schema.texts, _text_weights(study.text_sizes), strict=True))
+    weights = dict(zip(data.schema.texts, _text_weights(fit.text_sizes), strict=True))
     maps += [(STRAIGHT, STRAIGHT * weights[at]) for at in texts.sources]
     maps += [(STRAIGHT, STRAIGHT)] * (len(encoder.sources) - len(maps))
     warp = Warp.through(*map(list, zip(*(maps[at] for at in encoder.order), strict=True)))
@@ -71,7 +73,7 @@ def learned_space(recipe: Recipe, study: Study, fold: int | None = None) -> Spac
 
 
 def _text_weights(sizes: Floats) -> Floats:
-    """Within bounds, since a sentence vector may know what the wording does not show."""
+    """Within bounds, since a sentence vector may know what the n-grams do not show."""
     return (sizes / max(1, sizes.max(initial=0) / _TEXT_SIZES[1])).clip(min=_TEXT_SIZES[0])
 
 

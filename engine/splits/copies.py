@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from engine._compute.arrays import Ints, chunks
-from engine.tables import Dataset, Pairs
+from engine.tables import Dataset
 
 _LEAST_SHARE, _FEWEST = 0.01, 3  # fewer copies than either could hardly move a score
 _MANY = 30
@@ -18,8 +18,6 @@ _DEPENDENCE = 0.75  # the share of a row's surprisal that counts, since its colu
 
 def with_copies_grouped(data: Dataset) -> Dataset:
     """With each row in one group with its copies. The very same object, if there are few."""
-    if isinstance(data.target, Pairs):  # where copies are the very subject
-        return data
     rows, firsts = np.arange(len(data)), [_first_equal(data), _first_of(data.groups)]
     if data.ids is not None:
         firsts.append(_first_of(data.ids.codes()[data.numbers]))
@@ -38,7 +36,7 @@ def _first_equal(data: Dataset) -> Ints:
     odd = np.random.default_rng(0).integers(2**62, size=values.shape[1]) * 2 + 1
     bits = (values[at].view(np.int64) for at in chunks(values))
     first = _first_of(
-        np.concatenate([(b ^ b >> 32) @ odd for b in bits]) + data.target.truth.view(np.int64)
+        np.concatenate([(b ^ b >> 32) @ odd for b in bits]) + data.y.truth.view(np.int64)
     )
     if len(copies := np.flatnonzero(first != rows)) < _FEWEST:
         return rows

@@ -1,0 +1,91 @@
+"""Warnings that concern classes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from engine.model import Model
+from engine.notices import Notice, Remedy
+from engine.reports.checks.advice import if_label_was_guessed
+from engine.reports.checks.leak import ENOUGH_PAIRS, NEARLY, Neighbors
+from engine.tables import Dataset, Labels, TableOptions, listed, loosely
+from engine.tasks.classification.evaluation import Evaluation
+
+_MANY_CLASSES = 15
+_THIN_CLASS = 10  # rows
+_ENOUGH_HELD_OUT = 5  # rows of a class
+
+
+def labels_agree(y: Labels, neighbors: Neighbors) -> bool:
+    by_chance = len(neighbors.label_gaps) * (1 - np.sum((y.sizes / len(y)) ** 2))
+    if by_chance < ENOUGH_PAIRS:
+        return False
+    boundaries = np.count_nonzero(y.sizes) - 1 if neighbors.are_ordered else 0
+    disagreements = np.count_nonzero(neighbors.label_gaps) - min(boundaries, NEARLY * by_chance)
+    return bool(disagreements <= NEARLY * by_chance)
+
+
+def similar_labels(data: Dataset) -> Iterator[Notice]:
+    spellings = defaultdict(list)
+    for label in data.target.labels:
+        if isinstance(label, str):
+            spellings[loosely(label)].append(repr(label))
+    if alike := [" and ".join(each) for each in spellings.values() if len(each) > 1]:
+        detail = (
+            "These labels differ only in case, spacing or a final stop, and are separate classes: "
+            f"{listed(alike)}. If they mean the same, write them alike."
+        )
+        yield Notice("similar_labels", detail, [data.schema.label])
+
+
+def numeric_label(data: Dataset, options: TableOptions) -> Iterator[Notice]:
+    labels, sizes = data.target.labels, data.target.sizes
+    if len(labels) < _MANY_CLASSES or not {*map(type, labels)} <= {int, float}:
+        return
+    values = np.array(labels, float)
+    fractional, close = np.any(values % 1), np.ptp(values) < 1.25 * len(values)
+    # Codes count up from 0 or 1, or are scattered and well filled. Ages and prices are neither.
+    if fractional or (values.min() not in (0, 1) if close else np.median(sizes) < _THIN_CLASS):
+        finding = (
+            f"The label {data.schema.label!r} looks like a quantity, but each of its "
+            f"{len(labels):,} values is being taken for a class."
+        )
+        remedies = [
+            Remedy("To predict a number", "task", "regression"),
+            *if_label_was_guessed(data, options),
+        ]
+        yield Notice.of(
+            "numeric_label", finding, [data.schema.label], remedies=remedies, count=len(labels)
+        )
+
+
+def never_predicted(model: Model) -> Iterator[Notice]:
+    scores = model.outcome.evaluation
+    classes = scores.per_class if isinstance(scores, Evaluation) else []
+    if never := [
+        repr(c.label) for c in classes if c.rows >= _ENOUGH_HELD_OUT and c.precision is None
+    ]:
+        finding = (
+            f"No held-out row was predicted to be {listed(never)}, since another class was always "
+            "more probable."
+        )
+        remedy = Remedy("To flag such rows", step="choose_threshold")
+        yield Notice.of("never_predicted", finding, remedies=[remedy])
+
+
+def small_classes(model: Model) -> Iterator[Notice]:
+    options, classes = model.options, model.outcome.data.classes
+    asked = vars(options), options.classifier_params, options.params
+    few = max(3, *(given.get("k") or 0 for given in asked))
+    if small := [f"{each.label!r} ({each.rows})" for each in classes if each.rows <= few]:
+        detail = f"These classes have few rows, so their scores say little: {listed(small)}."
+        yield Notice("small_class", detail)
+    voters = zip(model.classes, model.predictor.data.target.sizes, strict=True)
+    if unseen := [repr(label) for label, rows in voters if not rows]:
+        finding = (
+            "All the rows of these classes are held out, so they are never predicted: "
+            f"{listed(unseen)}."
+        )
+        remedy = Remedy("To let them vote", "refit", value=True)
+        yield Notice.of("unseen_class", finding, remedies=[remedy])

@@ -1,0 +1,90 @@
+"""Predicting a number."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from engine._compute.arrays import Floats
+from engine.errors import InvalidData
+from engine.inference.overrides import assess_under
+from engine.learners.examples import Examples
+from engine.model import Model, Predictor, TrainingOptions
+from engine.model.assessment import Assessment
+from engine.options import Limits
+from engine.reports import two_samples
+from engine.reports.checks.leak import ENOUGH_PAIRS, NEARLY, Neighbors
+from engine.reports.drift import PredictionDrift, ThenAndNow
+from engine.reports.scores import EvaluateOptions
+from engine.tables import Dataset, Ids, Label, LabelColumn, TableOptions
+from engine.tasks.regression.calibration import NumberAssessment, Spread
+from engine.tasks.regression.evaluation import RegressionEvaluation, RegressionScores
+from engine.tasks.regression.loss import SquaredLoss
+from engine.tasks.regression.target import NumberReference, Numbers
+from engine.tasks.supervised import OFFERS, Supervised
+from engine.training.progress import Progress
+
+
+class Regression(Supervised):
+    name = "regression"
+    description = "a model that predicts a number"
+    offers = OFFERS | {"intervals"}
+    supervision = "numbers"
+    reference = NumberReference
+    loss = SquaredLoss()
+    calibration = Spread
+    assessment = NumberAssessment
+    evaluation = RegressionEvaluation
+    scores = RegressionScores
+    records: ClassVar = {
+        "numbers": (Numbers, "truth"),
+        "spread": (Spread, "size powers"),
+        "regression_evaluation": (
+            RegressionEvaluation,
+            "rows rmse mae r2 baseline_rmse beats_guessing verdict",
+        ),
+    }
+
+    def suits(self, options: TableOptions) -> bool:
+        return options.task in ("auto", self.name)
+
+    def recognises(self, label: LabelColumn, options: TableOptions) -> bool:
+        return options.task == self.name or label.is_quantity
+
+    def read_target(
+        self, label: LabelColumn, ids: Ids | None, options: TableOptions, limits: Limits
+    ) -> Numbers:
+        numbers = label.numbers()
+        if len(np.unique(numbers[~np.isnan(numbers)])) < 2:
+            raise InvalidData(
+                f"The label {label.name!r} never varies, so there is nothing to predict."
+            )
+        return Numbers(numbers)
+
+    def read_later_target(self, label: LabelColumn, known: list[Label], limits: Limits) -> Numbers:
+        return Numbers(label.numbers())
+
+    def examples(self, rows: Floats, data: Dataset) -> Examples:
+        return Examples.of_numbers(rows, data.y.truth, data.groups if data.grouped else None)
+
+    def score(self, predictor: Predictor, held: Dataset, progress: Progress) -> Assessment:
+        return self.assess_in_time(predictor, held, progress)[0]
+
+    def summarise(
+        self, scorings: list[Assessment], data: Dataset, options: TrainingOptions
+    ) -> RegressionEvaluation:
+        return RegressionEvaluation.of(NumberAssessment.join(scorings), data.y)
+
+    def evaluate(self, model: Model, data: Dataset, options: EvaluateOptions) -> RegressionScores:
+        scores = RegressionEvaluation.of(assess_under(model, data, options), model.all_rows.y)
+        return RegressionScores(**vars(scores), warnings=data.warnings)
+
+    def prediction_drift(self, model: Model, then: Any, now: Any) -> PredictionDrift:
+        mean = ThenAndNow(then=float(then.mean()), now=float(now.mean()))
+        return PredictionDrift.of(two_samples.of_quantities(then, now), classes=[], mean=mean)
+
+    def labels_agree(self, data: Dataset, neighbors: Neighbors) -> bool:
+        gaps, by_chance = neighbors.label_gaps, 2 * data.y.truth.var()
+        return len(gaps) >= 2 * ENOUGH_PAIRS and np.mean(gaps**2) <= NEARLY**2 * by_chance
+
+
+TASK = Regression()

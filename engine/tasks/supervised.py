@@ -1,0 +1,73 @@
+"""What the tasks that predict a label for each row share."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+
+import numpy as np
+
+from engine._compute.arrays import Ints, shuffled
+from engine.model import Predictor
+from engine.model.assessment import Assessment
+from engine.model.holdout import MOST_SCORED
+from engine.model.options import MethodOptions
+from engine.model.predictor import Batches
+from engine.notices import Notice
+from engine.reports.checks import duplicate_rows, leak
+from engine.rules import Rule
+from engine.rules.calibration import Calibration, Support
+from engine.splits import Splitter
+from engine.splits.copies import with_copies_grouped
+from engine.tables import Dataset, TableOptions
+from engine.task import Task
+from engine.training import auto
+from engine.training.progress import Progress
+
+_CALIBRATION_ROWS = 3000
+_CALIBRATION_CELLS = 2**21  # rows × classes
+
+OFFERS = frozenset(
+    {"predictions", "neighbors", "novelty", "reasons"}
+    | {"suspects", "importance", "examples", "comparison"}
+)
+
+
+class Supervised(Task):
+    def with_copies_grouped(self, data: Dataset) -> Dataset:
+        return with_copies_grouped(data)
+
+    def choose(
+        self, data: Dataset, options: MethodOptions, splitter: Splitter, progress: Progress
+    ) -> auto.Choice:
+        return auto.choose(data, options, splitter, progress)
+
+    def calibrate(self, predictor: Predictor, rule: Rule, batches: Batches) -> Calibration:
+        data, supports, truth = predictor.data, [], []
+        eligible = data.y.scorable(data.groups)
+        most = min(_CALIBRATION_ROWS, _CALIBRATION_CELLS // data.y.width)
+        for judge, rows in predictor.out_of_fold(eligible[shuffled(len(eligible))[:most]]):
+            for own in batches(rows):
+                for votes in judge.votes(data.values[own], rule, own):
+                    supports.append(judge.support(votes))
+                    truth.append(data.y.truth[own[votes.at]])
+            del judge  # before the next one builds its index
+        if not supports:
+            return self.calibration()
+        return self.calibration.fit(Support.join(supports), np.concatenate(truth))
+
+    def assess_in_time(
+        self, predictor: Predictor, held: Dataset, progress: Progress
+    ) -> tuple[Assessment, Ints]:
+        """Of as large a random sample as there is time for, with its places in `held`."""
+        batches = progress.batches(shuffled(len(held))[:MOST_SCORED])
+        assessed = [(rows, predictor.assess(held.take(rows))) for rows in map(np.sort, batches)]
+        places = np.concatenate([rows for rows, _ in assessed])
+        assessment = self.assessment.join([part for _, part in assessed])
+        return assessment.among(np.argsort(places)), np.sort(places)
+
+    def check_table(self, data: Dataset, options: TableOptions) -> Iterator[Notice]:
+        yield from leak.check(data, options, self.labels_agree)
+        yield from duplicate_rows.check(data, options)
+
+    @abstractmethod
+    def labels_agree(self, data: Dataset, neighbors: leak.Neighbors) -> bool:
+        """Whether rows that are adjacent in one column's order agree far beyond chance."""

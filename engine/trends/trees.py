@@ -1,0 +1,141 @@
+"""Boosted trees, which LightGBM grows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from engine._compute.arrays import Floats
+from engine._compute.threads import parallel_map
+from engine.trends.component import Inputs, Problem
+from engine.trends.forest import LEVELS, Forest
+from engine.trends.lightgbm_export import export_forest
+
+# Each split grows both kinds. Greedy trees find sharp thresholds, and randomised ones find smooth
+# interactions.
+KINDS: list[dict[str, Any]] = [
+    {"num_leaves": 24, "learning_rate": 0.08, "feature_fraction": 0.6, "min_data_in_leaf": 10},
+    {"num_leaves": 20, "learning_rate": 0.12, "feature_fraction": 0.8, "min_data_in_leaf": 5}
+    | {"extra_trees": True},
+]
+_SHARED = {
+    "bagging_fraction": 0.8,
+    "bagging_freq": 1,
+    "lambda_l2": 3,
+    "min_data_per_group": 10,
+    "max_bin": 127,
+    "force_col_wise": True,
+    "deterministic": True,
+    "num_threads": 1,  # the folds share the cores, and OpenMP's threads would not survive a fork
+    "verbose": -1,
+}
+_MAX_CLASSES = 20  # since each has trees of its own
+_MAX_ROUNDS, _PATIENCE = 1000, 20
+_USUAL_WORK = 20_000  # rows × outputs, past which longer steps save time and cost little
+_TREE_OVERHEAD = 10_000  # the fixed cost of a tree, in rows
+_MIN_GAIN_FAST = 2.5e-5  # the share of all the gain so far that a round of a fast fit must add
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    forest: Forest
+
+    @property
+    def name(self) -> str | None:
+        return "trees" if len(self.forest.trees) else None
+
+    def add_to(self, scores: Floats, inputs: Inputs) -> None:
+        self.forest.add_to(scores, inputs.positions)
+
+
+class Boosted(NamedTuple):
+    forest: Forest
+    gains: Floats  # by term
+    scores: Floats  # of its split's held rows
+
+
+@dataclass(frozen=True, eq=False)
+class TreeFit:
+    """One part for each of the `KINDS`, or none where there are too many classes."""
+
+    problem: Problem
+    boosted: list[Boosted]  # split by split, and within a split by kind
+
+    @classmethod
+    def of(cls, problem: Problem, done: Sequence[Boosted] = ()) -> Self:
+        """The first ones may be `done` already."""
+        if problem.outputs.shape[1] > _MAX_CLASSES or not problem.positions.shape[1]:
+            return cls(problem, [])
+        jobs = list(product(range(len(problem.splits)), KINDS))[len(done) :]
+        return cls(problem, [*done, *parallel_map(lambda job: boost(problem, *job), jobs)])
+
+    @property
+    def scores(self) -> list[Floats]:
+        by_kind = [self.boosted[kind :: len(KINDS)] for kind in range(len(KINDS))]
+        intercept = self.problem.intercept
+        return [np.vstack([each.scores for each in own]) - intercept for own in by_kind if own]
+
+    def weighted(self, fold: int, weights: Floats) -> tuple[Trees, Floats]:
+        """LightGBM's leaves hold the intercept, so that is taken off again."""
+        forest = Forest.join([each.forest for each in self._of_fold(fold)], weights)
+        return Trees(forest), -weights.sum() * self.problem.intercept
+
+    def gains(self, fold: int) -> Floats:
+        """Each term's share of the greedy trees' gain."""
+        own = self._of_fold(fold)
+        gains = own[0].gains if own else np.zeros(self.problem.positions.shape[1])
+        return gains / (gains.sum() or 1)
+
+    def _of_fold(self, fold: int) -> list[Boosted]:
+        return self.boosted[fold * len(KINDS) : (fold + 1) * len(KINDS)]
+
+
+def boost(problem: Problem, fold: int, kind: dict[str, Any]) -> Boosted:
+    """Stopped by the split's held rows. Of two classes, only the second gets a score."""
+    import lightgbm  # slow to import, and no process that only predicts needs it
+
+    (kept, held), outputs = problem.splits[fold], problem.outputs
+    width, speed = outputs.shape[1], _speed(problem, len(kept))
+    settings = _SHARED | kind | {"seed": fold, "num_class": width if width > 2 else 1}
+    settings["objective"] = "binary" if width == 2 else problem.link.objective
+    settings["learning_rate"] *= speed * problem.link.step_factor
+    patience = round(_PATIENCE / speed) if problem.fast else _PATIENCE
+    min_gain = _MIN_GAIN_FAST if problem.fast else 0
+
+    rows, first_level = problem.positions.copy(), len(problem.terms.quantities)
+    np.minimum(rows[:, first_level:], LEVELS - 1, out=rows[:, first_level:])
+    labels = outputs.argmax(axis=1) if width > 1 else outputs[:, 0]
+    levels: Any = list(range(first_level, rows.shape[1]))
+    training = lightgbm.Dataset(
+        rows[kept], labels[kept], categorical_feature=levels, params=settings
+    )
+    booster = lightgbm.Booster(settings, training)
+    booster.add_valid(training.create_valid(rows[held], labels[held], params=settings), "held")
+
+    losses: list[float] = []
+    while len(losses) < _MAX_ROUNDS:
+        exhausted = booster.update()
+        losses.append(booster.eval_valid()[0][2])
+        if exhausted or _has_levelled(losses, patience, min_gain) or problem.overdue():
+            break
+    rounds = 1 + int(np.argmin(losses))
+    forest, scores = export_forest(booster, rounds, width), np.zeros((len(held), width))
+    forest.add_to(scores, problem.positions[held])
+    return Boosted(forest, booster.feature_importance("gain", rounds), scores)
+
+
+def _speed(problem: Problem, rows: int) -> float:
+    """The factor on the learning rate, which grows with the work of a round."""
+    width = problem.outputs.shape[1]
+    if problem.fast and width > 2:
+        return float(np.clip(np.sqrt((rows + _TREE_OVERHEAD) * width / _USUAL_WORK), 1, 2.5))
+    trees_a_round = width if width > 2 else 1
+    return float(np.clip(np.sqrt(rows * trees_a_round / _USUAL_WORK), 1, 2))
+
+
+def _has_levelled(losses: list[float], rounds: int, min_gain: float) -> bool:
+    """Where classes hardly overlap, the loss would go on creeping down for hundreds of rounds."""
+    needed = min_gain * rounds * (losses[0] - min(losses))
+    return min(losses[-rounds:]) >= min(losses[:-rounds], default=np.inf) - needed
