@@ -9,7 +9,7 @@ from engine.model import Model
 from engine.notices import Notice, Remedy
 from engine.reports.checks.advice import if_label_was_guessed
 from engine.reports.checks.leak import ENOUGH_PAIRS, NEARLY, Neighbors
-from engine.tables import Dataset, Labels, TableOptions, listed, loosely
+from engine.tables import Dataset, Labels, TableOptions, listed, loose_spelling
 from engine.tasks.classification.evaluation import Evaluation
 
 _MANY_CLASSES = 15
@@ -30,7 +30,7 @@ def similar_labels(data: Dataset) -> Iterator[Notice]:
     spellings = defaultdict(list)
     for label in data.target.labels:
         if isinstance(label, str):
-            spellings[loosely(label)].append(repr(label))
+            spellings[loose_spelling(label)].append(repr(label))
     if alike := [" and ".join(each) for each in spellings.values() if len(each) > 1]:
         detail = (
             "These labels differ only in case, spacing or a final stop, and are separate classes: "
