@@ -120,3 +120,8 @@ def test_a_file_of_several_blocks_keeps_its_lines_and_names_its_ragged_row():
     assert lines(read("\n".join([*rows, "# a comment", "1,0"])))[-2:] == [50_001, 50_003]
     with pytest.raises(InvalidData, match=r"have 3 values.*row 50000\."):
         read("\n".join([*rows, *["1,2,3"] * 2000]))
+
+
+def test_a_line_that_holds_only_a_byte_order_mark_is_named():
+    with pytest.raises(InvalidData, match=r"have 1 values.*row 0\."):
+        read("n,y\n\ufeff\n1,a\n2,b\n3,a\n")

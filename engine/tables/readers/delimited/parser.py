@@ -1,5 +1,6 @@
 """The one CSV parser: pyarrow's, with each row's line and with the rows of another width."""
 
+import codecs
 import re
 import sys
 from collections import defaultdict
@@ -62,6 +63,8 @@ def parse(
 ) -> Parsed:
     """The rows from the offset `start` on. Too many of another `width` refuse the file at once."""
     body = pa.py_buffer(data)[start:]
+    if data.startswith(codecs.BOM_UTF8, start):  # pyarrow would drop it, and a row of it alone
+        body = pa.py_buffer(b"\n" + data[start:])
     threads = body.size > _BLOCK
     cells, others = _read(body, delimiter, width, max_ragged, threads=threads)
     if others and threads:  # pyarrow numbers the rows only when it reads them in order
