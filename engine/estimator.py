@@ -14,8 +14,7 @@ from engine.api import train_on
 from engine.model import TrainingOptions
 from engine.options import parse
 from engine.options.estimator import Estimator
-from engine.tables import as_list, from_python
-from engine.tables.values import Values
+from engine.tables import Values, as_list, from_python
 
 
 class _Auto(Estimator):

@@ -15,8 +15,7 @@ from engine.model.options import TrainingOptions
 from engine.model.outcome import Outcome
 from engine.model.predictor import Predictor
 from engine.spaces import Space
-from engine.tables import Dataset, Label, Schema, from_python
-from engine.tables.values import Values
+from engine.tables import Dataset, Label, Schema, Values, from_python
 from engine.task import Task
 
 

@@ -16,8 +16,7 @@ from engine.rules.base import Vote
 from engine.rules.calibration import Support
 from engine.rules.policy import Policy
 from engine.spaces import Metric, Space
-from engine.tables import Dataset
-from engine.tables.values import Values
+from engine.tables import Dataset, Values
 from engine.trends import Trend
 
 Batches = Callable[[Ints], Iterable[Ints]]

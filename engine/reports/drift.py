@@ -10,8 +10,7 @@ from engine.errors import InvalidData
 from engine.model import Model
 from engine.reports import two_samples
 from engine.reports.two_samples import Difference
-from engine.tables import Label, Notice, Rows, Schema
-from engine.tables.values import Values
+from engine.tables import Label, Notice, Rows, Schema, Values
 from engine.text import Texts
 from engine.text.grams import Vocabulary
 from engine.training.significance import holm

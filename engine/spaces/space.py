@@ -10,8 +10,7 @@ from engine.errors import InvalidData
 from engine.spaces.encoders import Encoder
 from engine.spaces.metric import Metric
 from engine.spaces.scaling import AnyScaling, Scaling, principal_axes
-from engine.tables import Dataset
-from engine.tables.values import Values
+from engine.tables import Dataset, Values
 
 MOST_LEARNED = 100_000  # rows; more would cost time and memory, and hardly move a metric
 

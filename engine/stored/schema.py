@@ -44,8 +44,8 @@ from engine.tables import (
     Lines,
     Notice,
     Schema,
+    Values,
 )
-from engine.tables.values import Values
 from engine.task import all_tasks
 from engine.text.grams import GramWeights, Vocabulary
 from engine.text.text_model import TextModel

@@ -1,11 +1,12 @@
 """From bytes or records to typed rows and a target. Other packages import from here alone.
 
-readers/          bytes or Python objects → a `Table` of cells
-cells/            that table, and what one cell says: a number, a date, a quantity or an id
-columns/          each column's role and type, kept as the `Schema` that reads later rows
-labels/           the label's column → a target
-interpretation.py runs the last two on a table, and gives a `Dataset`
-options.py        the caller's override for each guess on the way
+readers/           bytes or Python objects → a `Table` of cells
+cells/             that table, and what one cell says: a number, a date, a quantity or an id
+columns/           each column's role and type, kept as the `Schema` that reads later rows
+values.py          the typed rows that a schema gives
+labels/            the label's column → a target
+interpretation.py  takes a table through `columns` and `labels`, to a `Dataset` (dataset.py)
+options.py         the caller's override for each guess on the way
 """
 
 from engine.notices import Notice
@@ -13,6 +14,7 @@ from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.forms import as_text, spell
 from engine.tables.cells.ids import Ids, spelling
 from engine.tables.cells.lines import Lines
+from engine.tables.cells.scalars import Label
 from engine.tables.cells.table import Format, RowError, Table, as_list, fold, listed
 from engine.tables.columns.feature import (
     MAX_CATEGORIES,
@@ -22,7 +24,7 @@ from engine.tables.columns.feature import (
     encoded_width,
 )
 from engine.tables.columns.fields import cell_of
-from engine.tables.columns.roles import feature_of, kind_of
+from engine.tables.columns.roles import LABEL_NAMES, feature_of, kind_of
 from engine.tables.columns.schema import Ignored, Rows, Schema
 from engine.tables.columns.types import COLUMN_TYPES
 from engine.tables.dataset import Dataset
@@ -37,8 +39,6 @@ from engine.tables.interpretation import (
     position_of,
 )
 from engine.tables.labels.classes import (
-    LABEL_NAMES,
-    Label,
     find_labels,
     loose_spelling,
     merge_labels,

@@ -9,8 +9,8 @@ from engine._compute.arrays import Ints
 from engine.notices import Notice
 from engine.tables.cells.ids import Ids
 from engine.tables.cells.lines import Lines
+from engine.tables.cells.scalars import Label
 from engine.tables.columns.schema import Schema
-from engine.tables.labels.classes import Label
 from engine.tables.labels.target import Labels, Target
 from engine.tables.values import Values
 from engine.task import Task, task_named

@@ -14,16 +14,13 @@ from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.forms import as_text, cleaned
 from engine.tables.cells.ids import Ids
 from engine.tables.cells.lines import Lines
+from engine.tables.cells.scalars import Label
 from engine.tables.cells.table import Table, listed
 from engine.tables.columns.feature import encoded_width
 from engine.tables.columns.fields import sent_cells
-from engine.tables.columns.roles import REASONS, USES, feature_of, infer, kind_of
+from engine.tables.columns.roles import REASONS, USES, default_label, feature_of, infer, kind_of
 from engine.tables.columns.schema import Ignored, Rows, Schema
 from engine.tables.dataset import Dataset
-from engine.tables.labels.classes import (
-    Label,
-    default_label,
-)
 from engine.tables.labels.column import LabelColumn
 from engine.tables.labels.target import Target
 from engine.tables.options import LabelOptions, TableOptions

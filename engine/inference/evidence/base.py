@@ -15,8 +15,7 @@ from engine.model.predictor import Decision
 from engine.notices import Remedy
 from engine.rules import Rule
 from engine.rules.policy import Policy
-from engine.tables import Notice
-from engine.tables.values import Values
+from engine.tables import Notice, Values
 
 if TYPE_CHECKING:
     from engine.inference.options import PredictOptions

@@ -14,8 +14,7 @@ from engine.spaces.encoders.blank import BlankEncoder
 from engine.spaces.encoders.category import CategoryEncoder
 from engine.spaces.encoders.number import NumberEncoder
 from engine.spaces.encoders.text import SKETCH, TOPICS, TextEncoder
-from engine.tables import Dataset, Schema
-from engine.tables.values import Values
+from engine.tables import Dataset, Schema, Values
 
 ENCODERS: dict[str, type[ColumnEncoder]] = {
     "number": NumberEncoder,

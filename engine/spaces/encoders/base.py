@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, eye_array
 
 from engine._compute.arrays import Floats, Ints
-from engine.tables import Dataset, Schema
-from engine.tables.values import Values
+from engine.tables import Dataset, Schema, Values
 
 
 class ColumnEncoder:

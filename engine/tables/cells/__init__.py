@@ -5,8 +5,9 @@
     numbers.py, dates.py, durations.py, units.py
                     one notation each, as people write it
     conventions.py  what only the whole table can settle: its decimal mark, its order of dates
-    ids.py, lines.py
-                    cells kept as they were sent, and each row's line in its file
+    scalars.py, ids.py
+                    cells that are kept as they were sent, such as labels and ids
+    lines.py        each row's line in its file
 
 A new way to write a value is a rule in its notation's module.
 """

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from engine._compute.arrays import Bools, Ints
 from engine.tables.cells.forms import as_text, cleaned, distinct
+from engine.tables.cells.scalars import Label, distinct_cells, is_text
 from engine.tables.cells.table import Column, Format
-from engine.tables.labels.classes import Label, distinct_cells, is_text
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")  # what a JSON number gives back digit for digit
 

@@ -7,10 +7,10 @@ from engine._compute.arrays import Floats
 from engine.tables.cells.forms import MISSING_WORDS, as_text, as_typed, cleaned
 from engine.tables.cells.ids import Ids
 from engine.tables.cells.numbers import cast_plain
+from engine.tables.cells.scalars import Label
 from engine.tables.cells.table import Column, Table
 from engine.tables.columns.feature import Feature
 from engine.tables.columns.schema import Schema
-from engine.tables.labels.classes import Label
 
 _SIMPLE = {str, int, float, bool, type(None)}
 

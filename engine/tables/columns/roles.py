@@ -1,4 +1,4 @@
-"""What each column of a training table is: a kind of feature, or something to leave out."""
+"""What each column of a training table is: the label, a feature, or something to leave out."""
 
 import re
 from typing import Literal
@@ -8,9 +8,11 @@ import pyarrow as pa
 
 from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.forms import as_typed
+from engine.tables.cells.table import Table, fold
 from engine.tables.columns.feature import Feature
 from engine.tables.columns.types import COLUMN_TYPES
 
+LABEL_NAMES = ("label", "class", "target", "y")
 IgnoreReason = Literal["index", "id", "names", "empty"]
 REASONS = {
     "index": "It numbers the rows.",
@@ -35,6 +37,14 @@ _ID_NAME = re.compile(
 )
 _VARIABLE_NAME = re.compile(r"[a-zA-Z]\d*")
 _FEW_ROWS = 20  # below this, values that all differ prove nothing
+
+
+def default_label(table: Table, candidates: list[int]) -> int:
+    places = {fold(table.name(at)): at for at in reversed(candidates)}
+    # pandas writes its index after the columns.
+    own = (at for at in candidates if table.name(at) not in table.index)
+    last = max((at for at in own if not table.name(at).startswith("__index_level_")), default=0)
+    return next((places[name] for name in LABEL_NAMES if name in places), last)
 
 
 def infer(conventions: Conventions, position: int) -> str:

@@ -13,11 +13,12 @@ from engine.errors import InvalidData
 from engine.notices import Notice, Remedy
 from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.ids import Ids
+from engine.tables.cells.scalars import Label
 from engine.tables.cells.table import Format, Refusals, RowError, Table, fold, listed
 from engine.tables.columns.feature import UNSEEN, Feature
+from engine.tables.columns.roles import default_label
 from engine.tables.columns.types import COLUMN_TYPES
 from engine.tables.columns.vectors import lengths_of, with_lengths
-from engine.tables.labels.classes import Label, default_label
 from engine.tables.options import FileOptions
 from engine.tables.values import BLOCKS, Block, Values
 from engine.text.text_model import TextModel

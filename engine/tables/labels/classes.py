@@ -1,6 +1,5 @@
 """Reading a column as class labels, each of which keeps its JSON type."""
 
-import math
 import re
 import reprlib
 import unicodedata
@@ -9,30 +8,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from engine._compute.arrays import Ints
 from engine.errors import InvalidData
 from engine.notices import Remedy
 from engine.tables.cells.forms import as_text, distinct, spell, trimmed, words
-from engine.tables.cells.table import Column, Table, fold
-
-Label = bool | int | float | str
-LABEL_NAMES = ("label", "class", "target", "y")
+from engine.tables.cells.scalars import Label, distinct_cells, is_text, sort_key
+from engine.tables.cells.table import Column, fold
 
 # No leading zeros, since "01" is a code, and no more digits than JSON's readers keep.
 _INTEGER = re.compile(r"[+-]?(0|[1-9][0-9]{0,14})")
 _DECIMAL = re.compile(r"[+-]?(0|[1-9][0-9]{0,14})?[.,][0-9]+([eE][+-]?[0-9]{1,2})?")
 _BOOLEANS = {"true": True, "false": False}
 _DEGREES = {"low", "mild", "minor", "some", "partial", "moderate", "high", "severe", "major"}
-
-
-def default_label(table: Table, candidates: list[int]) -> int:
-    places = {fold(table.name(at)): at for at in reversed(candidates)}
-    # pandas writes its index after the columns.
-    own = (at for at in candidates if table.name(at) not in table.index)
-    last = max((at for at in own if not table.name(at).startswith("__index_level_")), default=0)
-    return next((places[name] for name in LABEL_NAMES if name in places), last)
 
 
 def to_labels(
@@ -48,9 +36,9 @@ def to_labels(
         texts = list({cell for cell in labels if isinstance(cell, str)})
         typed: dict[Any, Label] = dict(zip(texts, _from_text(texts), strict=True))
         labels = [typed.get(cell) for cell in labels]
-    ordered = sorted({_key(label) for label in labels if label is not None})
+    ordered = sorted({sort_key(label) for label in labels if label is not None})
     codes = {key: code for code, key in enumerate(ordered)}
-    recoded = np.array([codes.get(_key(label), -1) for label in labels], np.int64)
+    recoded = np.array([codes.get(sort_key(label), -1) for label in labels], np.int64)
     return [label for _, label in ordered], recoded[places]
 
 
@@ -77,28 +65,19 @@ def words_that_are_classes(column: Column, name: str, missing: list[str]) -> lis
     ]
 
 
-def distinct_cells(column: Column, name: str) -> tuple[list[Label | None], Ints]:
-    """The different cells exactly as they are, and each row's place among them."""
-    cells = column.to_pylist() if isinstance(column, pa.ChunkedArray) else column
-    seen: dict[tuple[int, Any], int] = {}
-    keys = (_key(_checked(cell, row, name)) for row, cell in enumerate(cells))
-    places = np.fromiter((seen.setdefault(key, len(seen)) for key in keys), np.int64)
-    return [label for _, label in seen], places
-
-
 def sort_order(classes: Sequence[Label]) -> list[int]:
-    return sorted(range(len(classes)), key=lambda code: _key(classes[code]))
+    return sorted(range(len(classes)), key=lambda code: sort_key(classes[code]))
 
 
 def find_labels(labels: Sequence[Label], classes: Sequence[Label]) -> list[int | None]:
     """Each label's place among the classes, even if a file or a JSON key has changed its type."""
-    codes = {_key(known): code for code, known in enumerate(classes)}
+    codes = {sort_key(known): code for code, known in enumerate(classes)}
     spellings = {_plain(each): code for code, each in enumerate(classes) if isinstance(each, str)}
 
     def find(label: Label) -> int | None:
         readings = [label, *(_from_text([label]) if isinstance(label, str) else [spell(label)])]
         alike = spellings.get(_plain(label)) if isinstance(label, str) else None
-        return next((codes[_key(each)] for each in readings if _key(each) in codes), alike)
+        return next((codes[sort_key(each)] for each in readings if sort_key(each) in codes), alike)
 
     return list(map(find, labels))
 
@@ -130,10 +109,10 @@ def merge_labels(labels: Sequence[Label], known: Sequence[Label]) -> tuple[list[
     classes, new = list(known), dict[tuple[int, Any], int]()
     codes = find_labels(labels, known)
     for label, code in zip(labels, codes, strict=True):
-        if code is None and new.setdefault(_key(label), len(classes)) == len(classes):
+        if code is None and new.setdefault(sort_key(label), len(classes)) == len(classes):
             classes.append(label)
     pairs = zip(labels, codes, strict=True)
-    return classes, [new[_key(label)] if code is None else code for label, code in pairs]
+    return classes, [new[sort_key(label)] if code is None else code for label, code in pairs]
 
 
 def check_classes(classes: Sequence[Label], rows: int, name: str, *, guessed: bool) -> None:
@@ -161,15 +140,6 @@ def too_many(labels: Sequence[Label], rows: int) -> bool:
     return len(labels) >= fewest and len(labels) > share * rows
 
 
-def is_text(column: Column) -> bool:
-    if not isinstance(column, pa.ChunkedArray):
-        return False
-    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    return not (
-        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
-    )
-
-
 def _cells(column: Column, name: str) -> tuple[list[Label | None], Ints]:
     if not is_text(column):
         return distinct_cells(column, name)
@@ -192,37 +162,6 @@ def _one_spelling(cells: list[Label | None], places: Ints) -> list[Label | None]
     for text in sorted(texts, key=lambda text: (-texts[text], text != _plain(text))):
         usual.setdefault(_plain(text), text)
     return [usual[_plain(cell)] if isinstance(cell, str) else cell for cell in cells]
-
-
-def _key(label: Label | None) -> tuple[int, Any]:
-    """Sorts mixed labels, and tells `true` from 1, which Python holds equal."""
-    return (0 if isinstance(label, bool) else 2 if isinstance(label, str) else 1, label)
-
-
-def _checked(cell: Any, row: int, name: str) -> Label | None:
-    if isinstance(cell, np.generic):
-        cell = cell.item()
-    if cell is None or cell != cell or cell == "":
-        return None
-    if not isinstance(cell, Label) or cell in (math.inf, -math.inf):
-        raise InvalidData(
-            f"the label {reprlib.repr(cell)} is not a text, a finite number or a boolean.",
-            row=int(row),
-            column=name,
-        )
-    if isinstance(cell, int) and not -(2**63) <= cell < 2**64:
-        raise InvalidData(
-            "the number is past 64 bits. Send it as text.",
-            row=int(row),
-            column=name,
-        )
-    if isinstance(cell, float) and abs(cell) > 2**53:  # its neighbours have been rounded to it
-        raise InvalidData(
-            "the number has too many digits to keep. Send it as text.",
-            row=int(row),
-            column=name,
-        )
-    return cell
 
 
 def _from_text(cells: list[str]) -> Sequence[Label]:

@@ -10,14 +10,13 @@ from engine.errors import InvalidData
 from engine.notices import Remedy
 from engine.options import Limits
 from engine.tables.cells.conventions import Conventions
+from engine.tables.cells.scalars import Label
 from engine.tables.cells.table import Column, fold
 from engine.tables.columns.feature import Feature
-from engine.tables.columns.roles import feature_of, kind_of
+from engine.tables.columns.roles import LABEL_NAMES, feature_of, kind_of
 from engine.tables.columns.schema import Schema
 from engine.tables.columns.types import number
 from engine.tables.labels.classes import (
-    LABEL_NAMES,
-    Label,
     check_classes,
     merge_labels,
     respelled,

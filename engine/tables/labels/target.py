@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine._compute.arrays import Bools, Floats, Ints, sample
-from engine.tables.labels.classes import Label
+from engine.tables.cells.scalars import Label
 
 
 class Target(ABC):

@@ -15,8 +15,7 @@ from engine import inference
 from engine._compute.threads import without_queueing
 from engine.model import Model
 from engine.options import Limits
-from engine.tables import Label, Rows
-from engine.tables.values import Values
+from engine.tables import Label, Rows, Values
 
 _BRIEF_SECONDS = 0.005  # work that the event loop does itself, since a thread would slow it down
 _NO_OPTIONS = inference.PredictOptions()

@@ -11,8 +11,8 @@ import numpy as np
 from engine.errors import AmbiguousFile
 from engine.notices import Notice, Remedy
 from engine.tables.cells.table import fold
+from engine.tables.columns.roles import LABEL_NAMES
 from engine.tables.columns.schema import Schema
-from engine.tables.labels.classes import LABEL_NAMES
 from engine.tables.readers.request import Request
 from engine.tables.readers.sheet.rows import (
     BLANKS,
