@@ -73,10 +73,8 @@ class FeedbackProcessor:
         finish_erasures(versions, self._database, alias)
         if batch := versions.feedback.next_batch(name):
             apply(versions, alias, batch, self._limits)
-        if (
-            (alias := find(name))
-            and not alias.job
-            and (batch or versions.feedback.with_status(name, "learning"))
-        ):
+        alias = find(name)
+        job_may_be_due = batch or versions.feedback.with_status(name, "learning")
+        if alias and not alias.job and job_may_be_due:
             start_job(versions, self._queue, alias)
         return bool(batch)

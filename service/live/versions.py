@@ -65,7 +65,7 @@ class Versions:
         return checksum
 
     def commit(self, update: AliasUpdate) -> None:
-        """If the database fails, the update may be committed, so its file is left for the sweep."""
+        """After a database failure it may yet be committed, so its file is left for the sweep."""
         for _, values in update.changes:
             if values["status"] != "failed" and update.model_id:
                 values["model_id"] = update.model_id

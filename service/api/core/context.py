@@ -2,13 +2,14 @@
 
 import logging
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from anyio import CapacityLimiter, Semaphore, to_thread
+from anyio import CapacityLimiter, Semaphore, sleep, to_thread
 
 from engine import inference
 from engine._compute.threads import CORES
@@ -123,6 +124,13 @@ class Context:
             return counted(inference.Answer(labels, ids=rows.listed_ids, warnings=rows.warnings))
         async with lane.threads:
             return await self.compute(work)
+
+    async def polls(self, seconds: float) -> AsyncIterator[None]:
+        """Yield ever less often, until that long has passed or the server is stopping."""
+        started = time.monotonic()
+        while (waited := time.monotonic() - started) < seconds and not self.stopping.is_set():
+            await sleep(min(0.01 + waited / 40, 0.25, seconds - waited))
+            yield
 
     def check_ready(self) -> None:
         if not self.warm.is_set():

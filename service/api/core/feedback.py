@@ -1,11 +1,9 @@
 """Accepting feedback into an alias's log. `service.live` applies it from there."""
 
-import time
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-import anyio
 from sqlalchemy.exc import IntegrityError
 
 from engine.errors import InvalidData, InvalidOption
@@ -59,13 +57,12 @@ async def find(context: Context, alias: str, number: str, wait: float) -> Change
 
 async def settled(context: Context, change: Change, wait: float) -> Change:
     """In an outage it is the last one seen: the change has been accepted all the same."""
-    started = time.monotonic()
-    with suppress(*OUTAGES):
-        while change.status in UNFINISHED and not context.stopping.is_set():
-            if (waited := time.monotonic() - started) >= wait:
-                break
-            await anyio.sleep(min(0.01 + waited / 20, 0.25, wait - waited))
-            change = await context.wait_for(context.feedback.get, change.alias, change.id)
+    if change.status in UNFINISHED:
+        with suppress(*OUTAGES):
+            async for _ in context.polls(wait):
+                change = await context.wait_for(context.feedback.get, change.alias, change.id)
+                if change.status not in UNFINISHED:
+                    break
     if change.status == "applied":  # perhaps by another replica, of which this has yet to hear
         context.cache.forget(change.alias)
     return change
@@ -101,9 +98,8 @@ def _check_rows(
             return []
         raise
     if asked.erase:
-        refuse_if_held(
-            context.versions, context.aliases, alias, revision.changed.rows.take(edit.gone)
-        )
+        erased = revision.changed.rows.take(edit.gone)
+        refuse_if_held(context.versions, context.aliases, alias, erased)
     return edit.added.warnings
 
 

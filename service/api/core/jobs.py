@@ -1,9 +1,6 @@
 """What the routes of every kind of job share: waiting, listing and ending."""
 
-import time
 from contextlib import suppress
-
-import anyio
 
 from service.api.core.context import Context
 from service.api.core.options import Listing
@@ -17,13 +14,12 @@ async def settled(context: Context, record: Record, wait: float) -> Record:
     In an outage it is the last one seen: the job has been accepted all the same."""
     if record.status not in ACTIVE or not wait:
         return record
-    started, which = time.monotonic(), (record.kind, record.id)
     with suppress(*OUTAGES):
-        while (waited := time.monotonic() - started) < wait and not context.stopping.is_set():
-            await anyio.sleep(min(0.02 + waited / 40, 0.25, wait - waited))
-            if (await context.wait_for(context.registry.state, *which)).status not in ACTIVE:
+        async for _ in context.polls(wait):
+            state = await context.wait_for(context.registry.state, record.kind, record.id)
+            if state.status not in ACTIVE:
                 break
-        return await context.wait_for(context.registry.get, *which)
+        return await context.wait_for(context.registry.get, record.kind, record.id)
     return record
 
 
