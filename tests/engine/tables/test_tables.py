@@ -338,7 +338,7 @@ def test_a_cut_off_file_is_refused(form):
 
 @pytest.mark.parametrize("end", ["9,1", '9,1,"unfinished\n8,2,b\n'])
 def test_a_cut_off_csv_is_refused_by_row(end):
-    with pytest.raises(engine.InvalidData, match=r"[Rr]ow 4 .*cut off"):
+    with pytest.raises(engine.InvalidData, match=r"[Rr]ow 4\b.*cut off"):
         read(CLEAN + end)
 
 
