@@ -46,7 +46,7 @@ class PairTask(Task):
         self, label: LabelColumn, ids: Ids | None, options: TableOptions, limits: Limits
     ) -> Pairs:
         if label.is_given:
-            raise InvalidOption("Give `pairs` or a label, not both.")
+            raise InvalidOption("Give `pairs` or a label, not both.", option="pairs")
         return Pairs.read(options.pairs or [], ids, label.rows)
 
     def read_later_target(self, label: LabelColumn, known: list[Label], limits: Limits) -> Pairs:
