@@ -111,6 +111,5 @@ def _refuse_open_quote(parsed: Parsed) -> None:
     last = column[-1].as_py() if len(column) else ""
     if last and parsed.data.endswith(b'"' + last.replace('"', '""').encode()):
         raise InvalidData(
-            "The last row opens a quote that never closes. Is the file cut off?",
-            row=len(column) - 1,
+            f"Row {len(column) - 1} opens a quote that never closes. Is the file cut off?"
         )
