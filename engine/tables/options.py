@@ -73,8 +73,8 @@ class MarkedPair(Options):
 
 class TableOptions(KeptOptions):
     task: Literal["auto", "classification", "regression"] = "auto"
-    """Whether the label is a class or a number. Under `auto` it is a number only if too many of its
-    values differ for them to be classes."""
+    """Whether the label is a class or a number. Under `auto` a quantity is a number, while a few
+    levels or codes are classes."""
     ignore: list[ColumnName] = Field(default_factory=list)
     """Columns to leave out."""
     carry: list[ColumnName] = Field(default_factory=list)

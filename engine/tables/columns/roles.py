@@ -47,6 +47,11 @@ def default_label(table: Table, candidates: list[int]) -> int:
     return next((places[name] for name in LABEL_NAMES if name in places), last)
 
 
+def words_of(name: str) -> list[str]:
+    """Of a column's name, in snake case or in camel case."""
+    return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
 def infer(conventions: Conventions, position: int) -> str:
     """A key of `COLUMN_TYPES`, or of `REASONS`."""
     table = conventions.table

@@ -1,7 +1,6 @@
 """Reading a column as class labels, each of which keeps its JSON type."""
 
 import re
-import reprlib
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -10,8 +9,6 @@ from typing import Any
 import numpy as np
 
 from engine._compute.arrays import Ints
-from engine.errors import InvalidData
-from engine.notices import Remedy
 from engine.tables.cells.forms import as_text, distinct, spell, trimmed, words
 from engine.tables.cells.scalars import Label, distinct_cells, is_text, sort_key
 from engine.tables.cells.table import Column, fold
@@ -113,31 +110,6 @@ def merge_labels(labels: Sequence[Label], known: Sequence[Label]) -> tuple[list[
             classes.append(label)
     pairs = zip(labels, codes, strict=True)
     return classes, [new[sort_key(label)] if code is None else code for label, code in pairs]
-
-
-def check_classes(classes: Sequence[Label], rows: int, name: str, *, guessed: bool) -> None:
-    """`guessed` says that the column was taken only for being the last."""
-    other_column = Remedy("If it is the wrong column", "label")
-    if len(classes) < 2:
-        found = f"only one class, {reprlib.repr(classes[0])}" if classes else "no labels"
-        raise InvalidData(
-            f"The label {name!r} has {found}. At least two classes are needed.",
-            remedies=[other_column] if guessed else [],
-        )
-    is_numeric = not any(isinstance(label, str) for label in classes)
-    if (guessed or is_numeric) and too_many(classes, rows):
-        raise InvalidData(
-            f"The label {name!r} has {len(classes):,} different values in {rows:,} rows.",
-            remedies=[Remedy("If it is a number to predict", "task", "regression"), other_column],
-        )
-
-
-def too_many(labels: Sequence[Label], rows: int) -> bool:
-    """Whether so many different labels, in so many rows, can hardly be classes."""
-    numbers = [label for label in labels if not isinstance(label, str)]
-    fractional = len(numbers) == len(labels) and any(label % 1 for label in numbers)
-    fewest, share = (10, 0.5) if fractional else (20, 0.9)
-    return len(labels) >= fewest and len(labels) > share * rows
 
 
 def _cells(column: Column, name: str) -> tuple[list[Label | None], Ints]:

@@ -1,5 +1,6 @@
 """The label's column, which a task reads as classes or as numbers."""
 
+import reprlib
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,19 +12,21 @@ from engine.notices import Remedy
 from engine.options import Limits
 from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.scalars import Label
-from engine.tables.cells.table import Column, fold
+from engine.tables.cells.table import Column, Refusals, fold
 from engine.tables.columns.feature import Feature
 from engine.tables.columns.roles import LABEL_NAMES, feature_of, kind_of
 from engine.tables.columns.schema import Schema
 from engine.tables.columns.types import number
 from engine.tables.labels.classes import (
-    check_classes,
     merge_labels,
     respelled,
     to_labels,
-    too_many,
     words_that_are_classes,
 )
+from engine.tables.labels.quantities import has_few_levels, is_quantity
+
+_MANY_CLASSES = 20
+_COLUMNS_SEARCHED = 200  # for a likelier label, from the last one back
 
 
 class LabelColumn:
@@ -35,6 +38,7 @@ class LabelColumn:
         """With no `position`, the labels are beside the rows. `is_named` says that an option named
         the column."""
         self._conventions, self._position = conventions, position
+        self._features = schema.features
         self.name, self.rows = schema.label, conventions.table.rows
         self.is_given = is_named or "y" in conventions.table.beside
         self._is_guessed = not is_named and fold(self.name) not in LABEL_NAMES
@@ -42,16 +46,21 @@ class LabelColumn:
 
     @property
     def is_quantity(self) -> bool:
-        """Whether it holds numbers, of which too many differ for them to be classes."""
-        labels, codes = self._classes
-        if not too_many(labels, int(np.sum(codes >= 0))) or kind_of(self._alone, 0) != "number":
+        """Whether it holds numbers that measure something, rather than a few levels or codes."""
+        if self._kind != "number":
             return False
-        return self._is_guessed or not isinstance(labels[0], str)
+        # A stray word is refused later, and only if the column is a quantity.
+        alone = self._alone
+        lenient = Conventions(alone.table, alone.options, alone.trained, Refusals(skip=True))
+        feature = feature_of(lenient, 0, "number")
+        numbers = np.asarray(number.read(lenient, 0, feature))
+        return is_quantity(numbers[~np.isnan(numbers)], self.name, has_unit=bool(feature.unit))
 
-    def checked_classes(self, limits: Limits) -> tuple[list[Label], Ints]:
-        """For training: the classes, and each row's place among them."""
+    def checked_classes(self, limits: Limits, *, asked_for: bool) -> tuple[list[Label], Ints]:
+        """For training: the classes, and each row's place among them. `asked_for` says that an
+        option chose the task."""
         labels, codes = self._classes
-        check_classes(labels, int(np.sum(codes >= 0)), self.name, guessed=self._is_guessed)
+        self._check_classes(labels, int(np.sum(codes >= 0)), asked_for=asked_for)
         limits.enforce("max_classes", len(labels))
         return labels, codes
 
@@ -72,6 +81,49 @@ class LabelColumn:
         if huge.any():
             raise InvalidData("the number is too large.", row=int(huge.argmax()), column=self.name)
         return values
+
+    def _check_classes(self, labels: list[Label], rows: int, *, asked_for: bool) -> None:
+        if len(labels) < 2:
+            found = f"only one class, {reprlib.repr(labels[0])}" if labels else "no labels"
+            raise InvalidData(
+                f"The label {self.name!r} has {found}. At least two classes are needed.",
+                remedies=self._likelier_labels() if self._is_guessed else [],
+            )
+        # Records to be matched may be mostly of entities that occur once.
+        may_be_classes = len(labels) < rows
+        if asked_for and may_be_classes and not self.is_quantity:
+            return
+        if len(labels) >= _MANY_CLASSES and len(labels) > 0.9 * rows:
+            finding = f"has {len(labels):,} different values in {rows:,} rows"
+        elif self._kind == "date" and not has_few_levels(len(labels), rows):
+            finding = f"holds {len(labels):,} different dates"
+        else:
+            return
+        remedies = self._likelier_labels()
+        if self._kind == "number":
+            remedies.append(Remedy("If it is a number to predict", "task", "regression"))
+        if may_be_classes and not self.is_quantity:
+            remedies.append(Remedy("If each is a class", "task", "classification"))
+        raise InvalidData(f"The label {self.name!r} {finding}.", remedies=remedies)
+
+    def _likelier_labels(self) -> list[Remedy]:
+        """The columns with the fewest values, and then the last columns of numbers."""
+        if self._position is None:
+            return []
+        levels, numbers = {}, []
+        for feature in reversed(self._features[-_COLUMNS_SEARCHED:]):
+            count = len(self._conventions.sample(feature.position).unique())
+            if 1 < count <= _MANY_CLASSES and feature.type not in ("date", "text"):
+                levels[feature.name] = count
+            elif count > 1 and feature.type == "number":
+                numbers.append(feature.name)
+        names = [*sorted(levels, key=levels.__getitem__), *numbers]
+        when = "If it is the wrong column"
+        return [Remedy(when, "label", name) for name in names[:3]] or [Remedy(when, "label")]
+
+    @cached_property
+    def _kind(self) -> str:
+        return kind_of(self._alone, 0)
 
     @cached_property
     def _cells(self) -> Column:

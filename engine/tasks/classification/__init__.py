@@ -62,7 +62,7 @@ class Classification(Supervised):
     def read_target(
         self, label: LabelColumn, ids: Ids | None, options: TableOptions, limits: Limits
     ) -> Classes:
-        return Classes(*label.checked_classes(limits))
+        return Classes(*label.checked_classes(limits, asked_for=options.task == self.name))
 
     def read_later_target(self, label: LabelColumn, known: list[Label], limits: Limits) -> Classes:
         return Classes(*label.classes_after(known, limits))
@@ -108,7 +108,6 @@ class Classification(Supervised):
     def check_table(self, data: Dataset, options: TableOptions) -> Iterator[Notice]:
         yield from super().check_table(data, options)
         yield from checks.similar_labels(data)
-        yield from checks.numeric_label(data, options)
 
     def check_model(self, model: Model) -> Iterator[Notice]:
         yield from checks.never_predicted(model)

@@ -7,13 +7,10 @@ import numpy as np
 
 from engine.model import Model
 from engine.notices import Notice, Remedy
-from engine.reports.checks.advice import if_label_was_guessed
 from engine.reports.checks.leak import ENOUGH_PAIRS, NEARLY, Neighbors
-from engine.tables import Dataset, Labels, TableOptions, listed, loose_spelling
+from engine.tables import Dataset, Labels, listed, loose_spelling
 from engine.tasks.classification.evaluation import Evaluation
 
-_MANY_CLASSES = 15
-_THIN_CLASS = 10  # rows
 _ENOUGH_HELD_OUT = 5  # rows of a class
 
 
@@ -37,27 +34,6 @@ def similar_labels(data: Dataset) -> Iterator[Notice]:
             f"{listed(alike)}. If they mean the same, write them alike."
         )
         yield Notice("similar_labels", detail, [data.schema.label])
-
-
-def numeric_label(data: Dataset, options: TableOptions) -> Iterator[Notice]:
-    labels, sizes = data.target.labels, data.target.sizes
-    if len(labels) < _MANY_CLASSES or not {*map(type, labels)} <= {int, float}:
-        return
-    values = np.array(labels, float)
-    fractional, close = np.any(values % 1), np.ptp(values) < 1.25 * len(values)
-    # Codes count up from 0 or 1, or are scattered and well filled. Ages and prices are neither.
-    if fractional or (values.min() not in (0, 1) if close else np.median(sizes) < _THIN_CLASS):
-        finding = (
-            f"The label {data.schema.label!r} looks like a quantity, but each of its "
-            f"{len(labels):,} values is being taken for a class."
-        )
-        remedies = [
-            Remedy("To predict a number", "task", "regression"),
-            *if_label_was_guessed(data, options),
-        ]
-        yield Notice.of(
-            "numeric_label", finding, [data.schema.label], remedies=remedies, count=len(labels)
-        )
 
 
 def never_predicted(model: Model) -> Iterator[Notice]:

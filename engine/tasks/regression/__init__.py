@@ -48,7 +48,9 @@ class Regression(Supervised):
         return options.task in ("auto", self.name)
 
     def recognises(self, label: LabelColumn, options: TableOptions) -> bool:
-        return options.task == self.name or label.is_quantity
+        if options.task == self.name:
+            return True
+        return label.name not in options.categorical and label.is_quantity
 
     def read_target(
         self, label: LabelColumn, ids: Ids | None, options: TableOptions, limits: Limits

@@ -66,11 +66,6 @@ def test_labels_that_differ_only_in_their_writing_are_listed():
     assert "'No' and 'no.'" in detail
 
 
-def test_a_guessed_quantity_names_the_likelier_columns():
-    warning = previewed(rng.integers(18, 80, ROWS), "years", churn=LABEL)["numeric_label"]
-    assert "guessed" in warning.detail and "'churn'" in warning.detail
-
-
 def test_noise_has_no_skill_and_a_signal_has():
     noise = [engine.train(TABLE, rng.permutation(LABEL), algorithm="rca") for _ in range(20)]
     assert sum("no_skill" in codes(model) for model in noise) >= 18

@@ -40,10 +40,6 @@ export function source(onFile) {
       let answer = await preview();
       ({ columns } = answer);
       if (wasBlind && Object.keys(choices.optionsFor(columns)).length) answer = await preview();
-      if (!choices.task && answer.warnings.some(({ code }) => code === "numeric_label")) {
-        choices.task = "regression"; // the page proposes this, where the service only warns
-        answer = await preview();
-      }
       show(answer);
     } catch (error) {
       if (error.name === "AbortError") return;
