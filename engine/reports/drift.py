@@ -9,6 +9,7 @@ from engine._compute.arrays import Floats, Ints, sample
 from engine.errors import InvalidData
 from engine.model import Model
 from engine.reports import two_samples
+from engine.reports.own_rows import are_own, restored, row_keys
 from engine.reports.two_samples import Difference
 from engine.tables import Label, Notice, Rows, Schema, Values
 from engine.text import Texts
@@ -19,6 +20,8 @@ _LEVEL = 0.04  # of the whole report, with room for the tests that are approxima
 _MOST_ROWS, _MOST_PREDICTED, _MOST_TEXTS = 100_000, 5000, 2000
 _TELLING_ROWS = 30
 _FEW_ROWS = Notice("few_rows", "So few rows can show only a very large drift. Send 100 or more.")
+_OWN_ROWS = Notice("own_rows", "The model holds all of these rows, so they cannot have drifted.")
+_LEAST_NEW = 0.1  # of the held-out rows. With fewer, a row that the model holds is the usual kind
 
 
 @dataclass(frozen=True)
@@ -88,19 +91,25 @@ class Drift:
             raise InvalidData("There are no rows to compare with the model's.")
         data = model.rows()
         then = _one_of_each(data.values, data.groups if data.grouped else None, _MOST_ROWS)
-        now = _one_of_each(rows.values, groups, _MOST_ROWS)
+        now = restored(_one_of_each(rows.values, groups, _MOST_ROWS), data.values)
         known = data.values.dense
         columns = [_column(data.schema, at, then, now, known[:, at]) for at in range(now.width)]
         predictions, novelty = _answers(model, now[sample(len(now), _MOST_PREDICTED)])
         shifts = [*columns, *filter(None, [predictions, novelty])]
+        is_own = are_own(now, data.values)
+        p_values = holm([1.0 if is_own else shift.p_value for shift in shifts])
         adjusted = {
             id(shift): replace(shift, p_value=p_value, drifted=p_value < _LEVEL)
-            for shift, p_value in zip(shifts, holm([s.p_value for s in shifts]), strict=True)
+            for shift, p_value in zip(shifts, p_values, strict=True)
         }
         found: Any = [adjusted.get(id(shift)) for shift in (*columns, predictions, novelty)]
         worst_first = sorted(found[:-2], key=lambda column: (not column.drifted, -column.score))
         drifted = any(shift.drifted for shift in adjusted.values())
-        warnings = [*rows.warnings, *[_FEW_ROWS] * (not drifted and len(now) < _TELLING_ROWS)]
+        warnings = list(rows.warnings)
+        if is_own:
+            warnings.append(_OWN_ROWS)
+        elif not drifted and len(now) < _TELLING_ROWS:
+            warnings.append(_FEW_ROWS)
         return cls(len(rows.values), drifted, worst_first, found[-2], found[-1], warnings)
 
 
@@ -162,10 +171,20 @@ def _answers(model: Model, now: Values) -> tuple[PredictionDrift | None, Novelty
     judge, held = model.scored[0], model.holdout.trials[0].held
     then = _one_of_each(held.values, held.groups if held.grouped else None, _MOST_PREDICTED)
     said, far = [], []
-    for values in (then, now):
+    for values in _new_to(judge.data.values, then, now):
         decisions = list(judge.decide(values))
         said.append(np.concatenate([each.winners for each in decisions]))
         far.append(np.concatenate([each.vote.distances[:, 0] for each in decisions]))
     predictions = model.task.prediction_drift(model, *said)
     novel = ThenAndNow(*(float(np.mean(each > np.quantile(far[0], 0.95))) for each in far))
-    return predictions, NoveltyDrift(False, *two_samples.of_quantities(*far), novel)
+    further = two_samples.of_quantities(*far) if far[1].mean() > far[0].mean() else Difference()
+    return predictions, NoveltyDrift(False, *further, novel)
+
+
+def _new_to(known: Values, then: Values, now: Values) -> tuple[Values, Values]:
+    """Both without the rows that are known, since such a row is its own nearest neighbour."""
+    known_keys, *keys = row_keys(known, then, now)
+    new_then, new_now = (~np.isin(each, known_keys) for each in keys)
+    if new_then.mean() < _LEAST_NEW:
+        return then, now
+    return then[new_then], (now[new_now] if new_now.any() else then[new_then])

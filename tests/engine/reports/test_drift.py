@@ -5,6 +5,7 @@ import pytest
 import engine
 from engine.reports.drift import Drift
 from engine.tables.readers.python import from_python
+from tests.samples import revise
 
 
 def sales(rows, seed):
@@ -80,3 +81,37 @@ def test_no_drift_in_a_handful_of_rows_is_said_to_show_little(model, rows, warne
     report = drift(model, sales(rows, 1)[0])
     assert not report.drifted
     assert ("few_rows" in [warning.code for warning in report.warnings]) == warned
+
+
+def measures(rows, seed):
+    """Tenths, which float32 cannot hold, in columns of few values and of many."""
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([rng.integers(1, 4, (rows, 2)) / 10, rng.normal(size=(rows, 2))])
+    return X, X[:, 2] + rng.normal(size=rows)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_the_models_own_rows_have_not_drifted_alone_or_among_new_ones(dtype):
+    (X, y), (fresh, _) = measures(600, 0), measures(300, 1)
+    model = engine.train(X, y, algorithm="euclidean", task="regression")
+    for own in X, X[X[:, 2] > 0]:
+        report = drift(model, own.astype(dtype))
+        assert (report.drifted, [each.code for each in report.warnings]) == (False, ["own_rows"])
+    assert not drift(model, fresh.astype(dtype)).drifted
+    assert not drift(model, np.vstack([X, fresh]).astype(dtype)).drifted
+    assert drift(model, np.vstack([X, fresh + np.array([0, 0, 0, 9])])).novelty.drifted
+    assert drift(model, X[[0] * 100]).drifted
+
+
+def test_rows_that_match_by_chance_can_still_drift():
+    X, y = measures(600, 0)
+    model = engine.train(X[:, :2], y > 0, algorithm="euclidean")
+    assert not drift(model, X[:, :2].astype(np.float32)).drifted
+    assert drift(model, X[X[:, 0] == 0.1, :2]).drifted
+
+
+def test_rows_that_had_drifted_have_not_once_they_are_feedback(model):
+    table, y = sales(100, 1)
+    table = table.assign(price=table.price * 2)
+    assert drift(model, table).drifted
+    assert not drift(revise(model, table.assign(y=y).to_dict("records")), table).drifted
