@@ -113,7 +113,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "lexicon": (Lexicon, "column vocabulary topics spelling"),
     "vocabulary": (Vocabulary, "hashes rarities"),
     "gram_weights": (GramWeights, "steps units"),
-    "texts": (Texts, "pool places"),
+    "texts": (Texts, "pool places verbatim"),
     "text_pool": (TextPool, "utf8 offsets embedded vectors"),
     # The index.
     "layout": (Layout, "frame tree"),
@@ -136,7 +136,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     ),
     "feature": (
         Feature,
-        "name position type categories unit clock century placeholders complete",
+        "name position type categories unit clock century placeholders verbatim complete",
     ),
     "ignored": (Ignored, "name reason finding remedies"),
     "format": (

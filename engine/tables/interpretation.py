@@ -18,7 +18,7 @@ from engine.tables.cells.scalars import Label
 from engine.tables.cells.table import Table, listed
 from engine.tables.columns.feature import encoded_width
 from engine.tables.columns.fields import sent_cells
-from engine.tables.columns.roles import REASONS, USES, default_label, feature_of, infer, kind_of
+from engine.tables.columns.roles import REASONS, USES, default_label, feature_of, infer
 from engine.tables.columns.schema import Ignored, Rows, Schema
 from engine.tables.dataset import Dataset
 from engine.tables.labels.column import LabelColumn
@@ -207,7 +207,7 @@ def _label_position(conventions: Conventions, options: TableOptions, free: list[
 
 
 def _holds_messages(conventions: Conventions, position: int) -> bool:
-    if kind_of(conventions, position) != "text":
+    if infer(conventions, position) != "text":
         return False
     return len(conventions.categories(position).dictionary) > conventions.table.rows / 2
 

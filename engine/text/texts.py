@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from engine._compute.arrays import Bools, Floats, Ints
+from engine.text.mail import as_read
 from engine.text.text_model import TextModel
 
 LONGEST = 2000  # characters of a cell that are read
@@ -61,10 +62,12 @@ class Texts:
 
     pool: TextPool
     places: Ints  # each row's, in the pool
+    verbatim: bool = True  # whether markup and quoted mail are read too
 
     @classmethod
-    def of(cls, strings: list[str]) -> Self:
-        return cls(TextPool.of(pa.array(strings, pa.large_string())), np.arange(len(strings)))
+    def of(cls, strings: list[str], *, verbatim: bool = True) -> Self:
+        pool = TextPool.of(pa.array(strings, pa.large_string()))
+        return cls(pool, np.arange(len(strings)), verbatim)
 
     @classmethod
     def blank(cls, rows: int) -> Self:
@@ -79,7 +82,8 @@ class Texts:
             if len(rows := np.flatnonzero(part.pool.embedded[part.places])):
                 pool.keep(start + rows, part.pool.vectors[part.places[rows]])
             start += len(part)
-        return cls(pool, np.arange(start))
+        # Blanks read alike either way, and take the way of the texts beside them.
+        return cls(pool, np.arange(start), verbatim=all(part.verbatim for part in parts))
 
     def __len__(self) -> int:
         return len(self.places)
@@ -115,8 +119,13 @@ class Texts:
 
     def normalized(self) -> list[str]:
         """What a model sees, which does not depend on how the text was saved."""
-        spaced = (" ".join(sent.split()) for sent in self.pool.strings.take(self.places).tolist())
-        return [unicodedata.normalize("NFKC", text[: 2 * LONGEST])[:LONGEST] for text in spaced]
+        sent = self.pool.strings.take(self.places).tolist()
+        read = {text: self._normalized(text) for text in set(sent)}
+        return [read[text] for text in sent]
+
+    def _normalized(self, sent: str) -> str:
+        spaced = " ".join((sent if self.verbatim else as_read(sent)).split())
+        return unicodedata.normalize("NFKC", spaced[: 2 * LONGEST])[:LONGEST]
 
     def vectors(self, model: TextModel) -> NDArray[np.float16]:
         """(rows, width): the sentence vectors, with zeros for a blank."""

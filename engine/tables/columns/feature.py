@@ -23,6 +23,7 @@ class Feature:
     clock: str = "h:mm"  # or m:ss: how a duration with one colon is read
     century: int = POSIX_CENTURY  # the first of the hundred years that two digits can mean
     placeholders: list[str] = field(default_factory=list)  # words that stand for a missing value
+    verbatim: bool = True  # whether a text's markup and quoted mail are read, as they once were
     complete: bool = False  # whether training never saw it blank
 
     def codes(self, categories: list[str]) -> list[int]:

@@ -10,7 +10,7 @@ from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.forms import as_typed
 from engine.tables.cells.table import Table, fold
 from engine.tables.columns.feature import Feature
-from engine.tables.columns.types import COLUMN_TYPES
+from engine.tables.columns.types import COLUMN_TYPES, text
 
 LABEL_NAMES = ("label", "class", "target", "y")
 IgnoreReason = Literal["index", "id", "names", "empty"]
@@ -36,6 +36,20 @@ _ID_NAME = re.compile(
     r"|.*[a-z](Id|ID|No)"
 )
 _VARIABLE_NAME = re.compile(r"[a-zA-Z]\d*")
+_TEXT_WORDS = re.compile(
+    "desc(ription)?|title|product|item|merchant|payee|memo|narrative|details?|subject|message|line"
+)
+_PERSONAL_WORDS = re.compile(
+    "(full|sur|user)name|(author|customer|client|contact|person|patient|employee|owner|user)s?"
+    "|login|e?mail|address|street"
+)
+_EMAIL = re.compile(r"\w@[\w-]+\.\w")
+_STREET = re.compile(
+    r"\b(st(reet)?|r(oa)?d|ave(nue)?|lane|ln|dr(ive)?|blvd|way|court|rue|calle)\b|stra(ss|ß)e|str\.",
+    re.IGNORECASE,
+)
+_HONORIFIC = re.compile(r"\b(mrs?|ms|miss|dr|prof)\b|\b[a-z]\.|,", re.IGNORECASE)
+_LONGEST_LINE = 200  # characters of a cell that decide its role
 _FEW_ROWS = 20  # below this, values that all differ prove nothing
 
 
@@ -56,6 +70,8 @@ def infer(conventions: Conventions, position: int) -> str:
     """A key of `COLUMN_TYPES`, or of `REASONS`."""
     table = conventions.table
     kind = kind_of(conventions, position)
+    if kind == "category" and _holds_lines(conventions, position):
+        return "text"
     if table.features_only:
         return "number" if kind == "empty" else kind
     name = None if table.names is None else table.names[position]
@@ -98,6 +114,35 @@ def kind_of(conventions: Conventions, position: int) -> str:
     if isinstance(column, pa.ChunkedArray) and pa.types.is_dictionary(column.type):
         return "category"
     return next(name for name, kind in COLUMN_TYPES.items() if kind.recognises(sample, conventions))
+
+
+def _holds_lines(conventions: Conventions, position: int) -> bool:
+    """Whether cells that are no prose differ but share words, as a bank statement's lines do."""
+    sample, name = conventions.sample(position), conventions.table.name(position)
+    cells = [cell[:_LONGEST_LINE] for cell in sample.unique().to_pylist()]
+    if len(cells) < _FEW_ROWS or len(cells) <= len(sample) / 2:
+        return False
+    if _ID_NAME.fullmatch(name) or not text.share_words(cells):
+        return False
+    return not _are_personal(cells, words_of(name))
+
+
+def _are_personal(cells: list[str], heading: list[str]) -> bool:
+    """People's names and addresses share words too, which say little about a row."""
+
+    def mostly(pattern: re.Pattern[str] | str) -> bool:
+        return sum(bool(re.search(pattern, cell)) for cell in cells) > len(cells) / 2
+
+    words = np.mean([len(cell.split()) for cell in cells])
+    if words < 4 and mostly(_EMAIL):
+        return True
+    if any(map(_TEXT_WORDS.fullmatch, heading)):
+        return False
+    if any(map(_PERSONAL_WORDS.fullmatch, heading)):
+        return True
+    if mostly(r"\d"):
+        return mostly(_STREET)
+    return bool(words < 4 or "name" in heading or mostly(_HONORIFIC))
 
 
 def _reason_to_ignore_text(
