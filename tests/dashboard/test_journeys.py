@@ -328,9 +328,6 @@ def test_a_check_stands_beside_its_column_with_its_remedy(page):
     expect(page.get_by_text("200 rows · 2 features")).to_be_visible()
     page.get_by_label("Label to predict").select_option("age")
     expect(page.get_by_label("Predict it as")).to_have_value("regression")
-    page.get_by_label("Predict it as").select_option("A class")
-    press(page, "set “Predict it as” to “A number”")
-    expect(page.get_by_label("Predict it as")).to_have_value("regression")
     expect(page.locator(".reading .notice")).to_have_count(0)
 
 

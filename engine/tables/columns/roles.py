@@ -122,7 +122,7 @@ def _holds_lines(conventions: Conventions, position: int) -> bool:
     cells = [cell[:_LONGEST_LINE] for cell in sample.unique().to_pylist()]
     if len(cells) < _FEW_ROWS or len(cells) <= len(sample) / 2:
         return False
-    if _ID_NAME.fullmatch(name) or not text.share_words(cells):
+    if _ID_NAME.fullmatch(name) or fold(name) in LABEL_NAMES or not text.share_words(cells):
         return False
     return not _are_personal(cells, words_of(name))
 

@@ -72,3 +72,8 @@ def test_cells_that_differ_but_share_words_are_text_and_no_label(name, template)
 )
 def test_ids_names_and_addresses_are_no_text(name, template):
     assert not read(table(name, template).to_csv(index=False), label="kind").schema.texts
+
+
+def test_rare_classes_that_share_words_are_still_the_label():
+    classes = table("label", "{shop}_{colour}_{thing}_1")
+    assert read(classes.to_csv(index=False)).schema.label == "label"
