@@ -25,7 +25,7 @@ from engine._compute.arrays import Floats, Ints
 from engine.options import Limits
 from engine.reports.drift import Drift
 from engine.tables import Rows, from_python
-from engine.updates import ChangedRows, Examples, RevisionOptions, finished, revised
+from engine.updates import ChangedRows, Examples, RevisionOptions, rebuilt, revised
 from engine.updates.deltas import largest_delta
 from engine.warmup import warm_up
 
@@ -143,7 +143,7 @@ def speed(bench: Bench) -> Iterator[Line]:
         added = Examples.read(new, asked, Limits(), base.schema, base.classes)
         version = revised(base, *ChangedRows.of(base, added, asked, Limits()))
         (ours, said), (fresh, right) = (
-            timed(partial(model.predict, queries), 5) for model in (version, finished(version))
+            timed(partial(model.predict, queries), 5) for model in (version, rebuilt(version))
         )
         same = f"{np.sum(said != right)} answers differ"
         yield (

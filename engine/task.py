@@ -70,7 +70,7 @@ class Evaluation(Protocol):
 class Task(ABC):
     name: ClassVar[str]
     description: ClassVar[str]  # completes "This has no meaning for …"
-    offers: ClassVar[frozenset[str]]  # the evidence, the reports and the options that apply
+    offers: ClassVar[frozenset[str]]  # names of evidence, reports and options; see `require`
     supervision: ClassVar[Supervision]
     reference: ClassVar[type[Reference]]  # how its rows vote
     evaluation: ClassVar[type]  # what training reports
@@ -93,10 +93,10 @@ class Task(ABC):
     # Reading.
 
     @abstractmethod
-    def suits(self, options: TableOptions) -> bool:
+    def is_allowed_by(self, options: TableOptions) -> bool:
         """Whether the options allow this task. It is asked before any column is read."""
 
-    def recognises(self, label: LabelColumn, options: TableOptions) -> bool:
+    def takes_label(self, label: LabelColumn, options: TableOptions) -> bool:
         """Whether it takes a table with this label."""
         return True
 

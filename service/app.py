@@ -17,7 +17,6 @@ from threadpoolctl import threadpool_limits
 from engine.warmup import warm_up
 from service import logs
 from service.api.core.context import Context
-from service.api.inference import routes as inference
 from service.api.middleware.connections import BodyTimeout
 from service.api.middleware.fast_predict import FastPredict
 from service.api.middleware.observer import Observer
@@ -42,11 +41,12 @@ from service.api.routes import (
     projections,
     similarity,
 )
+from service.api.v2 import routes as v2
 from service.processes import preload, start_collecting, when_orphaned
 from service.settings import Settings
 
 _ROUTES = (  # tried in this order, so the busiest come first
-    inference, predictions, similarity, models, analysis, curves, projections, examples, aliases,
+    v2, predictions, similarity, models, analysis, curves, projections, examples, aliases,
     feedback, performance, comparisons, previews, health, dashboard, openapi,
 )  # fmt: skip
 
@@ -84,7 +84,7 @@ def create_app() -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    preload(inference.__name__)  # which imports every reader of bodies
+    preload(v2.__name__)  # which imports every reader of bodies
     threadpool_limits(1, "blas")  # requests run side by side, and kernels have their own pool
     context = app.state.context = Context(Settings())
 

@@ -12,7 +12,7 @@ from engine.errors import ArtifactDamaged
 from engine.model import Model
 from engine.reports.checks import with_warnings
 from engine.stored import artifact
-from engine.updates import finished, revised
+from engine.updates import rebuilt, revised
 from engine.updates.deltas import rows_after
 from service.registry import Registry
 from service.registry.registry import State
@@ -72,7 +72,7 @@ class Artifacts:
             with suppress(Deleted):
                 if state.base is None:
                     return state.id, self._verified(state, str(state.artifact), state.checksum)
-                model = with_warnings(finished(self.load_version(state, self.load_full(state)[0])))
+                model = with_warnings(rebuilt(self.load_version(state, self.load_full(state)[0])))
                 with self._scratch.file() as path:
                     artifact.save(model, path)
                     return state.id, path.open("rb")

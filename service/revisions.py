@@ -1,6 +1,6 @@
 """The one way in which a stored model's rows are changed, for a model and for an alias alike.
 
-A revision is stored as a delta from its parent's base. Its record's task says what becomes of that:
+A revision is stored as a delta from its parent's base. Its job says what becomes of that:
 `delta` keeps it beside the base, and `fold`, `relearn` and `challenge` make a new base from both.
 """
 
@@ -24,7 +24,7 @@ from engine.updates.deltas import delta_between, largest_delta, on_base
 from service.registry import Record, new_id
 from service.registry.registry import StoredFile
 
-RevisionTask = Literal["delta", "fold", "relearn", "challenge"]
+RevisionJob = Literal["delta", "fold", "relearn", "challenge"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Revision:
     base: Model
     base_file: StoredFile
     changed: ChangedRows
-    columns: Mapping[str, Any]  # its record's name and metadata
+    record_fields: Mapping[str, Any]  # its record's name and metadata
 
     @classmethod
     def of(cls, parent: Record, model: Model, base: Model, base_file: StoredFile) -> Self:
@@ -47,19 +47,21 @@ class Revision:
             base=base,
             base_file=base_file,
             changed=ChangedRows(replace(model.rows(), warnings=[]), options),
-            columns={"name": parent.name, "caller_metadata": parent.caller_metadata},
+            record_fields={"name": parent.name, "caller_metadata": parent.caller_metadata},
         )
 
     def edit(self, added: Examples | None, asked: RevisionOptions) -> Edit:
         return Edit.of(self.changed.rows, added, asked)
 
-    def after(self, edit: Edit, limits: Limits, columns: Mapping[str, Any]) -> Self:
+    def after(self, edit: Edit, limits: Limits, record_fields: Mapping[str, Any]) -> Self:
         changed = self.changed.after(edit, encoders_of(self.base), limits)
-        return replace(self, changed=changed, columns={**self.columns, **columns})
+        return replace(self, changed=changed, record_fields={**self.record_fields, **record_fields})
 
     def with_rows_of(self, other: "Revision") -> Self:
         """The other's rows, name and metadata, on this one's base."""
-        return replace(self, changed=on_base(self.base, other.changed), columns=other.columns)
+        return replace(
+            self, changed=on_base(self.base, other.changed), record_fields=other.record_fields
+        )
 
     @cached_property
     def delta(self) -> Delta:
@@ -82,22 +84,22 @@ class Revision:
         """Gives the file's checksum."""
         return artifact.write(path, delta=self.delta)
 
-    def record(self, task: RevisionTask, made_by: str | None = None) -> Record:
+    def record(self, job: RevisionJob, made_by: str | None = None) -> Record:
         """It names the base, which is therefore kept even if the parent is deleted."""
         rows = self.changed.rows
-        if task == "delta":  # nothing is left to learn, so its whole outcome is known
+        if job == "delta":  # nothing is left to learn, so its whole outcome is known
             outcome: Any = self.model.outcome
         else:
             outcome = {"data": DataSummary.of(rows), "text_model": rows.schema.text_model}
         return Record(
             id=new_id("model"),
             kind="model",
-            task=task,
+            task=job,
             parent=self.parent_id,
             base=self.base_file.key,
             base_checksum=self.base_file.checksum,
             made_by=made_by,
             options=self.changed.options.model_dump(),
             outcome=orjson.loads(orjson.dumps(outcome)),
-            **self.columns,
+            **self.record_fields,
         )

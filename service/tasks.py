@@ -17,7 +17,7 @@ from engine.reports.checks import with_warnings
 from engine.stored import artifact
 from engine.training import Progress
 from engine.training.comparison import ComparisonOptions, ComparisonRows, compare
-from engine.updates import finished, revised
+from engine.updates import rebuilt, revised
 from engine.updates.challenge import challenger
 from engine.updates.deltas import rows_after
 from service.processes import tell
@@ -30,7 +30,7 @@ def model(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, st
 
 def revision(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
     """Nothing queues this any longer, but a stored queue may hold one."""
-    full = finished(_open(upload)["model"])
+    full = rebuilt(_open(upload)["model"])
     return _saved(replace(full, options=parse(TrainingOptions, options)), draft)
 
 
@@ -42,7 +42,7 @@ def delta(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, st
 
 
 def fold(upload: Path, _: dict[str, Any], draft: Path, base: Path) -> tuple[bytes, str | None]:
-    return _saved(finished(_version(upload, base)), draft)
+    return _saved(rebuilt(_version(upload, base)), draft)
 
 
 def relearn(upload: Path, _: dict[str, Any], draft: Path, base: Path) -> tuple[bytes, str | None]:

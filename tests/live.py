@@ -1,15 +1,19 @@
 """An alias on a real server, with shorthands for tests."""
 
 from itertools import count
+from typing import ClassVar
 
 NUMBERS = count()
 
 
 class Live:
+    made: ClassVar = []  # a fixture deletes these, since tests share their server
+
     def __init__(self, server, first, **settings):
         self.server, self.first, self.name = server, first, f"live-{next(NUMBERS)}"
         self.path = f"/aliases/{self.name}"
         self.put(first["id"], **settings)
+        self.made.append(self)
 
     def put(self, model_id, **settings):
         return self.server.http.put(self.path, json={"model_id": model_id} | settings)

@@ -13,7 +13,7 @@ from engine.reports.checks import with_warnings
 from engine.tables import TableOptions, interpret
 from engine.tables.readers.python import from_python
 from engine.training.progress import Progress
-from engine.updates import ChangedRows, Examples, RevisionOptions, finished, revised
+from engine.updates import ChangedRows, Examples, RevisionOptions, rebuilt, revised
 
 ROOT = Path(__file__).parent.parent
 CLASS_LEARNERS = {name: kind for name, kind in LEARNERS.items() if "classes" in kind.supervision}
@@ -82,4 +82,4 @@ def revise(model, added=None, **changes):
     rows, options = ChangedRows.of(model, added or None, asked, Limits())
     if asked.relearn:
         return with_warnings(training.train(rows, options, Progress()))
-    return with_warnings(finished(revised(model, rows, options)))
+    return with_warnings(rebuilt(revised(model, rows, options)))

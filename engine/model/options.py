@@ -73,10 +73,8 @@ class CostOptions(Options):
         if self.class_weight is None:
             return None
         data.task.require("class_weight")
-        target, sizes = (
-            data.target,
-            data.target.sizes,
-        )  # a class that a fold lacks cannot be predicted from it
+        target = data.target
+        sizes = target.sizes  # a class that a fold lacks cannot be predicted from it
         if self.class_weight == "balanced":
             return np.divide(sizes.mean(), sizes, out=np.zeros(len(sizes)), where=sizes > 0)
         weights = np.ones(len(sizes))

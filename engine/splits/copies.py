@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from engine._compute.arrays import Ints, chunks
+from engine._compute.arrays import Floats, Ints, chunks
 from engine.tables import Dataset
 
 _LEAST_SHARE, _FEWEST = 0.01, 3  # fewer copies than either could hardly move a score
@@ -33,11 +33,7 @@ def with_copies_grouped(data: Dataset) -> Dataset:
 def _first_equal(data: Dataset) -> Ints:
     """For each row, the first with its values and its label, where that is no chance."""
     rows, values = np.arange(len(data)), data.values.comparable()
-    odd = np.random.default_rng(0).integers(2**62, size=values.shape[1]) * 2 + 1
-    bits = (values[at].view(np.int64) for at in chunks(values))
-    first = _first_of(
-        np.concatenate([(b ^ b >> 32) @ odd for b in bits]) + data.y.truth.view(np.int64)
-    )
+    first = _first_of(_hashes(values) + data.y.truth.view(np.int64))
     if len(copies := np.flatnonzero(first != rows)) < _FEWEST:
         return rows
     distinct, surprisal = np.flatnonzero(first == rows), np.zeros(len(copies))
@@ -54,6 +50,13 @@ def _first_equal(data: Dataset) -> Ints:
     if 2 * len(by_chance) > len(copies):  # or else whatever made the others made these too
         first[by_chance] = by_chance
     return first
+
+
+def _hashes(values: Floats) -> Ints:
+    """One for each row, from the bits of its values."""
+    multipliers = np.random.default_rng(0).integers(2**62, size=values.shape[1]) * 2 + 1
+    parts = (values[at].view(np.int64) for at in chunks(values))
+    return np.concatenate([(bits ^ bits >> 32) @ multipliers for bits in parts])
 
 
 def _first_of(keys: Ints) -> Ints:

@@ -40,14 +40,14 @@ def interpret(
         raise InvalidData("There are no rows to train on.")
     limits.enforce("max_training_rows", table.rows)
     conventions = Conventions(table, options)
-    tasks = [task for task in all_tasks() if task.suits(options)]
+    tasks = [task for task in all_tasks() if task.is_allowed_by(options)]
     schema, id_position = _schema(conventions, options, limits, set_aside or {}, tasks[0])
 
     named = table.beside.get("ids", None if id_position is None else table.columns[id_position])
     ids = None if named is None else Ids.of(named, "id", table.format)
     is_named = options.label is not None
     label = LabelColumn(conventions, schema, schema.label_position, is_named=is_named)
-    task = next(task for task in tasks if task.recognises(label, options))
+    task = next(task for task in tasks if task.takes_label(label, options))
     target = task.read_target(label, ids, options, limits)
 
     values = schema.convert(conventions, [feature.position for feature in schema.features])

@@ -3,6 +3,6 @@
 from engine.updates.changes import ChangedRows, Edit
 from engine.updates.examples import Examples
 from engine.updates.options import RevisionOptions
-from engine.updates.revision import finished, revised
+from engine.updates.revision import rebuilt, revised
 
-__all__ = ["ChangedRows", "Edit", "Examples", "RevisionOptions", "finished", "revised"]
+__all__ = ["ChangedRows", "Edit", "Examples", "RevisionOptions", "rebuilt", "revised"]

@@ -7,7 +7,7 @@ from engine._compute.arrays import Floats
 from engine.model import Model
 from engine.tables import Dataset, Notice
 from engine.training import Progress
-from engine.updates.revision import finished, revised
+from engine.updates.revision import rebuilt, revised
 from engine.updates.rows import tidied
 
 WORSE = "worse_than_parent"
@@ -33,7 +33,7 @@ def challenger(champion: Model, progress: Progress) -> Model:
     loss = champion.task.loss
     without = revised(champion, champion.rows().among(recent, invert=True), options)
     old, new = (loss.figure(losses(each, tested)) for each in (without, learned))
-    model = finished(revised(learned, replace(rows, schema=learned.schema), options))
+    model = rebuilt(revised(learned, replace(rows, schema=learned.schema), options))
     warnings = learned.outcome.warnings
     if new > old:
         detail = (

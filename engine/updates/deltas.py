@@ -7,13 +7,13 @@ import numpy as np
 from engine.model import Model
 from engine.model.delta import Delta
 from engine.updates.changes import ChangedRows, encoders_of
-from engine.updates.revision import followed
+from engine.updates.revision import new_places
 from engine.updates.rows import edited, relabelled, rows_numbered, tail, tidied
 
 
 def delta_between(base: Model, changed: ChangedRows) -> Delta:
     before, after = base.rows(features=False), changed.rows
-    places, unchanged = followed(before, after)
+    places, unchanged = new_places(before, after)
     others = places[(places >= 0) & ~unchanged]
     return Delta(
         tail(after, before.rows_sent),

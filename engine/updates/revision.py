@@ -26,7 +26,7 @@ def revised(parent: Model, rows: Dataset, options: TrainingOptions) -> Model:
     check_voters(data)
     for rule in options.rules().values():
         rule.check_fits(len(data))
-    places, unchanged = followed(before, data)
+    places, unchanged = new_places(before, data)
     changed = np.delete(np.arange(len(data)), places[unchanged])
 
     def carried(fit: Fit) -> Fit:
@@ -53,14 +53,14 @@ def revised(parent: Model, rows: Dataset, options: TrainingOptions) -> Model:
     )
 
 
-def finished(model: Model) -> Model:
+def rebuilt(model: Model) -> Model:
     """A revision that is measured and laid out afresh, with no trace of a removed row's place."""
     predictor = replace(model.predictor, layout=None).laid_out()
     model = replace(model, predictor=predictor)
     return replace(model, measured=model.measured and model.measurements, unmeasured=None)
 
 
-def followed(before: Dataset, after: Dataset) -> tuple[Ints, Bools]:
+def new_places(before: Dataset, after: Dataset) -> tuple[Ints, Bools]:
     """Where each row now is, or -1 if it has gone, and whether it is there with the same label."""
     places = np.searchsorted(after.numbers, before.numbers).clip(max=len(after) - 1)
     stays = after.numbers[places] == before.numbers

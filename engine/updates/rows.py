@@ -109,7 +109,7 @@ def tidied(data: Dataset, encoders: list[Encoder]) -> Dataset:
             held = {*np.unique(data.values.dense[:, at])}.union(
                 *(part.categories(at) for part in parts)
             )
-            names = [name * (code in held) for code, name in enumerate(feature.categories)]
+            names = [name if code in held else "" for code, name in enumerate(feature.categories)]
             features[at] = replace(feature, categories=names)
     return replace(
         data,

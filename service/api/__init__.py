@@ -1,5 +1,5 @@
 """The HTTP interface.
 
-A request passes `middleware` and reaches an endpoint in `routes` or `inference`. That takes its
+A request passes `middleware` and reaches an endpoint in `routes` or `v2`. That takes its
 key, options and body through `requests`, has `core` do the work, and answers through `responses`.
 """

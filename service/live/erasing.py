@@ -68,12 +68,13 @@ def finish_erasures(versions: Versions, database: Engine, alias: Alias) -> None:
 
 def _delete_holders(versions: Versions, erasures: Erasures, alias: Alias, change: Change) -> None:
     """Only models that the alias has served or made are its own to delete."""
-    under, relatives = erasures.under(alias.name), erasures.relatives(alias)
+    own, relatives = erasures.served_or_made_by(alias.name), erasures.relatives(alias)
     states = versions.registry.states(erasures.models())
     if alias.model_id not in states:  # pruned, since the alias has moved on
         raise Stale
     rows = [ErasedRow(**row) for row in orjson.loads(erasures.erased_rows(change) or b"[]")]
-    erased = ErasedRows(rows or [*_removed_earlier(versions, alias, under & relatives & {*states})])
+    earlier_versions = own & relatives & states.keys()
+    erased = ErasedRows(rows or [*_removed_earlier(versions, alias, earlier_versions)])
     clean = states[alias.model_id].full_file.key  # and so is every version that rests on it
 
     @cache
@@ -89,7 +90,7 @@ def _delete_holders(versions: Versions, erasures: Erasures, alias: Alias, change
             if versions.registry.states([state.id]).get(state.id) != state:  # its job has ended
                 raise Stale from None
             holding[state.id] = _Holds.YES if related else _Holds.PERHAPS
-    doomed = [model for model in under if holding.get(model) == _Holds.YES]
+    doomed = [model for model in own if holding.get(model) == _Holds.YES]
     erasures.delete(change, doomed, [model for model, holds in holding.items() if holds])
     for model in doomed:
         versions.cache.forget(model)

@@ -65,8 +65,9 @@ class FeedbackProcessor:
     def _advance(self, name: str) -> bool:
         """Whether any change was taken from the queue."""
         versions, find = self._versions, self._aliases.find
-        if (alias := find(name)) and alias.job:
-            end_job(versions, alias)
+        alias, has_new_base = find(name), False
+        if alias and alias.job:
+            has_new_base = end_job(versions, alias)
             alias = find(name)
         if alias is None:
             return False
@@ -74,7 +75,7 @@ class FeedbackProcessor:
         if batch := versions.feedback.next_batch(name):
             apply(versions, alias, batch, self._limits)
         alias = find(name)
-        job_may_be_due = batch or versions.feedback.with_status(name, "learning")
+        job_may_be_due = batch or has_new_base or versions.feedback.with_status(name, "learning")
         if alias and not alias.job and job_may_be_due:
             start_job(versions, self._queue, alias)
         return bool(batch)

@@ -14,7 +14,7 @@ from service.jobs.files import release
 from service.live.versions import Versions
 from service.registry import ACTIVE, Alias, Change, Record
 from service.registry.feedback import AliasUpdate, Stale
-from service.revisions import RevisionTask
+from service.revisions import RevisionJob
 from service.storage import upload_key
 
 _DELETED = {"code": "not_ready", "detail": "The job was cancelled or deleted."}
@@ -24,17 +24,18 @@ def start_job(versions: Versions, queue: JobQueue, alias: Alias) -> None:
     """Queue a job to make the alias's next base, if one is due."""
     revision = versions.open_or_stale(alias.model_id)
     waiting = versions.feedback.with_status(alias.name, "learning")
+    # After a failure only the changes since then count, so that it is not tried again at once.
     newly_changed = revision.parent_model.holdout.changed - alias.changed_at_failure
-    task: RevisionTask
+    kind: RevisionJob
     if waiting:
-        task = "relearn"
+        kind = "relearn"
     elif alias.relearn_after and newly_changed >= alias.relearn_after * len(revision.changed.rows):
-        task = "challenge"
+        kind = "challenge"
     elif revision.outgrows_base:
-        task = "fold"
+        kind = "fold"
     else:
         return
-    job = revision.record(task, made_by=alias.name)
+    job = revision.record(kind, made_by=alias.name)
     update = AliasUpdate(alias, settings={"job": job.id})
     update.changes = [(change, {"job": job.id}) for change in waiting]
     versions.put(upload_key(job.id), revision)
@@ -44,11 +45,11 @@ def start_job(versions: Versions, queue: JobQueue, alias: Alias) -> None:
         versions.store.discard(job.id)
 
 
-def end_job(versions: Versions, alias: Alias) -> None:
-    """Once the alias's job has ended, move to the model that it made, or discard it."""
+def end_job(versions: Versions, alias: Alias) -> bool:
+    """Once the alias's job has ended, move to its model or discard it. Gives whether it moved."""
     try:
         if versions.registry.state("model", str(alias.job)).status in ACTIVE:
-            return
+            return False
         job: Record | None = versions.registry.get("model", str(alias.job))
     except NotFound:
         job = None
@@ -60,6 +61,8 @@ def end_job(versions: Versions, alias: Alias) -> None:
         _discard(versions, alias, changes, rejection)
     else:
         _adopt(versions, alias, changes, job)
+        return True
+    return False
 
 
 def _rejection(job: Record) -> dict[str, Any] | None:
@@ -100,7 +103,7 @@ def _discard(
         update.changes = [(change, failure) for change in changes]
         detail = f"No new model was taken. {why['detail']}"
         if _erases(changes):
-            detail += " The rows were removed, but not erased: send `erase` again."
+            detail += " The rows were removed, but not erased: send `erase` again, naming no rows."
         update.history = [("rejected" if why["code"] == WORSE else "failed", detail)]
     versions.commit(update)
     with suppress(NotFound):

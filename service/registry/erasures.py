@@ -26,8 +26,7 @@ class Erasures:
         with self._sessions() as session:
             return list(session.scalars(select(Record.id).filter_by(kind="model").where(alive)))
 
-    def under(self, alias: str) -> set[str]:
-        """The models that it has served or made."""
+    def served_or_made_by(self, alias: str) -> set[str]:
         served = select(Move.model_id).filter_by(alias=alias)
         made = select(Record.id).filter_by(made_by=alias)
         with self._sessions() as session:

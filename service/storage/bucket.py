@@ -131,7 +131,7 @@ def _keeping_refused() -> Iterator[None]:
             "The rows are in no model of this alias, but the bucket may keep them in noncurrent "
             f"versions: it refused {error.operation_name} with {error.response['Error']['Code']}. "
             "Allow s3:ListBucketVersions and s3:DeleteObjectVersion, or wait for any Object Lock "
-            "to end, and send `erase` again."
+            "to end, and send `erase` again, naming no rows."
         ) from None
 
 

@@ -7,6 +7,7 @@ from functools import cache
 import pytest
 
 from benchmarks import backends
+from tests.live import Live
 from tests.samples import blobs
 from tests.server import Server
 
@@ -34,6 +35,14 @@ def server(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("server")) as server:
         yield server
     assert "Exception in ASGI application" not in server.log
+
+
+@pytest.fixture(autouse=True)
+def no_alias_is_left():
+    yield
+    while Live.made:
+        if (alias := Live.made.pop()).server.is_running:
+            alias.server.http.delete(alias.path)
 
 
 @pytest.fixture(scope="session")

@@ -16,16 +16,11 @@ FAR = [30.0, 30.0, 0.0, 0.0]
 
 @pytest.fixture
 def live(server):
-    made = []
-
     def new(rows=X, labels=LABELS, settings=None, **options):
         options = {"algorithm": "rca", "ids": IDS} | options
-        made.append(Live(server, server.train(rows, labels, **options), **settings or {}))
-        return made[-1]
+        return Live(server, server.train(rows, labels, **options), **settings or {})
 
-    yield new
-    for alias in made:
-        server.http.delete(alias.path)
+    return new
 
 
 def test_a_correction_replaces_its_row_and_costs_a_delta_that_outlives_its_base(

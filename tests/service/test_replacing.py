@@ -109,4 +109,3 @@ def test_a_column_named_id_names_the_rows_of_a_model_that_had_none(server, model
         answer = server.http.post(f"{alias.path}/examples?wait=60", content=file.format(label))
     assert answer.json()["warnings"] == []
     assert [row["label"] for row in alias.rows() if row["id"] == "t-1"] == ["z"]
-    server.http.delete(alias.path)

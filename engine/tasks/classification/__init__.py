@@ -56,7 +56,7 @@ class Classification(Supervised):
         "class_score": (ClassScore, "label rows precision recall"),
     }
 
-    def suits(self, options: TableOptions) -> bool:
+    def is_allowed_by(self, options: TableOptions) -> bool:
         return options.task in ("auto", self.name)
 
     def read_target(

@@ -39,7 +39,7 @@ class PairTask(Task):
         ),
     }
 
-    def suits(self, options: TableOptions) -> bool:
+    def is_allowed_by(self, options: TableOptions) -> bool:
         return options.pairs is not None
 
     def read_target(

@@ -44,10 +44,10 @@ class Regression(Supervised):
         ),
     }
 
-    def suits(self, options: TableOptions) -> bool:
+    def is_allowed_by(self, options: TableOptions) -> bool:
         return options.task in ("auto", self.name)
 
-    def recognises(self, label: LabelColumn, options: TableOptions) -> bool:
+    def takes_label(self, label: LabelColumn, options: TableOptions) -> bool:
         if options.task == self.name:
             return True
         return label.name not in options.categorical and label.is_quantity

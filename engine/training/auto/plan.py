@@ -9,6 +9,9 @@ first look for the best space, judging each under one quick rule, and then tune 
 | Categories, dates, blanks or two-valued columns | Baseline, Trend, Metrics, Rules |
 | Text | Baseline, Trend, Rules |
 | Any, under a named algorithm | Baseline, Rules |
+
+Trend is left out for a table that is tiny, very wide or of many classes. With both the algorithm
+and the classifier named, there are no stages.
 """
 
 from collections.abc import Callable
@@ -87,13 +90,13 @@ class KernelGrid:
 @dataclass(frozen=True)
 class Tuning:
     """Score each kernel and ridge of `local_ridge` in one `region`. Then average the best two
-    kernels, in each of the `final_regions`."""
+    kernels, in each of the `final_regions`. A region is the rule's k."""
 
     grid: KernelGrid
     trend_space_grid: KernelGrid
     region: int
     final_regions: tuple[int, ...]
-    consensus: int | None
+    consensus: int | None  # how many of the nearest rows decide alone if they agree
 
 
 @dataclass(frozen=True)
@@ -268,10 +271,11 @@ def _rules(
         for other in options.rules().values()
         if type(other) is not type(rule) and data.task.supervision in other.supervision
     )
-    is_free = tuning is not None and not rule.settings()["k"]  # and then it is seldom beaten
+    # A fully tuned `local_ridge` seldom loses, so no rivals are then tried.
+    tunes_own_k = tuning is not None and not rule.settings()["k"]
     return Rules(
         tuning=tuning,
-        rivals=() if is_free else rivals,
+        rivals=() if tunes_own_k else rivals,
         # On a large table the larger region is slow to answer.
         preferred_region=_SMALL_REGION if len(data) >= _LARGE_TABLE else None,
     )

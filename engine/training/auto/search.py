@@ -58,7 +58,7 @@ def choose(data: Dataset, options: MethodOptions, splitter: Splitter, progress: 
         selection=[result.candidate(chosen=result is best) for result in search.results],
         warnings=warnings,
         fast=plan.fast,
-        trend=search.trend,
+        trend=search.trend_fit,
     )
 
 
@@ -68,12 +68,12 @@ class _Search:
     def __init__(self, plan: Plan, validation: CrossValidation, progress: Progress) -> None:
         self._plan, self._validation, self._progress = plan, validation, progress
         self.results: list[Result] = []
-        self.trend: TrendFit | None = None
+        self.trend_fit: TrendFit | None = None
 
     def run(self) -> Result | None:
         leader: Result | None = None
         trend_vote: TrendVote | None = None
-        for done, stage in enumerate(self._plan.stages):
+        for done, stage in enumerate(self._plan.stages):  # with no leader, none could be scored
             self._progress.advance(done / len(self._plan.stages))
             match stage, leader:
                 case stages.Baseline(), _:
@@ -96,25 +96,25 @@ class _Search:
             yield Notice.of("time_budget", finding, remedies=[remedy])
 
     def _metrics(
-        self, stage: stages.Metrics, leader: Result | None, trend: TrendVote | None
+        self, stage: stages.Metrics, leader: Result | None, trend_vote: TrendVote | None
     ) -> Result | None:
         if leader is not None and leader.recipe.is_shaped_by_trend:
             return leader  # a linear metric seldom beats it
-        results = self._try(product(stage.scalings, [EUCLIDEAN]), trend)[:2]
+        results = self._try(product(stage.scalings, [EUCLIDEAN]), trend_vote)[:2]
         if not results:
             return leader
         first, *second = (result.spaces.scaling for result in results)
-        quick = self._try(product([first], stage.quick), trend)
+        quick = self._try(product([first], stage.quick), trend_vote)
         retried = [result.recipe.learners[0] for result in quick[: stage.quick_retried]]
-        results += quick + self._try(product(second, retried), trend)
-        results += self._try(product([_ranked(results)[0].spaces.scaling], stage.slow), trend)
+        results += quick + self._try(product(second, retried), trend_vote)
+        results += self._try(product([_ranked(results)[0].spaces.scaling], stage.slow), trend_vote)
 
         # Which of several near equals leads is mostly chance, and their mean is the safer bet.
         best, *others = _ranked(results)
         ties = [r for r in others if r.spaces.scaling == best.spaces.scaling and r.ties(best)]
         if ties:
             mean = FoldSpaces.mean([each.spaces for each in [best, *ties][:_MAX_AVERAGED_METRICS]])
-            best = _best(self._score(mean, self._plan.probe, trend)) or best
+            best = _best(self._score(mean, self._plan.probe, trend_vote)) or best
         return best if leader is None else _best([leader, best])
 
     def _trend(self, stage: stages.Trend, leader: Result) -> tuple[Result, TrendVote | None]:
@@ -124,12 +124,12 @@ class _Search:
         fitter = TrendFitter(validation.data, validation.splits, fast=self._plan.fast)
         if stage.screen and not self._trees_help(fitter, leader):
             return leader, None
-        self.trend = fitter.fit(self._progress.quietly())
-        vote = validation.vote_of(self.trend, stage.shrinkages) if stage.shrinkages else None
+        self.trend_fit = fitter.fit(self._progress.quietly())
+        vote = validation.vote_of(self.trend_fit, stage.shrinkages) if stage.shrinkages else None
 
         candidates = []
         if stage.learners and self._has_time():
-            shaped = validation.shaped_by(self.trend)
+            shaped = validation.shaped_by(self.trend_fit)
             candidates = validation.learn([(shaped, learner) for learner in stage.learners])
         if vote is not None:
             candidates.append(leader.spaces)  # again, now with the trend's share
@@ -153,8 +153,8 @@ class _Search:
         share, gain = self._validation.gain_on_first_fold(leader, expected)
         return share >= _MIN_SCREENED_SHARE and gain > 0
 
-    def _rules(self, stage: stages.Rules, leader: Result, trend: TrendVote | None) -> Result:
-        results = self._tune(stage.tuning, leader, trend) if stage.tuning else []
+    def _rules(self, stage: stages.Rules, leader: Result, trend_vote: TrendVote | None) -> Result:
+        results = self._tune(stage.tuning, leader, trend_vote) if stage.tuning else []
         for rule in stage.rivals:
             results += self._score(leader.spaces, rule, None)
         best, *_ = results = _ranked([*results, leader])
@@ -163,7 +163,9 @@ class _Search:
         preferred = (r for r in results if r.rule.settings().get("k") == stage.preferred_region)
         return next((result for result in preferred if result.ties(best)), best)
 
-    def _tune(self, tuning: stages.Tuning, leader: Result, trend: TrendVote | None) -> list[Result]:
+    def _tune(
+        self, tuning: stages.Tuning, leader: Result, trend_vote: TrendVote | None
+    ) -> list[Result]:
         if not self._has_time():
             return []
         grid = tuning.trend_space_grid if leader.recipe.is_shaped_by_trend else tuning.grid
@@ -171,7 +173,7 @@ class _Search:
         whole_grid = LocalRidgeClassifier(
             k=tuning.region, kernel=kernels, ridge=ridges, consensus=tuning.consensus
         )
-        singles = self._validation.score_each_kernel(leader.spaces, whole_grid, trend)
+        singles = self._validation.score_each_kernel(leader.spaces, whole_grid, trend_vote)
         self.results += singles
         best_by_kernel: dict[str, Result] = {}
         for result in _ranked(singles):
@@ -188,11 +190,11 @@ class _Search:
                 ridge=[each["ridge"] for each in best_two],
                 consensus=tuning.consensus,
             )
-            results += self._score(leader.spaces, rule, trend)
+            results += self._score(leader.spaces, rule, trend_vote)
         return results
 
     def _try(
-        self, spaces: Iterable[tuple[ScalingName, LearnerSpec]], trend: TrendVote | None
+        self, spaces: Iterable[tuple[ScalingName, LearnerSpec]], trend_vote: TrendVote | None
     ) -> list[Result]:
         """Learn each space, and score it under the probe. The best comes first."""
         if not self._has_time():
@@ -200,14 +202,14 @@ class _Search:
         unlearned = [(self._validation.scaled(scaling), learner) for scaling, learner in spaces]
         results = []
         for learned in self._validation.learn(unlearned):
-            results += self._score(learned, self._plan.probe, trend)
+            results += self._score(learned, self._plan.probe, trend_vote)
         return _ranked(results)
 
     def _score(
-        self, spaces: FoldSpaces, rule: NeighborClassifier, trend: TrendVote | None
+        self, spaces: FoldSpaces, rule: NeighborClassifier, trend_vote: TrendVote | None
     ) -> list[Result]:
         """Its one result, or none if the time is up."""
-        results = [self._validation.score(spaces, rule, trend)] if self._has_time() else []
+        results = [self._validation.score(spaces, rule, trend_vote)] if self._has_time() else []
         self.results += results
         return results
 

@@ -42,8 +42,8 @@ class Batcher:
         while self._waiting:
             await self._let_the_rest_join()
             batch, self._waiting = self._waiting, []
-            values = Values.concatenate([rows for rows, _ in batch])
             try:
+                values = Values.concatenate([rows for rows, _ in batch])
                 if self._row_seconds * len(values) < _BRIEF_SECONDS:
                     labels = self._predict(model, values)
                 else:

@@ -87,12 +87,12 @@ class Context:
         limiter = self._heavy if heavy else self._light
         return await to_thread.run_sync(function, *args, limiter=limiter)
 
-    async def wait_for(self, function: Callable[..., Result], *args: Any) -> Result:
+    async def run_io(self, function: Callable[..., Result], *args: Any) -> Result:
         """Run something that needs the database or the store."""
         return await to_thread.run_sync(function, *args)
 
     async def model(self, name: str) -> Served:
-        return self.cache.peek(name) or await self.wait_for(self.cache.get, name)
+        return self.cache.peek(name) or await self.run_io(self.cache.get, name)
 
     async def predict(
         self,

@@ -36,12 +36,12 @@ async def submit(
     preconditions: Preconditions,
 ) -> Receipt:
     identity = await context.compute(key.identify, body, heavy=body.is_large) if key else None
-    if identity and (change := await context.wait_for(_first, context, identity)):
+    if identity and (change := await context.run_io(_first, context, identity)):
         receipt = Receipt(change, wait_of_a_repeat(body), warnings=[])
     else:
-        preconditions.check(await context.wait_for(context.aliases.get, alias))
+        preconditions.check(await context.run_io(context.aliases.get, alias))
         asked, warnings = await _checked(context, alias, body)
-        change = await context.wait_for(_append, context, alias, asked, body, identity)
+        change = await context.run_io(_append, context, alias, asked, body, identity)
         receipt = Receipt(change, asked.wait, warnings)
     context.feedback_processor.wake(alias)
     return receipt
@@ -50,8 +50,8 @@ async def submit(
 async def find(context: Context, alias: str, number: str, wait: float) -> Change:
     if not (number.isascii() and number.isdigit() and len(number) < 18):
         raise NotFound(f"A change is named by its number, not by {number[:100]!r}.")
-    await context.wait_for(context.aliases.get, alias)
-    change = await context.wait_for(context.feedback.get, alias, int(number))
+    await context.run_io(context.aliases.get, alias)
+    change = await context.run_io(context.feedback.get, alias, int(number))
     return await settled(context, change, wait)
 
 
@@ -60,7 +60,7 @@ async def settled(context: Context, change: Change, wait: float) -> Change:
     if change.status in UNFINISHED:
         with suppress(*OUTAGES):
             async for _ in context.polls(wait):
-                change = await context.wait_for(context.feedback.get, change.alias, change.id)
+                change = await context.run_io(context.feedback.get, change.alias, change.id)
                 if change.status not in UNFINISHED:
                     break
     if change.status == "applied":  # perhaps by another replica, of which this has yet to hear
@@ -70,10 +70,10 @@ async def settled(context: Context, change: Change, wait: float) -> Change:
 
 async def _checked(context: Context, alias: str, body: Body) -> tuple[NewFeedback, list[Notice]]:
     # Read before the model is, so that a change that is applied in between is in one or the other.
-    queued = await context.wait_for(context.feedback.with_status, alias, "queued")
-    revision = await context.wait_for(context.versions.open, alias)
+    queued = await context.run_io(context.feedback.with_status, alias, "queued")
+    revision = await context.run_io(context.versions.open, alias)
     model = revision.parent_model
-    asked, added = await intake.digest(
+    asked, added = await intake.read_off_loop(
         context, intake.read_examples, body, NewFeedback, model.schema, model.classes
     )
     check = partial(_check_rows, context, alias, revision, added, asked, busy=bool(queued))

@@ -36,7 +36,9 @@ _RUN_TOGETHER = re.compile(rb"[^\s{\[][^\0\r\n]{200,}")
 _NO_OPTIONS = tables.FileOptions()
 
 
-async def digest(context: Context, reader: Callable[..., Result], body: Body, *args: Any) -> Result:
+async def read_off_loop(
+    context: Context, reader: Callable[..., Result], body: Body, *args: Any
+) -> Result:
     """Call one of the readers below. Parsing holds the GIL, so a large body gets a process."""
     args = (body, context.settings, *args)
     try:

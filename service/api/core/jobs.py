@@ -16,15 +16,15 @@ async def settled(context: Context, record: Record, wait: float) -> Record:
         return record
     with suppress(*OUTAGES):
         async for _ in context.polls(wait):
-            state = await context.wait_for(context.registry.state, record.kind, record.id)
+            state = await context.run_io(context.registry.state, record.kind, record.id)
             if state.status not in ACTIVE:
                 break
-        return await context.wait_for(context.registry.get, record.kind, record.id)
+        return await context.run_io(context.registry.get, record.kind, record.id)
     return record
 
 
 async def find(context: Context, kind: Kind, name: str, wait: float) -> Record:
-    record = await context.wait_for(context.registry.get, kind, name)
+    record = await context.run_io(context.registry.get, kind, name)
     return await settled(context, record, wait)
 
 

@@ -38,28 +38,28 @@ async def submit(
     context: Context, body: Body, key: IdempotencyKey | None, prepare: Prepare
 ) -> Order:
     identity = await context.compute(key.identify, body, heavy=body.is_large) if key else None
-    if identity and (first := await context.wait_for(_first, context, identity)):
+    if identity and (first := await context.run_io(_first, context, identity)):
         return Order(first, wait_of_a_repeat(body))
     with context.scratch.file() as upload:
         order = await prepare(context, body, upload)
-        record = await context.wait_for(_enqueue, context, order.record, upload, identity)
+        record = await context.run_io(_enqueue, context, order.record, upload, identity)
     return Order(record, order.wait)
 
 
 async def prepare_model(context: Context, body: Body, upload: Path) -> Order:
-    asked, data = await intake.digest(context, intake.read_training_rows, body, upload)
+    asked, data = await intake.read_off_loop(context, intake.read_training_rows, body, upload)
     return _new_job("model", asked, data)
 
 
 async def prepare_comparison(context: Context, body: Body, upload: Path) -> Order:
-    asked, data = await intake.digest(context, intake.read_comparison_rows, body, upload)
+    asked, data = await intake.read_off_loop(context, intake.read_comparison_rows, body, upload)
     return _new_job("comparison", asked, data)
 
 
 async def prepare_revision(context: Context, body: Body, upload: Path, *, parent: str) -> Order:
-    revision = await context.wait_for(context.versions.open, parent)
+    revision = await context.run_io(context.versions.open, parent)
     model = revision.parent_model
-    asked, added = await intake.digest(
+    asked, added = await intake.read_off_loop(
         context, intake.read_examples, body, NewExamples, model.schema, model.classes
     )
     return await context.compute(_revise, context, revision, asked, added, upload, heavy=True)

@@ -2,9 +2,9 @@
 
 from http import HTTPStatus
 
-from service.api.inference.inputs import JSON_LENGTH
 from service.api.openapi.walk import Json
 from service.api.responses import problems
+from service.api.v2.inputs import JSON_LENGTH
 
 _HEADERS = {
     "X-Request-Id": "The request's id in the log: the one sent, or a new one.",

@@ -41,7 +41,7 @@ async def put_alias(
 ) -> Response:
     """Point an alias at a ready model. To roll back, put `previous`."""
     asked = await receive_document(request, context, NewAlias)
-    return _answer(await context.wait_for(aliases.put, context, alias, asked, preconditions))
+    return _answer(await context.run_io(aliases.put, context, alias, asked, preconditions))
 
 
 @router.get(

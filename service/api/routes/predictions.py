@@ -92,7 +92,7 @@ async def evaluate(request: Request, context: AppContext, model: ReadyModel) -> 
     """Scores on labelled rows of your own."""
     model.task.require("predictions", "A score on labelled rows")
     async with receive(request, context) as body:
-        options, data = await intake.digest(
+        options, data = await intake.read_off_loop(
             context, intake.read_labelled_rows, body, model.schema, model.classes
         )
     scored = partial(scores.evaluate, model, data, options)
@@ -109,7 +109,9 @@ async def evaluate(request: Request, context: AppContext, model: ReadyModel) -> 
 async def drift(request: Request, context: AppContext, model: ReadyModel) -> Response:
     """Whether these rows are like the training rows, and which columns are not."""
     async with receive(request, context) as body:
-        rows, groups = await intake.digest(context, intake.read_grouped_rows, body, model.schema)
+        rows, groups = await intake.read_off_loop(
+            context, intake.read_grouped_rows, body, model.schema
+        )
     return await context.compute(lambda: answer(vars(Drift.of(model, rows, groups))), heavy=True)
 
 
@@ -121,5 +123,7 @@ async def _new_rows(
     async with receive(request, context) as body:
         if (few := intake.read_plain_rows(body, context.settings, columns)) is not None:
             return _defaults(schema), few, True
-        options, rows = await intake.digest(context, intake.read_new_rows, body, schema, columns)
+        options, rows = await intake.read_off_loop(
+            context, intake.read_new_rows, body, schema, columns
+        )
         return options, rows, body.is_tiny

@@ -38,6 +38,6 @@ class TablePreview(BaseModel):
 async def preview_table(request: Request, context: AppContext) -> Response:
     """Read rows as `POST /models` would. Nothing is trained or stored."""
     async with receive(request, context) as body:
-        view = dict(vars(await intake.digest(context, intake.read_preview, body)))
+        view = dict(vars(await intake.read_off_loop(context, intake.read_preview, body)))
     refusal = view.pop("refusal")
     return answer(view | {"error": refusal and problem(**refusal.document)})

@@ -55,7 +55,7 @@ async def find_neighbors(request: Request, context: AppContext, id: Id) -> Respo
     """The training rows that are nearest to new rows, or to some of the model's own."""
     model_id, model = await context.model(id)
     async with receive(request, context) as body:
-        options, rows = await intake.digest(
+        options, rows = await intake.read_off_loop(
             context, intake.read_new_rows, body, NeighborOptions, model.schema
         )
     if bool(options.ids) == bool(len(rows.values)):
@@ -81,7 +81,7 @@ async def find_neighbors(request: Request, context: AppContext, id: Id) -> Respo
 async def match_pairs(request: Request, context: AppContext, model: ReadyModel) -> Response:
     """The distance within each pair of records, and the probability that they are the same."""
     async with receive(request, context, "max_json_bytes") as body:
-        rows = await intake.digest(context, _read_pairs, body, model.schema)
+        rows = await intake.read_off_loop(context, _read_pairs, body, model.schema)
     return await context.compute(lambda: answer(vars(match(model, rows))), heavy=not body.is_tiny)
 
 

@@ -30,8 +30,12 @@ def small_bounds(monkeypatch):
 
 
 def test_a_large_table_is_learned_and_scored_from_samples_and_says_so(small_bounds, monkeypatch):
-    seen, fit = [], engine.RCA.fit
-    monkeypatch.setattr(engine.RCA, "fit", lambda *args: seen.append(len(args[1])) or fit(*args))
+    def counting(learner, examples, on_step):
+        seen.append(examples.count)
+        return fit(learner, examples, on_step)
+
+    seen, fit = [], engine.RCA.fit_examples
+    monkeypatch.setattr(engine.RCA, "fit_examples", counting)
     model = engine.train(X, y, algorithm="rca")
     assert set(seen) == {100}
     assert {each.code for each in model.outcome.warnings} == {

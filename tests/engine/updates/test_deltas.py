@@ -7,7 +7,7 @@ from engine.reports.rows import RowPage
 from engine.stored import artifact
 from engine.tables.readers.python import from_python
 from engine.training import Progress
-from engine.updates import ChangedRows, Edit, Examples, RevisionOptions, finished, revised
+from engine.updates import ChangedRows, Edit, Examples, RevisionOptions, rebuilt, revised
 from engine.updates.challenge import WORSE, challenger
 from engine.updates.changes import encoders_of
 from engine.updates.deltas import delta_between, rows_after
@@ -32,7 +32,7 @@ def test_a_stored_delta_answers_as_a_model_laid_out_from_its_rows(scoring, tmp_p
         artifact.write(tmp_path / "delta", delta=delta_between(base, rows))
         with (tmp_path / "delta").open("rb") as file:
             version = revised(base, *rows_after(base, artifact.read(file)["delta"]))
-        fresh = finished(revised(base, *rows))
+        fresh = rebuilt(revised(base, *rows))
         evidence = "probabilities", "neighbors", "margins"
         np.testing.assert_equal(ask(version, asked, *evidence), ask(fresh, asked, *evidence))
         listed = [RowPage.of(model, 0, 5000, None, None, ["colour"]) for model in (version, fresh)]

@@ -9,10 +9,10 @@ from fastapi import Response
 from engine.inference import Answer
 from engine.model import Model
 from engine.tables import Label, spell
-from service.api.inference import tensors
-from service.api.inference.inputs import JSON_LENGTH, Question
-from service.api.inference.schemas import Datatype, OutputName
 from service.api.responses.answers import in_parts
+from service.api.v2 import tensors
+from service.api.v2.inputs import JSON_LENGTH, Question
+from service.api.v2.schemas import Datatype, OutputName
 
 
 def offered(model: Model) -> list[OutputName]:

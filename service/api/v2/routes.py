@@ -8,13 +8,13 @@ from fastapi import APIRouter, Depends, Header, Path, Request, Response
 
 from service.api.core import intake
 from service.api.core.context import Context
-from service.api.inference import outputs, schemas
-from service.api.inference.compression import receive_plain
-from service.api.inference.inputs import JSON_LENGTH, read_question
 from service.api.openapi.operations import BINARY, MODEL_ERRORS, answers_with, errors, takes_json
 from service.api.requests.access import PREDICT, PUBLIC, READ, authorize_evidence
 from service.api.requests.dependencies import AppContext
 from service.api.responses.answers import answer
+from service.api.v2 import outputs, schemas
+from service.api.v2.compression import receive_plain
+from service.api.v2.inputs import JSON_LENGTH, read_question
 from service.cache import Served
 from service.errors import NotFound, NotReady
 
@@ -159,7 +159,7 @@ async def infer(
     known = json_length, model.schema, outputs.offered(model)
     limit = "max_json_bytes" if json_length is None else "max_file_bytes"
     async with receive_plain(request, context, encoding, limit) as body:
-        question = await intake.digest(context, read_question, body, *known)
+        question = await intake.read_off_loop(context, read_question, body, *known)
     names = {"model_name": name, "model_version": model_id}
     options = question.options
     authorize_evidence(request, options)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.errors import InvalidData, Unreadable
-from service.api.inference.schemas import Datatype
+from service.api.v2.schemas import Datatype
 
 DTYPES: dict[str, np.dtype[Any]] = {
     "BOOL": np.dtype("?"),

@@ -14,8 +14,8 @@ from engine.options import Limits, parse
 from engine.tables import FileOptions, Request, Rows, Schema, from_rows, parse_json
 from service.api.core.body import Body
 from service.api.core.intake import from_text
-from service.api.inference import tensors
-from service.api.inference.schemas import (
+from service.api.v2 import tensors
+from service.api.v2.schemas import (
     InferenceParameters,
     InferenceRequest,
     InputTensor,
