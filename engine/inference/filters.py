@@ -1,8 +1,11 @@
 """Which of a model's rows pass a filter. Its values are read as that column's cells would be."""
 
+import math
 import operator
-import reprlib
-from typing import Any
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -22,11 +25,14 @@ from engine.tables import (
     FileOptions,
     Label,
     Table,
+    ZonedTimes,
     feature_of,
     kind_of,
+    period_end,
 )
 
 _ORDERS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
+_EXACT = 2**53  # from here on, whole numbers share their floats
 
 
 class Condition(Options):
@@ -34,31 +40,69 @@ class Condition(Options):
 
     among: list[Label | None] | None = Field(None, alias="in")
     not_in: list[Label | None] | None = None
-    gt: float | str | None = None
-    gte: float | str | None = None
-    lt: float | str | None = None
-    lte: float | str | None = None
+    gt: int | float | str | None = None
+    gte: int | float | str | None = None
+    lt: int | float | str | None = None
+    lte: int | float | str | None = None
 
 
 Where = dict[str, Condition | Label | None]
+
+
+class _Span(NamedTuple):
+    """What a filter's value stands for: a whole day or month, or else itself alone."""
+
+    start: float
+    end: float  # the first value after it
+    is_local: bool = False  # whether it is on each row's own clock
+    whole: int | None = None  # a number that has too many digits for `start`
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    feature: Feature
+    values: Floats
+    local: Floats  # the same, but for times that have zones
+    cell: Callable[[int], Any]  # a row's, as it was sent
+
+    def sides(self, span: _Span) -> Floats:
+        """For each row, -1 below the span, 0 in it, 1 above it, or NaN for a blank."""
+        values = self.local if span.is_local else self.values
+        sides = np.where(np.isnan(values), np.nan, (values >= span.end) * 1 - (values < span.start))
+        if span.whole is not None:
+            for row in np.flatnonzero(sides == 0).tolist():
+                if (whole := _whole(self.cell(row))) is not None:
+                    sides[row] = (whole > span.whole) - (whole < span.whole)
+        return sides
+
+    def among(self, spans: list[_Span]) -> Bools:
+        found = np.isnan(self.values) & any(np.isnan(span.start) for span in spans)
+        for values, is_local in (self.values, False), (self.local, True):
+            own = [s for s in spans if s.is_local == is_local and s.whole is None]
+            if own:  # a value is in a span if more of them have begun than have ended
+                begun = np.searchsorted(np.sort([s.start for s in own]), values, "right")
+                found |= begun > np.searchsorted(np.sort([s.end for s in own]), values, "right")
+        wholes = {span.whole for span in spans if span.whole is not None}
+        for row in np.flatnonzero(np.isin(self.values, list(map(float, wholes)))).tolist():
+            found[row] |= (whole := _whole(self.cell(row))) is None or whole in wholes
+        return found
 
 
 def passing(predictor: Predictor, where: Where) -> Bools:
     passes = np.ones(len(predictor.data), bool)
     for name, wanted in where.items():
         check_stored(predictor.data, name, "where")
-        feature, column = _column(predictor, name)
+        column = _column(predictor, name)
         condition = (
             wanted if isinstance(wanted, Condition) else Condition.model_validate({"in": [wanted]})
         )
         for key, given in condition.model_dump(exclude_none=True).items():
             if key not in _ORDERS:
-                values = _read(predictor.data, feature, given)
-                found = np.isin(column, values)
-                found |= np.isnan(values).any() and np.isnan(column)
+                found = column.among(_spans(predictor.data, column.feature, given))
                 passes &= found if key == "among" else ~found
-            elif feature.type in ("number", "date"):
-                passes &= _ORDERS[key](column, _read(predictor.data, feature, [given])[0])
+            elif column.feature.type in ("number", "date"):
+                (span,) = _spans(predictor.data, column.feature, [given])
+                passes &= _ORDERS[key](column.sides(span), 0) & ~np.isnan(span.start)
             else:
                 raise InvalidOption(
                     f"In `where`, {name!r} has no order for `{key}`. Use `in`.", option="where"
@@ -67,42 +111,69 @@ def passing(predictor: Predictor, where: Where) -> Bools:
 
 
 @remembered
-def _column(predictor: Predictor, name: str) -> tuple[Feature, Floats]:
+def _column(predictor: Predictor, name: str) -> _Column:
     data, schema = predictor.data, predictor.data.schema
-    if (
-        name in schema.names
-        and (feature := schema.features[schema.names.index(name)]).type != "text"
-    ):
-        return feature, np.ascontiguousarray(data.values.dense[:, schema.names.index(name)])
+    read = field_reader(data, [name])
+
+    def cell(row: int) -> Any:
+        return (read(row) or {})[name]
+
+    if name in schema.names and (at := schema.names.index(name)) not in schema.texts:
+        values = np.ascontiguousarray(data.values.dense[:, at])
+        local = data.values.as_written(np.array([at]))[:, 0] if at in data.values.blocks else values
+        return _Column(feature=schema.features[at], values=values, local=local, cell=cell)
     if name == schema.label:
         cells: list[Any] = data.target.labels_at(np.arange(len(data)))
     else:
-        read = field_reader(data, [name])
-        cells = [(read(row) or {})[name] for row in range(len(data))]
+        cells = [cell(row) for row in range(len(data))]
     conventions = _conventions(data, name, cells)
     kind = kind_of(conventions, 0)
     feature = feature_of(
         conventions, 0, kind if kind in ("number", "boolean", "date") else "category"
     )
-    return feature, np.asarray(COLUMN_TYPES[feature.type].read(conventions, 0, feature))
+    values, local = _read(conventions, feature)
+    return _Column(feature=feature, values=values, local=local, cell=cell)
 
 
-def _read(data: Dataset, feature: Feature, cells: list[Any]) -> Floats:
-    refusal = InvalidOption(
-        f"In `where`, {feature.name!r} is a {feature.type}, and {reprlib.repr(cells)} is not.",
-        option="where",
-    )
+def _spans(data: Dataset, feature: Feature, cells: list[Any]) -> list[_Span]:
+    conventions = _conventions(data, feature.name, cells)
     try:
-        conventions = _conventions(data, feature.name, cells)
-        values = np.asarray(COLUMN_TYPES[feature.type].read(conventions, 0, feature))
-    except (InvalidData, AmbiguousFile):
-        raise refusal from None
-    for cell, value in zip(cells, values, strict=True):
+        values, local = _read(conventions, feature)
+    except AmbiguousFile as error:
+        way_out = "as 2021-04-03" if feature.type == "date" else "as a JSON number, with no quotes"
+        finding = f"In `where`, for {feature.name!r}, {error.finding} Write it {way_out}."
+        raise InvalidOption(finding, option="where") from None
+    except InvalidData as error:
+        finding = f"In `where`, for {feature.name!r}, {error.finding}"
+        raise InvalidOption(finding, option="where") from None
+    spans = []
+    for cell, value, written in zip(cells, values.tolist(), local.tolist(), strict=True):
         if (feature.type == "number" and isinstance(cell, bool)) or (
             feature.type == "category" and value == UNSEEN and not isinstance(cell, str)
         ):
-            raise refusal
-    return values
+            finding = f"In `where`, {feature.name!r} is a {feature.type}, and {cell!r} is not."
+            raise InvalidOption(finding, option="where")
+        span = _Span(start=value, end=math.nextafter(value, math.inf))
+        if feature.type == "date" and not math.isnan(value):
+            if (end := period_end(cell, written, feature, conventions.pattern)) is not None:
+                span = _Span(start=written, end=end, is_local=True)
+        elif _EXACT <= abs(value) < math.inf:
+            span = span._replace(whole=_whole(cell))
+        spans.append(span)
+    return spans
+
+
+def _read(conventions: Conventions, feature: Feature) -> tuple[Floats, Floats]:
+    """The values, and the same with each time on its own clock."""
+    cells = COLUMN_TYPES[feature.type].read(conventions, 0, feature)
+    if isinstance(cells, ZonedTimes):
+        return cells.instants, cells.local
+    return np.asarray(cells), np.asarray(cells)
+
+
+def _whole(cell: Any) -> int | None:
+    """None for a float, whose last digits are already lost."""
+    return int(cell) if re.fullmatch(r"\s*[-+]?[0-9]{1,400}\s*", str(cell)) else None
 
 
 def _conventions(data: Dataset, name: str, cells: list[Any]) -> Conventions:

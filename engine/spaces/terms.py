@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 
 from engine._compute.arrays import Floats, Ints
 from engine.spaces.warp import Warp
-from engine.tables import Dataset, Schema
+from engine.tables import Dataset, Schema, Values
 
 _KNOTS = 9  # at quantiles of the rows, and five more at those of the distinct values
 _CATEGORY, _HOUR, _WEEKDAY, _MONTH = range(4)
@@ -40,9 +40,8 @@ class Levels:
         terms, tables = [], []
         for at, feature in enumerate(data.schema.features):
             for view in {"category": [_CATEGORY], "date": [*_CYCLES]}.get(feature.type, []):
-                counts = np.bincount(
-                    _codes(data.values.dense[:, [at]], np.array([view]))[:, 0] - _BLANK
-                )
+                cells = data.values.as_written(np.array([at]))
+                counts = np.bincount(_codes(cells, np.array([view]))[:, 0] - _BLANK)
                 if np.count_nonzero(counts if view == _CATEGORY else counts[-_BLANK:]) > 1:
                     levels = np.argsort(np.argsort(-counts, kind="stable"))
                     terms.append((at, view))
@@ -54,10 +53,10 @@ class Levels:
     def sizes(self) -> Ints:
         return np.diff(np.append(0, np.cumsum(~np.isnan(self.table)))[self.starts])
 
-    def of(self, values: Floats) -> Floats:
+    def of(self, values: Values) -> Floats:
         """(rows, terms), with NaN for a code that training never saw. If it saw no blank, a blank
         is the commonest level, as a quantity's is the median."""
-        codes = _codes(values[:, self.columns], self.views)
+        codes = _codes(values.as_written(self.columns), self.views)
         codes[codes >= np.diff(self.starts) + _BLANK] = _UNSEEN
         levels = self.table[self.starts[:-1] + codes - _BLANK]
         return np.where(np.isnan(levels) & (codes == _BLANK), 0, levels)
@@ -101,9 +100,9 @@ class Terms:
         """Each term's first slot, and then their number."""
         return np.cumsum([0, *np.diff(self.knots.starts) + 1, *self.levels.sizes + 1])
 
-    def positions(self, values: Floats) -> Floats:
+    def positions(self, values: Values) -> Floats:
         """(rows, terms): a place among the knots, or a level, or NaN for the last slot."""
-        own = values[:, self.quantities]
+        own = values.dense[:, self.quantities]
         if len(self.quantities):
             own = self.knots.apply(np.where(np.isnan(own), self.fills, own))
             own = own.clip(0, np.diff(self.knots.starts) - 1)

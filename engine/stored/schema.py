@@ -45,6 +45,7 @@ from engine.tables import (
     Notice,
     Schema,
     Values,
+    ZonedTimes,
 )
 from engine.task import all_tasks
 from engine.text.grams import GramWeights, Vocabulary
@@ -127,6 +128,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         "corrected",
     ),
     "values": (Values, "dense blocks"),
+    "zoned_times": (ZonedTimes, "instants local"),
     "lines": (Lines, "rows lines"),
     "ids": (Ids, "text starts"),
     "schema": (
@@ -136,7 +138,8 @@ RECORDS: dict[str, tuple[type, str]] = {
     ),
     "feature": (
         Feature,
-        "name position type categories unit clock century placeholders verbatim complete",
+        "name position type categories unit clock century placeholders verbatim complete "
+        "numbering local_time bare_unit sizes point_groups",
     ),
     "ignored": (Ignored, "name reason finding remedies"),
     "format": (

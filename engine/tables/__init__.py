@@ -3,7 +3,7 @@
 readers/           bytes or Python objects → a `Table` of cells
 cells/             that table, and what one cell says: a number, a date, a quantity or an id
 columns/           each column's role and type, kept as the `Schema` that reads later rows
-values.py          the typed rows that a schema gives
+values.py          the typed rows that a schema gives, with times in their own zones (zoned.py)
 labels/            the label's column → a target
 interpretation.py  takes a table through `columns` and `labels`, to a `Dataset` (dataset.py)
 options.py         the caller's override for each guess on the way
@@ -27,6 +27,7 @@ from engine.tables.columns.fields import cell_of
 from engine.tables.columns.roles import LABEL_NAMES, feature_of, kind_of
 from engine.tables.columns.schema import Ignored, Rows, Schema
 from engine.tables.columns.types import COLUMN_TYPES
+from engine.tables.columns.types.date import period_end
 from engine.tables.dataset import Dataset
 from engine.tables.interpretation import (
     dataset_of,
@@ -55,6 +56,7 @@ from engine.tables.readers.json_rows import is_one_document, parse_json
 from engine.tables.readers.python import from_python, from_rows
 from engine.tables.readers.request import Request
 from engine.tables.values import Values
+from engine.tables.zoned import ZonedTimes
 
 __all__ = [
     "COLUMN_TYPES",
@@ -85,6 +87,7 @@ __all__ = [
     "TableOptions",
     "Target",
     "Values",
+    "ZonedTimes",
     "as_list",
     "as_text",
     "cell_of",
@@ -108,6 +111,7 @@ __all__ = [
     "may_expand",
     "merge_labels",
     "parse_json",
+    "period_end",
     "position_of",
     "read",
     "recoding",

@@ -8,11 +8,13 @@ import numpy as np
 
 from engine._compute.arrays import Bools, Floats, Ints, gathered
 from engine._compute.splice import spliced
+from engine.tables.zoned import ZonedTimes
 from engine.text import Texts
 
 
 class Block(Protocol):
-    """The cells of one column. A new kind is listed in `BLOCKS`, and in the stored `RECORDS`."""
+    """The cells of one column. A new kind is listed in the stored `RECORDS`, and in `BLOCKS` if
+    every column of its type has one. A date has one only where some row has a zone."""
 
     @classmethod
     def blank(cls, rows: int) -> Self: ...
@@ -52,8 +54,8 @@ class Values:
     @classmethod
     def concatenate(cls, parts: Sequence["Values"]) -> "Values":
         blocks = {
-            column: block.concatenate([part.blocks[column] for part in parts])
-            for column, block in parts[0].blocks.items()
+            column: parts[0].block(column).concatenate([part.block(column) for part in parts])
+            for column in sorted({column for part in parts for column in part.blocks})
         }
         return Values(np.concatenate([part.dense for part in parts]), blocks)
 
@@ -81,6 +83,20 @@ class Values:
     def texts(self, column: int) -> Texts:
         return cast(Texts, self.blocks[column])
 
+    def block(self, column: int) -> Block:
+        """Of a text or a date."""
+        if column in self.blocks:
+            return self.blocks[column]
+        return ZonedTimes.in_utc(self.dense[:, column])
+
+    def as_written(self, columns: Ints) -> Floats:
+        """These columns of `dense`, with each date on its own clock rather than on UTC's."""
+        cells = self.dense[:, columns]
+        for column, block in self.blocks.items():
+            if isinstance(block, ZonedTimes):
+                cells[:, columns == column] = block.local[:, None]
+        return cells
+
     def cell(self, row: int, column: int) -> float | str | None:
         return self.blocks[column].cell(row) if column in self.blocks else self.dense[row, column]
 
@@ -100,15 +116,17 @@ class Values:
         """With one column's cells taken from as many other rows."""
         dense = self.dense.copy()
         dense[:, column] = donors.dense[:, column]
-        blocks = {at: (donors if at == column else self).blocks[at] for at in self.blocks}
+        blocks = {at: block for at, block in self.blocks.items() if at != column}
+        if column in donors.blocks:
+            blocks[column] = donors.blocks[column]
         return Values(dense, blocks)
 
     def spliced(self, kept: Ints, more: "Values") -> "Values":
         """`concatenate([self[kept], more])`, with one copy of the dense matrix instead of two."""
-        blocks = {
-            column: block.concatenate([block.take(kept), more.blocks[column]])
-            for column, block in self.blocks.items()
-        }
+        blocks = {}
+        for column in sorted({*self.blocks, *more.blocks}):
+            block = self.block(column)
+            blocks[column] = block.concatenate([block.take(kept), more.block(column)])
         return Values(spliced(self.dense, kept, more.dense), blocks)
 
     def compacted(self) -> "Values":

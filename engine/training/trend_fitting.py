@@ -41,7 +41,7 @@ class TrendFitter:
     def __init__(self, data: Dataset, splits: list[Split], *, fast: bool) -> None:
         self._data, self._splits, self._fast = data, splits, fast
         self._terms = Terms.fit(data)
-        self._positions = self._terms.positions(data.values.dense)
+        self._positions = self._terms.positions(data.values)
         self._design = self._terms.design(self._positions)
         self._first_trees: list[Boosted] = []
 

@@ -50,7 +50,7 @@ class Trend:
 
     def predict(self, values: Values, width: int) -> Floats:
         """(rows, width): each class's probability, or the number. The same bits in any batch."""
-        positions = frozen(self.terms.positions(values.dense))
+        positions = frozen(self.terms.positions(values))
         starts = frozen(self.terms.starts, np.int64)
         scores = np.zeros((len(values), len(self.outputs)))
 

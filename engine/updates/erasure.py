@@ -11,7 +11,7 @@ import numpy as np
 
 from engine._compute.arrays import Ints
 from engine.inference.fields import Fields, field_reader
-from engine.tables import Dataset, Label, cell_of, spelling
+from engine.tables import Dataset, Label, Values, cell_of, spelling
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,9 @@ def _cells(data: Dataset, name: str, places: Ints) -> list[Label | None]:
     """A feature's are as they were read, so that the file's own way of writing does not count."""
     if name in data.schema.names:
         at = data.schema.names.index(name)
-        return [cell_of(data.schema.features[at], data.values.cell(row, at)) for row in places]
+        # Models agree on a time's instant, though not all keep its zone.
+        values = data.values if at in data.schema.texts else Values(data.values.dense)
+        return [cell_of(data.schema.features[at], values.cell(row, at)) for row in places]
     read = field_reader(data, [name])
     return [(read(place) or {})[name] for place in places]
 

@@ -71,7 +71,9 @@ def _simpler(value: Any) -> Any:
         case datetime.date() | datetime.time():
             return value.isoformat()
         case datetime.timedelta():
-            return value / datetime.timedelta(days=1)  # as the service counts dates
+            size = abs(value)  # in ISO 8601, since a bare number takes its column's unit
+            sign = "-" if value.days < 0 else ""
+            return f"{sign}P{size.days}DT{size.seconds}.{size.microseconds:06}S"
         case Decimal():
             whole = value.is_finite() and value == value.to_integral_value()
             return int(value) if whole else float(value)

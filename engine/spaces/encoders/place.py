@@ -30,7 +30,7 @@ class PlaceEncoder(ColumnEncoder):
         return np.cumsum([0, *self.levels.sizes + 1])[:-1]
 
     def encode(self, values: Values) -> Floats:
-        levels = self.levels.of(values.dense)
+        levels = self.levels.of(values)
         slots = np.where(np.isnan(levels), self.levels.sizes, levels).astype(np.int64)
         return self.places[slots + self._starts].reshape(len(values), len(self.sources))
 

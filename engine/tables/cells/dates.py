@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from typing import Literal, NamedTuple
 
 ORDERS = ("dmy", "mdy")
 POSIX_CENTURY = 1969  # 69 is 1969, and 68 is 2068
@@ -23,7 +24,7 @@ _MONTHS = (
 )
 _CLOCK = re.compile(
     r"(?:^|[T ,]+)(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([AP]M)?"
-    rf"\s*(?:Z|UTC|GMT|({'|'.join(_ZONES)}))?(?:([-+])(\d\d):?(\d\d)?)?$",
+    rf"\s*(?P<zone>(?:Z|UTC|GMT|({'|'.join(_ZONES)}))?(?:([-+])(\d\d):?(\d\d)?)?)$",
     re.IGNORECASE | re.ASCII,
 )
 _NUMERIC = re.compile(r"(\d{4}|\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d?)\.?|(\d{4})-(\d\d)", re.ASCII)
@@ -32,6 +33,14 @@ _DAY = r"(\d\d?)(?:st|nd|rd|th|\.)?"
 _WORDED = re.compile(
     rf"(?:{_DAY}[-/ ]?)?([a-z]{{3,9}})\.?[-/ ]?(?:{_DAY},?[- ])?,? ?(\d{{4}}|\d\d)", re.ASCII
 )
+_MONTH = re.compile(rf"\d{{4}}-\d\d|[a-z]{{3,9}}\.?[-/ ]?,? ?\d{{4}}|{MONTH_AND_YEAR}")
+
+Period = Literal["month", "day", "time", "instant"]  # an instant is a time with its zone
+
+
+class Moment(NamedTuple):
+    instant: float
+    local: float  # the same, where no zone is written
 
 
 def order_of(date_format: str | None) -> str | None:
@@ -70,24 +79,49 @@ def century_of(cells: list[str], pattern: str | None) -> int:
 def parse(
     cell: str, order: str, pattern: str | None = None, century: int = POSIX_CENTURY
 ) -> float | None:
-    """None if the cell is no date with its day and month in that order."""
+    """The instant. None if the cell is no date with its day and month in that order."""
+    moment = moment_of(cell, order, pattern, century)
+    return None if moment is None else moment.instant
+
+
+def moment_of(cell: str, order: str, pattern: str | None, century: int) -> Moment | None:
     if pattern is not None and "%" in pattern:
         with suppress(ValueError, re.error):
             moment = datetime.strptime(cell, pattern)
             year = _year(moment.year % 100, century) if "%y" in pattern else moment.year
-            return _days(moment.replace(year=year))
+            return _moment(moment.replace(year=year), moment.utcoffset())
     if len(cell) > 60:
         return None
     with suppress(ValueError, OverflowError):
         clock = _CLOCK.search(cell)
         day = cell[: clock.start()] if clock else cell
         start = _day(day, order, century, dots_are_dmy=pattern is None) if day else _EPOCH
-        return None if start is None else _days(start + _time(clock) if clock else start)
+        if start is not None:
+            return _moment(start + _time(clock), _offset(clock)) if clock else _moment(start, None)
     return None
 
 
-def _days(moment: datetime) -> float:
-    elapsed = moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH
+def period_of(cell: str, pattern: str | None) -> Period:
+    """What a date leaves open: `2024-05` is a month, and `2024-05-20` a day."""
+    if pattern is not None and "%" in pattern:
+        with suppress(ValueError, re.error):
+            if datetime.strptime(cell, pattern).tzinfo:
+                return "instant"
+            if re.search("%[HIXc]", pattern):
+                return "time"
+            return "day" if re.search("%[djxwu]", pattern) else "month"
+    if clock := _CLOCK.search(cell):
+        return "instant" if clock["zone"] else "time"
+    return "month" if _MONTH.fullmatch(cell.lower()) else "day"
+
+
+def _moment(written: datetime, offset: timedelta | None) -> Moment:
+    elapsed = written.replace(tzinfo=UTC) - _EPOCH
+    local = _days(elapsed)
+    return Moment(_days(elapsed - offset) if offset else local, local)
+
+
+def _days(elapsed: timedelta) -> float:
     return elapsed / timedelta(microseconds=1) / 1e6 / 86_400  # as a typed timestamp is divided
 
 
@@ -119,13 +153,19 @@ def _year(last_digits: int, century: int) -> int:
 
 
 def _time(clock: re.Match[str]) -> timedelta:
-    hours, minutes, seconds, half, name, sign, zone_hours, zone_minutes = clock.groups()
+    hours, minutes, seconds, half = clock.groups()[:4]
     if int(hours) > 24 or int(minutes) > 59:
         raise ValueError
     hour = int(hours) % 12 + 12 * (half.upper() == "PM") if half else int(hours)
-    zone = timedelta(hours=int(zone_hours or 0), minutes=int(zone_minutes or 0))
-    local = timedelta(
+    return timedelta(
         hours=hour, minutes=int(minutes), seconds=float((seconds or "0").replace(",", "."))
     )
-    local -= timedelta(hours=_ZONES[name.upper()] if name else 0)
-    return local + zone if sign == "-" else local - zone
+
+
+def _offset(clock: re.Match[str]) -> timedelta | None:
+    if not clock["zone"]:
+        return None
+    name, sign, hours, minutes = clock.groups()[5:]
+    named = timedelta(hours=_ZONES[name.upper()] if name else 0)
+    offset = timedelta(hours=int(hours or 0), minutes=int(minutes or 0))
+    return named - offset if sign == "-" else named + offset

@@ -24,9 +24,8 @@ _WRITTEN = re.compile(rf"(?P<sign>-?)(?P<parts>(?:{_PART},? ?)*)(?P<clock>\+?{_C
 
 def parse(cell: str, clock: str = "h:mm") -> float | None:
     """`PT90S`, `1h 30m`, `2 days 13:56:37` or `37:46`, which `clock` says is `h:mm` or `m:ss`."""
-    if cell.startswith(("P", "-P")) and re.search("[TD]", cell):  # P1M could be a product's code
-        with suppress(ValueError):
-            return _ISO.validate_python(cell) / timedelta(days=1)
+    if (days := parse_iso(cell)) is not None:
+        return days
     if len(cell) > 60 or not (match := _WRITTEN.fullmatch(cell.lower())):
         return None
     parts = re.findall(_PART, match["parts"])
@@ -38,6 +37,17 @@ def parse(cell: str, clock: str = "h:mm") -> float | None:
     if match["sign"]:  # Python and pandas write an hour less than nothing as -1 days +23:00:00
         return time - days if parts else -time
     return days + time
+
+
+def parse_iso(cell: str) -> float | None:
+    if cell.startswith(("P", "-P")) and re.search("[TD]", cell):  # P1M could be a product's code
+        with suppress(ValueError):
+            return _ISO.validate_python(cell) / timedelta(days=1)
+    return None
+
+
+def iso(length: timedelta) -> str:
+    return _ISO.dump_python(length, mode="json")
 
 
 def _seconds(text: str, clock: str) -> float:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine._compute.arrays import Bools, Floats, Ints
+from engine.tables.cells import durations
 from engine.tables.cells.table import Column
 
 MISSING_WORDS = ["NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "None", "?", "#N/A", "<NA>"]
@@ -126,7 +127,7 @@ def spell(cell: Any) -> str | None:
         case datetime.date() | datetime.time():
             return cell.isoformat().removesuffix("T00:00:00")
         case datetime.timedelta():
-            return repr(cell.total_seconds() / _SECONDS_A_DAY)
+            return durations.iso(cell)
         case list() | dict():
             return orjson.dumps(cell, default=str).decode()
     return str(cell)

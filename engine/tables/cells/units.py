@@ -40,6 +40,7 @@ _MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "million": 1e6, "B": 1e9, "bn": 1e9,
 _MONEY_MULTIPLES = _MULTIPLES | {"m": 1e6, "MM": 1e6, "b": 1e9}
 _CURRENCIES = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "kr.": "kr"}
 _SYMBOL = re.compile(f"%|{numbers.CURRENCY}")
+_BOUND = re.compile(r"(?:[<>＜＞]=?|[≤≥≦≧⩽⩾])\s*(?![<>＜＞≤≥≦≧⩽⩾])")
 _SUFFIXED = re.compile(
     rf"(.*?[0-9])( ?)((?:°|[^\W\d_])[^\s\d]{{0,11}}[23]?|sq\.? ft\.?)( ?{numbers.CURRENCY})?"
 )
@@ -49,10 +50,14 @@ class Quantity(NamedTuple):
     number: str  # as written, since only its column can settle its decimal mark
     unit: str = ""
     factor: float = 1
+    is_bound: bool = False  # as in <31, where the true value is censored
 
 
 def split(cell: str, clock: str = "h:mm") -> Quantity | None:
     """None if the cell is neither a number, a number with a unit, nor a duration."""
+    if bound := _BOUND.match(cell):
+        quantity = split(cell[bound.end() :], clock) if len(cell) < 60 else None
+        return quantity and quantity._replace(is_bound=True)
     if numbers.is_number(cell):
         symbol = _SYMBOL.search(cell)
         return Quantity(cell, _CURRENCIES.get(symbol[0], symbol[0]) if symbol else "")

@@ -25,6 +25,12 @@ class Feature:
     placeholders: list[str] = field(default_factory=list)  # words that stand for a missing value
     verbatim: bool = True  # whether a text's markup and quoted mail are read, as they once were
     complete: bool = False  # whether training never saw it blank
+    # The defaults of these are how a model that was stored without them reads its cells.
+    numbering: str | None = None  # a key of `NUMBERINGS`, where a date was written as a number
+    local_time: bool = False  # whether a time keeps its own zone's hour and weekday
+    bare_unit: str | None = None  # of a bare number among percentages or durations; "" if unclear
+    sizes: list[float] = field(default_factory=list)  # their least and greatest, other than 0
+    point_groups: bool = True  # whether a point may part thousands, as in 7.125,5
 
     def codes(self, categories: list[str]) -> list[int]:
         return [self._codes.get(each, self._codes.get(fold(each), UNSEEN)) for each in categories]

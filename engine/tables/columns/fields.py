@@ -8,7 +8,7 @@ from engine.tables.cells.forms import MISSING_WORDS, as_text, as_typed, cleaned
 from engine.tables.cells.ids import Ids
 from engine.tables.cells.numbers import cast_plain
 from engine.tables.cells.scalars import Label
-from engine.tables.cells.table import Column, Table
+from engine.tables.cells.table import Column, Table, as_list
 from engine.tables.columns.feature import Feature
 from engine.tables.columns.schema import Schema
 
@@ -44,6 +44,8 @@ def sent_cells(table: Table, schema: Schema) -> dict[str, Ids]:
         if typed := as_typed(column):
             if kind != typed.kind and typed.kind != "duration":
                 kept[name] = Ids.of(column, name)
+            elif kind == "number" and (np.abs(typed.values) >= 2**53).any():
+                kept[name] = Ids.of(_long_numbers(column), name)
         elif kind in ("number", None) and (plain := _plain_numbers(table, column)) is not None:
             kept |= {} if kind else {name: Ids.of(plain, name)}
         elif kind not in ("category", "text"):
@@ -56,7 +58,17 @@ def _plain_numbers(table: Table, column: Column) -> Floats | None:
     """Of a file that has no types, unless they are codes such as 007."""
     if table.format.type != "csv":
         return None
-    if pc.any(pc.match_substring_regex(as_text(column)[:1000], r"^(\+|0[0-9]|[0-9]{16})")).as_py():
+    if pc.any(pc.match_substring_regex(as_text(column)[:1000], r"^(\+|0[0-9])")).as_py():
         return None
     plain = cast_plain(as_text(column))
-    return cast_plain(cleaned(as_text(column), MISSING_WORDS)) if plain is None else plain
+    plain = cast_plain(cleaned(as_text(column), MISSING_WORDS)) if plain is None else plain
+    if plain is not None and (np.abs(plain) >= 1e15).any():
+        is_long = pc.match_substring_regex(as_text(column), r"^\s*-?[0-9]{16}")
+        return None if pc.any(is_long).as_py() else plain
+    return plain
+
+
+def _long_numbers(column: Column) -> list[Label | None]:
+    """The whole numbers that a float may not hold, with None for every other cell."""
+    long = [n if type(n) is int and abs(n) >= 2**53 else None for n in as_list(column)]
+    return [n if n is None or n.bit_length() < 64 else str(n) for n in long]

@@ -10,7 +10,7 @@ from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.forms import as_typed
 from engine.tables.cells.table import Table, fold
 from engine.tables.columns.feature import Feature
-from engine.tables.columns.types import COLUMN_TYPES, text
+from engine.tables.columns.types import COLUMN_TYPES, date, text
 
 LABEL_NAMES = ("label", "class", "target", "y")
 IgnoreReason = Literal["index", "id", "names", "empty"]
@@ -105,6 +105,8 @@ def _kind_of_id(conventions: Conventions, position: int, kind: str) -> str:
 
 
 def kind_of(conventions: Conventions, position: int) -> str:
+    if date.numbering_of(conventions, position):
+        return "date"
     column = conventions.table.columns[position]
     if typed := as_typed(column):
         return "empty" if np.isnan(typed.values).all() else typed.kind.replace("duration", "number")

@@ -37,9 +37,11 @@ def from_rows(rows: Any, names: list[str] | None = None) -> Table:
     """From a matrix, a list of lists, or a list of texts."""
     rows = _in_rows(rows)
     if not isinstance(rows, np.ndarray):
-        if not _cell_types(rows) <= {float, int, bool, type(None)}:
+        kinds = _cell_types(rows)
+        matrix = as_floats(rows) if kinds <= {float, int, bool, type(None)} else None
+        if matrix is None or (int in kinds and (np.abs(matrix) >= 2**53).any()):  # digits lost
             return Table(list(zip(*rows, strict=True)), len(rows), names, features_only=True)
-        rows = as_floats(rows).reshape(len(rows), -1 if rows else 0)
+        rows = matrix.reshape(len(rows), -1 if rows else 0)
     if rows.ndim != 2:
         raise InvalidData(f"X must have rows and columns, but its shape is {rows.shape}.")
     if rows.dtype.kind in "biuf":

@@ -299,7 +299,7 @@ def test_a_few_rows_to_predict_are_all_read(training, rows, values):
         ("a;b;y\n1;2;x\n2;3;z\n", "a;b\n1,500;2\n", "`decimal`"),
         ("a,b,y\n1,2,x\n2,3,z\n", "a,b\n1.5,2.5,0\n3.5,4.5,1\n", "ragged"),
         ("a,b,y\n1,2,x\n2,3,z\n", "a,b\ninf,inf\n1,2\n3,4\n", "Row 0"),
-        ("a,b,y\n<5,<5,x\n3,4,z\n5,6,x\n7,8,z\n", "", "Row 0"),
+        ("a,b,y\n~5,~5,x\n3,4,z\n5,6,x\n7,8,z\n", "", "Row 0"),
         ("colour,size,spam\nred,S,spam\nblue,M,ham\n", "", "`header`"),
     ],
 )

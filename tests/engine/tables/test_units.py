@@ -1,13 +1,16 @@
 """Quantities, durations and dates, and what a model remembers of how they were written."""
 
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
+from nearmargin_client._values import to_json
 
 import engine
-from tests.engine.tables.reading import column, read, reread, warned
+from engine import tables
+from engine.options import Limits
+from tests.engine.tables.reading import column, read, reread, warned, workbook
 
 DAY = 86_400
 
@@ -30,6 +33,9 @@ def days(*day):
         (["PT4459S", "P1DT12H"], [4459 / DAY, 1.5]),
         (["9:00", "36:00"], [0.375, 1.5]),
         (["37:46", "1:02:03"], [2266 / DAY, 3723 / DAY]),
+        (["<31", "56", ">1000", "≤ 0.5", "<=2", "≥-4", "40"], [31, 56, 1000, 0.5, 2, -4, 40]),
+        (["<500 g", "2 kg", "3,5 kg", "> 9 kg"], [0.5, 2, 3.5, 9]),
+        (["<1%", "5%", "7%"], [0.01, 0.05, 0.07]),
         (["Sep-63", "Jan-01"], [days(1963, 9, 1), days(2001, 1, 1)]),
         (["1970-01-01 07:00 EST", "1970-01-02 02:00:00 CEST"], [0.5, 1]),
     ],
@@ -68,13 +74,11 @@ def test_a_later_unit_is_converted_or_refused():
         reread(data, [{"c": "3 cm"}])
 
 
-def test_mixed_currencies_and_a_bare_number_among_percentages_are_warned_of():
+def test_mixed_currencies_are_warned_of():
     mixed = [("mixed_units", ["c"])]
     assert warned(column(["$500", "¥500", "$3"])) == mixed
     assert warned(column(["$500", "USD 3", "4"])) == []
     assert warned(reread(column(["$5", "$6"]), [{"c": "€5"}])) == mixed
-    for rows in [{"c": 5}], {"X": [[5]]}, "c\n5\n":
-        assert warned(reread(column(["1%", "9%"]), rows)) == mixed
 
 
 def test_a_duration_with_one_colon_is_read_as_in_training():
@@ -104,3 +108,90 @@ def test_numbers_that_are_mostly_unknown_are_numbers_with_blanks():
     np.testing.assert_array_equal(data.values.dense[28:32, 0], [69_000, 70_000, np.nan, np.nan])
     assert "'unknown'" in data.warnings[0].detail
     assert np.isnan(reread(data, [{"c": "unknown"}]).values.dense).all()
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["<25", "25-34", "35-64", "65+"],
+        ["<=50K", ">50K"],
+        ["1", "2", "3", ">3"],
+        ["0", "<5", ">5"],
+        [">7", ">8", "Norm"],
+        ["< 1 year", "1 year", "2 years", "10+ years"],
+    ],
+)
+def test_bands_stay_categories(cells):
+    assert column(cells * 9).schema.features[0].type == "category"
+
+
+def later(data, *cells):
+    return reread(data, [{"c": cell} for cell in cells]).values.dense[:, 0].tolist()
+
+
+def test_a_later_bound_is_a_number_though_training_had_none():
+    assert later(column([40, 50]), "<31", ">= 1e3") == [31, 1000]
+    with pytest.raises(engine.InvalidData, match="'<<3'"):
+        later(column([40, 50]), "<<3")
+
+
+MINUTES, PERCENTAGES = ["74 min", "200 min"], ["1%", "9%", "40%"]
+
+
+@pytest.mark.parametrize(
+    ("trained", "cells", "values"),
+    [
+        (MINUTES, [148], [148 / 1440]),
+        (MINUTES, ["148", "2 h", 0], [148 / 1440, 1 / 12, 0]),
+        (["2 days", "9 days"], [0.5], [0.5]),
+        (PERCENTAGES, [5], [0.05]),
+        (PERCENTAGES, ["5", "0.5", "7%"], [0.05, 0.005, 0.07]),
+        (["0.2%", "0.9%"], [0.5], [0.005]),
+    ],
+)
+def test_a_bare_number_is_in_the_unit_that_its_column_was_written_in(trained, cells, values):
+    assert later(column(trained), *cells) == pytest.approx(values)
+
+
+@pytest.mark.parametrize(
+    ("trained", "cell", "message"),
+    [
+        (PERCENTAGES, 0.05, "0.05 has no unit.*'0.05%' or '5%'"),
+        (MINUTES, 0.1, "'0.1 min' or '0.1 days'"),
+        (["74 min", "2 h"], 3, "3 has no unit"),
+        (["1:02:03", "37:46"], 3, "3 has no unit"),
+    ],
+)
+def test_a_bare_number_that_fits_two_units_is_refused(trained, cell, message):
+    with pytest.raises(engine.InvalidData, match=f"column 'c'.*{message}"):
+        later(column(trained), cell)
+
+
+def test_a_sheet_holds_a_percentage_as_a_fraction():
+    data, book = column(PERCENTAGES), workbook(rows=[["c"], [0.05], [0.9]])
+    table, _ = tables.read(book, tables.FileOptions(), Limits(), data.schema)
+    assert data.schema.read(table).values.dense[:, 0].tolist() == [0.05, 0.9]
+
+
+def test_a_stored_feature_reads_a_bare_number_as_it_did():
+    data = column(PERCENTAGES)
+    old = replace(data.schema, features=[replace(data.schema.features[0], bare_unit=None)])
+    rows = reread(replace(data, schema=old), [{"c": 5}])
+    assert (rows.values.dense.tolist(), warned(rows)) == ([[5]], [("mixed_units", ["c"])])
+
+
+@pytest.mark.parametrize("trained", [MINUTES, ["1h 30m", "2 h"], [0.5, 2]])
+def test_a_timedelta_is_the_same_length_to_any_column(trained):
+    data, hours = column(trained), [3, -6, 0, 24 * 400.5]
+    rows = [{"c": timedelta(hours=each)} for each in hours]
+    for read_rows in reread(data, to_json(rows)), data.schema.read(tables.from_python(rows)):
+        assert (read_rows.values.dense[:, 0] * 24).tolist() == pytest.approx(hours)
+
+
+def test_a_point_is_ambiguous_to_a_model_of_decimal_commas_that_never_saw_one():
+    data = column(["7,5", "6,25"], ";")
+    assert later(data, "7,125") == later(data, 7.125) == [7.125]
+    assert later(data, "7.5") == [7.5]
+    with pytest.raises(engine.AmbiguousFile, match=r"'7\.125'.*decimal"):
+        later(data, "7.125")
+    assert later(column(["1.207,5", "6,25"], ";"), "7.125") == [7125]

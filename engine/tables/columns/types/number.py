@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine._compute.arrays import Bools, Floats
-from engine.tables.cells import dates, numbers, units
+from engine.tables.cells import dates, durations, numbers, units
 from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.forms import (
     as_floats,
@@ -21,8 +21,9 @@ from engine.tables.cells.forms import (
     placeholders,
 )
 from engine.tables.columns.feature import Feature
+from engine.tables.columns.types import bare_numbers
 
-_BARE_MEANINGS = {"%": "a fraction, so that 0.05 is 5% and 5 is 500%", units.DAYS: "days"}
+_FEW_LEVELS = 10
 # Nobody writes these with a comma and three decimals, as the price of a litre in euros may be.
 _GROUPED_MONEY = r"^[-−(]?(?:US)?[$£¥₹] ?[0-9]+,[0-9]{3}"
 
@@ -33,7 +34,9 @@ def recognises(sample: pa.ChunkedArray, conventions: Conventions) -> bool:
     if numbers.cast_plain(sample) is not None:
         return True
     cells = pc.unique(sample).to_pylist()
-    found = {cell: quantity.unit for cell in cells if (quantity := units.split(cell))}
+    quantities = {cell: quantity for cell in cells if (quantity := units.split(cell))}
+    has_bands = _are_bands(list(quantities.values()))
+    found = {cell: q.unit for cell, q in quantities.items() if not (q.is_bound and has_bands)}
     if all(dates.is_date(cell, conventions.pattern) for cell in found):  # 9:05 is a time of day
         return False
     if mostly(sample, numbers.is_number):
@@ -46,10 +49,21 @@ def recognises(sample: pa.ChunkedArray, conventions: Conventions) -> bool:
     return mostly(sample, alike.__contains__)
 
 
+def _are_bands(quantities: list[units.Quantity]) -> bool:
+    """Whether bounds name classes, as in <=50K and >50K, or in 1, 2, 3 and >3."""
+    exact = {each for each in quantities if not each.is_bound}
+    bounds = {each._replace(is_bound=False) for each in quantities if each.is_bound}
+    return len(exact) < 2 or (len(exact) <= _FEW_LEVELS and bool(exact & bounds))
+
+
 def fit(conventions: Conventions, feature: Feature) -> Feature:
-    if as_typed(conventions.table.columns[feature.position]):
-        return feature
+    if typed := as_typed(conventions.table.columns[feature.position]):
+        feature = replace(feature, point_groups=False)
+        is_duration = typed.kind == "duration"
+        return replace(feature, unit=units.DAYS, bare_unit="day") if is_duration else feature
     sample = conventions.sample(feature.position)
+    grouped = pc.match_substring_regex(sample, r"[0-9]\.[0-9]{3}")
+    feature = replace(feature, point_groups=bool(mask(grouped).any()))
     if numbers.cast_plain(sample) is not None:
         return feature
     cells = sample.to_pylist()
@@ -58,12 +72,13 @@ def fit(conventions: Conventions, feature: Feature) -> Feature:
     if unit == units.DAYS and colons & {1, 2} == {1}:
         detail = "a duration such as 37:46 was read as hours and minutes. If it is minutes and "
         conventions.warn("ambiguous_cells", feature.name, detail + "seconds, write it as 0:37:46.")
-    return replace(
+    feature = replace(
         feature,
         unit=unit,
         clock="m:ss" if {1, 2} <= colons else "h:mm",
         placeholders=placeholders(sample, lambda cell: units.split(cell) is not None),
     )
+    return bare_numbers.fit(feature, cells, conventions.mark or ".")
 
 
 def _usual_unit(cells: list[str]) -> str:
@@ -82,11 +97,11 @@ def read(conventions: Conventions, position: int, feature: Feature) -> Floats:
     elif (plain := _plain(conventions, position)) is not None:
         values = plain
     else:
-        return conventions.without_codes(_written(conventions, position, feature))
+        return _written(conventions, position, feature)
     values = conventions.without_codes(values)
-    if feature.unit and not (typed and typed.kind == "duration"):
-        _warn_of_bare(conventions, feature, ~np.isnan(values))
-    return values
+    if typed and typed.kind == "duration":
+        return values
+    return bare_numbers.read(conventions, feature, values)
 
 
 def _plain(conventions: Conventions, position: int) -> Floats | None:
@@ -107,12 +122,11 @@ def _written(conventions: Conventions, position: int, feature: Feature) -> Float
     if isinstance(column, list | tuple):  # a JSON number has no decimal mark to doubt
         typed = as_floats([cell if type(cell) in (int, float) else None for cell in column])
         text = pc.if_else(np.isnan(typed), text, None)
-        _warn_of_bare(conventions, feature, ~np.isnan(conventions.without_codes(typed)))
     text = pc.utf8_normalize(text, "NFKC")  # full-width digits, and spaces that do not break
     if feature.type == "boolean" or not pc.any(pc.match_substring_regex(text, "[0-9]")).as_py():
         truths = pc.index_in(pc.utf8_lower(text), pa.array(list(numbers.BOOLEANS)))
         text = pc.coalesce(pa.array(map(str, numbers.BOOLEANS.values())).take(truths), text)
-    digits, factors = _without_units(conventions, text, feature)
+    digits, factors, is_bare = _without_units(conventions, text, feature)
     marks = conventions.options.decimal or numbers.MARKS
     fits = {mark: mask(numbers.fit(digits, mark)) for mark in marks}
     mark = conventions.settle(
@@ -121,19 +135,24 @@ def _written(conventions: Conventions, position: int, feature: Feature) -> Float
         fits,
         differ=mask(pc.match_substring_regex(digits, "[.,]")),
         option="decimal",
-        likely=lambda: _likely_mark(conventions, text),
+        likely=lambda: _likely_mark(conventions, text, feature),
         noun="true or false" if feature.type == "boolean" else "a finite number",
     )
     values = numbers.parse(pc.if_else(fits[mark], digits, None), mark) * factors
-    return np.where(np.isnan(typed), values, typed)
+    values = conventions.without_codes(np.where(np.isnan(typed), values, typed))
+    is_bare = is_bare | ~np.isnan(typed)
+    bare = bare_numbers.read(conventions, feature, np.where(is_bare, values, np.nan))
+    return np.where(is_bare, bare, values)
 
 
-def _likely_mark(conventions: Conventions, text: pa.ChunkedArray) -> str | None:
+def _likely_mark(conventions: Conventions, text: pa.ChunkedArray, feature: Feature) -> str | None:
     """The decimal mark of a column that either would fit."""
     table, trained = conventions.table, conventions.trained
     delimiter = table.format.delimiter if table.width > 1 else None
     if trained.decimal and delimiter is None:
-        return trained.decimal
+        # Where training had no points, nothing has shown what 7.125 means.
+        is_new = not feature.point_groups and mask(pc.match_substring(text, ".")).any()
+        return conventions.mark if trained.decimal == "," and is_new else trained.decimal
     if conventions.mark or (trained.decimal and delimiter == trained.delimiter):
         return conventions.mark or trained.decimal
     if pc.any(pc.match_substring_regex(text, _GROUPED_MONEY)).as_py():
@@ -143,23 +162,23 @@ def _likely_mark(conventions: Conventions, text: pa.ChunkedArray) -> str | None:
 
 def _without_units(
     conventions: Conventions, text: pa.ChunkedArray, feature: Feature
-) -> tuple[pa.ChunkedArray, Floats | float]:
-    """Each cell's number, and the factor that brings it to the feature's unit."""
+) -> tuple[pa.ChunkedArray, Floats | float, Bools | bool]:
+    """Each cell's number, its factor to the feature's unit, and whether it has no unit."""
     wanted = feature.unit
-    if wanted is None or not (wanted or mask(pc.match_substring_regex(text, "[^-0-9., ]")).any()):
-        return text, 1.0
+    if not (wanted or mask(pc.match_substring_regex(text, "[^-0-9., ]")).any()):
+        return text, 1.0, True
     cells, places = distinct(text)
-    split = [units.split(cell, feature.clock) or units.Quantity(cell, wanted) for cell in cells]
+    split = [_split(cell, feature) for cell in cells]
     factors = np.array([*(each.factor for each in split), 1.0])[places]
     codes = {unit: code for code, unit in enumerate(dict.fromkeys(each.unit for each in split))}
     written = np.array([*(codes[each.unit] for each in split), -1])[places]
-    foreign = np.zeros(len(text), bool)
+    foreign, is_bare = np.zeros((2, len(text)), bool)
     for unit, code in codes.items():
         rows = written == code
-        if ratio := units.ratio(unit, wanted):
+        if ratio := units.ratio(unit, wanted or ""):
             factors[rows] *= ratio
         elif not unit:
-            _warn_of_bare(conventions, feature, rows)
+            is_bare = rows
         elif units.is_symbol(unit) and (not wanted or units.is_symbol(wanted)):
             finding = (
                 f"some rows are in {unit}, but the column is in {wanted or 'no unit'}, and nothing "
@@ -173,14 +192,13 @@ def _without_units(
     digits = pa.array([each.number for each in split], pa.string()).take(
         pa.array(places, mask=places < 0)
     )
-    return pa.chunked_array([digits]), factors
+    return pa.chunked_array([digits]), factors, is_bare
 
 
-def _warn_of_bare(conventions: Conventions, feature: Feature, rows: Bools) -> None:
-    """5 among kilograms can only be 5 kg, but among percentages or durations it is open."""
-    if (meaning := _BARE_MEANINGS.get(feature.unit or "")) and rows.any():
-        finding = (
-            f"some rows have no unit, so they were read as {meaning}. If that is not what they "
-            "mean, write their unit."
-        )
-        conventions.warn("mixed_units", feature.name, finding, first_row=int(rows.argmax()))
+def _split(cell: str, feature: Feature) -> units.Quantity:
+    """A cell that is no quantity is left whole, to be refused as no number."""
+    # The client sends a timedelta so, and a model may have been trained on its number of days.
+    if not feature.unit and (days := durations.parse_iso(cell)) is not None:
+        return units.Quantity("1", factor=days)
+    found = None if feature.unit is None else units.split(cell, feature.clock)
+    return found or units.Quantity(cell, feature.unit or "")
