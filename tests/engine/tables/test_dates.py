@@ -26,6 +26,11 @@ def named(name, cells, **options):
     ("name", "cells", "days"),
     [
         ("order_date", [20230417, 20240229, 0, ""], [*DAYS, np.nan, np.nan]),
+        (
+            "date",
+            [*range(45033, 45063), *["unknown"] * 9],
+            [*DAYS[0] + np.arange(30), *[np.nan] * 9],
+        ),
         ("DateKey", [20230417, 20240229], DAYS),
         ("created_at", SECONDS, DAYS),
         ("timestamp_ms", [each * 1000 for each in SECONDS], DAYS),
@@ -46,6 +51,7 @@ def test_numbers_are_dates_where_the_name_and_the_range_say_so(name, cells, days
         *((name, [45033, 45351]) for name in ("postcode", "price", "candidate", "time")),
         *((name, [45033, 45351]) for name in ("miles_to_date", "steps_per_day", "date_price")),
         ("invoice", [20230417, 20240229]),
+        ("time_id", SECONDS),
         ("phone", SECONDS),
         ("date", [20230417, 20230229]),
         ("date", [3, 17]),

@@ -31,7 +31,8 @@ def numbering_of(conventions: Conventions, position: int) -> str | None:
     if typed := as_typed(conventions.table.columns[position]):
         values = typed.values if typed.kind == "number" else None
     else:
-        values = _numbers(conventions.text(position))
+        words = placeholders(conventions.sample(position), numbers.is_number)
+        values = _numbers(conventions.text(position, words))
     if values is None:
         return None
     values = conventions.without_codes(values)
@@ -40,9 +41,10 @@ def numbering_of(conventions: Conventions, position: int) -> str | None:
 
 def fit(conventions: Conventions, feature: Feature) -> Feature:
     feature = replace(feature, local_time=True)
-    if numbering := numbering_of(conventions, feature.position):
-        return replace(feature, numbering=numbering)
     sample, pattern = conventions.sample(feature.position), conventions.pattern
+    if numbering := numbering_of(conventions, feature.position):
+        words = placeholders(sample, numbers.is_number)
+        return replace(feature, numbering=numbering, placeholders=words)
     cells = sample.to_pylist()
     months = [m for cell in cells if (m := re.fullmatch(dates.MONTH_AND_YEAR, cell.lower()))]
     if months and not pattern and all(1 <= int(month[2]) <= 31 for month in months):
@@ -105,7 +107,7 @@ def _numbered(
     conventions: Conventions, position: int, feature: Feature, numbering: str
 ) -> ZonedTimes:
     """Each cell may be a number or an ordinary date."""
-    text = conventions.text(position)
+    text = conventions.text(position, feature.placeholders)
     is_number = mask(pc.match_substring_regex(text, _NUMBER))
     values = conventions.without_codes(np.asarray(_numbers(pc.if_else(is_number, text, None))))
     days = numbered_dates.days_of(values, numbering)
