@@ -51,7 +51,7 @@ def test_numbers_are_dates_where_the_name_and_the_range_say_so(name, cells, days
         *((name, [45033, 45351]) for name in ("postcode", "price", "candidate", "time")),
         *((name, [45033, 45351]) for name in ("miles_to_date", "steps_per_day", "date_price")),
         ("invoice", [20230417, 20240229]),
-        ("time_id", SECONDS),
+        ("time_id", SECONDS * 2),
         ("phone", SECONDS),
         ("date", [20230417, 20230229]),
         ("date", [3, 17]),
