@@ -8,19 +8,34 @@ from engine.errors import Unreadable
 from engine.notices import Remedy
 
 _WESTERN = ["utf-8-sig", "utf-16", "utf-32", "cp1252"]  # the first three by their byte-order marks
-_OTHER_SCRIPTS = ["cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "gb18030"]
-# Western words seldom have four accents in a row, and a row of one sign, as in ••••, is no word.
-_FOREIGN_WORD = re.compile(rb"(([\x80-\xff])(?!\2)[\x80-\xff]{3,})")
+_OTHERS = ["cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874"]
+_OTHERS += ["cp932", "cp949", "big5hkscs", "gb18030"]
+_WORD = re.compile(rb"[@-\xff]+")  # the second byte of an Asian character may be ASCII
+# What Western words seldom have, written as Windows-1252 shows it.
+_FOREIGN = re.compile(
+    r"""([\x80-\xff])(?!\1)[\x80-\xff]{3}  # another script, but not one sign repeated
+    | [\x81\x8d\x8f\x90\x9d]  # bytes with no character
+    | [ƒ†‡ˆ‰˜Ÿ¤¥¦¨¬¯³¶¸¹¼½¾]. | .[¿ºª][a-z] | [a-z]{3}[¹³]  # a sign for a letter: P³ock, Iaºi
+    | [ðýþÐÝÞ]  # Turkish, as in Gýda, or else Icelandic
+    | [ìù][a-zà-ÿ] | [èÈæ][aiouáí] | ø[áéí] | õ(?!e) | û[gksz]  # a misplaced accent: Dìèín, Gyõr
+    """.encode("cp1252"),
+    re.VERBOSE,
+)
 
 
 def encoding_of(data: bytes) -> str:
-    """chardet takes `café` for Cyrillic if it may, so it is offered other scripts only for a file
-    that has words in one. It takes a header that starts with `BMI` for an image, with no answer."""
+    """chardet takes `España` for Polish if it may, so it is offered other code pages only for a
+    file whose words are unlike Western ones. It takes a header that starts with `BMI` for an
+    image, with no answer."""
     if _is_mostly_utf8(data):
         return "utf-8"
-    words = set(_FOREIGN_WORD.findall(data, endpos=chardet.DEFAULT_MAX_BYTES))
-    candidates = _WESTERN + _OTHER_SCRIPTS if len(words) > 1 else _WESTERN
-    found = chardet.detect(data, include_encodings=candidates, compat_names=False)
+    head = data[: chardet.DEFAULT_MAX_BYTES]
+    words = [word for word in dict.fromkeys(_WORD.findall(head)) if not word.isascii()]
+    foreign = sum(_FOREIGN.search(word) is not None for word in words)
+    sample, candidates = head, _WESTERN
+    if foreign > max(1, len(words) / 20) and b"\0" not in head:  # UTF-16 and UTF-32 have NULs
+        sample, candidates = b"\n".join(words), _WESTERN + _OTHERS  # digits would drown the words
+    found = chardet.detect(sample, include_encodings=candidates, compat_names=False)
     return found["encoding"] or "cp1252"
 
 

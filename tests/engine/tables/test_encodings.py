@@ -43,6 +43,12 @@ def test_the_only_accent_may_come_last_in_a_long_file(encoding):
 @pytest.mark.parametrize(
     ("encoding", "words"),
     [
+        ("cp1250", ["Wrocław", "Białystok", "Gdańsk"]),
+        ("cp1250", ["Děčín", "Příbram", "Plzeň"]),
+        ("cp1250", ["Győr", "Gödöllő", "Pécs"]),
+        ("cp1254", ["Aydın", "Muğla", "Eskişehir"]),
+        ("big5hkscs", ["臺北市", "高雄市", "花蓮縣"]),
+        ("cp932", ["食費", "交通費", "光熱費"]),
         ("cp1251", ["Одежда", "Аптека", "Книги"]),
         ("cp1253", ["τρόφιμα", "καύσιμα", "βιβλία"]),
         ("cp932", ["りんご", "ラーメン", "野菜"]),
@@ -50,9 +56,30 @@ def test_the_only_accent_may_come_last_in_a_long_file(encoding):
         ("gb18030", ["日用百货", "医疗健康", "教育培训"]),
     ],
 )
-def test_other_scripts_are_recognised(encoding, words):
+def test_other_code_pages_are_recognised(encoding, words):
     data = read(table(words, 30).encode(encoding))
     assert (labels(data)[:3], data.schema.format.encoding) == (words, encoding)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["España", "Logroño", "¿Qué?", "1º", "2ª"],
+        ["Forlì", "Città", "Caffè", "Cefalù", "Può"],
+        ["Sète", "cœur", "Noël", "où", "coût"],
+        ["Søren", "João", "Zoë", "Guðrún", "Ações"],
+        ["Þórshöfn", "Garðabær", "Mývatn", "Ísafjörður"],
+        ["£m", "20°C", "µg", "m³", "½ pint"],
+    ],
+)
+def test_western_words_stay_western(words):
+    assert labels(read(table(words, 30).encode("cp1252")))[: len(words)] == words
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32"])
+def test_a_byte_order_mark_outweighs_the_words(encoding):
+    words = ["日用百货", "医疗健康", "教育培训"]
+    assert labels(read(table(words, 3).encode(encoding))) == words
 
 
 @pytest.mark.parametrize("options", [{}, {"encoding": "utf-8"}])
