@@ -1,7 +1,7 @@
 """From bytes, or Python objects, to a `Table` of cells. Each format has one reader, which is picked
 by what the bytes are, whatever the file was called.
 
-    delimited/, workbook.py     CSV and xlsx, in which `sheet/` finds the table
+    delimited/, workbook/       CSV and xlsx, in which `sheet/` finds the table
     json_rows.py, arff.py, libsvm.py
                                 the other formats of text, which `encodings.py` has decoded
     arrow.py, arrays.py         Parquet, Arrow and NumPy

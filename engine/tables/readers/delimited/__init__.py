@@ -1,6 +1,8 @@
 """CSV and its relatives: `dialect` finds the delimiter, `quotes` finds stray quotes, and `parser`
 splits the rows. As for a workbook, `sheet` then finds the table among them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 
@@ -11,11 +13,14 @@ from engine.tables.readers.delimited import dialect, quotes
 from engine.tables.readers.delimited.parser import Parsed, cells_of, first_rows, parse
 from engine.tables.readers.request import Request
 from engine.tables.readers.sheet import (
+    FOOT_ROWS,
     HEAD_ROWS,
     Body,
     Heading,
+    Shape,
+    count_notes,
     find_heading,
-    is_note,
+    is_rule,
     ragged_error,
     to_table,
 )
@@ -38,7 +43,8 @@ def read(data: bytes, request: Request) -> Table:
         quoted = data.startswith(b'"', start)
         heading, width = _aligned(heading, below, request, quoted=quoted)
         max_ragged = len(data) if request.skip_errors else _MAX_NOTES
-        body = _body(parse(data, delimiter, width, start=start, max_ragged=max_ragged), request)
+        parsed = parse(data, delimiter, width, start=start, max_ragged=max_ragged)
+        body = _body(parsed, replace(heading.shape, width=width), request)
     else:
         body = Body(columns=[[] for _ in heading.names or ()], lines=np.empty(0, np.int64))
 
@@ -77,21 +83,23 @@ def _has_row_names(rows: list[list[str]], width: int, *, quoted: bool) -> bool:
     return quoted or (len(firsts) > 1 and (counted or not any(map(is_number, firsts))))
 
 
-def _body(parsed: Parsed, request: Request) -> Body:
-    """A row of another width is a comment, a note at the end, or ragged. A ragged one refuses the
-    file, or is left blank where rows may be skipped."""
+def _body(parsed: Parsed, shape: Shape, request: Request) -> Body:
+    """A row of another width is a comment, a rule, a note at the end, or ragged. A ragged one
+    refuses the file, or is left blank where rows may be skipped."""
     fits, width = parsed.fits, len(parsed.columns)
-    others = parsed.filled_rows(np.flatnonzero(~fits))
-    last = np.flatnonzero(fits).max(initial=-1)
+    footer = _footer(parsed, shape)
+    others = parsed.filled_rows(np.setdiff1d(np.flatnonzero(~fits), footer))
     ragged = {
         row.place: row.width
         for row, cells in zip(others, cells_of(others, parsed.delimiter), strict=True)
-        if not (cells[0].startswith("#") or (row.place > last and is_note(cells)))
+        if not (cells[0].startswith("#") or is_rule(cells))
     }
-    notes = len(others) - len(ragged)
+    notes = len(footer) + len(others) - len(ragged)
+    fits[footer] = False
     if not ragged:
         _refuse_open_quote(parsed)
-        return Body(columns=list(parsed.columns), lines=parsed.lines[fits], notes=notes)
+        columns = [column[: fits.sum()] for column in parsed.columns]
+        return Body(columns=list(columns), lines=parsed.lines[fits], notes=notes)
     if not request.skip_errors:
         raise ragged_error(min(ragged), ragged[min(ragged)], width)
     places = np.union1d(np.flatnonzero(fits), list(ragged))
@@ -103,6 +111,15 @@ def _body(parsed: Parsed, request: Request) -> Body:
         notes=notes,
         ragged=dict(zip(rows, ragged.values(), strict=True)),
     )
+
+
+def _footer(parsed: Parsed, shape: Shape) -> list[int]:
+    """The places of the notes at the end, if some are of another width."""
+    if parsed.fits[-FOOT_ROWS:].all():
+        return []
+    tail = parsed.filled_rows(np.arange(len(parsed.widths))[-FOOT_ROWS:])
+    notes = count_notes(cells_of(tail, parsed.delimiter), shape)
+    return [row.place for row in tail[len(tail) - notes :]]
 
 
 def _refuse_open_quote(parsed: Parsed) -> None:

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
+from itertools import groupby
 
 from engine.tables.cells.numbers import is_number
 from engine.tables.cells.table import fold
 from engine.tables.columns.schema import Schema
-from engine.tables.readers.delimited.parser import cells_of, first_rows
+from engine.tables.readers.delimited.parser import Row, cells_of, first_rows
 from engine.tables.readers.request import Request
-from engine.tables.readers.sheet import HEAD_ROWS
+from engine.tables.readers.sheet import HEAD_ROWS, known_header, table_places
 
 # Where several fit, a comma may be a decimal mark, and a space part of a name.
 _DELIMITERS = "\t;|, "
@@ -34,6 +35,7 @@ def settle(data: bytes, request: Request) -> tuple[bytes, str]:
 
 def usual_width(widths: list[int]) -> int:
     """The commonest width below the first rows, which may be titles."""
+    widths = [widths[at] for at in table_places(widths)]
     return Counter(widths[len(widths) // 3 :]).most_common(1)[0][0]
 
 
@@ -45,7 +47,19 @@ def _detect(sample: str, trained: Schema | None) -> str:
     candidates = [delimiter for delimiter in _DELIMITERS if delimiter in sample]
     if candidates in ([], [","]):
         return ","
-    agreeing = {delimiter: _agreeing_rows(sample, delimiter) for delimiter in candidates}
+    heads = {
+        delimiter: first_rows(sample.encode(), delimiter, HEAD_ROWS)
+        for delimiter in candidates
+        if delimiter != " "
+    }
+    for delimiter, rows in heads.items():
+        if trained and known_header(cells_of(rows, delimiter), trained) is not None:
+            return delimiter
+    # The lines of a preamble or a footer must not vote.
+    blocks = [_main_block(rows, delimiter) for delimiter, rows in heads.items()]
+    if block := max(blocks, key=_count_cells, default=[]):
+        sample = b"".join(row.text for row in block).decode()
+    agreeing = {delimiter: _agreement(sample, delimiter) for delimiter in candidates}
     if not (most := max(agreeing.values())):
         return ","
     best = [delimiter for delimiter in candidates if agreeing[delimiter] == most]
@@ -55,14 +69,36 @@ def _detect(sample: str, trained: Schema | None) -> str:
     return max(best, key=lambda delimiter: _tidiness(sample, delimiter))
 
 
-def _agreeing_rows(sample: str, delimiter: str) -> int:
+def _main_block(rows: list[Row], delimiter: str) -> list[Row]:
+    """The longest run of rows of one width, with its header, if that is much of these rows."""
+    runs = [list(run) for width, run in groupby(rows, lambda row: row.width) if width > 1]
+    run = max(runs, key=_count_cells, default=[])
+    if len(run) < 3 or 3 * sum(len(row.text) for row in run) < rows[-1].end:
+        return []
+    if any(map(is_number, cells_of(run[:1], delimiter)[0])):  # the header is of another width
+        run = [row for row in rows if row.place < run[0].place][-1:] + run
+    return run
+
+
+def _count_cells(rows: list[Row]) -> int:
+    return sum(row.width for row in rows)
+
+
+def _agreement(sample: str, delimiter: str) -> float:
+    """The share of lines in rows of the usual width. A count of rows would favour a wrong
+    delimiter, which makes a row of each line in a quoted cell."""
     data = _single_spaced(sample.encode()) if delimiter == " " else sample.encode()
     data = re.sub(rb"\A(# .*\n)+", b"", data)  # comments have spaces, whatever the rows have
-    widths = [row.width for row in first_rows(data, delimiter, HEAD_ROWS)] or [1]
-    if (usual := usual_width(widths)) == 1:
+    rows = first_rows(data, delimiter, HEAD_ROWS)
+    if not rows or (usual := usual_width([row.width for row in rows])) == 1:
         return 0
     # A header may be a cell short, or a cell over.
-    return sum(width > 1 and abs(width - usual) <= 1 for width in widths)
+    agreeing = [row for row in rows if row.width > 1 and abs(row.width - usual) <= 1]
+    return _count_lines(agreeing) / _count_lines(rows)
+
+
+def _count_lines(rows: list[Row]) -> int:
+    return sum(bool(line.strip()) for row in rows for line in row.text.splitlines())
 
 
 def _tidiness(sample: str, delimiter: str) -> tuple[int, int, int, int]:

@@ -1,6 +1,5 @@
 """The rows of data, without empty rows, repeated headers, and totals or notes at the end."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,24 +11,13 @@ import pyarrow.compute as pc
 from engine._compute.arrays import Bools, Ints
 from engine.errors import InvalidData
 from engine.notices import Notice, Remedy
-from engine.tables.cells import numbers
-from engine.tables.cells.forms import NOT_VALUES, as_text, cleaned, mask
+from engine.tables.cells.forms import as_text, cleaned, mask
 from engine.tables.cells.table import Column, Format, RowError, Table
 from engine.tables.columns.schema import Schema
 from engine.tables.readers.request import Request
+from engine.tables.readers.sheet.footer import count_footers
 from engine.tables.readers.sheet.heading import Heading
-from engine.tables.readers.sheet.rows import (
-    HEAD_ROWS,
-    Row,
-    count_filled,
-    is_value,
-    word_places,
-)
-
-_TOTAL = re.compile(
-    r"(grand |sub)?(total[es]?|summe|gesamt|totaal)\b.{0,20}|(sum|average|mean):?", re.IGNORECASE
-)
-_MAX_FOOTERS = 10
+from engine.tables.readers.sheet.rows import HEAD_ROWS, distinct, is_value
 
 
 class Body(NamedTuple):
@@ -49,7 +37,7 @@ def to_table(body: Body, heading: Heading, format: Format, request: Request) -> 
     places = np.flatnonzero(filled & ~headers)
     if len(places) < len(filled):
         columns = [_take(column, places) for column in columns]
-    footers = _count_footers(columns, len(places), request)
+    footers = count_footers(columns, len(places), heading.shape, request)
     count = len(places) - footers
     columns = [column[:count] for column in columns]
 
@@ -69,7 +57,7 @@ def to_table(body: Body, heading: Heading, format: Format, request: Request) -> 
     return Table(
         columns=[columns[at] for at in kept],
         rows=count,
-        names=names and [names[at] for at in kept],
+        names=names and distinct([names[at] for at in kept]),
         format=replace(format, header=names is not None, skip_rows=heading.titles),
         warnings=[*heading.warnings, *(Notice("skipped_rows", detail) for detail in skipped)],
         errors=errors,
@@ -88,11 +76,6 @@ def _columns_in_use(
         return range(len(columns))
     filled = [at for at, column in enumerate(columns) if not _is_empty(column)]
     return range(max(filled, default=-1) + 1)
-
-
-def _count_footers(columns: list[Column], rows: int, request: Request) -> int:
-    most = min(_MAX_FOOTERS, max(rows - 1, 0))
-    return next((n for n in range(most) if not _is_footer(columns, rows - 1 - n, request)), most)
 
 
 def ragged_error(row: int, found: int, expected: int) -> InvalidData:
@@ -135,44 +118,3 @@ def _take(column: Column, rows: np.ndarray) -> Column:
     return (
         column.take(rows) if isinstance(column, pa.ChunkedArray) else [column[row] for row in rows]
     )
-
-
-def is_note(row: Row) -> bool:
-    """A lone cell that reads as a remark. Two words could still be a category."""
-    remark = row[0].startswith(("#", "```")) or ": " in row[0] or len(row[0].split()) > 2
-    return count_filled(row) == 1 and remark and not is_value(row[0])
-
-
-def _is_footer(columns: list[Column], last: int, request: Request) -> bool:
-    row = [(as_text(column[last : last + 1])[0].as_py() or "").strip() for column in columns]
-    if len(row) > 2 and is_note(row):
-        return True
-    words = word_places(row)
-    if not any(row):  # a ragged row, which was left blank
-        return False
-    if words:  # a category that happens to be called Total would turn up above it too
-        above = cleaned(as_text(columns[words[0]][:last]), [])
-        named = _TOTAL.fullmatch(row[words[0]]) and pc.index(above, row[words[0]]).as_py() < 0
-        return (
-            bool(named)
-            and not any(row[: words[0]])
-            and len({row[at] for at in words}) == 1
-            and any(map(is_value, row))
-        )
-    if request.trained and all(row):  # with no label to be missing, sums alone could be chance
-        return False
-    summed = [column for column, cell in zip(columns, row, strict=True) if cell]
-    return (
-        last > 3
-        and len(summed) > 1
-        and all(_ends_in_its_sum(column[: last + 1]) for column in summed)
-    )
-
-
-def _ends_in_its_sum(column: Column) -> bool:
-    text = pc.replace_substring(cleaned(as_text(column), NOT_VALUES), ",", ".")
-    values = numbers.cast_plain(text)
-    if values is None or np.count_nonzero(np.nan_to_num(values)) < 4:
-        return False
-    with np.errstate(all="ignore"):
-        return bool(np.isclose(np.nansum(values[:-1]), values[-1], rtol=1e-6, atol=0))

@@ -2,8 +2,7 @@
 
 import itertools
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,24 +17,24 @@ from engine.tables.readers.sheet.rows import (
     BLANKS,
     Row,
     count_filled,
-    is_bare_value,
+    distinct,
+    is_rule,
     is_value,
     word_places,
 )
+from engine.tables.readers.sheet.shape import Shape
 
 _MAX_TITLES = 30
 _PLAIN = re.compile(r"[0-9]{1,9}(\.[0-9]+)?")
 _NO_UNIT = re.compile(r"[<>]|[-+]?(inf|infinity)$|[02-9]", re.IGNORECASE)  # 1/s is a unit
 _UNIT = re.compile(r"[(\[].*[)\]]")
 
-# The columns in which the lower rows mostly hold values, and how to tell one in each.
-Valued = dict[int, Callable[[str], bool]]
-
 
 class Heading(NamedTuple):
     titles: int  # rows above the header, or above the data if there is none
     names: list[str] | None
     start: int  # the first row of data
+    shape: Shape
 
     @property
     def warnings(self) -> list[Notice]:
@@ -51,66 +50,80 @@ class Heading(NamedTuple):
 
 def find_heading(rows: Sequence[Row], request: Request) -> Heading:
     """`rows` are the sheet's first that are not empty, with their cells trimmed."""
-    options, valued = request.options, _valued_columns(rows)
-    titles = _titles(rows, valued, request) if options.skip_rows is None else options.skip_rows
-    no_header = Heading(titles=titles, names=None, start=titles)
+    options = request.options
+    titles = known_header(rows, request.trained) if options.skip_rows is None else options.skip_rows
+    shape = Shape.of(rows[titles:])
+    if titles is None:
+        preamble = _preamble(rows, shape)
+        titles = preamble + _titles(rows[preamble:], shape, request)
+    no_header = Heading(titles=titles, names=None, start=titles, shape=shape)
     if titles >= len(rows):
         return no_header
     first, below = rows[titles], rows[titles + 1 :]
     has_header = options.header
     if has_header is None:
-        has_header = _is_header(first, below, valued, request)
+        has_header = _is_header(first, below, shape, request)
     if not has_header:
         return no_header
     names = [" ".join(name.split()) for name in first]
-    start = titles + 1 + _subheadings(below, valued, request)
-    return Heading(titles=titles, names=names, start=start)
+    start = titles + 1 + _subheadings(below, shape, request)
+    return Heading(titles=titles, names=names, start=start, shape=shape)
 
 
-def _subheadings(rows: Sequence[Row], valued: Valued, request: Request) -> int:
+def _subheadings(rows: Sequence[Row], shape: Shape, request: Request) -> int:
     """How many of the rows under the header are units or a second header: two at most."""
     most = min(2, len(rows[1:]))
     for at in range(most):
         row, below = rows[at], rows[at + 1 :]
         # Where bad rows are skipped, one that looks like units must still get its answer.
-        is_units = not request.skip_errors and _is_units(row, below, valued)
-        if not (is_units or _is_second_header(row, below, request)):
+        is_units = not request.skip_errors and _is_units(row, below, shape)
+        if not (is_units or is_rule(row) or _is_second_header(row, below, request)):
             return at
     return most
 
 
-def _valued_columns(rows: Sequence[Row]) -> Valued:
-    lower = rows[len(rows) // 2 :] if len(rows) > 1 else []
-    width = _commonest([len(row) for row in lower])
-    lower = [row for row in lower if len(row) == width][: 20_000 // max(width, 1) + 3]
-    columns = (
-        [cell for cell in column if cell not in BLANKS] for column in zip(*lower, strict=True)
-    )
-    valued: Valued = {}
-    for at, cells in enumerate(columns):
-        for test in is_bare_value, is_value:  # above bare numbers, 100m is a name
-            if at not in valued and 2 * sum(map(test, cells)) > len(cells):
-                valued[at] = test
-    return valued
+def known_header(rows: Sequence[Row], trained: Schema | None) -> int | None:
+    """The first row that names all of a model's features. One name alone could be chance."""
+    if trained is None or len(trained.names) < 2:
+        return None
+    names = {*map(fold, trained.names)}
+    return next((at for at, row in enumerate(rows) if names <= {*map(fold, distinct(row))}), None)
 
 
-def _count_words_and_values(row: Row, valued: Valued) -> tuple[int, int]:
-    """How many of a row's cells are words, and how many are values, where values are usual."""
-    places = [at for at in valued if at < len(row) and row[at] not in BLANKS]
-    values = sum(valued[at](row[at]) for at in places)
-    return len(places) - values, values
+def _preamble(rows: Sequence[Row], shape: Shape) -> int:
+    """A preamble may be as wide as the table, and have a header of its own. So the table's header
+    is sought upwards from the data, as the fullest of the nearest rows of words."""
+    first = next((at for at, row in enumerate(rows) if shape.is_data(row)), 0)
+    if not shape.valued:  # a header looks like data
+        is_narrow = all(count_filled(row) < min(shape.filled, 3) for row in rows[:first])
+        return first if is_narrow and first > 1 else 0
+
+    def is_words(at: int) -> bool:
+        row = rows[at]
+        words, values = shape.count_words_and_values(row)
+        fits = count_filled(row) >= max(shape.filled - 1, 2) and not any(row[shape.width :])
+        return fits and words > 0 and not values
+
+    upwards = itertools.dropwhile(lambda at: not is_words(at), reversed(range(first)))
+    nearest = sorted(itertools.takewhile(is_words, upwards))
+    named = [at for at in nearest if not is_rule(rows[at]) and _is_novel(rows[at], rows[first:])]
+    return max(named, key=lambda at: count_filled(rows[at]), default=0)
 
 
-def _titles(rows: Sequence[Row], valued: Valued, request: Request) -> int:
+def _is_novel(row: Row, below: Sequence[Row]) -> bool:
+    others = [other for other in below if other != row]  # the header may come again
+    return not any(_recurs(cell, at, others) for at, cell in enumerate(row) if cell)
+
+
+def _titles(rows: Sequence[Row], shape: Shape, request: Request) -> int:
     """A title fills fewer cells than the header below it, or is a comment."""
-    counts = [count_filled(row) for row in rows]
-    usual = _commonest(counts[len(rows) // 2 :])
+    counts, usual = [count_filled(row) for row in rows], shape.filled
     for at, row in enumerate(rows[:_MAX_TITLES]):
         is_wide = counts[at] >= usual - 1 and (counts[at] > 1 or usual == 1 or not row[0])
         is_fullest = all(counts[n] < counts[at] or rows[n][0].startswith("#") for n in range(at))
-        words, values = _count_words_and_values(row, valued)
+        words, values = shape.count_words_and_values(row)
         following = rows[at + 1] if at + 1 < len(rows) else row
-        _, values_next = _count_words_and_values(following, valued)
+        _, values_next = shape.count_words_and_values(following)
         header_next = count_filled(following) > counts[at] and not values_next
         could_be_header = words >= values and not header_next and not row[0].startswith("# ")
         if is_wide and is_fullest and could_be_header:
@@ -122,12 +135,8 @@ def _titles(rows: Sequence[Row], valued: Valued, request: Request) -> int:
     return len(list(lone)) if usual > 1 and (" " in rows[0][0] or not request.trained) else 0
 
 
-def _commonest(counts: list[int]) -> int:
-    return Counter(counts).most_common(1)[0][0] if counts else 0
-
-
-def _is_header(row: Row, below: Sequence[Row], valued: Valued, request: Request) -> bool:
-    words, values = _count_words_and_values(row, valued)
+def _is_header(row: Row, below: Sequence[Row], shape: Shape, request: Request) -> bool:
+    words, values = shape.count_words_and_values(row)
     if request.trained is not None:
         return words > values or _names_columns_of(request.trained, row)
     if words > values or not below:
@@ -157,7 +166,7 @@ def _names_columns_of(trained: Schema, row: Row) -> bool:
     """By the names from training, or by having more words than a row of data could."""
     names = set(map(fold, trained.names))
     words = [row[at] for at in word_places(row)]
-    if names <= set(map(fold, row)) or any(fold(word) in names for word in words):
+    if names <= set(map(fold, distinct(row))) or any(fold(word) in names for word in words):
         return True
     numeric = sum(feature.type in ("number", "date") for feature in trained.features)
     return numeric > 0 and len(words) == len(row)
@@ -183,13 +192,13 @@ def _numbers_name_columns(row: Row, below: Sequence[Row], novel: list[int]) -> b
     return len(plain) > 7 or all(itertools.starmap(far_out, plain.items()))
 
 
-def _is_units(row: Row, below: Sequence[Row], valued: Valued) -> bool:
-    words, values = _count_words_and_values(row, valued)
+def _is_units(row: Row, below: Sequence[Row], shape: Shape) -> bool:
+    words, values = shape.count_words_and_values(row)
     cells = [(at, cell) for at, cell in enumerate(row) if cell not in BLANKS]
     if values or any(_NO_UNIT.match(cell) or _recurs(cell, at, below) for at, cell in cells):
         return False
     # One word alone may be a slip in the first row, unless the row has nothing else or brackets it.
-    lone = (len(valued) > 1 and len(cells) == 1) or any(map(_UNIT.fullmatch, row))
+    lone = (len(shape.valued) > 1 and len(cells) == 1) or any(map(_UNIT.fullmatch, row))
     return words > 1 or (words == 1 and lone)
 
 

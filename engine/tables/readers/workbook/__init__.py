@@ -2,45 +2,76 @@
 
 import itertools
 import re
-import zipfile
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from engine.errors import AmbiguousFile, InvalidOption
 from engine.notices import Notice, Remedy
 from engine.tables.cells.forms import NOT_VALUES, spell
 from engine.tables.cells.table import Column, Format, Table
-from engine.tables.readers.other_files import not_a_table
 from engine.tables.readers.request import Request
 from engine.tables.readers.sheet import HEAD_ROWS, Body, find_heading, to_table
+from engine.tables.readers.workbook.archive import check_formulas, check_size
 
-# A cell that holds something: one that is only formatted closes its own tag.
-_CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]+)([0-9]+)["'][^<>]*(?<!/)>""")
-_ANY_CELL = re.compile(rb"<(?:\w+:)?c[\s>]")
+Cells = list[list[Any]]
+Area = tuple[range, range]  # of rows and of columns
 
 
 def read(file: IO[bytes], request: Request) -> Table:
-    _check_size(file, request)
+    check_size(file, request)
     file.seek(0)
     with CalamineWorkbook.from_filelike(file) as workbook:
         name, warnings = _choose_sheet(workbook, request.options.sheet)
         sheet = workbook.get_sheet_by_name(name)
         cells, last_line = sheet.to_python(), (sheet.end or (0, 0))[0] + 1
+        merged = _merged_areas(sheet, request)
+    check_formulas(file, name)
     filled = (at for at, row in enumerate(cells) if any(str(cell).strip() for cell in row))
     places = list(itertools.islice(filled, HEAD_ROWS + (request.options.skip_rows or 0)))
+    _fill_down(cells, merged)
     heading = find_heading(
         [[(spell(cell) or "").strip() for cell in cells[at]] for at in places], request
     )
+    _fill_across(cells, merged)  # only now, or a merged title would look like a header
     rows = cells[places[heading.start] :] if heading.start < len(places) else []
     columns = [_column(column) for column in zip(*rows, strict=True)]
     lines = np.arange(last_line - len(rows), last_line) + 1
     table = to_table(Body(columns, lines), heading, Format("xlsx", sheet=name), request)
     return replace(table, warnings=[*warnings, *table.warnings])
+
+
+def _merged_areas(sheet: CalamineSheet, request: Request) -> list[Area]:
+    """As places in the sheet's cells, which start at the first that is filled."""
+    top, left = sheet.start or (0, 0)
+    areas = []
+    for (first_row, first_column), (last_row, last_column) in sheet.merged_cell_ranges or ():
+        rows = range(first_row - top, min(last_row - top + 1, sheet.height))
+        columns = range(first_column - left, min(last_column - left + 1, sheet.width))
+        if rows and columns and min(rows[0], columns[0]) >= 0:
+            areas.append((rows, columns))
+    covered = sum(len(rows) * len(columns) for rows, columns in areas)
+    request.limits.enforce("max_workbook_cells", covered)  # in a damaged file, areas may overlap
+    return areas
+
+
+def _fill_down(cells: Cells, merged: list[Area]) -> None:
+    """A row with nothing of its own stays empty, or it would repeat the one above."""
+    for rows, columns in merged:
+        for row in rows[1:]:
+            if any(cell != "" for cell in cells[row]):
+                cells[row][columns[0]] = cells[rows[0]][columns[0]]
+
+
+def _fill_across(cells: Cells, merged: list[Area]) -> None:
+    """A value that is alone in its row is a note, and stays one cell."""
+    for rows, columns in merged:
+        for row in rows if len(columns) > 1 else ():
+            if len(cells[row]) - cells[row].count("") > 1:
+                cells[row][columns.start : columns.stop] = [cells[row][columns[0]]] * len(columns)
 
 
 def _column(cells: tuple[object, ...]) -> Column:
@@ -62,40 +93,6 @@ def _whole(number: object) -> object:
     if isinstance(number, float) and number.is_integer() and abs(number) < 2**53:
         return int(number)
     return number
-
-
-def _check_size(file: IO[bytes], request: Request) -> None:
-    """calamine allocates a sheet's whole range, so one distant cell in a 5 KB file can take
-    gigabytes. A sheet's declared dimension may be wrong, so its cells are looked at."""
-    with zipfile.ZipFile(file) as archive:
-        members = archive.infolist()
-        if not any(member.filename.startswith("xl/") for member in members):
-            if {"[Content_Types].xml", "mimetype"} & {*archive.namelist()}:
-                raise not_a_table("an office document that is no xlsx workbook")
-            raise not_a_table("a zip archive", " Unzip it first.")
-        request.limits.enforce("max_file_bytes", sum(member.file_size for member in members))
-        for member in (each for each in members if "sheet" in each.filename.lower()):
-            rows = columns = cells = 0
-            for chunk in _whole_tags(archive.open(member)):
-                cells += len(_ANY_CELL.findall(chunk))
-                if places := _CELL.findall(chunk):
-                    letters, digits = map(set, zip(*places, strict=True))
-                    columns = max(columns, *map(_column_number, letters))
-                    rows = max(rows, *(int(number[:18]) for number in digits))
-                request.limits.enforce("max_workbook_cells", max(rows * columns, cells))
-
-
-def _whole_tags(stream: IO[bytes]) -> Iterator[bytes]:
-    with stream:
-        rest = b""
-        while chunk := stream.read(2**22):
-            whole, _, last = (rest + chunk).rpartition(b"<")
-            rest = b"<" + last[:4096]
-            yield whole
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(letters.upper()[:12][::-1]))
 
 
 def _choose_sheet(workbook: CalamineWorkbook, wanted: str | int | None) -> tuple[str, list[Notice]]:
