@@ -25,6 +25,7 @@ class Answer:
     classes: list[Label] | None = None
     guaranteed: bool | None = None
     ids: list[Label | None] | None = None
+    lines: list[int] | None = None  # in the file that was sent
     warnings: list[Notice] = field(default_factory=list)
     row_errors: Sequence[RowError] | None = None  # under `errors=skip`
     novel: int = 0  # rows, where novelty was asked for
@@ -34,6 +35,7 @@ class Answer:
             "classes": self.classes,
             "guaranteed": self.guaranteed,
             "ids": self.ids,
+            "lines": self.lines,
         }
         optional["row_errors"] = self.row_errors
         said = {key: value for key, value in optional.items() if value is not None}
@@ -59,6 +61,7 @@ def predict(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -
         predictions=with_gaps(answer.predictions),
         evidence={name: with_gaps(entries) for name, entries in answer.evidence.items()},
         ids=rows.listed_ids,
+        lines=rows.listed_lines,
         row_errors=rows.errors,
     )
 
@@ -98,6 +101,7 @@ def _answer(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -
         classes=classes if by_class and classes else None,
         guaranteed=all(promises) if promises else None,
         ids=rows.listed_ids,
+        lines=rows.listed_lines,
         warnings=query.warnings,
         novel=sum(kind.count() for kind in kinds.values() if isinstance(kind, Novelty)),
     )

@@ -146,7 +146,7 @@ def test_the_command_line_trains_and_predicts(cli):
     out, err = cli("train", WINE, "--label", "cultivar", "--algorithm", "euclidean")
     (model_id,) = out.splitlines()
     assert "100% done" in err
-    assert cli("predict", model_id, NEW_WINES)[0] == "prediction\nA\nB\nC\n"
+    assert cli("predict", model_id, NEW_WINES)[0] == "prediction,line\nA,2\nB,3\nC,4\n"
     answer = json.loads(cli("predict", model_id, NEW_WINES, "--json", "--include", "margins")[0])
     assert (answer["predictions"], len(answer["margins"])) == (["A", "B", "C"], 3)
     assert cli("alias", "wine", model_id)[0] == cli("alias", "wine")[0] == out

@@ -120,6 +120,18 @@ def test_ids_come_back_with_neighbours_and_suspects(server, messy):
     assert server.predict(beside, X[7:8], include=["neighbors"])["neighbors"][0][0]["id"] == 107
 
 
+@pytest.mark.parametrize("query", ["", "?include=margins", "?errors=skip"])
+def test_each_answer_from_a_file_has_its_line(server, query):
+    model = server.train(X[:, :2], y, algorithm="euclidean")
+    path, content = f"/models/{model['id']}", "x0,x1\n0,1\n\n9,0\n,\n1,1\n"
+    for route in "predict" + query, "transform", "neighbors":
+        assert server.http.post(f"{path}/{route}", content=content).json()["lines"] == [2, 4, 6]
+    headers = {"accept": "text/csv"}
+    table = server.http.post(f"{path}/predict{query}", content=content, headers=headers).text
+    assert [row["line"] for row in csv.DictReader(io.StringIO(table))] == ["2", "4", "6"]
+    assert "lines" not in server.predict(model, X[:1, :2])
+
+
 def test_a_csv_answer_keeps_formulas_as_text(server, messy):
     path = f"/models/{messy['id']}/predict?include=probabilities,margins,sets&alpha=0.5"
     response = server.http.post(path, content=CSV, headers={"accept": "text/csv"})

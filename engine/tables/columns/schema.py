@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from engine._compute.arrays import LARGEST_VALUE, Bools, Floats
+from engine._compute.arrays import LARGEST_VALUE, Bools, Floats, Ints
 from engine._compute.threads import in_parallel
 from engine.errors import InvalidData
 from engine.notices import Notice, Remedy
@@ -39,10 +39,15 @@ class Rows(NamedTuple):
     ids: Ids | None
     warnings: list[Notice]
     errors: Sequence[RowError] = ()  # the rows that were skipped, whose values are all NaN
+    lines: Ints | None = None  # where each starts in its file
 
     @property
     def listed_ids(self) -> list[Label | None] | None:
         return None if self.ids is None else [self.ids[row] for row in range(len(self.values))]
+
+    @property
+    def listed_lines(self) -> list[int] | None:
+        return None if self.lines is None else self.lines.tolist()
 
 
 @dataclass(frozen=True)
@@ -82,7 +87,7 @@ class Schema:
             values = Values.concatenate([values, self._blank(1)])[sources]
         warnings = [*table.warnings, *conventions.warnings, *self._unseen(values.dense)]
         warnings += self._filled(table, values.dense, errors)
-        return Rows(values, ids, warnings, errors)
+        return Rows(values, ids, warnings, errors, table.lines)
 
     def read_plain(self, rows: list[Any]) -> Rows | None:
         """What `read` would give for some lists, or records, of just the features, in a tenth of

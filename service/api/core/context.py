@@ -121,7 +121,11 @@ class Context:
             lane = self._lanes[model] = _Lane(batcher, Semaphore(_LIGHT_THREADS // 4))
         if len(rows.values) and not options.model_fields_set:
             labels = await lane.batcher.predict(model, rows.values)
-            return counted(inference.Answer(labels, ids=rows.listed_ids, warnings=rows.warnings))
+            return counted(
+                inference.Answer(
+                    labels, ids=rows.listed_ids, lines=rows.listed_lines, warnings=rows.warnings
+                )
+            )
         async with lane.threads:
             return await self.compute(work)
 

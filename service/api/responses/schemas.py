@@ -170,10 +170,12 @@ _EVIDENCE: dict[str, Any] = {
 Predictions = create_model(
     "Predictions",
     __doc__="One entry per row sent. The optional keys come with `include`. Under `errors=skip`, "
-    "each of `row_errors` has null in every list.",
+    "each of `row_errors` has null in every list but `ids` and `lines`. Rows from a file have "
+    "their `lines` in it, from 1.",
     model_id=str,
     predictions=list[Label | None],
     ids=(list[Label | None], []),
+    lines=(list[int], []),
     classes=(list[Label], []),
     **_EVIDENCE,
     guaranteed=(bool, False),
@@ -189,6 +191,7 @@ class AnyScores(RootModel[AnyTaskScores]):
 class Points(BaseModel):
     Z: list[list[float]]
     ids: list[Label | None] = []
+    lines: list[int] = []
     warnings: list[Notice] = []
 
 

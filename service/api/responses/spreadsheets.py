@@ -39,6 +39,8 @@ def csv_answer(answer: Answer) -> Response:
         by_class = np.reshape(filled, (-1, len(blank))).T.tolist()
         names = (f"probability_{_text(label)}" for label in answer.classes)
         columns += zip(names, by_class, strict=True)
+    if answer.lines is not None:
+        columns += [("line", answer.lines)]
     if answer.row_errors is not None:
         details = {error.row: error.detail for error in answer.row_errors}
         columns += [("error", list(map(details.get, range(len(answer.predictions)))))]

@@ -75,7 +75,7 @@ async def transform(
         if kind := vectors.wanted(accept):
             points = space.embed(rows.values)
             return vectors.streamed(kind, points, np.arange(len(points)), rows.ids)
-        said = {"ids": rows.listed_ids, "warnings": rows.warnings}
+        said = {"ids": rows.listed_ids, "lines": rows.listed_lines, "warnings": rows.warnings}
         return answer({"Z": list(space.embed(rows.values))} | {k: v for k, v in said.items() if v})
 
     return await context.compute(respond, heavy=not small)

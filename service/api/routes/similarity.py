@@ -31,6 +31,7 @@ class SimilarRows(BaseModel):
     model_id: str
     neighbors: list[list[SimilarRow]]
     ids: list[Label | None] = []
+    lines: list[int] = []
     warnings: list[Notice] = []
 
 
@@ -65,7 +66,11 @@ async def find_neighbors(request: Request, context: AppContext, id: Id) -> Respo
 
     def respond() -> Response:
         found = {"model_id": model_id, "neighbors": similar(model, rows, options, context.settings)}
-        said = {"ids": options.ids or rows.listed_ids, "warnings": rows.warnings}
+        said = {
+            "ids": options.ids or rows.listed_ids,
+            "lines": rows.listed_lines,
+            "warnings": rows.warnings,
+        }
         return answer(found | {key: value for key, value in said.items() if value})
 
     return await context.compute(respond, heavy=not body.is_tiny)
