@@ -58,7 +58,9 @@ def default_label(table: Table, candidates: list[int]) -> int:
     # pandas writes its index after the columns.
     own = (at for at in candidates if table.name(at) not in table.index)
     last = max((at for at in own if not table.name(at).startswith("__index_level_")), default=0)
-    return next((places[name] for name in LABEL_NAMES if name in places), last)
+    # A name that the header has twice is for tags, as in an issue tracker's export.
+    named = (name for name in LABEL_NAMES if name in places and f"{name} (2)" not in places)
+    return next((places[name] for name in named), last)
 
 
 def words_of(name: str) -> list[str]:

@@ -74,6 +74,12 @@ EXPORTS = {
         "{}\t3.5\t0.2",
         "",
     ),
+    "a station above numbers alone": (
+        "Station,Hill\nLatitude,48.2\nHeight,190\n",
+        "hour,temperature",
+        "{},14.5",
+        "",
+    ),
     "words alone": (
         "Stock list\nShop,North\nMade by,Ann\nFor our own use",
         "item,colour,size",
@@ -123,7 +129,9 @@ def test_one_row_to_predict_is_found_below_a_preamble():
     assert rows.listed_lines == [above.count("\n") + 3]
 
 
-@pytest.mark.parametrize("odd", ["low,3,a\nlow,high,b", "low,high,b", ",,b\nlow,high,b"])
+@pytest.mark.parametrize(
+    "odd", ["low,3,a\nlow,high,b", "low,high,b", ",,b\nlow,high,b", ",,a\nsome,some,z"]
+)
 def test_words_in_the_first_rows_do_not_make_them_a_preamble(odd):
     table = table_of(f"p,q,y\n{odd}\n" + "1,2,a\n3,4,b\n" * 5)
     assert (table.names, table.rows) == (["p", "q", "y"], 11 + odd.count("\n"))
@@ -132,6 +140,10 @@ def test_words_in_the_first_rows_do_not_make_them_a_preamble(odd):
 @pytest.mark.parametrize("last", [",shop,4.5,a", "soon,shop,4.5,a", "2023-05-09,,,"])
 def test_an_odd_last_row_is_no_footer(last):
     assert table_of("day,payee,sum,y\n" + "2023-05-01,shop,1.5,a\n" * 8 + last).rows == 9
+
+
+def test_a_last_message_with_a_colon_is_no_footer():
+    assert table_of("subject,n,y\n" + "Re: hello,1,a\n" * 8 + "Re: bye,,b").rows == 9
 
 
 @pytest.mark.parametrize("last", ["2023-05-09,sh", "2023-05-09 10:1", "2023-0"])
@@ -158,6 +170,10 @@ def test_the_lines_of_a_cell_do_not_choose_the_delimiter(delimiter, title):
     rows = [["key", "steps", "y"], *([f"K-{n}", steps, "ab"[n % 2]] for n in range(40))]
     csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(rows)
     assert cells(table_of(title + text.getvalue())) == rows[1:]
+
+
+def test_columns_of_tags_are_not_taken_for_the_label():
+    assert read("Label,Label,Priority\n" + "ui,web,High\napi,,Low\n" * 3).schema.label == "Priority"
 
 
 def test_rows_to_predict_number_their_names_alike():

@@ -28,9 +28,10 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _SUMMARY = re.compile(
-    r"[^\W\d][^:：]*[:：](?!//)|(opening|closing|ending) balance|(end|anfangs)?saldo\b|solde\b",
+    r".*[:：]$|(opening|closing|ending) balance|(end|anfangs)?saldo\b|solde\b",
     re.IGNORECASE,
 )
+_KEY_AND_VALUE = re.compile(r"[^\W\d][^:：]*[:：](?!//)")
 _UNSPACED_SENTENCE = re.compile(r"([\u3040-\u9fff][0-9]*){4}")
 
 
@@ -65,7 +66,9 @@ def _is_remark(row: Row, shape: Shape) -> bool:
     filled = count_filled(row)
     is_sparse = filled < shape.filled and filled <= max(2, shape.filled - 2)
     replaces_date = at == shape.dated and first not in BLANKS and not re.search(r"\d", first)
-    return is_sparse and (replaces_date or _SUMMARY.match(first) is not None)
+    could_be_text = len(row) == shape.width and at not in shape.valued  # such as `Re: my order`
+    is_keyed = not could_be_text and _KEY_AND_VALUE.match(first) is not None
+    return is_sparse and (replaces_date or is_keyed or _SUMMARY.match(first) is not None)
 
 
 def _is_note(row: Row) -> bool:

@@ -93,9 +93,10 @@ def known_header(rows: Sequence[Row], trained: Schema | None) -> int | None:
 def _preamble(rows: Sequence[Row], shape: Shape) -> int:
     """A preamble may be as wide as the table, and have a header of its own. So the table's header
     is sought upwards from the data, as the fullest of the nearest rows of words."""
-    first = next((at for at, row in enumerate(rows) if shape.is_data(row)), 0)
+    sound = (shape.is_data(row) and not shape.count_words_and_values(row)[0] for row in rows)
+    first = next((at for at, is_sound in enumerate(sound) if is_sound), 0)
     if not shape.valued:  # a header looks like data
-        is_narrow = all(count_filled(row) < min(shape.filled, 3) for row in rows[:first])
+        is_narrow = all(row[0] and count_filled(row) < min(shape.filled, 3) for row in rows[:first])
         return first if is_narrow and first > 1 else 0
 
     def is_words(at: int) -> bool:
@@ -107,7 +108,13 @@ def _preamble(rows: Sequence[Row], shape: Shape) -> int:
     upwards = itertools.dropwhile(lambda at: not is_words(at), reversed(range(first)))
     nearest = sorted(itertools.takewhile(is_words, upwards))
     named = [at for at in nearest if not is_rule(rows[at]) and _is_novel(rows[at], rows[first:])]
-    return max(named, key=lambda at: count_filled(rows[at]), default=0)
+    header = max(named, key=lambda at: count_filled(rows[at]), default=0)
+    # Below another header, a row with one word for its values is data, and the word is `unknown`.
+    above = (at for at in range(header) if is_words(at))
+    if any(count_filled(rows[at]) >= count_filled(rows[header]) for at in above):
+        words = {cell for at, cell in enumerate(rows[header]) if at in shape.valued}
+        return header if len(words) > 1 else 0
+    return header
 
 
 def _is_novel(row: Row, below: Sequence[Row]) -> bool:

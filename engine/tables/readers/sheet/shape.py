@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,7 +17,7 @@ _CAPTION = re.compile(r"[^\W\d].*[:：]")
 class Shape:
     width: int
     filled: int  # cells in a usual row
-    valued: dict[int, Callable[[str], bool]]  # the columns of values, and how to tell one in each
+    valued: Mapping[int, Callable[[str], bool]]  # the columns of values, and how to tell one
     dated: int | None  # the first of them that holds dates
 
     @classmethod
