@@ -85,7 +85,7 @@ def test_it_installs_and_works_on_its_own(source, server, tmp_path, monkeypatch)
     assert run(python, "-c", WITHOUT_NUMPY) == "[3, 4]\n"
     model_id = run(cli, "train", WINE, "--algorithm", "simba").strip()
     assert run(cli, "predict", model_id, "/dev/stdin", input=NEW_WINES.read_text()).split() == [
-        *("prediction", "A", "B", "C")
+        *("prediction,line", "A,2", "B,3", "C,4")
     ]
 
 
