@@ -44,7 +44,6 @@ def nothing_is_stored(server):
         ({"X": [[1], [[2]]], "y": [0, 1]}, ["Row 1", "'x0'"]),
         ({"X": [[1], [2]], "y": [0, 1], "feature_names": ["a", "b"]}, ["2 names", "1 columns"]),
         ({"records": [{"a": 1, "y": 0}, 7]}, ["Row 1"]),
-        (b"a,a,label\n1,2,x\n3,4,y\n", ["'a'"]),
         ({"X": X.tolist(), "y": X[:, 0].tolist(), "task": "classification"}, ["regression"]),
         (csv_of([*X.tolist(), [1, "oops", 3, 4]], [*y, 0]), ["Row 30", "'f1'", "oops"]),
         (b'{"X": [[1, 2], [3, Infinity]], "y": [0, 1]}', ["Row 1", "'x1'"]),

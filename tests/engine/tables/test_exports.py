@@ -21,6 +21,12 @@ EXPORTS = {
         "2023-05-{:02} 10:15:00 ,便利店\t,12.50 ,支出  ,",
         "-" * 30 + "\n共20笔记录\n已收入:0笔,0.00元\n导出时间:[2023-06-02 09:00:00]",
     ),
+    "a sentence with as many commas as the header": (
+        "Wallet\nKeep this safe, as it is private, and ours\n--------",
+        "sum,method,kind,",
+        "{}.50,card,food,",
+        "",
+    ),
     "german": (
         "Umsatzanzeige;Datei erstellt am: 02.06.2023 09:00\n\nIBAN;DE00 0000 0000\n"
         "Kunde;Muster, Erika\nSaldo;1.204,10;EUR\nVormerkungen;12,00;EUR\nLimit;500,00;EUR\n\n"

@@ -108,13 +108,18 @@ def _preamble(rows: Sequence[Row], shape: Shape) -> int:
     upwards = itertools.dropwhile(lambda at: not is_words(at), reversed(range(first)))
     nearest = sorted(itertools.takewhile(is_words, upwards))
     named = [at for at in nearest if not is_rule(rows[at]) and _is_novel(rows[at], rows[first:])]
-    header = max(named, key=lambda at: count_filled(rows[at]), default=0)
-    # Below another header, a row with one word for its values is data, and the word is `unknown`.
-    above = (at for at in range(header) if is_words(at))
-    if any(count_filled(rows[at]) >= count_filled(rows[header]) for at in above):
+    header = max(named, key=lambda at: _fullness(rows[at], shape), default=0)
+    # Among the rows of an earlier header, one word for all the values is `unknown`, and no name.
+    adjoining = itertools.takewhile(lambda at: any(rows[at][1:]), reversed(range(header)))
+    rivals = [_fullness(rows[at], shape) for at in adjoining if is_words(at)]
+    if rivals and max(rivals) >= _fullness(rows[header], shape):
         words = {cell for at, cell in enumerate(rows[header]) if at in shape.valued}
         return header if len(words) > 1 else 0
     return header
+
+
+def _fullness(row: Row, shape: Shape) -> tuple[int, bool]:
+    return count_filled(row), len(row) == shape.width
 
 
 def _is_novel(row: Row, below: Sequence[Row]) -> bool:
