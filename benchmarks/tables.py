@@ -88,13 +88,15 @@ def trial(method: Method, frame: pd.DataFrame, test: NDArray[Any], numbers: bool
     X, y, started = frame.drop(columns="target"), frame["target"], time.perf_counter()
     predict = method(X[~test], y[~test], numbers)
     seconds, said = time.perf_counter() - started, predict(X[test])
+    return {"loss": loss_of(said, y[test], y[~test], numbers), "seconds": seconds}
+
+
+def loss_of(said: NDArray[Any], truth: pd.Series, trained: pd.Series, numbers: bool) -> float:
     if numbers:
-        loss = root_mean_squared_error(y[test], said)
-    elif said.shape[1] == 2:
-        loss = 1 - roc_auc_score(y[test], said[:, 1])
-    else:
-        loss = log_loss(y[test], said, labels=sorted(y[~test].unique()))
-    return {"loss": loss, "seconds": seconds}
+        return root_mean_squared_error(truth, said)
+    if said.shape[1] == 2:
+        return 1 - roc_auc_score(truth, said[:, 1])
+    return log_loss(truth, said, labels=sorted(trained.unique()))
 
 
 def measure(path: Path, results: Path) -> list[float]:

@@ -35,6 +35,7 @@ class _Auto(Estimator):
     text: list[str | int] | None = None
     text_model: str | None = None
     date_format: str | None = None
+    time_column: str | int | None = None
     random_state: int | np.random.RandomState | None = 0
 
     def _fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None, task: str) -> NDArray[Any]:

@@ -21,14 +21,14 @@ if TYPE_CHECKING:
     from engine.model.assessment import Assessment
     from engine.model.loss import Loss
     from engine.model.options import MethodOptions
-    from engine.model.predictor import Batches
+    from engine.model.predictor import Batches, Trajectory
     from engine.notices import Notice
     from engine.options import Limits
     from engine.reports.drift import PredictionDrift
     from engine.reports.scores import EvaluateOptions
     from engine.rules import Reference, Rule
     from engine.rules.calibration import Calibration
-    from engine.splits import Splitter
+    from engine.splits import SplitSummary, Splitter
     from engine.tables import Dataset, Ids, Label, LabelColumn, TableOptions, Target, Values
     from engine.training.auto import Choice
     from engine.training.progress import Progress
@@ -116,6 +116,10 @@ class Task(ABC):
         """The very same object, unless rows that repeat each other must be held out together."""
         return data
 
+    def trajectory(self, data: Dataset) -> Trajectory | None:
+        """For rows with a time column: how the label itself moves with time."""
+        return None
+
     @abstractmethod
     def choose(
         self, data: Dataset, options: MethodOptions, splitter: Splitter, progress: Progress
@@ -135,7 +139,7 @@ class Task(ABC):
 
     @abstractmethod
     def summarise(
-        self, scorings: list[Any], data: Dataset, options: TrainingOptions
+        self, scorings: list[Any], data: Dataset, options: TrainingOptions, split: SplitSummary
     ) -> Evaluation | None:
         """The scores and the verdict, from one scoring or from one for each fold of `cv`."""
 

@@ -21,6 +21,8 @@ class Trial:
     held: Dataset
     wrong: Bools  # for each of its `scored` rows; empty once the rows have been revised
     fit: Fit | None  # None where that is the served model's own
+    future: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """The numbers of the rows that came after the held ones, and so did not vote on them either."""
 
     @property
     def scored(self) -> Dataset:
@@ -36,6 +38,7 @@ class Holdout:
     revised: bool = False  # the rows have changed since they were scored
     later: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # rows added or relabelled
     removed: int = 0
+    forward: bool = False  # the held rows were later than those that were learned from
 
     @property
     def changed(self) -> int:

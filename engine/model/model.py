@@ -81,11 +81,12 @@ class Model:
     @cached_property
     def scored(self) -> list[Predictor]:
         """The predictor that each trial of the hold-out scored."""
-        served = self.predictor
-        return [
-            Predictor(served.data.among(t.held.numbers, invert=True), t.fit) if t.fit else served
-            for t in self.holdout.trials
-        ]
+        served, scored = self.predictor, []
+        for trial in self.holdout.trials:
+            unseen = np.concatenate([trial.held.numbers, trial.future])
+            voters = served.data.among(unseen, invert=True)
+            scored.append(served if trial.fit is None else Predictor(voters, trial.fit))
+        return scored
 
 
 @remembered

@@ -1,13 +1,15 @@
 """What training found and chose, in the form in which the service reports it."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from engine.tables import Dataset, Format, Ignored, Label, Notice
+from engine.tables import Dataset, Format, Ignored, Label, Notice, Schema
 from engine.task import Evaluation
 from engine.text.text_model import TextModel
+
+Source = Literal["found", "given"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class DataSummary:
     classes: list[ClassSummary]
     ignored: list[Ignored]
     task: str = "classification"
+    time_column: str | None = None
+    time_column_source: Source | None = None
+    group_column: str | None = None
+    group_column_source: Source | None = None
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
@@ -49,7 +55,17 @@ class DataSummary:
             classes=list(map(ClassSummary, data.target.labels, data.target.sizes.tolist())),
             ignored=data.schema.ignored,
             task=data.task.name,
+            time_column=data.schema.time_column,
+            time_column_source=_source(data.schema, "time_column"),
+            group_column=data.schema.group_column,
+            group_column_source=_source(data.schema, "group_column"),
         )
+
+
+def _source(schema: Schema, column: str) -> Source | None:
+    if getattr(schema, column) is None:
+        return None
+    return "found" if column in schema.found else "given"
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,18 @@ class Fold:
 
     space: Space
     numbers: Ints  # of those rows, as sent
+    voters: Ints | None = None  # the numbers of the only rows that may vote on them as on new rows
+
+
+class Trajectory(Protocol):
+    """How a label moves with time. All else is learned from labels with that movement removed."""
+
+    def removed(self, data: Dataset) -> Dataset: ...
+
+    def restored(self, predicted: Floats, values: Values) -> Floats: ...
+
+    def widened(self, uncertainty: Floats, predicted: Floats, values: Values) -> Floats:
+        """For the restored predictions, which are the less sure the further ahead they lie."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +51,7 @@ class Fit:
     class_weights: Floats | None
     folds: list[Fold]
     trend: Trend | None = None
+    trajectory: Trajectory | None = None
 
 
 class Votes(NamedTuple):
@@ -70,16 +83,26 @@ class Predictor:
     layout: Layout | None = None
 
     @cached_property
+    def steady(self) -> Dataset:
+        """The rows as they vote, without their labels' trajectory."""
+        return self.fit.trajectory.removed(self.data) if self.fit.trajectory else self.data
+
+    @cached_property
+    def reference_as_sent(self) -> Reference:
+        """To tally a vote by the rows' own labels."""
+        return self.data.task.reference.of(self.reference.points, self.data)
+
+    @cached_property
     def reference(self) -> Reference:
         if self.points is None:
             return self.under(self.fit.space.metric)
-        return self.data.task.reference.of(self.points, self.data, self.layout)
+        return self.data.task.reference.of(self.points, self.steady, self.layout)
 
     def under(self, metric: Metric) -> Reference:
         """The rows under another metric of the same space."""
         points = self.fit.space.embed(self.data.values, metric)
         release(self.data.values.dense)
-        return self.data.task.reference.of(points, self.data)
+        return self.data.task.reference.of(points, self.steady)
 
     def baseline_index(self) -> Index:
         return self.under(self.fit.space.baseline).index
@@ -90,17 +113,17 @@ class Predictor:
     def laid_out(self) -> Self:
         return replace(self, points=self.reference.index.points, layout=self.reference.index.layout)
 
-    def votes(self, values: Values, rule: Rule, own: Ints | None = None) -> Iterator[Votes]:
-        """Where the values stand for some of its `own` rows, none of those helps with itself."""
+    def votes(self, values: Values, rule: Rule, own: Dataset | None = None) -> Iterator[Votes]:
+        """Where the values stand for the table's `own` rows, none of those helps with itself."""
         points, trend, data = self.fit.space.embed(values), self.fit.trend, self.data
         for at in rule.voter.batches(self.reference, len(points)):
-            leave_out = None if own is None else data.groups[own[at]]
+            leave_out = None if own is None else own.groups[at]
             vote = rule.voter.vote(self.reference, points[at], leave_out)
             if trend is not None and rule.trend_share:
                 if own is None:
                     expected = trend.predict(values[at], data.y.width)
                 else:
-                    expected = trend.predict_unseen(values[at], data.numbers[own[at]], data.y.width)
+                    expected = trend.predict_unseen(values[at], own.numbers[at], data.y.width)
                 vote = vote.blended(expected, 1 - rule.trend_share * self._in_trend[vote.rows])
             if len(data.corrected) and own is None:
                 vote = vote.with_corrections(self._corrected[vote.rows])
@@ -117,7 +140,7 @@ class Predictor:
         policy: Policy | None = None,
         *,
         calibrated: bool = False,
-        own: Ints | None = None,
+        own: Dataset | None = None,
     ) -> Iterator[Decision]:
         """The one way from rows to predictions, by its own rule and policy or by others."""
         rule, policy = rule or self.fit.rule, policy or Policy(self.fit.class_weights)
@@ -130,7 +153,18 @@ class Predictor:
                     self.reference.winners(vote, self.reference.scores(vote)),
                     None,
                 )
-            yield Decision(at, points, vote, winners, uncertainty)
+            yield self._in_time(Decision(at, points, vote, winners, uncertainty), values[at])
+
+    def _in_time(self, decision: Decision, values: Values) -> Decision:
+        """With the trajectory restored. It goes into the part that no row accounts for."""
+        if (trajectory := self.fit.trajectory) is None:
+            return decision
+        winners, uncertainty = trajectory.restored(decision.winners, values), decision.uncertainty
+        if uncertainty is not None:
+            uncertainty = trajectory.widened(uncertainty, winners, values)
+        rest = winners[:, None] - self.reference_as_sent.tally(decision.vote)
+        vote = decision.vote._replace(trend=rest)
+        return decision._replace(vote=vote, winners=winners, uncertainty=uncertainty)
 
     def predict(self, values: Values) -> NDArray[Any]:
         return np.concatenate([np.empty(0, np.int64), *(d.winners for d in self.decide(values))])
@@ -139,14 +173,16 @@ class Predictor:
         """(rows, outputs): each class's probability, or the number."""
         rule = rule or self.fit.rule
         supports = map(self.support, self.votes(values, rule))
-        return np.concatenate([rule.calibration.expected(support) for support in supports])
+        expected = np.concatenate([rule.calibration.expected(support) for support in supports])
+        trajectory = self.fit.trajectory
+        return trajectory.restored(expected.T, values).T if trajectory else expected
 
     def assess(
         self,
         data: Dataset,
         rule: Rule | None = None,
         policy: Policy | None = None,
-        own: Ints | None = None,
+        own: Dataset | None = None,
     ) -> Assessment:
         decisions = self.decide(data.values, rule, policy, calibrated=True, own=own)
         return data.task.assessment.of(data, decisions)
@@ -157,6 +193,14 @@ class Predictor:
             own = rows[np.isin(self.data.numbers[rows], fold.numbers)]
             if len(own):
                 yield Predictor(self.data, replace(self.fit, space=fold.space)), own
+
+    def as_if_new(self, rows: Ints) -> Iterator[tuple["Predictor", Ints]]:
+        """The same, but with only the rows that could have voted on that share, had it been new."""
+        for fold in self.fit.folds:
+            own = rows[np.isin(self.data.numbers[rows], fold.numbers)]
+            voters = self.data if fold.voters is None else self.data.among(fold.voters)
+            if len(own) and len(voters):
+                yield Predictor(voters, replace(self.fit, space=fold.space)), own
 
     def calibrated(self, rule: Rule, batches: Batches = lambda rows: [rows]) -> Rule:
         """`batches` may cut the work short, by leaving out the last of the rows."""

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from engine._compute.arrays import Floats, Ints, sample
+from engine._compute.arrays import Floats, sample
 from engine._compute.memo import remembered
 from engine.errors import InvalidOption
 from engine.model import Model, Predictor
@@ -51,14 +51,14 @@ def _losses(model: Model) -> tuple[Floats, Floats]:
     """Each row's, and (columns, rows) with each column's values taken from other training rows."""
     data, columns = model.predictor.data, len(model.schema.features)
     most = int(np.clip(_MOST_PREDICTIONS // columns, _FEWEST_ROWS, _MOST_ROWS))
-    parts: list[tuple[Predictor, Dataset, Ints | None]] = [
+    parts: list[tuple[Predictor, Dataset, Dataset | None]] = [
         (scored, trial.held.take(sample(len(trial.held), most // len(model.scored))), None)
         for scored, trial in zip(model.scored, model.holdout.trials, strict=True)
     ]
     if not parts:  # its own rows will do, each in a fold that did not learn from it
         rows = data.y.sample(data.y.scorable(data.groups), most, seed=0)
-        folds = model.holdout.judge(model.predictor).out_of_fold(rows)
-        parts = [(judge, data.take(own), own) for judge, own in folds]
+        folds = model.holdout.judge(model.predictor).as_if_new(rows)
+        parts = [(judge, data.take(own), data.take(own)) for judge, own in folds]
     if not parts:
         raise InvalidOption("The model has too few rows to measure what a column is worth.")
 

@@ -23,7 +23,8 @@ class Support(NamedTuple):
     @classmethod
     def join(cls, parts: "list[Support]") -> "Support":
         signals = np.concatenate([part.signals for part in parts], axis=1)
-        return cls(signals, np.concatenate([part.winners for part in parts]), parts[0].absent)
+        absent = np.all([part.absent for part in parts], axis=0)
+        return cls(signals, np.concatenate([part.winners for part in parts]), absent)
 
 
 class Calibration(ABC):

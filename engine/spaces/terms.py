@@ -23,6 +23,8 @@ _CYCLES = {
     _WEEKDAY: ("weekday", ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]),
     _MONTH: ("month", [f"{month:02}" for month in range(1, 13)]),
 }
+# Until a table has seen a cycle come round again, its phases are only stretches of the past.
+_DAYS_TO_REPEAT = {_HOUR: 2, _WEEKDAY: 14, _MONTH: 440}
 _BLANK, _UNSEEN = -2, -1  # before the codes, in a table of levels
 
 
@@ -40,6 +42,8 @@ class Levels:
         terms, tables = [], []
         for at, feature in enumerate(data.schema.features):
             for view in {"category": [_CATEGORY], "date": [*_CYCLES]}.get(feature.type, []):
+                if at == data.schema.time_place and np.ptp(data.times) < _DAYS_TO_REPEAT[view]:
+                    continue
                 cells = data.values.as_written(np.array([at]))
                 counts = np.bincount(_codes(cells, np.array([view]))[:, 0] - _BLANK)
                 if np.count_nonzero(counts if view == _CATEGORY else counts[-_BLANK:]) > 1:
@@ -107,6 +111,21 @@ class Terms:
             own = self.knots.apply(np.where(np.isnan(own), self.fills, own))
             own = own.clip(0, np.diff(self.knots.starts) - 1)
         return np.hstack([own, self.levels.of(values)])
+
+    def without(self, positions: Floats, column: int | None) -> Floats:
+        """With that column's own quantity held constant. Its cycles stay."""
+        if column is None:
+            return positions
+        positions = positions.copy()
+        positions[:, np.flatnonzero(self.quantities == column)] = 0
+        return positions
+
+    def without_seasons(self, positions: Floats, column: int) -> Floats:
+        """With that column's month held constant."""
+        is_month = (self.levels.columns == column) & (self.levels.views == _MONTH)
+        positions = positions.copy()
+        positions[:, len(self.quantities) + np.flatnonzero(is_month)] = 0
+        return positions
 
     def design(self, positions: Floats) -> csr_array:
         """(rows, slots): a row is shared between the two slots on either side of its position."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine._compute.arrays import Ints, codes_by_first_appearance, shuffled
-from engine.splits.base import Split, Splitter
+from engine.splits.base import Split, SplitSummary, Splitter
 from engine.tables import Dataset
 
 
@@ -11,15 +11,20 @@ class RandomSplitter(Splitter):
     def suits(self, data: Dataset) -> bool:
         return True
 
+    def summary(self, held: Dataset) -> SplitSummary:
+        return (
+            SplitSummary("group", held.schema.group_column)
+            if held.grouped
+            else SplitSummary("random")
+        )
+
     def hold_out(self, data: Dataset, share: float, seed: int) -> Split:
         """A share of the groups, drawn with no regard to their labels or sizes, so that they are
         like new ones. It takes one fewer only where it would otherwise leave a single class."""
         turns, strata = _turns(data, seed), data.target.strata
         last = turns.max()
-        of_another_class = turns[strata != strata[turns.argmin()]].min(initial=last)
-        return Split.holding(
-            (turns > last - _units_to_hold(data, share)) & (turns != of_another_class)
-        )
+        spared = turns[strata != strata[turns.argmin()]].min(initial=last)  # of a second class
+        return Split.holding((turns > last - _units_to_hold(data, share)) & (turns != spared))
 
     def folds(self, data: Dataset, count: int, seed: int) -> list[Split]:
         """Groups are dealt out class by class, so that each fold gets its share of each."""

@@ -35,6 +35,7 @@ from engine.spaces.encoders.text import Lexicon, TextEncoder
 from engine.spaces.space import Snapshot
 from engine.spaces.terms import Levels, Terms
 from engine.spaces.warp import Warp
+from engine.splits import SplitSummary
 from engine.tables import (
     Dataset,
     Feature,
@@ -64,10 +65,11 @@ RECORDS: dict[str, tuple[type, str]] = {
     "model": (Model, "predictor holdout measurements=measured outcome options unmeasured"),
     "delta": (Delta, "added removed relabelled labels corrected options"),
     "predictor": (Predictor, "data fit points layout"),
-    "fit": (Fit, "space rule class_weights folds trend"),
-    "fold": (Fold, "space numbers"),
-    "holdout": (Holdout, "trials largest_group random copies revised later removed"),
-    "trial": (Trial, "held wrong fit"),
+    "fit": (Fit, "space rule class_weights folds trend trajectory"),
+    "fold": (Fold, "space numbers voters"),
+    "holdout": (Holdout, "trials largest_group random copies revised later removed forward"),
+    "trial": (Trial, "held wrong fit future"),
+    "split": (SplitSummary, "kind column since"),
     "measurements": (Measurements, "margins baseline doubts radius variances"),
     "margins": (RowMargins, "rows nearhits nearmisses hit_distances miss_distances"),
     # What training reported.
@@ -80,7 +82,11 @@ RECORDS: dict[str, tuple[type, str]] = {
         Candidate,
         "algorithm params scaling classifier classifier_params score error chosen trend_share",
     ),
-    "data_summary": (DataSummary, "rows label id_column format features classes ignored task"),
+    "data_summary": (
+        DataSummary,
+        "rows label id_column format features classes ignored task time_column "
+        "time_column_source group_column group_column_source",
+    ),
     "feature_summary": (FeatureSummary, "name type missing"),
     "class_summary": (ClassSummary, "label rows"),
     "notice": (Notice, "code detail columns finding values remedies"),
@@ -100,7 +106,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "snapshot": (Snapshot, "step seconds objective factor"),
     "place_encoder": (PlaceEncoder, "levels places"),
     # The trend.
-    "trend": (Trend, "terms link members offset scale outputs later lexicons"),
+    "trend": (Trend, "terms link members offset scale outputs later lexicons judges"),
     "terms": (Terms, "quantities fills knots levels"),
     "levels": (Levels, "columns views table starts"),
     "member": (Member, "bias components held"),
@@ -134,7 +140,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "schema": (
         Schema,
         "features ignored named width label label_position id_column group_column format "
-        "task quantity carried text_model",
+        "task quantity carried time_column found text_model",
     ),
     "feature": (
         Feature,

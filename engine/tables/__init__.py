@@ -5,7 +5,8 @@ cells/             that table, and what one cell says: a number, a date, a quant
 columns/           each column's role and type, kept as the `Schema` that reads later rows
 values.py          the typed rows that a schema gives, with times in their own zones (zoned.py)
 labels/            the label's column → a target
-interpretation.py  takes a table through `columns` and `labels`, to a `Dataset` (dataset.py)
+structure/         which columns are the time and the subject
+interpretation.py  takes a table through those three, to a `Dataset` (dataset.py)
 options.py         the caller's override for each guess on the way
 """
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from engine._compute.arrays import Ints
+from engine._compute.arrays import Floats, Ints
 from engine.notices import Notice
 from engine.tables.cells.ids import Ids
 from engine.tables.cells.lines import Lines
@@ -48,6 +48,12 @@ class Dataset:
         assert isinstance(self.target, Labels)
         return self.target
 
+    @property
+    def times(self) -> Floats:
+        """Where there is a time column. A blank counts as the earliest."""
+        times = self.values.dense[:, self.schema.time_place or 0]
+        return np.where(np.isnan(times), np.nanmin(times), times)
+
     def id_of(self, number: int) -> Label | None:
         return None if self.ids is None else self.ids[number]
 
@@ -61,7 +67,7 @@ class Dataset:
 
     def take(self, rows: Ints) -> Self:
         """Some of the rows, which must be given in their own order."""
-        return self if len(rows) == len(self) else self._at(rows)
+        return self if len(rows) == len(self) else self.at(rows)
 
     def among(self, numbers: Ints, *, invert: bool = False) -> Self:
         return self.take(np.flatnonzero(np.isin(self.numbers, numbers, invert=invert)))
@@ -75,9 +81,10 @@ class Dataset:
             groups=np.concatenate([self.groups, other.groups]),
             numbers=np.concatenate([self.numbers, other.numbers]),
         )
-        return both._at(np.argsort(both.numbers, kind="stable"))
+        return both.at(np.argsort(both.numbers, kind="stable"))
 
-    def _at(self, rows: Ints) -> Self:
+    def at(self, rows: Ints) -> Self:
+        """Some of the rows, in any order."""
         values, groups, numbers = self.values[rows], self.groups[rows], self.numbers[rows]
         target = self.target.take(rows)
         return replace(self, values=values, target=target, groups=groups, numbers=numbers)

@@ -23,7 +23,9 @@ from engine.tables.columns.schema import Ignored, Rows, Schema
 from engine.tables.dataset import Dataset
 from engine.tables.labels.column import LabelColumn
 from engine.tables.labels.target import Target
-from engine.tables.options import LabelOptions, TableOptions
+from engine.tables.options import NO_COLUMN, LabelOptions, TableOptions
+from engine.tables.structure.subjects import find_subject
+from engine.tables.structure.time import with_time_column
 from engine.task import Task, all_tasks, task_named
 from engine.text.text_model import source_of
 
@@ -39,9 +41,31 @@ def interpret(
     if not table.rows:
         raise InvalidData("There are no rows to train on.")
     limits.enforce("max_training_rows", table.rows)
-    conventions = Conventions(table, options)
+    set_aside, conventions = set_aside or {}, Conventions(table, options)
+    data = _interpreted(conventions, options, limits, set_aside)
+    if "predictions" not in data.task.offers:
+        return data
+    data = with_time_column(data, table, options)
+    may_find = options.group_column is None and not data.grouped
+    subject = find_subject(conventions, data, options) if may_find else None
+    if subject is None:
+        return data
+    name, features = table.name(subject.position), data.schema.names
+    if subject.is_certain and name in features and len(features) > 1 and not table.features_only:
+        set_aside = set_aside | {subject.position: "It names the subject of several rows."}
+        data = _interpreted(Conventions(table, options), options, limits, set_aside)
+        data = with_time_column(data, table, options)
+    names = Ids.of(table.columns[subject.position], "groups", table.format)
+    schema = replace(data.schema, group_column=name, found=[*data.schema.found, "group_column"])
+    return replace(data, schema=schema, group_names=names, groups=names.codes()[data.numbers])
+
+
+def _interpreted(
+    conventions: Conventions, options: TableOptions, limits: Limits, set_aside: dict[int, str]
+) -> Dataset:
+    table = conventions.table
     tasks = [task for task in all_tasks() if task.is_allowed_by(options)]
-    schema, id_position = _schema(conventions, options, limits, set_aside or {}, tasks[0])
+    schema, id_position = _schema(conventions, options, limits, set_aside, tasks[0])
 
     named = table.beside.get("ids", None if id_position is None else table.columns[id_position])
     ids = None if named is None else Ids.of(named, "id", table.format)
@@ -76,7 +100,7 @@ def interpret_as(
     if new := target.labels[len(known) :]:
         detail = f"The model has never seen {len(new)} of these labels, such as {new[0]!r}."
         rows.warnings.append(Notice("unknown_label", detail, [schema.label]))
-    groups = group_names(table, group_position(table, options, schema))
+    groups = group_names(table, group_position(table, options, schema), schema.has_found_groups)
     return labelled(dataset_of(table, schema, rows, target, groups))
 
 
@@ -95,7 +119,7 @@ def later_target(
 
 def position_of(option: str, table: Table, options: LabelOptions) -> int | None:
     """Of the column that an option names, whose values might have come beside the rows instead."""
-    if (name := getattr(options, option)) is None:
+    if (name := getattr(options, option)) in (None, NO_COLUMN):
         return None
     if (key := _BESIDE[option]) in table.beside:
         raise InvalidOption(f"Give `{key}` or `{option}`, not both.", option=option)
@@ -105,7 +129,7 @@ def position_of(option: str, table: Table, options: LabelOptions) -> int | None:
 def group_position(table: Table, options: LabelOptions, schema: Schema) -> int | None:
     """Of the column that the options name, or else of the one that training had."""
     if options.group_column is not None:
-        return table.position(options.group_column, "group_column")
+        return position_of("group_column", table, options)
     return table.find([schema.group_column])[0] if schema.group_column and table.names else None
 
 
@@ -145,7 +169,7 @@ def _schema(
     likely = (
         at for wanted in ("id", "frame index", "index") for at in guessed if guessed[at] == wanted
     )
-    named, grouping = options.id_column, options.group_column
+    named, grouping = options.id_column, position_of("group_column", table, options)
     ids = next(likely, None) if named is None else table.position(named, "id_column")
     return Schema(
         features=features,
@@ -155,7 +179,7 @@ def _schema(
         label=str(options.label or "y") if label is None else table.name(label),
         label_position=label,
         id_column=None if ids is None else table.name(ids),
-        group_column=None if grouping is None else table.name(table.position(grouping, "")),
+        group_column=None if grouping is None else table.name(grouping),
         format=table.format,
         task=task.name,
         carried=[table.name(table.position(name, "carry")) for name in options.carry],

@@ -7,6 +7,7 @@ from pydantic import Field, StrictInt, field_validator
 from engine.options import Options
 
 ColumnName = str | StrictInt
+NO_COLUMN = "none"
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -53,7 +54,8 @@ class LabelOptions(FileOptions):
     """The label column's name, or its position from 0. By default a column named label, class,
     target or y; else the last."""
     group_column: ColumnName | None = None
-    """The column that names each row's patient, speaker or batch. No split parts a group."""
+    """The column that names each row's patient, speaker or batch. No split parts a group. In
+    training it is found by default, unless this is `none`."""
 
 
 class KeptOptions(LabelOptions):
@@ -75,6 +77,9 @@ class TableOptions(KeptOptions):
     task: Literal["auto", "classification", "regression"] = "auto"
     """Whether the label is a class or a number. Under `auto` a quantity is a number, while a few
     levels or codes are classes."""
+    time_column: ColumnName | None = None
+    """The date, or the number, that says when each row happened. The model is then chosen and
+    scored on later rows. It is found by default, unless this is `none`."""
     ignore: list[ColumnName] = Field(default_factory=list)
     """Columns to leave out."""
     carry: list[ColumnName] = Field(default_factory=list)

@@ -41,14 +41,13 @@ class Supervised(Task):
         return auto.choose(data, options, splitter, progress)
 
     def calibrate(self, predictor: Predictor, rule: Rule, batches: Batches) -> Calibration:
-        data, supports, truth = predictor.data, [], []
+        data, supports, truth = predictor.steady, list[Support](), []
         eligible = data.y.scorable(data.groups)
         most = min(_CALIBRATION_ROWS, _CALIBRATION_CELLS // data.y.width)
-        for judge, rows in predictor.out_of_fold(eligible[shuffled(len(eligible))[:most]]):
-            for own in batches(rows):
-                for votes in judge.votes(data.values[own], rule, own):
-                    supports.append(judge.support(votes))
-                    truth.append(data.y.truth[own[votes.at]])
+        for judge, rows in predictor.as_if_new(eligible[shuffled(len(eligible))[:most]]):
+            for own in map(data.at, batches(rows)):
+                supports += map(judge.support, judge.votes(own.values, rule, own))
+                truth.append(own.y.truth)
             del judge  # before the next one builds its index
         if not supports:
             return self.calibration()

@@ -131,9 +131,8 @@ class ComparisonRows:
     def splits(self, options: ComparisonOptions) -> list[Split]:
         if self.test is not None:
             return [Split.holding(self.test)]
-        seeds = np.random.SeedSequence(options.seed).generate_state(options.repeats)
         splitter = splitter_for(self.data)
-        return [splitter.hold_out(self.data, options.test_size, int(seed)) for seed in seeds]
+        return splitter.trials(self.data, options.test_size, options.repeats, options.seed)
 
 
 def _test_rows(table: Table, position: int) -> Bools:

@@ -12,7 +12,7 @@ from engine.model.holdout import Holdout, Trial
 from engine.model.measurements import Measurements
 from engine.model.options import MethodOptions
 from engine.model.outcome import DataSummary, Outcome
-from engine.model.predictor import Fit
+from engine.model.predictor import Fit, Trajectory
 from engine.splits import Split, Splitter, splitter_for
 from engine.tables import Dataset
 from engine.task import Scoring
@@ -29,9 +29,10 @@ _MAX_ROWS_MEASURED_IN_TRAINING = 20_000  # the margins of more take longer than 
 def validate(data: Dataset, options: TrainingOptions) -> None:
     """Refuse options that these rows cannot honour, before any work is done."""
     data = data.task.with_copies_grouped(data)
-    splits = _scoring_splits(data, options, splitter_for(data))
+    splitter = splitter_for(data)
+    splits = _scoring_splits(data, options, splitter)
     if options.cv is not None and len(splits) < options.cv:
-        unit = "groups" if data.grouped else "rows"
+        unit = "times" if splitter.is_forward else "groups" if data.grouped else "rows"
         raise InvalidOption(
             f"`cv` is {options.cv}, but there are only {len(splits)} {unit}.", option="cv"
         )
@@ -50,7 +51,7 @@ def train(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
     summary, splitter = DataSummary.of(data), splitter_for(data)
     splits = _scoring_splits(data, options, splitter)
 
-    run = _with_holdout if options.cv is None and splits else _with_folds
+    run = _with_holdout if options.cv is None and splits else _with_folds_or_unscored
     served, choice, scored = run(_Job(data, options, splitter), splits, progress.part(0, 0.95))
     held = np.concatenate([data.numbers[:0], *(split.held for split in splits)])
     holdout = Holdout(
@@ -58,6 +59,7 @@ def train(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
         largest_group=int(np.bincount(data.groups).max()),
         random=splitter.is_exchangeable(data, held, options.holdout),
         copies=data is not sent,
+        forward=splitter.is_forward,
     )
     release_freed()
 
@@ -66,7 +68,10 @@ def train(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
     if is_quick and "suspects" in data.task.offers:
         progress.part(0.95, 1, "measuring margins")
         measurements = Measurements.of(served, holdout.judge(served))
-    fit, scorings = served.fit, [each.scoring for each in scored]
+    fit, evaluation = served.fit, None
+    if scored:
+        split = splitter.summary(data.take(np.sort(held)))
+        evaluation = data.task.summarise([each.scoring for each in scored], data, options, split)
     outcome = Outcome(
         algorithm=fit.space.recipe.algorithm,
         params=fit.space.recipe.params,
@@ -75,7 +80,7 @@ def train(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
         classifier_params=fit.rule.params,
         selection=choice.selection,
         data=summary,
-        evaluation=data.task.summarise(scorings, data, options) if scorings else None,
+        evaluation=evaluation,
         warnings=[*data.warnings, *choice.warnings],
         fit_seconds=fit.space.fit_seconds,
         trend=fit.trend.name if fit.trend else "none",
@@ -93,15 +98,24 @@ def train_predictor(
     calibrate: bool = True,
 ) -> tuple[Predictor, Choice]:
     """From these rows alone. Class weights need probabilities, so they force `calibrate`."""
-    choice = data.task.choose(data, options, splitter, progress.part(0, 0.55, "choosing"))
+    trajectory, steady = _steady(data, options)
+    choice = data.task.choose(steady, options, splitter, progress.part(0, 0.55, "choosing"))
     with_folds = calibrate or options.class_weight is not None
     learning = progress.part(0.55, 0.9, "learning")
-    fit = fit_choice(choice, data, options, splitter, learning, with_folds=with_folds)
+    fit = fit_choice(choice, steady, options, splitter, learning, with_folds=with_folds)
+    fit = replace(fit, trajectory=trajectory)
     release_freed()
     calibrating = progress.part(0.9, 1, "calibrating")
     rule = Predictor(data, fit).calibrated(fit.rule, calibrating.batches)
     progress.advance(1)
     return Predictor(data, replace(fit, rule=rule)), replace(choice, trend=None)
+
+
+def _steady(data: Dataset, options: MethodOptions) -> tuple[Trajectory | None, Dataset]:
+    """The label's trajectory, and the rows without it. With no trend, the rows alone decide."""
+    follows_time = data.schema.time_column is not None and options.trend == "auto"
+    trajectory = data.task.trajectory(data) if follows_time else None
+    return trajectory, trajectory.removed(data) if trajectory else data
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,19 +129,20 @@ class _Job:
         release(self.data.values.dense)
         return train_predictor(kept, self.options, self.splitter, progress)
 
-    def score(self, predictor: Predictor, held: Ints, progress: Progress) -> "_Scored":
-        scoring = self.data.task.score(predictor, self.data.take(held), progress)
-        return _Scored(predictor.fit, held, scoring)
+    def score(self, predictor: Predictor, split: Split, progress: Progress) -> "_Scored":
+        scoring = self.data.task.score(predictor, self.data.take(split.held), progress)
+        return _Scored(predictor.fit, split, scoring)
 
 
 class _Scored(NamedTuple):
     fit: Fit
-    held: Ints
+    split: Split
     scoring: Scoring
 
     def trial(self, data: Dataset, served: Predictor) -> Trial:
         own_fit = None if self.fit is served.fit else self.fit
-        return Trial(held=data.take(self.held), wrong=self.scoring.wrong, fit=own_fit)
+        future = np.delete(data.numbers, np.concatenate(self.split))
+        return Trial(data.take(self.split.held), self.scoring.wrong, fit=own_fit, future=future)
 
 
 def _scoring_splits(data: Dataset, options: TrainingOptions, splitter: Splitter) -> list[Split]:
@@ -140,31 +155,33 @@ def _scoring_splits(data: Dataset, options: TrainingOptions, splitter: Splitter)
 def _with_holdout(
     job: _Job, splits: list[Split], progress: Progress
 ) -> tuple[Predictor, Choice, list[_Scored]]:
-    ((kept, held),) = splits
-    predictor, choice = job.train_on(kept, progress.part(0, 0.65))
-    scored = job.score(predictor, held, progress.part(0.65, 0.75, "scoring"))
+    (split,) = splits
+    predictor, choice = job.train_on(split.kept, progress.part(0, 0.65))
+    scored = job.score(predictor, split, progress.part(0.65, 0.75, "scoring"))
     if not job.options.refit:
         return predictor, choice, [scored]
     del predictor  # with its copy of the rows, and its index
     refitting = progress.part(0.75, 1, "refitting")
-    fit = fit_choice(choice, job.data, job.options, job.splitter, refitting, with_folds=False)
+    trajectory, steady = _steady(job.data, job.options)
+    fit = fit_choice(choice, steady, job.options, job.splitter, refitting, with_folds=False)
+    fit = replace(fit, trajectory=trajectory)
     if fit.space.stopped == "time_budget":  # half a fit is not the one that was scored
         space = replace(scored.fit.space, stopped=fit.space.stopped)
-        fit = replace(fit, space=space, trend=scored.fit.trend)
+        fit = replace(fit, space=space, trend=scored.fit.trend, trajectory=scored.fit.trajectory)
     # The history and the calibration stay those of the fit that was scored.
     fit = replace(fit, space=replace(fit.space, snapshots=[]), rule=scored.fit.rule)
     return Predictor(job.data, fit), choice, [scored]
 
 
-def _with_folds(
+def _with_folds_or_unscored(
     job: _Job, splits: list[Split], progress: Progress
 ) -> tuple[Predictor, Choice, list[_Scored]]:
     """Each fold makes its own choices, so that its rows play no part in them."""
     share, scored = len(splits) / (len(splits) + 1), []
     parts = progress.part(0, share, "scoring" if splits else None).parts(len(splits))
-    for (kept, held), part in zip(splits, parts, strict=True):
-        predictor, _ = job.train_on(kept, part.part(0, 0.9))
-        scored.append(job.score(predictor, held, part.part(0.9, 1)))
+    for split, part in zip(splits, parts, strict=True):
+        predictor, _ = job.train_on(split.kept, part.part(0, 0.9))
+        scored.append(job.score(predictor, split, part.part(0.9, 1)))
         del predictor  # before the next is trained
     served, choice = train_predictor(job.data, job.options, job.splitter, progress.part(share, 1))
     return served, choice, scored

@@ -1,16 +1,17 @@
 """Fitting a trend on inner folds, so that each row also has a prediction that never saw it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
+from scipy.stats import rankdata
 
 from engine._compute.arrays import Floats
 from engine._compute.threads import parallel_map
 from engine.spaces.terms import Terms
-from engine.splits import Split
+from engine.splits import Split, Splitter
 from engine.tables import Dataset
 from engine.training.progress import Progress
 from engine.trends import Trend
@@ -20,6 +21,7 @@ from engine.trends.ngrams import NgramFit
 from engine.trends.trees import KINDS, Boosted, TreeFit, boost
 from engine.trends.trend import Member
 
+_HALF_LIFE = 0.15  # of a row's weight, as a share of the table
 _EVEN_PULL = 2  # on the parts' weights, towards their mean, in units of log-likelihood
 
 
@@ -31,18 +33,29 @@ class TrendFit:
     splits: list[Split]
     trend: Trend
     design: csr_array
-    effects: list[Floats]  # the additive model's, before it is weighted
-    gains: list[Floats]  # each term's share of the trees' gain
+    effects: Floats  # by member: the additive model's, before it is weighted
+    gains: Floats  # by member: each term's share of the trees' gain
     additivity: float  # the share of the trend's skill that the additive model has alone
     text_sizes: Floats  # how far each text's n-grams move the scores, beside the terms' 1
 
 
 class TrendFitter:
-    def __init__(self, data: Dataset, splits: list[Split], *, fast: bool) -> None:
-        self._data, self._splits, self._fast = data, splits, fast
+    """Forward splits leave their members out of date, so one more is then fitted to all the rows.
+
+    Where there is a time column, each component is fitted twice, and stacking weighs the two: once
+    with no knowledge of time, and once with recent rows counting for more.
+    """
+
+    def __init__(
+        self, data: Dataset, splitter: Splitter, splits: list[Split], *, fast: bool
+    ) -> None:
+        self._data, self._held_splits, self._fast = data, splits, fast
+        whole = Split.holding(np.zeros(len(data), bool))
+        self._splits = [*splits, whole] if splitter.is_forward else splits
         self._terms = Terms.fit(data)
         self._positions = self._terms.positions(data.values)
-        self._design = self._terms.design(self._positions)
+        self._timeless = self._terms.without(self._positions, data.schema.time_place)
+        self._design = self._terms.design(self._timeless)
         self._first_trees: list[Boosted] = []
 
     def first_fold_trees(self, progress: Progress) -> Floats:
@@ -53,13 +66,21 @@ class TrendFitter:
         return problem.link.expected(np.mean([each.scores for each in self._first_trees], axis=0))
 
     def fit(self, progress: Progress) -> TrendFit:
-        additives = map(AdditiveFit.of, self._problems(progress))
-        additive = min(additives, key=lambda fit: fit.squared_error)  # which settles the link
+        by_link = map(AdditiveFit.of, self._problems(progress))
+        additive = min(by_link, key=lambda fit: fit.squared_error)  # which settles the link
         problem = additive.problem
         progress.advance(0.3)
         trees, ngrams = TreeFit.of(problem, self._first_trees), NgramFit.of(problem)
 
-        fits: list[ComponentFit] = [fit for fit in (additive, trees, ngrams) if fit.scores]
+        additives, forests = [additive], [trees]
+        if self._data.schema.time_column is not None:
+            # Only the trees see the time itself, since they hold their last value beyond its end.
+            recent = replace(problem, recency=_recency(self._data.times))
+            additives.append(AdditiveFit.of(recent))
+            forests.append(TreeFit.of(replace(recent, positions=self._positions)))
+
+        every: list[ComponentFit] = [*additives, *forests, ngrams]
+        fits = [fit for fit in every if fit.scores]
         parts = np.array([scores for fit in fits for scores in fit.scores])
         weights, additivity = _stack(problem, parts)
         weights_by_fit = np.split(weights, np.cumsum([len(fit.scores) for fit in fits])[:-1])
@@ -70,11 +91,13 @@ class TrendFitter:
             bias = sum(biases, problem.intercept)
             members.append(Member(bias, list(components), held=self._data.numbers[split.held]))
 
+        judges, last = members[: len(self._held_splits)], members[len(self._held_splits) :]
         (offset, scale), outputs = problem.units, np.arange(self._data.y.width)
         trend = Trend(
             terms=self._terms,
             link=problem.link.name,
-            members=members,
+            members=last or judges,
+            judges=judges if last else [],
             offset=offset,
             scale=scale,
             outputs=outputs,
@@ -84,13 +107,19 @@ class TrendFitter:
         of_terms = len(parts) - len(ngrams.scores)
         terms_size = _size(np.tensordot(weights[:of_terms], parts[:of_terms], 1))
         text_sizes = np.array([weights[-1] * _size(scores) for scores in ngrams.text_scores])
+        weight_of = {
+            id(fit): own.sum() + 1e-6 for fit, own in zip(fits, weights_by_fit, strict=True)
+        }
+        folds = range(len(self._splits))
+        effects = [[model.effects for model in fit.models] for fit in additives]
+        gains = [[fit.gains(fold) for fold in folds] for fit in forests]
         return TrendFit(
             data=self._data,
-            splits=self._splits,
+            splits=self._held_splits,
             trend=trend,
-            design=self._design,
-            effects=[model.effects for model in additive.models],
-            gains=[trees.gains(fold) for fold in range(len(self._splits))],
+            design=self._terms.design(self._positions),
+            effects=np.average(effects, axis=0, weights=[weight_of[id(fit)] for fit in additives]),
+            gains=np.average(gains, axis=0, weights=[weight_of.get(id(fit), 1) for fit in forests]),
             additivity=additivity,
             text_sizes=text_sizes / (terms_size + 1e-9),
         )
@@ -102,7 +131,7 @@ class TrendFitter:
                 data=self._data,
                 splits=self._splits,
                 terms=self._terms,
-                positions=self._positions,
+                positions=self._timeless,
                 design=self._design,
                 link=link,
                 fast=self._fast,
@@ -110,6 +139,11 @@ class TrendFitter:
             )
             for link in self._data.task.loss.links(self._data.y)
         ]
+
+
+def _recency(times: Floats) -> Floats:
+    """By rank, so that one stray date cannot take all the weight."""
+    return 0.5 ** ((1 - rankdata(times) / len(times)) / _HALF_LIFE)
 
 
 def _size(scores: Floats) -> float:

@@ -28,11 +28,13 @@ _TEXT_SIZES = 0.1, 10  # beside all the terms together
 
 
 def trend_space(recipe: Recipe, fit: TrendFit, fold: int | None = None) -> Space:
-    """From the effects that one fold learned, or from their mean. Its metric is Euclidean."""
-    terms, data, which = fit.trend.terms, fit.data, slice(None) if fold is None else [fold]
-    gains = np.array(fit.gains)[which].mean(axis=0)
+    """From the effects that one fold learned, or from the served members' mean.
+    Its metric is Euclidean."""
+    terms, data = fit.trend.terms, fit.data
+    which = slice(-len(fit.trend.members), None) if fold is None else [fold]
+    gains = fit.gains[which].mean(axis=0)
     masses = np.split(fit.design.mean(axis=0), terms.starts[1:-1])
-    effects = np.split(np.array(fit.effects)[which].mean(axis=0), terms.starts[1:-1])
+    effects = np.split(fit.effects[which].mean(axis=0), terms.starts[1:-1])
     effects = [own - mass @ own for own, mass in zip(effects, masses, strict=True)]
     sizes = np.array([_size(*each) for each in zip(effects, masses, strict=True)])
     sizes *= np.sqrt(fit.additivity) / (np.linalg.norm(sizes) or 1)
@@ -50,6 +52,9 @@ def trend_space(recipe: Recipe, fit: TrendFit, fold: int | None = None) -> Space
         shape *= 1 if mass @ (shape * line) >= 0 else -1
         heights = sizes[term] * shape + excesses[term] * line
         warps[column] = _continued(knots[term], heights[:-1], sizes[term] + excesses[term])
+        if column == data.schema.time_place:
+            kept = slice(None) if fold is None else fit.splits[fold].kept
+            warps[column] = _ended(knots[term], heights[:-1], data.times[kept].max())
         blanks[column] = STRAIGHT * (abs(heights[-1]) + excesses[term]) * 1.5
     axes = min(_AXES, effects[0].shape[1] - LINKS[fit.trend.link].redundant_outputs)
     for term, mass in enumerate(masses[count:], count):
@@ -94,3 +99,10 @@ def _continued(knots: Floats, heights: Floats, size: float) -> tuple[Floats, Flo
     span, rise = knots[-1] - knots[0], 2 * size * (1 if heights[-1] >= heights[0] else -1)
     ends = [knots[0] - span, *knots, knots[-1] + span]
     return np.array(ends), np.array([heights[0] - rise, *heights, heights[-1] + rise])
+
+
+def _ended(knots: Floats, heights: Floats, end: float) -> tuple[Floats, Floats]:
+    """Flat beyond both ends, so that every later row is as near to the latest rows as can be."""
+    span = knots[-1] - knots[0]
+    ends = np.array([knots[0] - span, *knots, knots[-1] + span])
+    return ends, np.interp(ends.clip(max=end), knots, heights)

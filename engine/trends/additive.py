@@ -55,11 +55,14 @@ class AdditiveFit:
         """Under the penalty that suits the held rows best."""
         design, outputs, splits = problem.design, problem.outputs, problem.splits
         prior, schema = prior_of(problem.terms, design), problem.data.schema
-        solvers = [_Solver(design[kept], prior, outputs[kept], problem.link) for kept, _ in splits]
+        solvers = [
+            Solver(design[kept], prior, outputs[kept], problem.link, problem.weights(kept))
+            for kept, _ in splits
+        ]
 
         def solve(penalty: float, folds: int) -> tuple[list[_Model], Floats]:
             """On the first folds: the models, and their scores of the held rows."""
-            models = parallel_map(partial(_Solver.solve, penalty=penalty), solvers[:folds])
+            models = parallel_map(partial(Solver.solve, penalty=penalty), solvers[:folds])
             pairs = zip(models, splits, strict=False)
             return models, np.vstack([model.scores(design[split.held]) for model, split in pairs])
 
@@ -89,10 +92,18 @@ class AdditiveFit:
         return Additive(weight * model.effects), weight * (model.bias - self.problem.intercept)
 
 
-class _Solver:
+class Solver:
     """For one set of rows. Each fit starts from the last, so a path of penalties is cheap."""
 
-    def __init__(self, design: csr_array, prior: csr_array, outputs: Floats, link: Link) -> None:
+    def __init__(
+        self,
+        design: csr_array,
+        prior: csr_array,
+        outputs: Floats,
+        link: Link,
+        row_weights: Floats | None = None,
+    ) -> None:
+        self._row_weights = row_weights
         self._design, self._prior, self._outputs, self._link = design, prior, outputs, link
         self._intercept, features = link.intercept(outputs), design @ prior
         self._centre = features.mean(axis=0)
@@ -111,7 +122,8 @@ class _Solver:
 
         def objective(flat: Floats) -> tuple[float, Floats]:
             weights = flat.reshape(self._weights.shape) * units
-            loss, slopes = self._link.loss(model(weights).scores(design), self._outputs)
+            scores = model(weights).scores(design)
+            loss, slopes = self._link.loss(scores, self._outputs, self._row_weights)
             total, penalised = slopes.sum(axis=0), weights[1:]
             gradient = prior_t @ (design_t @ slopes) - np.outer(centre, total) + penalty * penalised
             loss += penalty * np.vdot(penalised, penalised) / 2

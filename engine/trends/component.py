@@ -34,7 +34,7 @@ class Component(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """What each component is fitted to, once for each split."""
+    """What each component is fitted to, once for each split. The last may hold no rows."""
 
     data: Dataset
     splits: list[Split]
@@ -44,6 +44,10 @@ class Problem:
     link: Link
     fast: bool
     overdue: Callable[[], bool]
+    recency: Floats | None = None  # each row's weight, where later ones count for more
+
+    def weights(self, rows: Ints) -> Floats | None:
+        return None if self.recency is None else self.recency[rows] / self.recency[rows].mean()
 
     @cached_property
     def units(self) -> tuple[float, float]:

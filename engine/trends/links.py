@@ -20,13 +20,19 @@ class Link(ABC):
     def expected(self, scores: Floats) -> Floats: ...
 
     @abstractmethod
-    def _loss(self, scores: Floats, expected: Floats, outputs: Floats) -> float: ...
+    def _loss(self, scores: Floats, expected: Floats, outputs: Floats) -> Floats:
+        """Of each row."""
 
-    def loss(self, scores: Floats, outputs: Floats) -> tuple[float, Floats]:
+    def loss(
+        self, scores: Floats, outputs: Floats, weights: Floats | None = None
+    ) -> tuple[float, Floats]:
         """The negative log-likelihood of (rows, outputs), and its gradient."""
         scores = np.asfortranarray(scores)  # numpy is slow to reduce short contiguous rows
         expected = self.expected(scores)
-        return self._loss(scores, expected, outputs), expected - outputs
+        losses, gradient = self._loss(scores, expected, outputs), expected - outputs
+        if weights is None:
+            return float(losses.sum()), gradient
+        return float(weights @ losses), weights[:, None] * gradient
 
     def units(self, outputs: Floats) -> tuple[float, float]:
         """Outputs are learned as (outputs − the first) / the second."""
@@ -55,9 +61,8 @@ class Identity(Link):
     def expected(self, scores: Floats) -> Floats:
         return scores
 
-    def _loss(self, scores: Floats, expected: Floats, outputs: Floats) -> float:
-        errors = expected - outputs
-        return float(np.vdot(errors, errors) / 2)
+    def _loss(self, scores: Floats, expected: Floats, outputs: Floats) -> Floats:
+        return np.sum((expected - outputs) ** 2, axis=1) / 2
 
     def units(self, outputs: Floats) -> tuple[float, float]:
         return float(outputs.mean()), float(outputs.std()) or 1.0
@@ -74,8 +79,8 @@ class Log(Link):
     def expected(self, scores: Floats) -> Floats:
         return np.exp(scores.clip(max=30))
 
-    def _loss(self, scores: Floats, expected: Floats, outputs: Floats) -> float:
-        return float(np.sum(expected - outputs * (scores + 1 - np.log(outputs + 1e-300))))
+    def _loss(self, scores: Floats, expected: Floats, outputs: Floats) -> Floats:
+        return np.sum(expected - outputs * (scores + 1 - np.log(outputs + 1e-300)), axis=1)
 
     def units(self, outputs: Floats) -> tuple[float, float]:
         return 0.0, float(outputs.mean()) or 1.0
@@ -90,8 +95,8 @@ class Softmax(Link):
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
 
-    def _loss(self, scores: Floats, expected: Floats, outputs: Floats) -> float:
-        return float(-np.log(np.einsum("ij,ij->i", expected, outputs) + 1e-300).sum())
+    def _loss(self, scores: Floats, expected: Floats, outputs: Floats) -> Floats:
+        return -np.log(np.einsum("ij,ij->i", expected, outputs) + 1e-300)
 
     def curvature(self, intercept: Floats) -> float:
         shares = self.expected(intercept[None])

@@ -33,6 +33,7 @@ _SHARED = {
 }
 _MAX_CLASSES = 20  # since each has trees of its own
 _MAX_ROUNDS, _PATIENCE = 1000, 20
+_MORE_ROUNDS = 1.3  # on all the rows, than on the folds that held some
 _USUAL_WORK = 20_000  # rows × outputs, past which longer steps save time and cost little
 _TREE_OVERHEAD = 10_000  # the fixed cost of a tree, in rows
 _MIN_GAIN_FAST = 2.5e-5  # the share of all the gain so far that a round of a fast fit must add
@@ -52,6 +53,7 @@ class Trees:
 
 class Boosted(NamedTuple):
     forest: Forest
+    rounds: int
     gains: Floats  # by term
     scores: Floats  # of its split's held rows
 
@@ -68,8 +70,18 @@ class TreeFit:
         """The first ones may be `done` already."""
         if problem.outputs.shape[1] > _MAX_CLASSES or not problem.positions.shape[1]:
             return cls(problem, [])
-        jobs = list(product(range(len(problem.splits)), KINDS))[len(done) :]
-        return cls(problem, [*done, *parallel_map(lambda job: boost(problem, *job), jobs)])
+        held = [fold for fold, split in enumerate(problem.splits) if len(split.held)]
+        jobs = list(product(held, KINDS))[len(done) :]
+        boosted = [*done, *parallel_map(lambda job: boost(problem, *job), jobs)]
+
+        def on_all_rows(kind: int) -> Boosted:
+            stops = [each.rounds for each in boosted[kind :: len(KINDS)]]
+            return boost(problem, len(held), KINDS[kind], round(_MORE_ROUNDS * np.mean(stops)))
+
+        has_last = len(held) < len(problem.splits)
+        return cls(
+            problem, boosted + parallel_map(on_all_rows, range(len(KINDS) if has_last else 0))
+        )
 
     @property
     def scores(self) -> list[Floats]:
@@ -92,8 +104,9 @@ class TreeFit:
         return self.boosted[fold * len(KINDS) : (fold + 1) * len(KINDS)]
 
 
-def boost(problem: Problem, fold: int, kind: dict[str, Any]) -> Boosted:
-    """Stopped by the split's held rows. Of two classes, only the second gets a score."""
+def boost(problem: Problem, fold: int, kind: dict[str, Any], rounds: int | None = None) -> Boosted:
+    """For that many `rounds`, or until the split's held rows stop it. Of two classes, only the
+    second gets a score."""
     import lightgbm  # slow to import, and no process that only predicts needs it
 
     (kept, held), outputs = problem.splits[fold], problem.outputs
@@ -101,29 +114,40 @@ def boost(problem: Problem, fold: int, kind: dict[str, Any]) -> Boosted:
     settings = _SHARED | kind | {"seed": fold, "num_class": width if width > 2 else 1}
     settings["objective"] = "binary" if width == 2 else problem.link.objective
     settings["learning_rate"] *= speed * problem.link.step_factor
-    patience = round(_PATIENCE / speed) if problem.fast else _PATIENCE
-    min_gain = _MIN_GAIN_FAST if problem.fast else 0
 
     rows, first_level = problem.positions.copy(), len(problem.terms.quantities)
     np.minimum(rows[:, first_level:], LEVELS - 1, out=rows[:, first_level:])
     labels = outputs.argmax(axis=1) if width > 1 else outputs[:, 0]
     levels: Any = list(range(first_level, rows.shape[1]))
     training = lightgbm.Dataset(
-        rows[kept], labels[kept], categorical_feature=levels, params=settings
+        rows[kept],
+        labels[kept],
+        weight=problem.weights(kept),
+        categorical_feature=levels,
+        params=settings,
     )
     booster = lightgbm.Booster(settings, training)
-    booster.add_valid(training.create_valid(rows[held], labels[held], params=settings), "held")
+    if rounds is None:
+        booster.add_valid(training.create_valid(rows[held], labels[held], params=settings), "held")
+        rounds = _best_round(booster, problem, speed)
+    else:
+        for _ in range(rounds):
+            if booster.update() or problem.overdue():
+                break
+    forest, scores = export_forest(booster, rounds, width), np.zeros((len(held), width))
+    forest.add_to(scores, problem.positions[held])
+    return Boosted(forest, rounds, gains=booster.feature_importance("gain", rounds), scores=scores)
 
-    losses: list[float] = []
+
+def _best_round(booster: Any, problem: Problem, speed: float) -> int:
+    patience = round(_PATIENCE / speed) if problem.fast else _PATIENCE
+    min_gain, losses = _MIN_GAIN_FAST if problem.fast else 0, list[float]()
     while len(losses) < _MAX_ROUNDS:
         exhausted = booster.update()
         losses.append(booster.eval_valid()[0][2])
         if exhausted or _has_levelled(losses, patience, min_gain) or problem.overdue():
             break
-    rounds = 1 + int(np.argmin(losses))
-    forest, scores = export_forest(booster, rounds, width), np.zeros((len(held), width))
-    forest.add_to(scores, problem.positions[held])
-    return Boosted(forest, booster.feature_importance("gain", rounds), scores)
+    return 1 + int(np.argmin(losses))
 
 
 def _speed(problem: Problem, rows: int) -> float:

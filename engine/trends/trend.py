@@ -32,6 +32,8 @@ class Trend:
     outputs: Ints  # each score's class as the model now numbers them, or -1 if it has gone
     later: Ints  # the numbers of rows that were added or relabelled since it was learned
     lexicons: list[Lexicon] = field(default_factory=list)
+    judges: list[Member] = field(default_factory=list)
+    """Members that were fitted to forward folds. They answer only for the rows that they held."""
 
     @property
     def name(self) -> str:
@@ -41,7 +43,7 @@ class Trend:
     def predict_unseen(self, values: Values, numbers: Ints, width: int) -> Floats:
         """For the model's own rows, each by members that did not learn from it."""
         means, rest = np.empty((len(values), width)), np.ones(len(values), bool)
-        for member in self.members:
+        for member in self.judges or self.members:
             own = np.isin(numbers, member.held)
             means[own] = replace(self, members=[member]).predict(values[own], width)
             rest &= ~own

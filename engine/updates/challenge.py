@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from engine import training
 from engine._compute.arrays import Floats
 from engine.model import Model
+from engine.splits import splitter_for
 from engine.tables import Dataset, Notice
 from engine.training import Progress
 from engine.updates.revision import rebuilt, revised
@@ -24,7 +27,8 @@ def challenger(champion: Model, progress: Progress) -> Model:
     """A model that is learned again, and warns if it is the worse. Both are judged without the
     newer half of the changed rows, on those. It then takes them in as any revision would."""
     rows, later, options = champion.rows(), champion.holdout.later, champion.options
-    recent = later[len(later) - min((len(later) + 1) // 2, _MOST_RECENT) :]
+    places, count = np.searchsorted(rows.numbers, later), min((len(later) + 1) // 2, _MOST_RECENT)
+    recent = rows.numbers[splitter_for(rows).latest(rows, places, count)]
     rows = tidied(replace(rows, warnings=[]), [])
     tested, earlier = rows.among(recent), rows.among(recent, invert=True)
     learned = training.train(earlier, options, progress)

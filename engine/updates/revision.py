@@ -8,9 +8,8 @@ import numpy as np
 from engine._compute.arrays import Bools, Floats, Ints
 from engine._compute.splice import spliced
 from engine.model import Model, Predictor, TrainingOptions
-from engine.model.holdout import Trial
 from engine.model.outcome import DataSummary
-from engine.model.predictor import Fit, Fold
+from engine.model.predictor import Fit
 from engine.neighbors import Layout
 from engine.notices import Remedy
 from engine.tables import Dataset, Notice
@@ -30,12 +29,12 @@ def revised(parent: Model, rows: Dataset, options: TrainingOptions) -> Model:
     changed = np.delete(np.arange(len(data)), places[unchanged])
 
     def carried(fit: Fit) -> Fit:
-        folds = [Fold(f.space, f.numbers[np.isin(f.numbers, rows.numbers)]) for f in fit.folds]
+        folds = [replace(f, numbers=f.numbers[np.isin(f.numbers, rows.numbers)]) for f in fit.folds]
         trend = fit.trend and _renumbered(fit.trend, before, data, changed)
-        return Fit(fit.space, fit.rule, options.weights(data), folds, trend)
+        return replace(fit, class_weights=options.weights(data), folds=folds, trend=trend)
 
     trials = [
-        Trial(held, trial.wrong[:0], trial.fit and carried(trial.fit))
+        replace(trial, held=held, wrong=trial.wrong[:0], fit=trial.fit and carried(trial.fit))
         for trial in parent.holdout.trials
         if 0 < len(held := rows.among(trial.held.numbers)) < len(rows)  # some score, some vote
     ]

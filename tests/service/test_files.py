@@ -44,7 +44,7 @@ def write_workbook(file):
 
 @pytest.fixture(scope="module")
 def messy(server):
-    return train(server, CSV)
+    return train(server, CSV, time_column="none")
 
 
 def test_the_model_says_how_its_file_was_read(server, messy):

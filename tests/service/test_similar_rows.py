@@ -27,6 +27,7 @@ SOLD, CSV = pd.to_datetime(HOUSES.sold, dayfirst=True), HOUSES.to_csv(index=Fals
 @pytest.fixture(scope="module")
 def path(server):
     options = {"algorithm": "agop", "carry": "year,agent", "refit": False, "wait": 100}
+    options |= {"time_column": "none"}  # so that the date parts houses that are otherwise alike
     return server.http.post("/models", content=CSV, params=options).headers["location"]
 
 

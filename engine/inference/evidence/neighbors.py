@@ -67,7 +67,7 @@ class DecidingRows(Evidence):
         return entries
 
     def beside(self, decision: Decision) -> dict[str, list[Any]]:
-        vote, reference, parts = decision.vote, self._predictor.reference, {}
+        vote, reference, parts = decision.vote, self._predictor.reference_as_sent, {}
 
         def listed(scores: Floats) -> list[Any]:
             return (scores if scores.shape[1] > 1 else scores[:, 0]).tolist()

@@ -108,7 +108,7 @@ def _typical_rows(model: Model) -> Values:
     decisions = list(model.predictor.decide(values))
     parts = (
         [d.points for d in decisions],
-        [model.predictor.reference.scores(d.vote) for d in decisions],
+        [model.predictor.reference_as_sent.scores(d.vote) for d in decisions],
     )
     centred = [(each := np.vstack(part)) - each.mean(axis=0) for part in parts]
     points = np.hstack([each / (np.linalg.norm(each) or 1) for each in centred])

@@ -17,6 +17,7 @@ _ID_NAME = re.compile(
 
 def check(data: Dataset, options: TableOptions) -> Iterator[Notice]:
     meant = {*map(str, options.numeric), *map(str, options.categorical)}
+    meant |= {data.schema.group_column or ""}  # which no split parts, so it flatters nothing
     columns = data.take(sample(len(data), _SAMPLE)).values.dense.T
     for feature, column in zip(data.schema.features, columns, strict=True):
         if meant.isdisjoint({feature.name, str(feature.position)}) and _is_like_one(

@@ -35,7 +35,9 @@ class Encoder:
     def fit(cls, data: Dataset, *, texts: bool = True) -> Self:
         columns: dict[type[ColumnEncoder], list[int]] = {}
         for at, feature in enumerate(data.schema.features):
-            if texts or feature.type != "text":
+            # A time that has passed never comes again, so being near in it says nothing.
+            is_time = at == data.schema.time_place and len(data.schema.features) > 1
+            if (texts or feature.type != "text") and not is_time:
                 columns.setdefault(ENCODERS[feature.type], []).append(at)
         columns[BlankEncoder] = columns.get(NumberEncoder, [])
         parts = (kind.fit(data, np.array(places, np.int64)) for kind, places in columns.items())

@@ -64,6 +64,8 @@ class Schema:
     task: str  # one of `engine.task.TASKS`
     quantity: Feature | None = None  # how the label is read, where it is a number
     carried: list[str] = field(default_factory=list)
+    time_column: str | None = None  # a feature
+    found: list[str] = field(default_factory=list)  # of `time_column` and `group_column`
     text_model: TextModel | None = None  # once its texts have been embedded
 
     def read(
@@ -192,6 +194,16 @@ class Schema:
     @cached_property
     def names(self) -> list[str]:
         return [feature.name for feature in self.features]
+
+    @property
+    def has_found_groups(self) -> bool:
+        """Nobody promised a value in such a column, so a row may have none."""
+        return "group_column" in self.found
+
+    @cached_property
+    def time_place(self) -> int | None:
+        """Of the time column, among the features."""
+        return None if self.time_column is None else self.names.index(self.time_column)
 
     @cached_property
     def texts(self) -> list[int]:

@@ -44,7 +44,7 @@ def is_quantity(numbers: Floats, name: str, *, has_unit: bool) -> bool:
         return True
     if values[0] <= 1 and np.ptp(values) < 2 * len(values):
         # These are class numbers unless they tail off, as classes ranked by size do too.
-        return name.casefold() != "label" and _tails_off(values, sizes)
+        return name.casefold() not in ("label", "y") and _tails_off(values, sizes)
     return not (_are_ids(values, sizes) or _are_codes(values, sizes))
 
 

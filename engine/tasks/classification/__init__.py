@@ -15,6 +15,7 @@ from engine.reports.checks.leak import Neighbors
 from engine.reports.drift import ClassShare, PredictionDrift
 from engine.reports.scores import EvaluateOptions
 from engine.rules import Reference
+from engine.splits import SplitSummary
 from engine.tables import Dataset, Ids, Label, LabelColumn, TableOptions, Values
 from engine.tasks.classification import checks
 from engine.tasks.classification.assessment import ClassAssessment
@@ -51,7 +52,7 @@ class Classification(Supervised):
         "evaluation": (
             Evaluation,
             "rows error baseline_error balanced_error classes confusion_cells per_class "
-            "majority_error log_loss auc positive average_precision beats_guessing verdict",
+            "majority_error log_loss auc positive average_precision beats_guessing verdict split",
         ),
         "class_score": (ClassScore, "label rows precision recall"),
     }
@@ -76,11 +77,15 @@ class Classification(Supervised):
         return ClassScoring.of(assessment, predictor, held.take(places), predictor.baseline_index())
 
     def summarise(
-        self, scorings: list[ClassScoring], data: Dataset, options: TrainingOptions
+        self,
+        scorings: list[ClassScoring],
+        data: Dataset,
+        options: TrainingOptions,
+        split: SplitSummary,
     ) -> Evaluation:
         has_positive = data.y.width == 2 or options.positive is not None
         positive = options.positive_code(data) if has_positive else None
-        return Evaluation.of(ClassScoring.join(scorings), data.y, positive)
+        return Evaluation.of(ClassScoring.join(scorings), data.y, positive, split)
 
     def evaluate(self, model: Model, data: Dataset, options: EvaluateOptions) -> Scores:
         return Scores.on(model, data, options)

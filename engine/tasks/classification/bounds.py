@@ -69,7 +69,12 @@ def _holdout_notes(holdout: Holdout, bound: HoldoutBound | None, delta: float) -
         f"Act on the hold-out bound: with {100 * (1 - delta):.6g}% confidence, the error is at "
         f"most {bound.upper:.2%} on new rows that are drawn like the training rows."
     )
-    if holdout.copies:
+    if holdout.forward:
+        yield (
+            "It is not exact: it was measured on the table's latest rows, and rows that come later "
+            "still may differ from those in any way."
+        )
+    elif holdout.copies:
         yield (
             "It is not exact: the table repeats rows or ids. Each was held out together with its "
             "copies, so the bound is for rows that are really new. Remove the copies to be sure."

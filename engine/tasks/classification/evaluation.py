@@ -14,6 +14,7 @@ from engine._compute.arrays import Bools, Ints
 from engine.model import Predictor
 from engine.model.assessment import CLEAR_LEAD, lead
 from engine.neighbors import Index
+from engine.splits import SplitSummary
 from engine.tables import Dataset, Label, Labels
 from engine.tasks.classification.assessment import ClassAssessment
 
@@ -73,9 +74,15 @@ class Evaluation:
     average_precision: float | None = None
     beats_guessing: bool | None = None
     verdict: str | None = None
+    split: SplitSummary | None = None
 
     @staticmethod
-    def of(scoring: ClassScoring, trained: Labels, positive: int | None) -> "Evaluation":
+    def of(
+        scoring: ClassScoring,
+        trained: Labels,
+        positive: int | None,
+        split: SplitSummary | None = None,
+    ) -> "Evaluation":
         """`trained` has the labels of the training rows."""
         said, classes = scoring.assessment, trained.labels
         precisions, recalls, _, sizes = precision_recall_fscore_support(
@@ -103,12 +110,14 @@ class Evaluation:
             positive=None if positive is None else classes[positive],
             average_precision=None if positive is None else _average_precision(said, positive),
             beats_guessing=max(auc_lead, loss_lead) > CLEAR_LEAD,
+            split=split,
         )
         return replace(scores, verdict=scores._verdict())
 
     def _verdict(self) -> str:
+        rows = self.split.rows if self.split else "test rows"
         errors = (
-            f"It is wrong on {self.error:.1%} of {self.rows:,} test rows. Always answering the "
+            f"It is wrong on {self.error:.1%} of {self.rows:,} {rows}. Always answering the "
             f"commonest class is wrong on {self.majority_error:.1%}."
         )
         if not self.beats_guessing:

@@ -12,7 +12,7 @@ from engine.model.options import MethodOptions
 from engine.model.predictor import Batches
 from engine.options import Limits
 from engine.rules import Reference, Rule
-from engine.splits import Splitter
+from engine.splits import SplitSummary, Splitter
 from engine.tables import Dataset, Ids, Label, LabelColumn, TableOptions, Values
 from engine.task import Task
 from engine.tasks.pairs.calibration import Match
@@ -35,7 +35,7 @@ class PairTask(Task):
         "match": (Match, "intercept slope unit"),
         "pair_evaluation": (
             PairEvaluation,
-            "pairs auc baseline_auc log_loss beats_guessing verdict",
+            "pairs auc baseline_auc log_loss beats_guessing verdict split",
         ),
     }
 
@@ -74,9 +74,13 @@ class PairTask(Task):
         return PairScoring.of(predictor.fit, held)
 
     def summarise(
-        self, scorings: list[PairScoring], data: Dataset, options: TrainingOptions
+        self,
+        scorings: list[PairScoring],
+        data: Dataset,
+        options: TrainingOptions,
+        split: SplitSummary,
     ) -> PairEvaluation | None:
-        return PairEvaluation.of(scorings)
+        return PairEvaluation.of(scorings, split)
 
     def match(self, predictor: Predictor, values: Values, distances: Floats) -> Floats:
         return predictor.fit.rule.calibration.probabilities(distances)

@@ -9,6 +9,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from engine._compute.arrays import Bools, Floats
 from engine.model.predictor import Fit
+from engine.splits import SplitSummary
 from engine.tables import Dataset
 from engine.tasks.pairs.target import pair_distances, pairs_of
 
@@ -48,9 +49,10 @@ class PairEvaluation:
     log_loss: float
     beats_guessing: bool
     verdict: str
+    split: SplitSummary | None = None
 
     @classmethod
-    def of(cls, parts: list[PairScoring]) -> Self | None:
+    def of(cls, parts: list[PairScoring], split: SplitSummary) -> Self | None:
         """None unless there are pairs of both kinds."""
         same, distances, euclidean, probabilities = map(np.concatenate, zip(*parts, strict=True))
         if not 0 < same.sum() < len(same):
@@ -69,4 +71,5 @@ class PairEvaluation:
             log_loss=float(log_loss(same, probabilities)),
             beats_guessing=beats,
             verdict=verdict,
+            split=split,
         )

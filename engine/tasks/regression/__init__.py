@@ -15,11 +15,13 @@ from engine.reports import two_samples
 from engine.reports.checks.leak import ENOUGH_PAIRS, NEARLY, Neighbors
 from engine.reports.drift import PredictionDrift, ThenAndNow
 from engine.reports.scores import EvaluateOptions
+from engine.splits import SplitSummary
 from engine.tables import Dataset, Ids, Label, LabelColumn, TableOptions
 from engine.tasks.regression.calibration import NumberAssessment, Spread
 from engine.tasks.regression.evaluation import RegressionEvaluation, RegressionScores
 from engine.tasks.regression.loss import SquaredLoss
 from engine.tasks.regression.target import NumberReference, Numbers
+from engine.tasks.regression.trajectory import LabelTrajectory
 from engine.tasks.supervised import OFFERS, Supervised
 from engine.training.progress import Progress
 
@@ -37,10 +39,11 @@ class Regression(Supervised):
     scores = RegressionScores
     records: ClassVar = {
         "numbers": (Numbers, "truth"),
+        "trajectory": (LabelTrajectory, "column is_multiplicative times levels deviations"),
         "spread": (Spread, "size powers"),
         "regression_evaluation": (
             RegressionEvaluation,
-            "rows rmse mae r2 baseline_rmse beats_guessing verdict",
+            "rows rmse mae r2 baseline_rmse beats_guessing verdict split",
         ),
     }
 
@@ -65,6 +68,9 @@ class Regression(Supervised):
     def read_later_target(self, label: LabelColumn, known: list[Label], limits: Limits) -> Numbers:
         return Numbers(label.numbers())
 
+    def trajectory(self, data: Dataset) -> LabelTrajectory | None:
+        return LabelTrajectory.fit(data)
+
     def examples(self, rows: Floats, data: Dataset) -> Examples:
         return Examples.of_numbers(rows, data.y.truth, data.groups if data.grouped else None)
 
@@ -72,9 +78,13 @@ class Regression(Supervised):
         return self.assess_in_time(predictor, held, progress)[0]
 
     def summarise(
-        self, scorings: list[Assessment], data: Dataset, options: TrainingOptions
+        self,
+        scorings: list[Assessment],
+        data: Dataset,
+        options: TrainingOptions,
+        split: SplitSummary,
     ) -> RegressionEvaluation:
-        return RegressionEvaluation.of(NumberAssessment.join(scorings), data.y)
+        return RegressionEvaluation.of(NumberAssessment.join(scorings), data.y, split)
 
     def evaluate(self, model: Model, data: Dataset, options: EvaluateOptions) -> RegressionScores:
         scores = RegressionEvaluation.of(assess_under(model, data, options), model.all_rows.y)

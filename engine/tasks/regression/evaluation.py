@@ -7,6 +7,7 @@ from sklearn.metrics import r2_score
 
 from engine.model.assessment import CLEAR_LEAD, Assessment, lead
 from engine.notices import Notice
+from engine.splits import SplitSummary
 from engine.tables import Labels
 
 
@@ -21,18 +22,22 @@ class RegressionEvaluation:
     baseline_rmse: float
     beats_guessing: bool
     verdict: str
+    split: SplitSummary | None = None
 
     @staticmethod
-    def of(said: Assessment, trained: Labels) -> "RegressionEvaluation":
+    def of(
+        said: Assessment, trained: Labels, split: SplitSummary | None = None
+    ) -> "RegressionEvaluation":
         errors = np.abs(said.truth - said.predicted)
         guessing_errors = np.abs(said.truth - trained.truth.mean())
         rmse, baseline = (float(np.sqrt(np.mean(each**2))) for each in (errors, guessing_errors))
         # A few huge errors make the squares noisy, so the plain sizes may show the lead instead.
         leads = (lead(guessing_errors**power - errors**power, said.groups) for power in (1, 2))
         beats = max(leads) > CLEAR_LEAD and rmse < baseline
+        rows = split.rows if split else "test rows"
         verdict = (
             f"The model {'beats' if beats else 'is not clearly better than'} guessing. Its typical "
-            f"error (RMSE) on {len(errors):,} test rows is {rmse:,.6g}. Always answering the mean "
+            f"error (RMSE) on {len(errors):,} {rows} is {rmse:,.6g}. Always answering the mean "
             f"has one of {baseline:,.6g}."
         )
         return RegressionEvaluation(
@@ -43,9 +48,10 @@ class RegressionEvaluation:
             baseline_rmse=baseline,
             beats_guessing=beats,
             verdict=verdict,
+            split=split,
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class RegressionScores(RegressionEvaluation):
     warnings: list[Notice]

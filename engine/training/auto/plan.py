@@ -30,7 +30,6 @@ from engine.spaces import EUCLIDEAN, LearnerSpec, Recipe, ScalingName
 from engine.spaces.encoders import Encoder
 from engine.tables import TEXT_WIDTH, Dataset, Labels
 
-FOLDS = 5
 MAX_SEARCHED_ROWS = 30_000  # a larger table is judged by a sample
 MAX_FULL_MATRIX_WIDTH = 1024  # features, above which only a diagonal metric is learned
 
@@ -114,7 +113,7 @@ Stage = Baseline | Metrics | Trend | Rules
 @dataclass(frozen=True)
 class Validation:
     loss: Callable[[Support, Labels], Floats]
-    max_folds: int
+    max_folds: int | None
     max_rows: int
 
 
@@ -149,7 +148,7 @@ def make_plan(data: Dataset, options: MethodOptions) -> Plan:
         probe=rule if tuning is None else _probe(data, rule, tuning, is_mixed=is_mixed),
         validation=Validation(
             loss=loss.ranking if starts_from_trend or has_text_and_more else loss.squared,
-            max_folds=2 if two_folds else FOLDS,
+            max_folds=2 if two_folds else None,
             max_rows=min(max_rows, _MAX_VALIDATION_CELLS // data.y.width),
         ),
         fast=fast,

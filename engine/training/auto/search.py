@@ -13,7 +13,7 @@ from engine.spaces import EUCLIDEAN, LearnerSpec, Recipe, ScalingName
 from engine.splits import Splitter
 from engine.tables import Dataset
 from engine.training.auto import plan as stages
-from engine.training.auto.plan import FOLDS, MAX_SEARCHED_ROWS, Plan, make_plan
+from engine.training.auto.plan import MAX_SEARCHED_ROWS, Plan, make_plan
 from engine.training.auto.validation import CrossValidation, FoldSpaces, Result, TrendVote
 from engine.training.progress import Progress
 from engine.training.trend_fitting import TrendFit, TrendFitter
@@ -43,8 +43,7 @@ def choose(data: Dataset, options: MethodOptions, splitter: Splitter, progress: 
     default = Choice(plan.default_recipe, Rule.of(plan.default_rule))
     if not plan.stages:
         return default
-    splits = splitter.folds(data, FOLDS, options.seed)
-    validation = CrossValidation(data, splits, plan, progress.quietly())
+    validation = CrossValidation(data, splitter, plan, progress.quietly())
     if not validation.folds:  # no row can be scored
         return default
 
@@ -121,7 +120,9 @@ class _Search:
         if not self._has_time():
             return leader, None
         validation = self._validation
-        fitter = TrendFitter(validation.data, validation.splits, fast=self._plan.fast)
+        fitter = TrendFitter(
+            validation.data, validation.splitter, validation.splits, fast=self._plan.fast
+        )
         if stage.screen and not self._trees_help(fitter, leader):
             return leader, None
         self.trend_fit = fitter.fit(self._progress.quietly())

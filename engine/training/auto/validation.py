@@ -1,7 +1,8 @@
 """Scoring candidates on the same inner folds.
 
 A supervised space flatters its own training rows, so each fold learns its own. A fold's rows are
-then predicted one by one from all the others, which is as dense as the final model will be.
+then predicted one by one from all the others, which is as dense as the final model will be. In a
+forward split, only the earlier rows vote.
 """
 
 from collections.abc import Sequence
@@ -22,7 +23,7 @@ from engine.rules.base import Vote
 from engine.rules.calibration import Support
 from engine.spaces import EUCLIDEAN, LearnerSpec, Recipe, ScalingName, Space
 from engine.spaces.metric import stretch
-from engine.splits import Split
+from engine.splits import Split, Splitter
 from engine.tables import Dataset
 from engine.training.auto.plan import Plan
 from engine.training.metric_learning import learn_metric
@@ -111,18 +112,25 @@ class Result:
         )
 
 
-class _Ballot(NamedTuple):
-    """One fold's vote on its scored rows."""
+class _Poll(NamedTuple):
+    """One fold's scored rows, and the rows that vote on them, in one space."""
 
-    fold: InnerFold
+    scored: Ints
     reference: Reference
+    points: Floats
+    leave_out: Ints  # for each, the group that may not vote
+
+
+class _Ballot(NamedTuple):
+    poll: _Poll
     vote: Vote
 
 
 class CrossValidation:
-    def __init__(self, data: Dataset, splits: list[Split], plan: Plan, progress: Progress) -> None:
-        self.data, self.splits, self._plan, self._progress = data, splits, plan, progress
-        self.folds = _scored_folds(data, splits, plan)
+    def __init__(self, data: Dataset, splitter: Splitter, plan: Plan, progress: Progress) -> None:
+        self.data, self.splitter, self._plan, self._progress = data, splitter, plan, progress
+        self.splits = splitter.folds(data, splitter.inner_folds, plan.default_recipe.seed)
+        self.folds = _scored_folds(data, self.splits, plan)
         self.failures: dict[str, str] = {}  # the reason, by algorithm
         self._scaled: dict[ScalingName, FoldSpaces] = {}
 
@@ -172,9 +180,9 @@ class CrossValidation:
         """Each of the rule's pairs of a kernel and a ridge alone. They share one search."""
 
         def ballots(at: int) -> list[_Ballot]:
-            fold, reference = self.folds[at], self._reference(spaces, at)
-            votes = grid.votes(reference, *self._queries(fold, reference))
-            return [_Ballot(fold, reference, vote) for vote in votes]
+            poll = self._poll(spaces, at)
+            votes = grid.votes(poll.reference, poll.points, poll.leave_out)
+            return [_Ballot(poll, vote) for vote in votes]
 
         by_kernel = zip(*parallel_map(ballots, range(len(self.folds))), strict=True)
         pairs = zip(grid.singles(), by_kernel, strict=True)
@@ -184,7 +192,7 @@ class CrossValidation:
         """The share that these predictions of the first split's held rows would take of the
         result's vote, and by how much its loss would fall."""
         alone = self._ballot(result.spaces, result.rule, 0)
-        expected = expected[np.isin(self.splits[0].held, alone.fold.scored)]
+        expected = expected[np.isin(self.splits[0].held, alone.poll.scored)]
         share = _bounded(self._least_squares_share([alone], [expected]))
         blended = alone._replace(vote=alone.vote.blended(expected, 1 - share))
         before, after = (self._losses([ballot])[0].mean() for ballot in (alone, blended))
@@ -212,8 +220,8 @@ class CrossValidation:
         return min(results, key=lambda result: result.score)
 
     def _least_squares_share(self, ballots: Sequence[_Ballot], expected: list[Floats]) -> float:
-        scores = np.vstack([ballot.reference.scores(ballot.vote) for ballot in ballots])
-        y = self.data.y.take(np.concatenate([ballot.fold.scored for ballot in ballots]))
+        scores = np.vstack([ballot.poll.reference.scores(ballot.vote) for ballot in ballots])
+        y = self.data.y.take(np.concatenate([ballot.poll.scored for ballot in ballots]))
         to_trend, to_truth = np.vstack(expected) - scores, y.outputs - scores
         return float(np.vdot(to_trend, to_truth) / (np.vdot(to_trend, to_trend) or 1))
 
@@ -222,24 +230,25 @@ class CrossValidation:
         task = self.data.task
         support = Support.join(
             [
-                task.calibration.support(vote, reference, *self._queries(fold, reference))
-                for fold, reference, vote in ballots
+                task.calibration.support(vote, poll.reference, poll.points, poll.leave_out)
+                for poll, vote in ballots
             ]
         )
-        y = self.data.y.take(np.concatenate([ballot.fold.scored for ballot in ballots]))
+        y = self.data.y.take(np.concatenate([ballot.poll.scored for ballot in ballots]))
         error = task.loss.figure(task.loss.errors(support.winners, y.truth))
         return self._plan.validation.loss(support, y), error
 
     def _ballot(self, spaces: FoldSpaces, rule: NeighborClassifier, at: int) -> _Ballot:
-        fold, reference = self.folds[at], self._reference(spaces, at)
-        return _Ballot(fold, reference, rule.vote(reference, *self._queries(fold, reference)))
+        poll = self._poll(spaces, at)
+        return _Ballot(poll, rule.vote(poll.reference, poll.points, poll.leave_out))
 
-    def _reference(self, spaces: FoldSpaces, at: int) -> Reference:
-        return self.data.task.reference.of(spaces.points(at), self.data)
-
-    def _queries(self, fold: InnerFold, reference: Reference) -> tuple[Floats, Ints]:
-        """The scored rows' points, and the group that may not vote on each."""
-        return reference.points[fold.scored], self.data.groups[fold.scored]
+    def _poll(self, spaces: FoldSpaces, at: int) -> _Poll:
+        data, (_, kept, scored), points = self.data, self.folds[at], spaces.points(at)
+        if self.splitter.is_forward:
+            reference = data.task.reference.of(points[kept], data.take(kept))
+        else:
+            reference = data.task.reference.of(points, data)
+        return _Poll(scored, reference, points[scored], leave_out=data.groups[scored])
 
     def _centred(self, space: Space) -> Floats:
         rows = space.features(self.data.values)

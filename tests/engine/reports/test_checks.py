@@ -56,9 +56,9 @@ def test_an_ordinary_table_raises_no_alarm(columns):
     assert previewed(**columns) == {}
 
 
-def test_a_repeated_customer_may_be_a_group():
-    warning = previewed(customer=rng.integers(500, 560, ROWS))["likely_id"]
-    assert (warning.columns, "group_column" in warning.detail) == (["customer"], True)
+def test_a_repeated_reference_may_be_a_group():
+    warning = previewed(batch_ref=rng.integers(500, 560, ROWS))["likely_id"]
+    assert (warning.columns, "group_column" in warning.detail) == (["batch_ref"], True)
 
 
 def test_labels_that_differ_only_in_their_writing_are_listed():

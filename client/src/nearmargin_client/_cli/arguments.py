@@ -79,6 +79,10 @@ def parser() -> ArgumentParser:
         return new
 
     job = {"label": "the label column's name or position", "name": "free text, to find it by"}
+    structure = {
+        "time_column": "when each row happened, or none; found by default",
+        "group_column": "each row's patient or customer, or none; found by default",
+    }
     train = command(
         "train",
         commands.train,
@@ -89,8 +93,9 @@ def parser() -> ArgumentParser:
         text="columns to read as free text, comma separated",
         text_model="the sentence encoder, or none for words and characters alone",
         **job,
+        **structure,
     )
-    command("preview", commands.preview, "file", label=job["label"])
+    command("preview", commands.preview, "file", label=job["label"], **structure)
     positive = {"positive": "the class of interest; the rarest by default"}
     flagging = positive | {"threshold": "predict that class from this probability up"}
     evidence, errors = "evidence, such as probabilities", "skip, to pass over unreadable rows"

@@ -40,7 +40,13 @@ def preview(read: Document) -> str:
     return _paragraphs(
         printable(f"{data['rows']:,} rows. The label is {data['label']!r}, for {data['task']}."),
         table([*data["features"], *ignored], "name", "type", "missing", "reason"),
+        _aligned(_structure(data)),
     )
+
+
+def _structure(data: Document) -> list[tuple[str, str]]:
+    keys = filter(data.get, ("time_column", "group_column"))
+    return [(key, f"{data[key]} ({data[f'{key}_source']})") for key in keys]
 
 
 def _reason(ignored: Document) -> str:
@@ -103,6 +109,7 @@ def model(record: Document) -> str:
         *((key, record[key]) for key in ("algorithm", "classifier", "parent", "train_seconds")),
         ("data", "{:,} rows, {:,} features, {:,} classes".format(*counts)),
         ("label", data["label"]),
+        *_structure(data),
         ("score", record["evaluation"] and score(record["evaluation"])),
         *(("ignored", f"{each['name']}: {_reason(each)}") for each in data["ignored"]),
         *(("warning", worded(warning)) for warning in record["warnings"]),

@@ -44,6 +44,7 @@ export const ROLES = {
   text: "Free text",
   id_column: "Row id",
   group_column: "Group",
+  time_column: "Time",
   carry: "Keep, only to show",
   ignore: "Ignore",
 };

@@ -7,7 +7,7 @@ import { table, text } from "../lib/table.js";
 import { chip } from "../lib/widgets.js";
 import { prose, ROLES, worded } from "../lib/wording.js";
 
-const SINGLE = ["id_column", "group_column"];
+const SINGLE = ["id_column", "group_column", "time_column"];
 const TASKS = { classification: "A class", regression: "A number" };
 const CLASSES_SHOWN = 8;
 

@@ -1,0 +1,121 @@
+"""With no options, a model is chosen and scored on the rows that it will meet."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import engine
+from benchmarks import simulations
+from engine.errors import InvalidOption
+from engine.splits import splitter_for
+from engine.tasks.classification.bounds import BoundReport
+from tests.engine.tables.reading import read
+from tests.samples import ask
+
+ROWS = 600
+rng = np.random.default_rng(0)
+DAYS = pd.date_range("2021-01-01", periods=ROWS).astype(str).to_numpy()
+SHUFFLED = rng.permutation(ROWS)
+TABLE = pd.DataFrame({"size": rng.normal(size=ROWS)})
+NOISE = rng.normal(size=ROWS)
+VISITORS = np.arange(ROWS // 6).repeat(6)
+OWN_LEVELS = rng.normal(size=ROWS)[VISITORS] + 0.3 * NOISE
+
+
+def schema_of(target=NOISE, options=None, **columns):
+    table = pd.DataFrame(columns).join(TABLE).assign(target=target)
+    return read(table.to_csv(index=False), **options or {}).schema
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"orderDate": DAYS[SHUFFLED]}, "orderDate"),
+        ({"stamp": DAYS[::-1]}, "stamp"),
+        ({"birth_date": DAYS, "visit_date": DAYS[SHUFFLED]}, "visit_date"),
+        ({"signed": DAYS[SHUFFLED], "target": SHUFFLED / 100 + NOISE}, "signed"),
+        ({"signed": DAYS[SHUFFLED]}, None),
+        ({"dob": DAYS, "target": np.arange(ROWS) / 100 + NOISE}, None),
+        ({"date": DAYS, "options": {"time_column": "none"}}, None),
+    ],
+)
+def test_the_time_column_is_found_in_rows_of_any_order(columns, expected):
+    assert schema_of(**columns).time_column == expected
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"patient": VISITORS}, "patient"),
+        ({"customer_id": [f"C{n}" for n in VISITORS[SHUFFLED]]}, "customer_id"),
+        ({"sow": VISITORS + 400, "target": OWN_LEVELS + 9 * TABLE["size"]}, "sow"),
+        ({"sow": VISITORS + 400}, None),
+        ({"product": VISITORS, "target": OWN_LEVELS}, None),
+        ({"customer": np.arange(ROWS) % 30, "date": DAYS}, None),  # the same ones come back
+        ({"patient": VISITORS, "options": {"group_column": "none"}}, None),
+    ],
+)
+def test_a_subject_is_found_and_a_recurring_category_is_not(columns, expected):
+    assert schema_of(**columns).group_column == expected
+
+
+def test_a_time_column_must_hold_dates_or_numbers():
+    with pytest.raises(InvalidOption, match="no feature of three or more dates or numbers"):
+        schema_of(options={"time_column": "shop"}, shop=rng.choice([*"abcd"], ROWS))
+
+
+def test_every_split_of_a_dated_table_looks_forward():
+    data = read(TABLE.assign(date=DAYS[SHUFFLED // 3], target=NOISE).to_csv(index=False))
+    splitter = splitter_for(data)
+    folds, trials = splitter.folds(data, 5, seed=0), splitter.trials(data, 0.3, 10, seed=0)
+    for kept, held in [splitter.hold_out(data, 0.2, seed=0), *folds, *trials]:
+        assert data.times[kept].max() < data.times[held].min()
+    assert [len(held) for _, held in trials] == [18] * 10
+    assert len(np.unique(np.concatenate([held for _, held in trials]))) == 180
+
+
+@pytest.mark.parametrize("simulate", [simulations.growth, simulations.seasons])
+def test_later_rows_are_predicted_as_well_as_was_stated(simulate):
+    table = simulate(seed=7)[::2]
+    earlier, later = table[:750].sample(frac=1, random_state=0), table[750:]
+    model = engine.train(earlier)
+    answer = ask(model, later.drop(columns="target"), "intervals")
+    error = np.sqrt(np.mean((later.target - answer["predictions"]) ** 2))
+    low, high = np.transpose(answer["intervals"])
+    evaluation = model.outcome.evaluation
+    assert error < 1.25  # the noise is 1
+    assert evaluation.rmse == pytest.approx(error, rel=0.25)
+    assert 0.85 <= np.mean((low <= later.target) & (later.target <= high)) <= 0.97
+    assert (evaluation.split.kind, evaluation.split.since) == ("time", table.date.iloc[600])
+    assert "later rows" in evaluation.verdict
+
+
+def test_intervals_widen_with_the_horizon_of_a_wandering_level():
+    table = simulations.wandering(seed=7)[:1200:2]
+    rows = table[-1:].drop(columns="target")
+    ahead = pd.concat([rows.assign(date=day) for day in ("2021-09-01", "2022-03-01", "2023-01-01")])
+    widths = np.diff(ask(engine.train(table), ahead, "intervals")["intervals"])[:, 0]
+    assert 2 * widths[0] < 1.5 * widths[1] < 1.5 * widths[2]
+
+
+def test_nothing_is_guaranteed_across_time():
+    table = TABLE.assign(date=DAYS, label=TABLE["size"] + NOISE > 0)
+    options = {"algorithm": "euclidean", "refit": False}
+    for time_column, is_guaranteed in (None, False), ("none", True):
+        model = engine.train(table, time_column=time_column, **options)
+        assert BoundReport.of(model).holdout.guaranteed is is_guaranteed
+        assert ask(model, table[:1].drop(columns="label"), "sets")["guaranteed"] is is_guaranteed
+
+
+def test_a_model_is_scored_on_new_subjects():
+    """Their readings give each one away, and say nothing of the label."""
+    readings = rng.normal(size=(ROWS, 3))[VISITORS] + 0.01 * rng.normal(size=(ROWS, 3))
+    table = pd.DataFrame(readings, columns=[*"abc"]).assign(patient=VISITORS)
+    table["label"] = rng.choice(["ill", "well"], ROWS)[VISITORS]
+    model = engine.train(table, algorithm="euclidean")
+    flattered = engine.train(table, algorithm="euclidean", group_column="none")
+    assert flattered.outcome.evaluation.error == 0
+    assert model.outcome.evaluation.error > 0.25
+    assert model.outcome.data.group_column_source == "found"
+    assert "new subjects (by 'patient')" in model.outcome.evaluation.verdict
+    assert model.schema.names == [*"abc"]
