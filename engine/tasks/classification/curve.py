@@ -5,9 +5,11 @@ from typing import Annotated, Self, cast
 
 import numpy as np
 from pydantic import Field, model_validator
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit, logit
 from sklearn.metrics import precision_recall_curve
 
-from engine._compute.arrays import Floats, Ints
+from engine._compute.arrays import Bools, Floats, Ints
 from engine.errors import InvalidOption
 from engine.inference.overrides import held_out, positive_under
 from engine.model import Model
@@ -17,6 +19,7 @@ from engine.tables import Label
 from engine.tasks.classification.assessment import ClassAssessment
 
 _MOST_POINTS = 200
+_PRIOR_SD = np.array([0.5, 0.2])  # of the error in the log-odds: its offset, and its log-slope
 
 Cost = Annotated[float, Field(ge=0, le=1e100)]
 
@@ -48,7 +51,7 @@ class CurvePoint:
 
 @dataclass(frozen=True)
 class BestThreshold(CurvePoint):
-    """Costs are for one row. `cost` is a little hopeful, since the same rows chose the threshold.
+    """The threshold that should cost least on new rows. Costs are for one held-out row, and
     `baseline_cost` is that of flagging every row or none, whichever is lower."""
 
     cost: float
@@ -90,20 +93,45 @@ class Curve:
         flagged = 1 - np.searchsorted(np.sort(probabilities), thresholds) / len(found)
         table = np.column_stack([thresholds, precision[:-1], recall[:-1], flagged])
         points = [CurvePoint(*row) for row in table[_spaced(len(table))].tolist()]
-        best = _best(table, float(found.mean()), options)
+        best = _best(found, probabilities, options)
         return cls(model.classes[positive], len(found), points, best, _coverage(said))
 
 
-def _best(table: Floats, prevalence: float, options: CurveOptions) -> BestThreshold | None:
+def _best(found: Bools, probabilities: Floats, options: CurveOptions) -> BestThreshold | None:
     if options.cost_fp is None or options.cost_fn is None:
         return None
-    table = np.vstack([table, [1, 1, 0, 0]]) if table[-1, 0] < 1 else table  # to flag nothing
-    _, precision, recall, flagged = table.T
-    costs = options.cost_fp * flagged * (1 - precision) + options.cost_fn * prevalence * (
-        1 - recall
+    threshold = _break_even(found, probabilities, options.cost_fp, options.cost_fn)
+    flagged, prevalence = probabilities >= threshold, found.mean()
+    costs = np.where(found, options.cost_fn * ~flagged, options.cost_fp * flagged)
+    return BestThreshold(
+        threshold=threshold,
+        precision=float(found[flagged].mean()) if flagged.any() else 1.0,
+        recall=float(flagged[found].mean()),
+        flagged=float(flagged.mean()),
+        cost=float(costs.mean()),
+        baseline_cost=float(min(options.cost_fp * (1 - prevalence), options.cost_fn * prevalence)),
     )
-    blind = min(options.cost_fp * (1 - prevalence), options.cost_fn * prevalence)
-    return BestThreshold(*[*table[costs.argmin()].tolist(), float(costs.min()), blind])
+
+
+def _break_even(found: Bools, probabilities: Floats, cost_fp: float, cost_fn: float) -> float:
+    """The probability at which to flag a row costs as much as to pass it.
+
+    If the probabilities are right, its odds are `cost_fp / cost_fn`. The held-out rows correct them
+    by Platt's scaling, under a prior that they are right. The cheapest cut of those rows would
+    instead follow the one or two that lie nearest to it.
+    """
+    log_odds, signs = logit(probabilities.clip(1e-6, 1 - 1e-6)), np.where(found, 1, -1)
+
+    def loss(error: Floats) -> float:
+        corrected = error[0] + np.exp(error[1]) * log_odds
+        return float(np.sum((error / _PRIOR_SD) ** 2) / 2 - log_expit(signs * corrected).sum())
+
+    offset, log_slope = minimize(loss, np.zeros(2), bounds=[(-20, 20), (-5, 5)]).x
+    if_right = cost_fp / (cost_fp + cost_fn) if cost_fp + cost_fn else 0.5
+    threshold = expit((logit(if_right) - offset) / np.exp(log_slope))
+    # Whatever the rows say, the dearer mistake is never made the easier one.
+    low, high = 0.5 if cost_fp > cost_fn else 0.0, 0.5 if cost_fn > cost_fp else 1.0
+    return float(np.clip(threshold, low, high))
 
 
 def _coverage(said: ClassAssessment) -> list[CoveragePoint]:
