@@ -96,7 +96,7 @@ class Drift:
         columns = [_column(data.schema, at, then, now, known[:, at]) for at in range(now.width)]
         predictions, novelty = _answers(model, now[sample(len(now), _MOST_PREDICTED)])
         shifts = [*columns, *filter(None, [predictions, novelty])]
-        is_own = are_own(now, data.values)
+        is_own = are_own(now, data)
         p_values = holm([1.0 if is_own else shift.p_value for shift in shifts])
         adjusted = {
             id(shift): replace(shift, p_value=p_value, drifted=p_value < _LEVEL)

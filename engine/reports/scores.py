@@ -1,11 +1,15 @@
 """Scores on rows that the caller labelled."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
+from engine.errors import InvalidData
 from engine.inference.overrides import Overrides
 from engine.model import Model
+from engine.reports.own_rows import seen
 from engine.tables import Dataset, LabelOptions
 from engine.task import Evaluation
 
@@ -20,4 +24,14 @@ class EvaluateOptions(Overrides, LabelOptions):
 def evaluate(model: Model, data: Dataset, options: EvaluateOptions) -> Evaluation:
     if options.at is not None:
         model.task.require("at")
-    return model.task.evaluate(model, data, options)
+    is_seen = seen(data, model.rows())
+    if is_seen.all():
+        raise InvalidData(
+            "The model holds all of these rows, so a score on them would say nothing of new ones. "
+            "Send rows that it has not seen, or read its `evaluation`, from held-out rows."
+        )
+    scores: Any = model.task.evaluate(model, data.take(np.flatnonzero(~is_seen)), options)
+    verdict, count = scores.verdict, int(is_seen.sum())
+    if count:
+        verdict += f" Rows that the model holds were left out: {count:,}."
+    return replace(scores, verdict=verdict, seen_rows=count)

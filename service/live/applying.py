@@ -10,6 +10,7 @@ import orjson
 from engine import tables
 from engine.errors import ArtifactDamaged, NearmarginError
 from engine.options import Limits, parse
+from engine.reports.own_rows import seen
 from engine.updates import Edit, Examples
 from engine.updates.challenge import losses
 from engine.updates.erasure import ErasedRows
@@ -84,10 +85,11 @@ def _examples_of(
 
 
 def _score(revision: Revision, edit: Edit) -> dict[str, Any]:
-    """A row that replaces another is no new example: the model has its twin."""
+    """A row that replaces or repeats another is no new example: the model has its twin."""
     if not len(added := edit.added):
         return {}
     known = revision.changed.rows.take(edit.gone)
     new = added.take(np.delete(np.arange(len(added)), sharing_ids(added, known)))
+    new = new.take(np.flatnonzero(~seen(new, revision.changed.rows)))
     loss = float(losses(revision.parent_model, new).sum())
     return {"task": added.task.name, "rows": len(new), "loss": loss}

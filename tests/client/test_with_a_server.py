@@ -90,7 +90,7 @@ def test_a_frame_keeps_its_names_types_gaps_and_labels(client):
 def test_a_model_reports_on_itself(model):
     assert len(model.margins(include=["values"])["values"]) == 90
     assert model.bound(delta=0.1)["delta"] == 0.1
-    assert model.evaluate(X, LABELS)["error"] == 0
+    assert model.evaluate(X + 0.001, LABELS)["error"] == 0
     assert model.explain(X[:1])["neighbors"][0][0]["row"] == 0
     assert [row["row"] for row in model.rows(label="y", limit=2)] == [1, 4]
     metric = model.metric()

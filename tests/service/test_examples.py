@@ -192,7 +192,7 @@ def test_a_model_that_has_lost_its_held_out_rows_still_draws_its_plots(server):
 
 
 def test_evaluation_counts_one_row_of_each_group_of_the_training_column(server, parent):
-    rows = [[*row, f"clinic-{at % 5}"] for at, row in enumerate(X)]
+    rows = [[*row, f"clinic-{at % 5}"] for at, row in enumerate(X + 0.001)]
     table = csv_of(rows, LABELS, [*"abcd", "site", "label"])
     scores = server.http.post(f"/models/{parent['id']}/evaluate", content=table).json()
     assert (scores["rows"], scores["error"]) == (40, 0)

@@ -114,7 +114,8 @@ def test_vectors_are_every_rows_point_in_each_form(server, path, points):
 
 def test_a_numbers_routes_answer_or_say_that_they_have_no_meaning(server, path):
     assert server.http.get(path).json()["task"] == "regression"
-    assert server.http.post(f"{path}/evaluate", content=CSV).json()["r2"] > 0.8
+    others = HOUSES.assign(area=HOUSES.area + 0.05).to_csv(index=False)
+    assert server.http.post(f"{path}/evaluate", content=others).json()["r2"] > 0.8
     assert "RMSE" in server.http.get(f"{path}/importance/plot").text
     tensor = {
         "name": "X",

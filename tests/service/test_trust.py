@@ -106,7 +106,11 @@ def test_evaluate_scores_the_callers_rows(server, model):
     assert scores["log_loss"] == pytest.approx(-np.log(chances).mean())
     assert server.http.post(path, content=csv_of(rows, truth, [*"abcd", "y"])).json() == scores
 
-    strange = server.post_rows(path, X[:2], ["x", "new"]).json()
+    mixed = server.post_rows(path, np.vstack([X, rows]), [*LABELS, *truth]).json()
+    assert (mixed["rows"], mixed["seen_rows"], mixed["error"]) == (60, len(X), scores["error"])
+    assert_problem(server.post_rows(path, X, LABELS), 422, "invalid_data", "`evaluation`")
+
+    strange = server.post_rows(path, X[:2] + 0.01, ["x", "new"]).json()
     assert (strange["error"], strange["classes"][-1]) == (0.5, "new")
     assert strange["warnings"][0]["code"] == "unknown_label"
     assert_problem(server.post_rows(path, X), 422, "invalid_data", "label")
@@ -115,7 +119,7 @@ def test_evaluate_scores_the_callers_rows(server, model):
 def test_evaluate_reads_a_files_labels_as_the_models_own(server):
     model = server.train([[0], [1], [2]], ["01", "1", "2"], "euclidean", feature_names=["a"])
     assert (
-        server.http.post(f"/models/{model['id']}/evaluate", content=b"a,y\n1,1\n2,2\n").json()[
+        server.http.post(f"/models/{model['id']}/evaluate", content=b"a,y\n1.1,1\n2.1,2\n").json()[
             "error"
         ]
         == 0

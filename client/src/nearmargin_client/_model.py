@@ -83,7 +83,7 @@ class BaseModel(Job, Generic[Same]):
 
     @operation
     def evaluate(self, /, X: Rows, y: Labels = None, **options: Any) -> Flow[Document]:
-        """Scores on labelled rows of your own."""
+        """Scores on labelled rows of your own. Any that the model holds are only counted."""
         return read((yield from self._post("evaluate", X, options | {"y": y}, labelled=True)))
 
     @operation

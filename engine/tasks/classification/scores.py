@@ -23,13 +23,15 @@ _baseline_index = remembered(Predictor.baseline_index)
 class Scores(Evaluation):
     """`upper` is the exact binomial bound on the error. A label that the model has never seen
     counts as an error, and joins `classes`. Every figure is of the share of the rows that were
-    `answered`. `precision_at` is the share of `positive` among the `at` rows likeliest to be so."""
+    `answered`. `precision_at` is the share of `positive` among the `at` rows likeliest to be so.
+    `seen_rows` were not scored, since the model holds them."""
 
     upper: float
     log_loss: float = field()
     answered: float
     precision_at: float | None
     warnings: list[Notice]
+    seen_rows: int = 0
 
     @classmethod
     def on(cls, model: Model, data: Dataset, options: EvaluateOptions) -> Self:

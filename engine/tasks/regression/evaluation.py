@@ -54,4 +54,7 @@ class RegressionEvaluation:
 
 @dataclass(frozen=True, kw_only=True)
 class RegressionScores(RegressionEvaluation):
+    """`seen_rows` were not scored, since the model holds them."""
+
     warnings: list[Notice]
+    seen_rows: int = 0

@@ -89,7 +89,7 @@ async def transform(
     openapi_extra=takes_rows("Evaluate", EvaluateOptions, EXAMPLE_ROWS),
 )
 async def evaluate(request: Request, context: AppContext, model: ReadyModel) -> Response:
-    """Scores on labelled rows of your own."""
+    """Scores on labelled rows of your own, without any that the model holds."""
     model.task.require("predictions", "A score on labelled rows")
     async with receive(request, context) as body:
         options, data = await intake.read_off_loop(
