@@ -85,11 +85,13 @@ def _examples_of(
 
 
 def _score(revision: Revision, edit: Edit) -> dict[str, Any]:
-    """A row that replaces or repeats another is no new example: the model has its twin."""
+    """A row that replaces another is no new example: the model has its twin. Nor is one that it
+    holds already, unless a new id says so."""
     if not len(added := edit.added):
         return {}
     known = revision.changed.rows.take(edit.gone)
     new = added.take(np.delete(np.arange(len(added)), sharing_ids(added, known)))
-    new = new.take(np.flatnonzero(~seen(new, revision.changed.rows)))
+    is_named = new.ids is not None and new.ids.named[new.numbers]
+    new = new.take(np.flatnonzero(is_named | ~seen(new, revision.changed.rows)))
     loss = float(losses(revision.parent_model, new).sum())
     return {"task": added.task.name, "rows": len(new), "loss": loss}

@@ -112,6 +112,7 @@ def test_new_examples_are_scored_before_they_are_learned(server, live):
     for start in (0, 20):
         alias.learn(X=[FAR] * 20, y=["far"] * 20, ids=list(range(start, start + 20)))
     alias.learn(X=[FAR], y=["x"], ids=[0])  # a replacement
+    alias.learn(X=[FAR], y=["far"])  # a row that it holds
     report = alias.get("/performance")
     assert (report["rows"], report["error"], report["rmse"]) == (40, 0.5, None)
     assert [period["error"] for period in report["periods"]] == [1, 0]
