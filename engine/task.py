@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 from engine.errors import InvalidOption
 
 if TYPE_CHECKING:
-    from engine._compute.arrays import Bools, Floats
+    from engine._compute.arrays import Bools, Floats, Ints
     from engine.learners.examples import Examples
     from engine.model import Model, Predictor, TrainingOptions
     from engine.model.assessment import Assessment
@@ -81,6 +81,7 @@ class Task(ABC):
     calibration: ClassVar[type[Calibration]]
     assessment: ClassVar[type[Assessment]]
     scores: ClassVar[type]  # what `/evaluate` reports
+    by_residual: ClassVar[bool] = False  # whether an added row corrects a trend, or outvotes it
 
     def require(self, offer: str, what: str | None = None) -> None:
         """Refuse what it does not offer. Unless `what` says otherwise, that is an option."""
@@ -118,6 +119,14 @@ class Task(ABC):
 
     def trajectory(self, data: Dataset) -> Trajectory | None:
         """For rows with a time column: how the label itself moves with time."""
+        return None
+
+    def wild_labels(self, data: Dataset) -> Ints:
+        """The numbers of the rows whose labels would spoil whatever was learned from them."""
+        return data.numbers[:0]
+
+    def bounds(self, data: Dataset) -> Floats | None:
+        """For labels that have an order: the least and the greatest that one can be."""
         return None
 
     @abstractmethod

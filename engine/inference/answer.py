@@ -11,6 +11,7 @@ from engine.inference.evidence.base import Query
 from engine.inference.evidence.novelty import Novelty
 from engine.inference.options import PredictOptions
 from engine.inference.overrides import calibrated, policy_under, rule_under
+from engine.inference.unfamiliar import unfamiliar_columns, unfamiliar_rows
 from engine.model import Model
 from engine.options import Limits
 from engine.tables import Label, Notice, RowError, Rows
@@ -29,6 +30,12 @@ class Answer:
     warnings: list[Notice] = field(default_factory=list)
     row_errors: Sequence[RowError] | None = None  # under `errors=skip`
     novel: int = 0  # rows, where novelty was asked for
+    unfamiliar: dict[int, str] = field(default_factory=dict)  # the column to blame, by row
+
+    def part(self, start: int, end: int) -> "Answer":
+        """Of labels alone: what some of the rows would have been told by themselves."""
+        own = {row - start: name for row, name in self.unfamiliar.items() if start <= row < end}
+        return Answer(self.predictions[start:end], warnings=unfamiliar_rows(own), unfamiliar=own)
 
     def as_dict(self) -> dict[str, Any]:
         optional: dict[str, Any] = {
@@ -46,7 +53,7 @@ class Answer:
 def predict(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -> Answer:
     model.task.require("predictions", "A prediction")
     if options.errors == "refuse":
-        return _answer(model, rows, options, limits)
+        return _warned(_answer(model, rows, options, limits))
     skipped = {error.row for error in rows.errors}
     kept = np.delete(np.arange(len(rows.values)), [*skipped])
     readable = Rows(rows.values[kept], None, rows.warnings)
@@ -56,14 +63,21 @@ def predict(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -
         given = iter(entries)
         return [None if row in skipped else next(given) for row in range(len(rows.values))]
 
-    return replace(
+    answer = replace(
         answer,
         predictions=with_gaps(answer.predictions),
         evidence={name: with_gaps(entries) for name, entries in answer.evidence.items()},
         ids=rows.listed_ids,
         lines=rows.listed_lines,
         row_errors=rows.errors,
+        unfamiliar={int(kept[row]): column for row, column in answer.unfamiliar.items()},
     )
+    return _warned(answer)
+
+
+def _warned(answer: Answer) -> Answer:
+    answer.warnings.extend(unfamiliar_rows(answer.unfamiliar))
+    return answer
 
 
 def _answer(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -> Answer:
@@ -83,6 +97,7 @@ def _answer(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -
     if calibrate or policy.needs_probabilities:
         rule = calibrated(model, rule)
     predictions: list[Label | None] = []
+    unfamiliar: dict[int, str] = {}
     shown = {name: kinds[name] for name in evidence}
     for decision in model.predictor.decide(rows.values, rule, policy, calibrated=calibrate):
         labels: list[Label | None] = [*model.predictor.data.y.named(decision.winners)]
@@ -90,6 +105,7 @@ def _answer(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -
             for row in np.flatnonzero(kind.declines(decision)):
                 labels[row] = None
         predictions += labels
+        unfamiliar |= unfamiliar_columns(model.predictor, rows.values, decision)
         for name, kind in shown.items():
             for key, entries in ({name: kind.of(decision)} | kind.beside(decision)).items():
                 evidence.setdefault(key, []).extend(entries)
@@ -104,4 +120,5 @@ def _answer(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -
         lines=rows.listed_lines,
         warnings=query.warnings,
         novel=sum(kind.count() for kind in kinds.values() if isinstance(kind, Novelty)),
+        unfamiliar=unfamiliar,
     )

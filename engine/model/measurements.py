@@ -67,6 +67,7 @@ def _judge(served: Predictor, judge: Predictor, rows: Ints, doubts: Floats) -> N
         del fold  # before the next is built
     if len(added := rows[np.isnan(doubts[rows])]):
         doubts[added] = _doubts(served, added)
+    doubts[np.isin(served.data.numbers, served.fit.wild)] = 1
 
 
 def _doubts(predictor: Predictor, rows: Ints) -> Floats:

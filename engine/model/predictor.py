@@ -1,7 +1,7 @@
 """All that it takes to predict: what was learned, and the rows that vote."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from engine._compute.arrays import Bools, Floats, Ints, release
 from engine.model.assessment import Assessment
+from engine.model.domain import Domain, Doubt
 from engine.neighbors import Index, Layout
 from engine.rules import Reference, Rule
 from engine.rules.base import Vote
@@ -20,6 +21,9 @@ from engine.tables import Dataset, Values
 from engine.trends import Trend
 
 Batches = Callable[[Ints], Iterable[Ints]]
+
+_FADING_RANKS = 4, 16
+_CROWD = 0.2  # of the voters
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +56,12 @@ class Fit:
     folds: list[Fold]
     trend: Trend | None = None
     trajectory: Trajectory | None = None
+    domain: Domain | None = None
+    bounds: Floats | None = None  # the least and the greatest that a label can be
+    wild: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """The numbers of the rows whose labels were too wild to learn from."""
+    stand_ins: Floats = field(default_factory=lambda: np.empty(0))  # what those rows vote instead
+    by_residual: bool = False  # see `Predictor._with_trend`
 
 
 class Votes(NamedTuple):
@@ -73,6 +83,7 @@ class Decision(NamedTuple):
     uncertainty: Any = None
     """If calibrated, what the task makes of the vote: each class's probability, or the likely size
     of each number's error."""
+    doubt: Doubt | None = None  # None where every row is plainly familiar
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,8 +95,13 @@ class Predictor:
 
     @cached_property
     def steady(self) -> Dataset:
-        """The rows as they vote, without their labels' trajectory."""
-        return self.fit.trajectory.removed(self.data) if self.fit.trajectory else self.data
+        """The rows as they vote: with stand-ins for wild labels, and without the trajectory."""
+        data, fit = self.data, self.fit
+        if len(fit.wild):
+            truth, is_wild = data.y.truth.copy(), np.isin(data.numbers, fit.wild)
+            truth[is_wild] = fit.stand_ins[np.searchsorted(fit.wild, data.numbers[is_wild])]
+            data = replace(data, target=data.y.with_truth(truth))
+        return fit.trajectory.removed(data) if fit.trajectory else data
 
     @cached_property
     def reference_as_sent(self) -> Reference:
@@ -124,14 +140,60 @@ class Predictor:
                     expected = trend.predict(values[at], data.y.width)
                 else:
                     expected = trend.predict_unseen(values[at], own.numbers[at], data.y.width)
-                vote = vote.blended(expected, 1 - rule.trend_share * self._in_trend[vote.rows])
+                vote = self._with_trend(vote, expected, rule.trend_share)
             if len(data.corrected) and own is None:
                 vote = vote.with_corrections(self._corrected[vote.rows])
             yield Votes(at, points[at], vote, leave_out)
 
-    def support(self, votes: Votes) -> Support:
-        calibration = self.data.task.calibration
-        return calibration.support(votes.vote, self.reference, votes.points, votes.leave_out)
+    def _with_trend(self, vote: Vote, expected: Floats, share: float) -> Vote:
+        """A row that the trend has not learned from keeps its whole weight, so that a correction or
+        a new class is not outvoted by a trend that knows nothing of it. `by_residual`, it adds only
+        what the trend misses of its own label, and only nearby."""
+        in_trend = self._in_trend[vote.rows]
+        if not self.fit.by_residual or in_trend.all():
+            return vote.blended(expected, 1 - share * in_trend)
+        says = _says(vote.distances, ~in_trend)
+        blended = vote.blended(expected, 1 - share * (1 - says))
+        rises = expected[:, None] - self._trend_of_own(vote.rows, says > 0)
+        weights = share * says * vote.weights
+        return blended._replace(trend=blended.trend + np.sum(weights[..., None] * rises, axis=1))
+
+    def _trend_of_own(self, rows: Ints, wanted: Bools) -> Floats:
+        """Each is worked out when it is first wanted. Any other may be 0."""
+        assert self.fit.trend is not None
+        expected, is_known = self._own_trend
+        if len(new := np.unique(rows[wanted & ~is_known[rows]])):
+            expected[new] = self.fit.trend.predict(self.data.values[new], self.data.y.width)
+            is_known[new] = True
+        return expected[rows]
+
+    def _doubted_votes(
+        self, values: Values, rule: Rule, own: Dataset | None = None
+    ) -> Iterator[tuple[Votes, Doubt | None]]:
+        domain = self.fit.domain
+        is_odd = domain is not None and not domain.is_within_ranges(values)
+        for votes in self.votes(domain.tamed(values) if domain and is_odd else values, rule, own):
+            nearest = votes.vote.distances[:, 0]
+            if domain is None or (not is_odd and domain.is_near(nearest)):
+                yield votes, None
+                continue
+            doubt = domain.doubt(values[votes.at], nearest)
+            if len(self.data.corrected):  # the caller has said what such a row is
+                doubt.shares[(nearest == 0) & self._corrected[votes.vote.rows[:, 0]]] = 0
+            yield votes, doubt
+
+    def support(self, votes: Votes, doubt: Doubt | None = None) -> Support:
+        calibration, reference = self.data.task.calibration, self.reference
+        support = calibration.support(votes.vote, reference, votes.points, votes.leave_out)
+        if doubt is None:
+            return support
+        hedge = reference.hedge(doubt.shares, doubt.overshoots)
+        return support._replace(winners=self._winners(votes.vote, doubt), hedge=hedge)
+
+    def _winners(self, vote: Vote, doubt: Doubt | None) -> NDArray[Any]:
+        scores = self.reference.scores(vote)
+        winners = self.reference.winners(vote, scores)
+        return winners if doubt is None else self.reference.doubted(winners, scores, doubt.shares)
 
     def decide(
         self,
@@ -144,38 +206,39 @@ class Predictor:
     ) -> Iterator[Decision]:
         """The one way from rows to predictions, by its own rule and policy or by others."""
         rule, policy = rule or self.fit.rule, policy or Policy(self.fit.class_weights)
-        for votes in self.votes(values, rule, own):
+        for votes, doubt in self._doubted_votes(values, rule, own):
             at, points, vote, _ = votes
             if calibrated or policy.needs_probabilities:
-                winners, uncertainty = rule.calibration.decide(self.support(votes), policy)
+                winners, uncertainty = rule.calibration.decide(self.support(votes, doubt), policy)
             else:
-                winners, uncertainty = (
-                    self.reference.winners(vote, self.reference.scores(vote)),
-                    None,
-                )
-            yield self._in_time(Decision(at, points, vote, winners, uncertainty), values[at])
+                winners, uncertainty = self._winners(vote, doubt), None
+            if trajectory := self.fit.trajectory:
+                winners = trajectory.restored(winners, values[at])
+                if uncertainty is not None:
+                    uncertainty = trajectory.widened(uncertainty, winners, values[at])
+            yield Decision(at, points, vote, self.bounded(winners), uncertainty, doubt)
 
-    def _in_time(self, decision: Decision, values: Values) -> Decision:
-        """With the trajectory restored. It goes into the part that no row accounts for."""
-        if (trajectory := self.fit.trajectory) is None:
-            return decision
-        winners, uncertainty = trajectory.restored(decision.winners, values), decision.uncertainty
-        if uncertainty is not None:
-            uncertainty = trajectory.widened(uncertainty, winners, values)
-        rest = winners[:, None] - self.reference_as_sent.tally(decision.vote)
-        vote = decision.vote._replace(trend=rest)
-        return decision._replace(vote=vote, winners=winners, uncertainty=uncertainty)
+    def bounded(self, predicted: NDArray[Any]) -> NDArray[Any]:
+        if (bounds := self.fit.bounds) is None:
+            return predicted
+        return np.minimum(np.maximum(predicted, bounds[0]), bounds[1])  # quicker than `clip`
+
+    def rest(self, decision: Decision) -> Floats | None:
+        """The part of the scores that the rows' own labels do not account for."""
+        if self.fit.trajectory is None and self.fit.bounds is None:
+            return decision.vote.trend
+        return decision.winners[:, None] - self.reference_as_sent.tally(decision.vote)
 
     def predict(self, values: Values) -> NDArray[Any]:
         return np.concatenate([np.empty(0, np.int64), *(d.winners for d in self.decide(values))])
 
-    def expected(self, values: Values, rule: Rule | None = None) -> Floats:
+    def expected(self, values: Values, rule: Rule | None = None, *, doubts: bool = True) -> Floats:
         """(rows, outputs): each class's probability, or the number."""
-        rule = rule or self.fit.rule
-        supports = map(self.support, self.votes(values, rule))
+        rule, trajectory = rule or self.fit.rule, self.fit.trajectory
+        votes = self._doubted_votes(values, rule)
+        supports = (self.support(each, doubt if doubts else None) for each, doubt in votes)
         expected = np.concatenate([rule.calibration.expected(support) for support in supports])
-        trajectory = self.fit.trajectory
-        return trajectory.restored(expected.T, values).T if trajectory else expected
+        return self.bounded(trajectory.restored(expected.T, values).T if trajectory else expected)
 
     def assess(
         self,
@@ -212,7 +275,19 @@ class Predictor:
 
     @cached_property
     def _in_trend(self) -> Bools:
-        """A row that the trend has not learned from keeps its whole weight, so that a correction or
-        a new class is not outvoted by a trend that knows nothing of it."""
         assert self.fit.trend is not None
         return np.isin(self.data.numbers, self.fit.trend.later, invert=True)
+
+    @cached_property
+    def _own_trend(self) -> tuple[Floats, Bools]:
+        return np.zeros((len(self.data), self.data.y.width)), np.zeros(len(self.data), bool)
+
+
+def _says(distances: Floats, is_added: Bools) -> Floats:
+    """How far each added voter may correct the trend, from 0 to 1. A lone one fades out among the
+    query's nearest rows. Where many were added, they show a change, and all count."""
+    count = distances.shape[1]
+    near, far = (distances[:, [min(rank, count) - 1]] for rank in _FADING_RANKS)
+    closeness = 1 - (distances - near).clip(min=0) / (far - near + 1e-12)
+    crowding = (is_added.sum(axis=1, keepdims=True) - 1) / (_CROWD * count)
+    return np.maximum(closeness, crowding).clip(0, 1) * is_added

@@ -54,6 +54,14 @@ class Reference:
         own = scores[queries[:, None], labels]
         return labels[queries, np.argmax(own >= own.max(axis=1, keepdims=True) - _TIE, axis=1)]
 
+    def doubted(self, winners: NDArray[Any], scores: Floats, doubts: Floats) -> NDArray[Any]:
+        """The winners, once each doubt's share of the scores has gone to the classes' own."""
+        hedged = self.hedge(doubts, 0 * doubts).applied(scores.clip(0, 1))
+        return np.where(doubts > 0, hedged.argmax(axis=1), winners)
+
+    def hedge(self, doubts: Floats, overshoots: Floats) -> "Hedge":
+        return Hedge(doubts, self.class_sizes / len(self.labels))
+
     @cached_property
     def truth(self) -> Floats:
         return frozen(self.labels)
@@ -88,6 +96,16 @@ class Reference:
     @cached_property
     def _largest_group(self) -> int:
         return 1 if self.groups is None else int(np.bincount(self.groups).max())
+
+
+class Hedge(NamedTuple):
+    """What to say of unfamiliar rows."""
+
+    doubts: Floats  # for each query, from 0 to 1
+    fallback: Floats  # the classes' shares, or for each query a further error of its number
+
+    def applied(self, probabilities: Floats) -> Floats:
+        return probabilities + self.doubts[:, None] * (self.fallback - probabilities)
 
 
 class Vote(NamedTuple):

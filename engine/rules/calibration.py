@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine._compute.arrays import Bools, Floats, Ints
-from engine.rules.base import Reference, Vote
+from engine.rules.base import Hedge, Reference, Vote
 from engine.rules.policy import Policy
 
 SURROUNDING_ROWS = 16  # that a calibration looks at, however few of them voted
@@ -19,6 +19,7 @@ class Support(NamedTuple):
     signals: Floats  # (3, queries, outputs)
     winners: NDArray[Any]
     absent: Bools  # the outputs that no row could vote for
+    hedge: Hedge | None = None
 
     @classmethod
     def join(cls, parts: "list[Support]") -> "Support":

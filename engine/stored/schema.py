@@ -12,6 +12,7 @@ from typing import Any
 import orjson
 
 from engine.model.delta import Delta
+from engine.model.domain import Domain
 from engine.model.holdout import Holdout, Trial
 from engine.model.measurements import Measurements
 from engine.model.model import Model
@@ -65,7 +66,15 @@ RECORDS: dict[str, tuple[type, str]] = {
     "model": (Model, "predictor holdout measurements=measured outcome options unmeasured"),
     "delta": (Delta, "added removed relabelled labels corrected options"),
     "predictor": (Predictor, "data fit points layout"),
-    "fit": (Fit, "space rule class_weights folds trend trajectory"),
+    "fit": (
+        Fit,
+        "space rule class_weights folds trend trajectory domain bounds wild stand_ins by_residual",
+    ),
+    "domain": (
+        Domain,
+        "low high spans is_time is_minor weights slopes usual_gaps lexicons known_grams radius "
+        "near far",
+    ),
     "fold": (Fold, "space numbers voters"),
     "holdout": (Holdout, "trials largest_group random copies revised later removed forward"),
     "trial": (Trial, "held wrong fit future"),

@@ -22,6 +22,7 @@ from engine.training.embedding import embed_texts
 from engine.training.fitting import fit_choice
 from engine.training.method import validate_method
 from engine.training.progress import Progress
+from engine.training.safeguards import safeguarded, without_wild_labels
 
 _MAX_ROWS_MEASURED_IN_TRAINING = 20_000  # the margins of more take longer than all the rest
 
@@ -98,7 +99,8 @@ def train_predictor(
     calibrate: bool = True,
 ) -> tuple[Predictor, Choice]:
     """From these rows alone. Class weights need probabilities, so they force `calibrate`."""
-    trajectory, steady = _steady(data, options)
+    tame = without_wild_labels(data)
+    trajectory, steady = _steady(tame, options)
     choice = data.task.choose(steady, options, splitter, progress.part(0, 0.55, "choosing"))
     with_folds = calibrate or options.class_weight is not None
     learning = progress.part(0.55, 0.9, "learning")
@@ -106,9 +108,10 @@ def train_predictor(
     fit = replace(fit, trajectory=trajectory)
     release_freed()
     calibrating = progress.part(0.9, 1, "calibrating")
-    rule = Predictor(data, fit).calibrated(fit.rule, calibrating.batches)
+    rule = Predictor(tame, fit).calibrated(fit.rule, calibrating.batches)
+    fit = safeguarded(data, Predictor(tame, replace(fit, rule=rule)), options)
     progress.advance(1)
-    return Predictor(data, replace(fit, rule=rule)), replace(choice, trend=None)
+    return Predictor(data, fit), replace(choice, trend=None)
 
 
 def _steady(data: Dataset, options: MethodOptions) -> tuple[Trajectory | None, Dataset]:
@@ -162,7 +165,8 @@ def _with_holdout(
         return predictor, choice, [scored]
     del predictor  # with its copy of the rows, and its index
     refitting = progress.part(0.75, 1, "refitting")
-    trajectory, steady = _steady(job.data, job.options)
+    tame = without_wild_labels(job.data)
+    trajectory, steady = _steady(tame, job.options)
     fit = fit_choice(choice, steady, job.options, job.splitter, refitting, with_folds=False)
     fit = replace(fit, trajectory=trajectory)
     if fit.space.stopped == "time_budget":  # half a fit is not the one that was scored
@@ -170,6 +174,7 @@ def _with_holdout(
         fit = replace(fit, space=space, trend=scored.fit.trend, trajectory=scored.fit.trajectory)
     # The history and the calibration stay those of the fit that was scored.
     fit = replace(fit, space=replace(fit.space, snapshots=[]), rule=scored.fit.rule)
+    fit = safeguarded(job.data, Predictor(tame, fit), job.options, scored.fit)
     return Predictor(job.data, fit), choice, [scored]
 
 

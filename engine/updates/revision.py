@@ -31,7 +31,18 @@ def revised(parent: Model, rows: Dataset, options: TrainingOptions) -> Model:
     def carried(fit: Fit) -> Fit:
         folds = [replace(f, numbers=f.numbers[np.isin(f.numbers, rows.numbers)]) for f in fit.folds]
         trend = fit.trend and _renumbered(fit.trend, before, data, changed)
-        return replace(fit, class_weights=options.weights(data), folds=folds, trend=trend)
+        is_wild = np.isin(fit.wild, before.numbers[unchanged])
+        tame = data.among(fit.wild[is_wild], invert=True)
+        return replace(
+            fit,
+            class_weights=options.weights(data),
+            folds=folds,
+            trend=trend,
+            domain=fit.domain and fit.domain.including(data.values[changed]),
+            bounds=None if fit.bounds is None else data.task.bounds(tame),
+            wild=fit.wild[is_wild],
+            stand_ins=fit.stand_ins[is_wild],
+        )
 
     trials = [
         replace(trial, held=held, wrong=trial.wrong[:0], fit=trial.fit and carried(trial.fit))

@@ -157,6 +157,25 @@ def test_a_value_that_overflows_only_once_scaled_is_refused(server):
     assert_problem(response, 422, "invalid_data", "Row 1", "overflow")
 
 
+def test_each_of_simultaneous_calls_is_told_of_its_own_unfamiliar_rows(server, model):
+    def unfamiliar(place):
+        rows = [[1e6] * 4 if at == place else X[at].tolist() for at in range(3)]
+        warnings = server.predict(model, rows).get("warnings", [])
+        return [[*each["values"]["rows_by_column"].values()] for each in warnings]
+
+    with ThreadPoolExecutor(12) as pool:
+        assert list(pool.map(unfamiliar, [0, 1, 2, 3] * 6)) == [[[[0]]], [[[1]]], [[[2]]], []] * 6
+
+
+def test_a_table_and_a_tensor_are_warned_of_unfamiliar_rows_too(server, model):
+    path, as_csv = f"/models/{model['id']}", {"accept": "text/csv"}
+    table = server.http.post(f"{path}/predict", json={"X": [[1e6] * 4]}, headers=as_csv)
+    assert table.headers["nearmargin-warnings"] == "unfamiliar_rows"
+    tensor = {"name": "X", "shape": [1, 4], "datatype": "FP64", "data": [1e6] * 4}
+    answer = server.http.post(f"/v2{path}/infer", json={"inputs": [tensor]}).json()
+    assert "unfamiliar_rows" in answer["parameters"]["warnings"]
+
+
 def test_simultaneous_calls_each_get_their_own_answer(server, model):
     def ask(k):
         include = ["neighbors", "margins"][: 1 + k % 2]

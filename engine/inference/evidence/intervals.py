@@ -26,4 +26,4 @@ class Intervals(ConformalEvidence):
         ends = decision.winners[:, None] + np.outer(
             decision.uncertainty, [-self._reach, self._reach]
         )
-        return ends.clip(-LARGEST_VALUE, LARGEST_VALUE).tolist()
+        return self.query.model.predictor.bounded(ends).clip(-LARGEST_VALUE, LARGEST_VALUE).tolist()

@@ -72,8 +72,8 @@ class DecidingRows(Evidence):
         def listed(scores: Floats) -> list[Any]:
             return (scores if scores.shape[1] > 1 else scores[:, 0]).tolist()
 
-        if vote.trend is not None:
-            parts["trend"] = listed(vote.trend)
+        if (rest := self._predictor.rest(decision)) is not None:
+            parts["trend"] = listed(rest)
         if self._most is not None:
             hidden = ~self._shown(decision)
             others = vote._replace(weights=vote.weights * hidden, trend=None)

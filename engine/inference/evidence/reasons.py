@@ -52,9 +52,13 @@ class Reasons(Evidence):
     def of(self, decision: Decision) -> list[Reason]:
         classes, rows = len(self.query.model.classes), self.query.values[decision.at]
         outputs = decision.winners if classes > 2 else [self.query.policy.positive] * len(rows)
-        return [self._reason(rows[at : at + 1], output) for at, output in enumerate(outputs)]
+        doubted = np.zeros(len(rows), bool) if decision.doubt is None else decision.doubt.shares > 0
+        return [
+            self._reason(rows[at : at + 1], outputs[at], doubted[at]) for at in range(len(rows))
+        ]
 
-    def _reason(self, row: Values, output: int) -> Reason:
+    def _reason(self, row: Values, output: int, doubts: bool) -> Reason:
+        """A familiar row gets no `doubts`, though its mixtures with others may be unfamiliar."""
         model, both = self.query.model, Values.concatenate([row, self._typical])
         asked, typical = np.vsplit(both.comparable(), [1])
         differs = (typical != asked) & ~(np.isnan(typical) & np.isnan(asked))
@@ -64,7 +68,8 @@ class Reasons(Evidence):
             _, first, place = np.unique(np.packbits(members & own, 1), True, True, axis=0)
             places.append(place + sum(map(len, sources)))
             sources.append(np.where(members[first], 0, other))
-        worth = model.predictor.expected(both.take_cells(np.vstack(sources)), self._rule)[:, output]
+        mixtures = both.take_cells(np.vstack(sources))
+        worth = model.predictor.expected(mixtures, self._rule, doubts=doubts)[:, output]
         effects = np.mean([w @ worth[at] for at, (_, w) in zip(places, games, strict=True)], axis=0)
         effects, features = effects * differs.any(axis=0), model.schema.features
         return Reason(

@@ -37,7 +37,8 @@ class Sets(ConformalEvidence):
             query.warnings.append(Notice("unseen_class", detail))
 
     def of(self, decision: Decision) -> list[list[Label]]:
-        members = decision.uncertainty >= self._least
+        trust = 1 if decision.doubt is None else 1 - decision.doubt.shares[:, None]
+        members = decision.uncertainty >= self._least.clip(min=0) * trust
         members[np.arange(len(members)), decision.winners] = True
         return [self.query.model.all_rows.y.named(np.flatnonzero(row)) for row in members]
 

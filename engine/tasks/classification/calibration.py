@@ -66,7 +66,10 @@ class SoftmaxCalibration(Calibration):
         scores, closeness, logarithm = support.signals
         logits = self.vote * scores + self.closeness * closeness + self.power * logarithm
         logits[:, support.absent] = -np.inf
-        return favour(softmax(logits, axis=1), support.winners)
+        probabilities = softmax(logits, axis=1)
+        if support.hedge is not None:
+            probabilities = support.hedge.applied(probabilities)
+        return favour(probabilities, support.winners)
 
     def decide(self, support: Support, policy: Policy) -> tuple[Ints, Floats]:
         probabilities = self.expected(support)

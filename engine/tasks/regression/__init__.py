@@ -1,15 +1,17 @@
 """Predicting a number."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
 
-from engine._compute.arrays import Floats
+from engine._compute.arrays import Floats, Ints
 from engine.errors import InvalidData
 from engine.inference.overrides import assess_under
 from engine.learners.examples import Examples
 from engine.model import Model, Predictor, TrainingOptions
 from engine.model.assessment import Assessment
+from engine.notices import Notice
 from engine.options import Limits
 from engine.reports import two_samples
 from engine.reports.checks.leak import ENOUGH_PAIRS, NEARLY, Neighbors
@@ -19,6 +21,7 @@ from engine.splits import SplitSummary
 from engine.tables import Dataset, Ids, Label, LabelColumn, TableOptions
 from engine.tasks.regression.calibration import NumberAssessment, Spread
 from engine.tasks.regression.evaluation import RegressionEvaluation, RegressionScores
+from engine.tasks.regression.extremes import bounds_of, wild_rows
 from engine.tasks.regression.loss import SquaredLoss
 from engine.tasks.regression.target import NumberReference, Numbers
 from engine.tasks.regression.trajectory import LabelTrajectory
@@ -37,6 +40,7 @@ class Regression(Supervised):
     assessment = NumberAssessment
     evaluation = RegressionEvaluation
     scores = RegressionScores
+    by_residual = True
     records: ClassVar = {
         "numbers": (Numbers, "truth"),
         "trajectory": (LabelTrajectory, "column is_multiplicative times levels deviations"),
@@ -71,6 +75,12 @@ class Regression(Supervised):
     def trajectory(self, data: Dataset) -> LabelTrajectory | None:
         return LabelTrajectory.fit(data)
 
+    def wild_labels(self, data: Dataset) -> Ints:
+        return data.numbers[wild_rows(data.y.truth, data.values.dense)]
+
+    def bounds(self, data: Dataset) -> Floats:
+        return bounds_of(data.y.truth, data.schema.label)
+
     def examples(self, rows: Floats, data: Dataset) -> Examples:
         return Examples.of_numbers(rows, data.y.truth, data.groups if data.grouped else None)
 
@@ -93,6 +103,15 @@ class Regression(Supervised):
     def prediction_drift(self, model: Model, then: Any, now: Any) -> PredictionDrift:
         mean = ThenAndNow(then=float(then.mean()), now=float(now.mean()))
         return PredictionDrift.of(two_samples.of_quantities(then, now), classes=[], mean=mean)
+
+    def check_model(self, model: Model) -> Iterator[Notice]:
+        if len(wild := model.predictor.fit.wild):
+            finding = (
+                "Some labels are so far beyond all the others that they were taken for mistakes, "
+                f"and not learned from. They lead the suspects. Rows affected: {len(wild)}."
+            )
+            label = [model.schema.label]
+            yield Notice.of("wild_labels", finding, label, count=len(wild), first_row=int(wild[0]))
 
     def labels_agree(self, data: Dataset, neighbors: Neighbors) -> bool:
         gaps, by_chance = neighbors.label_gaps, 2 * data.y.truth.var()

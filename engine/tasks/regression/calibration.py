@@ -59,7 +59,8 @@ class Spread(Calibration):
 
     def decide(self, support: Support, policy: Policy) -> tuple[Floats, Floats]:
         logs = np.array(self.powers)[:, None] * support.signals[:, :, 0]
-        return support.winners, self.size * np.exp(logs.sum(axis=0))
+        spread = self.size * np.exp(logs.sum(axis=0))
+        return support.winners, spread if support.hedge is None else spread + support.hedge.fallback
 
 
 @dataclass(frozen=True, eq=False)

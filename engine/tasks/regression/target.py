@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from engine._compute.arrays import Bools, Floats, Ints, frozen
 from engine.errors import InvalidOption
-from engine.rules.base import Reference, Vote
+from engine.rules.base import Hedge, Reference, Vote
 from engine.tables import Label, Labels
 
 _STRATA = 10
@@ -64,3 +64,10 @@ class NumberReference(Reference):
 
     def winners(self, vote: Vote, scores: Floats) -> Floats:
         return scores[:, 0]
+
+    def doubted(self, winners: Floats, scores: Floats, doubts: Floats) -> Floats:
+        """The nearest rows' number is still a better guess than the mean."""
+        return winners
+
+    def hedge(self, doubts: Floats, overshoots: Floats) -> Hedge:
+        return Hedge(doubts, self.spread * (doubts + overshoots))

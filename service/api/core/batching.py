@@ -13,9 +13,10 @@ from typing import Any
 
 from engine import inference
 from engine._compute.threads import without_queueing
+from engine.inference import Answer
 from engine.model import Model
 from engine.options import Limits
-from engine.tables import Label, Rows, Values
+from engine.tables import Rows, Values
 
 _BRIEF_SECONDS = 0.005  # work that the event loop does itself, since a thread would slow it down
 _NO_OPTIONS = inference.PredictOptions()
@@ -26,17 +27,17 @@ class Batcher:
 
     def __init__(self, off_the_loop: Callable[..., Awaitable[Any]], limits: Limits) -> None:
         self._off_the_loop, self._limits = off_the_loop, limits
-        self._waiting: list[tuple[Values, asyncio.Future[list[Label | None] | None]]] = []
+        self._waiting: list[tuple[Values, asyncio.Future[Answer | None]]] = []
         self._task: asyncio.Task[None] | None = None
         self._row_seconds = math.inf
 
-    async def predict(self, model: Model, values: Values) -> list[Label | None]:
-        future: asyncio.Future[list[Label | None] | None] = asyncio.Future()
+    async def predict(self, model: Model, values: Values) -> Answer:
+        future: asyncio.Future[Answer | None] = asyncio.Future()
         self._waiting.append((values, future))
         self._task = self._task or asyncio.create_task(self._drain(model))
-        if (labels := await future) is None:  # alone, it fails only for faults of its own
+        if (answer := await future) is None:  # alone, it fails only for faults of its own
             return await self._off_the_loop(self._predict, model, values)
-        return labels
+        return answer
 
     async def _drain(self, model: Model) -> None:
         while self._waiting:
@@ -45,15 +46,15 @@ class Batcher:
             try:
                 values = Values.concatenate([rows for rows, _ in batch])
                 if self._row_seconds * len(values) < _BRIEF_SECONDS:
-                    labels = self._predict(model, values)
+                    answer = self._predict(model, values)
                 else:
-                    labels = await self._off_the_loop(self._predict, model, values)
+                    answer = await self._off_the_loop(self._predict, model, values)
             except Exception:
-                labels = None
+                answer = None
             ends = accumulate((len(rows) for rows, _ in batch), initial=0)
             for (_, future), (start, end) in zip(batch, pairwise(ends), strict=True):
                 if not future.cancelled():
-                    future.set_result(labels and labels[start:end])
+                    future.set_result(answer and answer.part(start, end))
         self._task = None
 
     async def _let_the_rest_join(self) -> None:
@@ -62,9 +63,9 @@ class Batcher:
         for _ in range(2):
             await asyncio.sleep(0)
 
-    def _predict(self, model: Model, values: Values) -> list[Label | None]:
+    def _predict(self, model: Model, values: Values) -> Answer:
         started = time.thread_time()
         with without_queueing():
             answer = inference.predict(model, Rows(values, None, []), _NO_OPTIONS, self._limits)
         self._row_seconds = (time.thread_time() - started) / len(values)
-        return answer.predictions
+        return answer

@@ -120,10 +120,13 @@ class Context:
             batcher = Batcher(self.compute, self.settings)
             lane = self._lanes[model] = _Lane(batcher, Semaphore(_LIGHT_THREADS // 4))
         if len(rows.values) and not options.model_fields_set:
-            labels = await lane.batcher.predict(model, rows.values)
+            bare = await lane.batcher.predict(model, rows.values)
             return counted(
                 inference.Answer(
-                    labels, ids=rows.listed_ids, lines=rows.listed_lines, warnings=rows.warnings
+                    bare.predictions,
+                    ids=rows.listed_ids,
+                    lines=rows.listed_lines,
+                    warnings=[*rows.warnings, *bare.warnings],
                 )
             )
         async with lane.threads:
