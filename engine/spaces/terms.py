@@ -1,7 +1,8 @@
 """A table's columns as the terms of an additive model.
 
 A quantity is placed between a few knots. A category has a level for each of its codes, and so has
-each cycle of a date: its hour, its weekday and its month. Of a text, only the length is a term.
+each cycle of a date: its hour, its weekday and its month. Years of daily rows may also show
+holidays, as days of the year. Of a text, only the length is a term.
 """
 
 import calendar
@@ -17,14 +18,16 @@ from engine.spaces.warp import Warp
 from engine.tables import Dataset, Schema, Values
 
 _KNOTS = 9  # at quantiles of the rows, and five more at those of the distinct values
-_CATEGORY, _HOUR, _WEEKDAY, _MONTH = range(4)
+_CATEGORY, _HOUR, _WEEKDAY, _MONTH, _DAY = range(5)
 _CYCLES = {
     _HOUR: ("hour", [f"{hour:02}" for hour in range(24)]),
     _WEEKDAY: ("weekday", ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"]),
     _MONTH: ("month", [f"{month:02}" for month in range(1, 13)]),
+    _DAY: ("day", [f"{month:02}-{day:02}" for month in range(1, 13) for day in range(1, 32)]),
 }
 # Until a table has seen a cycle come round again, its phases are only stretches of the past.
-_DAYS_TO_REPEAT = {_HOUR: 2, _WEEKDAY: 14, _MONTH: 440}
+_DAYS_TO_REPEAT = {_HOUR: 2, _WEEKDAY: 14, _MONTH: 440, _DAY: 1100}
+_HOLIDAY_CORRELATION = 0.2  # about four standard errors, over the days of a year
 _BLANK, _UNSEEN = -2, -1  # before the codes, in a table of levels
 
 
@@ -40,10 +43,8 @@ class Levels:
     @classmethod
     def fit(cls, data: Dataset) -> Self:
         terms, tables = [], []
-        for at, feature in enumerate(data.schema.features):
-            for view in {"category": [_CATEGORY], "date": [*_CYCLES]}.get(feature.type, []):
-                if at == data.schema.time_place and np.ptp(data.times) < _DAYS_TO_REPEAT[view]:
-                    continue
+        for at in range(len(data.schema.features)):
+            for view in _views(data, at):
                 cells = data.values.as_written(np.array([at]))
                 counts = np.bincount(_codes(cells, np.array([view]))[:, 0] - _BLANK)
                 if np.count_nonzero(counts if view == _CATEGORY else counts[-_BLANK:]) > 1:
@@ -121,10 +122,10 @@ class Terms:
         return positions
 
     def without_seasons(self, positions: Floats, column: int) -> Floats:
-        """With that column's month held constant."""
-        is_month = (self.levels.columns == column) & (self.levels.views == _MONTH)
+        """With that column's month and day of the year held constant."""
+        is_yearly = (self.levels.columns == column) & np.isin(self.levels.views, [_MONTH, _DAY])
         positions = positions.copy()
-        positions[:, len(self.quantities) + np.flatnonzero(is_month)] = 0
+        positions[:, len(self.quantities) + np.flatnonzero(is_yearly)] = 0
         return positions
 
     def design(self, positions: Floats) -> csr_array:
@@ -139,6 +140,32 @@ class Terms:
         return matrix
 
 
+def _views(data: Dataset, column: int) -> list[int]:
+    kind = data.schema.features[column].type
+    if kind != "date" or column != data.schema.time_place:
+        return {"category": [_CATEGORY], "date": [_HOUR, _WEEKDAY, _MONTH]}.get(kind, [])
+    views = [view for view in _CYCLES if np.ptp(data.times) >= _DAYS_TO_REPEAT[view]]
+    return [view for view in views if view != _DAY or _has_holidays(data)]
+
+
+def _has_holidays(data: Dataset) -> bool:
+    """Whether the days that stand out from their month in odd years do so in even ones too."""
+
+    def means(codes: Ints, outputs: Floats, count: int) -> Floats:
+        rows = csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))), (count, len(codes)))
+        return rows @ outputs / rows.sum(axis=1).clip(min=1)[:, None]
+
+    months = data.times.clip(-1e6, 1e6).astype(np.int64).astype("M8[D]").astype("M8[M]")
+    months, outputs = (months - months.min()).astype(np.int64), data.y.outputs
+    surprises = outputs - means(months, outputs, months.max() + 1)[months]
+    days = _codes(data.times[:, None], np.array([_DAY]))[:, 0]
+    odd, even = (
+        means(2 * days + months // 12 % 2, surprises, 2 * 372).reshape(372, 2, -1).swapaxes(0, 1)
+    )
+    scale = np.linalg.norm(odd) * np.linalg.norm(even) + 1e-9 * outputs.var()
+    return bool(np.vdot(odd, even) > _HOLIDAY_CORRELATION * scale)
+
+
 def _quantiles(values: Floats, count: int) -> Floats:
     return np.quantile(values, np.linspace(0, 1, count), method="nearest")
 
@@ -146,7 +173,10 @@ def _quantiles(values: Floats, count: int) -> Floats:
 def _codes(cells: Floats, views: Ints) -> Ints:
     if views.any():  # a date is in days since 1970, which began on a Thursday
         seconds = np.rint(np.nan_to_num(cells).clip(-1e9, 1e9) * 86_400).astype(np.int64)
-        months = seconds.astype("M8[s]").astype("M8[M]").astype(np.int64)
-        cycles = seconds // 3600 % 24, (seconds // 86_400 + calendar.THURSDAY) % 7, months % 12
+        days = seconds // 86_400
+        months = days.astype("M8[D]").astype("M8[M]")
+        month = months.astype(np.int64) % 12
+        day = 31 * month + days - months.astype("M8[D]").astype(np.int64)
+        cycles = seconds // 3600 % 24, (days + calendar.THURSDAY) % 7, month, day
         cells = np.where(np.isnan(cells), np.nan, np.choose(views, [cells, *cycles]))
     return np.where(np.isnan(cells), _BLANK, cells).astype(np.int64)

@@ -72,17 +72,18 @@ class TrendFitter:
         progress.advance(0.3)
         trees, ngrams = TreeFit.of(problem, self._first_trees), NgramFit.of(problem)
 
-        additives, forests = [additive], [trees]
+        additives, forests, judged = [additive], [trees], problem
         if self._data.schema.time_column is not None:
             # Only the trees see the time itself, since they hold their last value beyond its end.
-            recent = replace(problem, recency=_recency(self._data.times))
+            recent = replace(problem, recency=_recency(self._data.times, _HALF_LIFE))
             additives.append(AdditiveFit.of(recent))
             forests.append(TreeFit.of(replace(recent, positions=self._positions)))
+            judged = replace(problem, recency=_recency(self._data.times, 2 * _HALF_LIFE))
 
         every: list[ComponentFit] = [*additives, *forests, ngrams]
         fits = [fit for fit in every if fit.scores]
         parts = np.array([scores for fit in fits for scores in fit.scores])
-        weights, additivity = _stack(problem, parts)
+        weights, additivity = _stack(judged, parts)
         weights_by_fit = np.split(weights, np.cumsum([len(fit.scores) for fit in fits])[:-1])
         members = []
         for fold, split in enumerate(self._splits):
@@ -141,9 +142,9 @@ class TrendFitter:
         ]
 
 
-def _recency(times: Floats) -> Floats:
+def _recency(times: Floats, half_life: float) -> Floats:
     """By rank, so that one stray date cannot take all the weight."""
-    return 0.5 ** ((1 - rankdata(times) / len(times)) / _HALF_LIFE)
+    return 0.5 ** ((1 - rankdata(times) / len(times)) / half_life)
 
 
 def _size(scores: Floats) -> float:
@@ -153,9 +154,10 @@ def _size(scores: Floats) -> float:
 def _stack(problem: Problem, parts: Floats) -> tuple[Floats, float]:
     """The weight of each of (parts, rows, outputs), and the first one's share of their skill."""
     link, truth, even = problem.link, problem.held_outputs, np.full(len(parts), 1 / len(parts))
+    by_row = problem.weights(np.concatenate([split.held for split in problem.splits]))
 
     def loss_at(weights: Floats) -> tuple[float, Floats]:
-        loss, slopes = link.loss(np.tensordot(weights, parts, 1) + problem.intercept, truth)
+        loss, slopes = link.loss(np.tensordot(weights, parts, 1) + problem.intercept, truth, by_row)
         return loss, np.tensordot(parts, slopes)
 
     dispersion = link.dispersion(loss_at(even)[0] / len(truth))

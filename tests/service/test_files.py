@@ -28,9 +28,8 @@ CSV = FRAME.to_csv(index=False).encode()
 
 
 def train(server, content, **params):
-    response = server.http.post(
-        "/models", content=content, params={"wait": 60, "algorithm": "rca"} | params
-    )
+    defaults = {"wait": 60, "algorithm": "rca", "time_column": "none"}
+    response = server.http.post("/models", content=content, params=defaults | params)
     assert response.status_code == 201, response.text
     return response.json()
 
@@ -44,7 +43,7 @@ def write_workbook(file):
 
 @pytest.fixture(scope="module")
 def messy(server):
-    return train(server, CSV, time_column="none")
+    return train(server, CSV)
 
 
 def test_the_model_says_how_its_file_was_read(server, messy):

@@ -70,17 +70,23 @@ class LabelTrajectory:
         return predicted * np.exp(levels) if self.is_multiplicative else predicted + levels
 
     def widened(self, uncertainty: Floats, predicted: Floats, values: Values) -> Floats:
-        beyond = np.nan_to_num(values.dense[:, self.column] - self.times[-1]).clip(min=0)
-        doubt = self._at(values, self.deviations) * (1 + beyond / np.ptp(self.times))
+        doubt = self._at(values, self.deviations)
         if self.is_multiplicative:
             uncertainty, doubt = self.restored(uncertainty, values), doubt * np.abs(predicted)
-        return np.hypot(uncertainty, _MEAN_ABSOLUTE * doubt)
+        # The other columns' effects age too. One span ahead, that doubles the variance.
+        ahead = (self._times(values) - self._end).clip(min=0) / (self._end - self.times[0])
+        return np.hypot(uncertainty, _MEAN_ABSOLUTE * doubt) * np.sqrt(1 + ahead)
+
+    @property
+    def _end(self) -> float:
+        """The last time that was seen."""
+        return self.times[-_FUTURE_STEPS]
+
+    def _times(self, values: Values) -> Floats:
+        return np.nan_to_num(values.dense[:, self.column], nan=self._end)
 
     def _at(self, values: Values, curve: Floats) -> Floats:
-        """A row with no time is taken to be of the last that was seen."""
-        times = values.dense[:, self.column]
-        last = self.times[-_FUTURE_STEPS]
-        return np.interp(np.where(np.isnan(times), last, times), self.times, curve)
+        return np.interp(self._times(values), self.times, curve)
 
 
 def _periods(times: Floats) -> Ints:

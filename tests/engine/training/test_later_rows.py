@@ -7,6 +7,7 @@ import pytest
 import engine
 from benchmarks import simulations
 from engine.errors import InvalidOption
+from engine.spaces.terms import Terms
 from engine.splits import splitter_for
 from engine.tasks.classification.bounds import BoundReport
 from tests.engine.tables.reading import read
@@ -96,6 +97,16 @@ def test_intervals_widen_with_the_horizon_of_a_wandering_level():
     ahead = pd.concat([rows.assign(date=day) for day in ("2021-09-01", "2022-03-01", "2023-01-01")])
     widths = np.diff(ask(engine.train(table), ahead, "intervals")["intervals"])[:, 0]
     assert 2 * widths[0] < 1.5 * widths[1] < 1.5 * widths[2]
+
+
+@pytest.mark.parametrize("closed", [0, 30])
+def test_days_of_the_year_count_only_where_the_same_ones_stand_out(closed):
+    days = pd.date_range("2015-01-01", periods=1500)
+    is_holiday = days.strftime("%m-%d").isin(["01-01", "07-04", "12-25"])
+    sales = 50 - closed * is_holiday + np.random.default_rng(1).normal(size=len(days))
+    data = read(pd.DataFrame({"date": days, "sales": sales}).to_csv(index=False))
+    levels = Terms.fit(data).levels
+    assert ("date.day=12-25" in levels.names(len(levels.views) - 1, data.schema)) == bool(closed)
 
 
 def test_nothing_is_guaranteed_across_time():
