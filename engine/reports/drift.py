@@ -5,13 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from engine._compute.arrays import Floats, Ints, sample
+from engine._compute.arrays import Floats, Ints, sample, shuffled
 from engine.errors import InvalidData
 from engine.model import Model
-from engine.reports import two_samples
+from engine.reports import seasons, two_samples
 from engine.reports.own_rows import are_own, restored, row_keys
+from engine.reports.seasons import Distance, Seasons
 from engine.reports.two_samples import Difference
-from engine.tables import Label, Notice, Rows, Schema, Values
+from engine.tables import Dataset, Label, Notice, Rows, Schema, Values
 from engine.text import Texts
 from engine.text.grams import Vocabulary
 from engine.training.significance import holm
@@ -19,6 +20,8 @@ from engine.training.significance import holm
 _LEVEL = 0.04  # of the whole report, with room for the tests that are approximate
 _MOST_ROWS, _MOST_PREDICTED, _MOST_TEXTS = 100_000, 5000, 2000
 _TELLING_ROWS = 30
+_FAR = 0.2  # as a `score`
+_ALIKE = 0.2  # the p-value above which no column tells two sets of rows apart
 _FEW_ROWS = Notice("few_rows", "So few rows can show only a very large drift. Send 100 or more.")
 _OWN_ROWS = Notice("own_rows", "The model holds all of these rows, so they cannot have drifted.")
 _LEAST_NEW = 0.1  # of the held-out rows. With fewer, a row that the model holds is the usual kind
@@ -28,6 +31,9 @@ _LEAST_NEW = 0.1  # of the held-out rows. With fewer, a row that the model holds
 class ThenAndNow:
     then: float
     now: float
+
+
+_Findings = tuple[ThenAndNow, list[Difference]]  # the unseen values, and each test
 
 
 @dataclass(frozen=True)
@@ -92,9 +98,9 @@ class Drift:
         data = model.rows()
         then = _one_of_each(data.values, data.groups if data.grouped else None, _MOST_ROWS)
         now = restored(_one_of_each(rows.values, groups, _MOST_ROWS), data.values)
-        known = data.values.dense
-        columns = [_column(data.schema, at, then, now, known[:, at]) for at in range(now.width)]
-        predictions, novelty = _answers(model, now[sample(len(now), _MOST_PREDICTED)])
+        samples = _Samples.of(data, then, now)
+        columns = [samples.column(at) for at in range(now.width)]
+        predictions, novelty = _answers(model, samples, columns)
         shifts = [*columns, *filter(None, [predictions, novelty])]
         is_own = are_own(now, data)
         p_values = holm([1.0 if is_own else shift.p_value for shift in shifts])
@@ -121,64 +127,133 @@ def _one_of_each(values: Values, groups: Ints | None, most: int) -> Values:
     return values[np.sort(rows[:most])]
 
 
-def _column(
-    schema: Schema, at: int, old_rows: Values, new_rows: Values, known: Floats
-) -> ColumnDrift:
-    then, now = old_rows.dense[:, at], new_rows.dense[:, at]
-    blank = [np.isnan(cells) for cells in (then, now)]
-    blanks, kind = ThenAndNow(*(float(b.mean()) for b in blank)), schema.features[at].type
-    tests = [two_samples.of_shares(blank[0].sum(), len(then), blank[1].sum(), len(now))]
-    tests, unseen = tests if blanks.then or blanks.now else [], ThenAndNow(0.0, 0.0)
-    then, now, known = then[~blank[0]], now[~blank[1]], known[~np.isnan(known)]
-    if len(then) and len(now):
-        before, after = then + 0.0, now + 0.0  # so that −0 is 0
-        if kind == "category":
-            codes, counts = np.unique(known, return_counts=True)
-            rarity, new = counts[np.searchsorted(codes, before)], ~np.isin(after, codes)
-            unseen = ThenAndNow(float(np.mean(rarity == 1)), float(new.mean()))
-            # Rows that are alone of their category estimate the share of new ones (Good and
-            # Turing). Those that come in twos allow for that estimate's error.
-            usual = int(np.sum(rarity <= 2))
-            if new.mean() > usual / len(then):
-                tests.append(two_samples.of_shares(usual, len(then), new.sum(), len(now)))
-            else:
-                tests.append(Difference())
-            if not new.all():
-                tests.append(two_samples.of_codes(before, after[~new]))
-        else:
-            outside = (after < known.min()) | (after > known.max())
-            unseen = ThenAndNow(2 / (len(known) + 1), float(outside.mean()))
-            tests.append(two_samples.of_quantities(before, after))
-        if kind == "text":
-            first, second = (_vectors(schema, rows.texts(at)) for rows in (old_rows, new_rows))
-            tests.append(two_samples.of_vectors(first, second))
-    return ColumnDrift(False, *Difference.of_any(tests), schema.names[at], blanks, unseen)
+@dataclass(frozen=True, eq=False)
+class _Samples:
+    """The rows to compare. A dated table's `clocks` are expected to move, and its other columns to
+    vary with the `seasons` as much as they did in training."""
+
+    data: Dataset
+    then: Values
+    now: Values
+    clocks: list[int]
+    seasons: Seasons | None
+
+    @classmethod
+    def of(cls, data: Dataset, then: Values, now: Values) -> Self:
+        if (at := data.schema.time_place) is None:
+            return cls(data, then, now, clocks=[], seasons=None)
+        are_dates = data.schema.features[at].type == "date"
+        usual = Seasons(then.dense[:, at], now.dense[:, at], are_dates=are_dates)
+        return cls(data, then, now, clocks=seasons.clocks(data), seasons=usual)
+
+    def column(self, at: int) -> ColumnDrift:
+        cells = [rows.dense[:, at] + 0.0 for rows in (self.then, self.now)]  # so that −0 is 0
+        was_blank, is_blank = (np.isnan(each).astype(float) for each in cells)
+        blanks = ThenAndNow(float(was_blank.mean()), float(is_blank.mean()))
+        feature = self.data.schema.features[at]
+        tests, unseen = [], ThenAndNow(0.0, 0.0)
+        if blanks.then or blanks.now:
+            found = two_samples.of_shares(
+                was_blank.sum(), len(was_blank), is_blank.sum(), len(is_blank)
+            )
+            tests.append(self._beyond_usual(found, seasons.between_means, was_blank, is_blank))
+        if at not in self.clocks and blanks.then < 1 and blanks.now < 1:
+            known = self.data.values.dense[:, at]
+            compare = self._categories if feature.type == "category" else self._quantities
+            unseen, of_values = compare(cells, known[~np.isnan(known)])
+            tests += of_values + ([self._texts(at)] if feature.type == "text" else [])
+        return ColumnDrift(False, *Difference.of_any(tests), feature.name, blanks, unseen)
+
+    def _categories(self, cells: list[Floats], known: Floats) -> _Findings:
+        before, after = (each[~np.isnan(each)] for each in cells)
+        codes, counts = np.unique(known, return_counts=True)
+        rarity, new = counts[np.searchsorted(codes, before)], ~np.isin(after, codes)
+        # Rows that are alone of their category estimate the share of new ones (Good and Turing).
+        # Those that come in twos allow for that estimate's error.
+        usual, found = int(np.sum(rarity <= 2)), Difference()
+        if new.mean() > usual / len(before):
+            found = two_samples.of_shares(usual, len(before), new.sum(), len(after))
+        tests = [self._beyond_usual(found, seasons.share_unseen, *cells)]
+        if not new.all():
+            found = two_samples.of_codes(before, after[~new])
+            tests.append(self._beyond_usual(found, seasons.between_codes, *cells))
+        return ThenAndNow(float(np.mean(rarity == 1)), float(new.mean())), tests
+
+    def _quantities(self, cells: list[Floats], known: Floats) -> _Findings:
+        before, after = (each[~np.isnan(each)] for each in cells)
+        outside = (after < known.min()) | (after > known.max())
+        found = two_samples.of_quantities(before, after)
+        tests = [self._beyond_usual(found, seasons.between_quantiles, *cells)]
+        return ThenAndNow(2 / (len(known) + 1), float(outside.mean())), tests
+
+    def _texts(self, at: int) -> Difference:
+        then, now = (_with_text(rows, at) for rows in (self.then, self.now))
+        old, new = (_vectors(self.data.schema, rows.texts(at)) for rows in (then, now))
+        found = two_samples.of_vectors(old, new)
+        written = self.of(self.data, then, now) if self.seasons else self  # with these rows' times
+        return written._beyond_usual(found, seasons.between_means, old, new)
+
+    def _beyond_usual(
+        self, found: Difference, distance: Distance, then: Floats, now: Floats
+    ) -> Difference:
+        if self.seasons is None or found.p_value > _LEVEL:
+            return found
+        return found._replace(p_value=max(found.p_value, self.seasons.p_value(distance, then, now)))
+
+
+def _with_text(rows: Values, at: int) -> Values:
+    written = np.flatnonzero(~rows.texts(at).is_blank)
+    return rows[written[sample(len(written), _MOST_TEXTS)]]
 
 
 def _vectors(schema: Schema, texts: Texts) -> Floats:
     """In a space that the training rows did not shape."""
-    written = np.flatnonzero(~texts.is_blank)
-    texts = texts.take(written[sample(len(written), _MOST_TEXTS)])
     if schema.text_model is None:
         return Vocabulary.fit([]).bag(texts.normalized()).sketch(256)
     return texts.vectors(schema.text_model).astype(np.float64)
 
 
-def _answers(model: Model, now: Values) -> tuple[PredictionDrift | None, NoveltyDrift | None]:
+def _answers(
+    model: Model, samples: _Samples, columns: list[ColumnDrift]
+) -> tuple[PredictionDrift | None, NoveltyDrift | None]:
     """The model that was scored answers both, since it saw neither them nor the held-out rows."""
     if not model.holdout.trials or "predictions" not in model.task.offers:
         return None, None
     judge, held = model.scored[0], model.holdout.trials[0].held
     then = _one_of_each(held.values, held.groups if held.grouped else None, _MOST_PREDICTED)
+    now = samples.now[sample(len(samples.now), _MOST_PREDICTED)]
+    then, now = _new_to(judge.data.values, then, now)
     said, far = [], []
-    for values in _new_to(judge.data.values, then, now):
-        decisions = list(judge.decide(values))
+    for values in then, now:
+        decisions = list(judge.decide(_at_times_of(then, values, samples.clocks)))
         said.append(np.concatenate([each.winners for each in decisions]))
         far.append(np.concatenate([each.vote.distances[:, 0] for each in decisions]))
     predictions = model.task.prediction_drift(model, *said)
     novel = ThenAndNow(*(float(np.mean(each > np.quantile(far[0], 0.95))) for each in far))
     further = two_samples.of_quantities(*far) if far[1].mean() > far[0].mean() else Difference()
-    return predictions, NoveltyDrift(False, *further, novel)
+    novelty = NoveltyDrift(False, *further, novel)
+    if samples.seasons is None:
+        return predictions, novelty
+
+    # Held-out rows have a season of their own, and later rows slowly move away from a model's. So
+    # the answers count by themselves only if they moved far, and no column shows another season.
+    plain = replace(samples, then=then, now=now, seasons=None)
+    is_alike = min(holm([plain.column(at).p_value for at in range(now.width)])) > _ALIKE
+    least = min(column.p_value for column in columns)
+
+    def judged(shift: Any) -> Any:
+        stands_alone = is_alike and shift.score > _FAR
+        return shift if stands_alone else replace(shift, p_value=max(shift.p_value, least))
+
+    return judged(predictions), judged(novelty)
+
+
+def _at_times_of(donors: Values, values: Values, clocks: list[int]) -> Values:
+    """With times that are drawn at random from other rows."""
+    donors = donors[np.resize(shuffled(len(donors)), len(values))]
+    for at in clocks:
+        values = values.with_column(at, donors)
+    return values
 
 
 def _new_to(known: Values, then: Values, now: Values) -> tuple[Values, Values]:

@@ -110,6 +110,84 @@ def test_rows_that_match_by_chance_can_still_drift():
     assert drift(model, X[X[:, 0] == 0.1, :2]).drifted
 
 
+def shop(start, days, seed, per_day=6):
+    """Warm summers, and prices that creep up. `width` goes with `height`."""
+    rng, day = np.random.default_rng(seed), np.arange(start, start + days).repeat(per_day)
+    dates = pd.Timestamp("2020-01-01") + pd.to_timedelta(day, "D")
+    summer, height = -np.cos(2 * np.pi * day / 365.25), rng.normal(size=len(day))
+    table = pd.DataFrame(
+        {
+            "date": dates,
+            "year": dates.year,
+            "month": dates.month,
+            "shipped": dates + pd.to_timedelta(rng.integers(5, size=len(day)), "D"),
+            "warmth": 12 + 10 * summer + rng.normal(0, 2, len(day)),
+            "price": 50 + day / 50 + rng.normal(0, 2, len(day)),
+            "item": np.where(rng.random(len(day)) < 0.5 + 0.4 * summer, "ice", "soup"),
+            "height": height,
+            "width": height + rng.normal(0, 0.1, len(day)),
+        }
+    )
+    return table, table.warmth + table.price + rng.normal(size=len(day))
+
+
+@pytest.fixture(scope="module")
+def dated():
+    return engine.train(*shop(0, 1096, 0), algorithm="euclidean")
+
+
+@pytest.mark.parametrize(
+    ("start", "days"), [(1096, 31), (1186, 30), (1277, 31), (1430, 7), (1096, 365), (500, 30)]
+)
+def test_time_passing_and_a_usual_season_are_no_drift(dated, start, days):
+    assert not drift(dated, shop(start, days, 1)[0]).drifted
+
+
+@pytest.mark.parametrize(
+    ("column", "change"),
+    [
+        ("warmth", lambda table: table.warmth - 10),  # usual in April, and this is July
+        ("price", lambda table: table.price + 4),
+        ("item", lambda table: "soup"),
+        ("height", lambda table: table.height + 0.6),
+        ("shipped", lambda table: None),
+    ],
+)
+def test_a_real_change_in_one_month_is_found(dated, column, change):
+    july, _ = shop(1277, 31, 1)
+    report = drift(dated, july.assign(**{column: change(july)}))
+    assert [each.name for each in report.columns if each.drifted] == [column]
+
+
+@pytest.mark.parametrize("date", [None, "2023-07-04", "1999-01-01", "2050-01-01"])
+@pytest.mark.parametrize("rows", [1, 100])
+def test_a_change_is_found_whatever_the_rows_dates(dated, date, rows):
+    table = shop(1277, 31, 1)[0][:rows].assign(date=date, height=1e6)
+    assert drift(dated, table).drifted or rows == 1
+
+
+def test_a_texts_usual_season_is_no_drift():
+    def notes(start, days, seed):
+        table, label = shop(start, days, seed, per_day=2)
+        words = np.random.default_rng(seed).choice(
+            ["one", "more", "with", "no", "salt"], (len(table), 6)
+        )
+        return table[["date"]].assign(note=table.item + " " + list(map(" ".join, words))), label
+
+    model = engine.train(*notes(0, 731, 0), algorithm="euclidean", text_model="none")
+    july, _ = notes(912, 31, 1)
+    assert not drift(model, july).drifted
+    assert drift(model, july.assign(note=july.note.str.replace("ice", "refund please"))).drifted
+
+
+def test_columns_that_have_come_apart_are_novel_in_a_dated_table():
+    (then, _), (now, _) = shop(0, 400, 0), shop(400, 30, 1)
+    columns = ["date", "height", "width"]
+    model = engine.train(then[columns], then.height > 0, algorithm="euclidean")
+    assert not drift(model, now[columns]).drifted
+    assert drift(model, now[columns].assign(width=-now.width)).novelty.drifted
+
+
 def test_rows_that_had_drifted_have_not_once_they_are_feedback(model):
     table, y = sales(100, 1)
     table = table.assign(price=table.price * 2)
