@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
 
 from engine.errors import InvalidOption
 
@@ -47,6 +47,13 @@ def task_named(name: str) -> Task:
 
 def all_tasks() -> list[Task]:
     return [task_named(name) for name in TASKS]
+
+
+class Suspect(NamedTuple):
+    """A column that alone gives the label, or nearly."""
+
+    name: str
+    is_copy: bool  # it has a value for each of the label's, rather than being a strong measure
 
 
 class Scoring(Protocol):
@@ -128,6 +135,9 @@ class Task(ABC):
     def bounds(self, data: Dataset) -> Floats | None:
         """For labels that have an order: the least and the greatest that one can be."""
         return None
+
+    def suspected_leaks(self, data: Dataset) -> list[Suspect]:
+        return []
 
     @abstractmethod
     def choose(

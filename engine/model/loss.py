@@ -37,6 +37,14 @@ class Loss(ABC):
         return float(np.mean(errors) ** self.power)
 
     @abstractmethod
+    def worded(self, figure: float) -> str:
+        """For a sentence."""
+
+    @abstractmethod
+    def best_constant(self, y: Labels) -> Any:
+        """The one prediction for all these rows that loses least."""
+
+    @abstractmethod
     def squared(self, support: Support, y: Labels) -> Floats:
         """A proper score for each row, after calibration, by which `auto` ranks candidates."""
 

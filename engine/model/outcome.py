@@ -85,6 +85,16 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class Leak:
+    """Columns that each give the label away. `loss_without` is the error, or the RMSE, on the same
+    held-out rows of a model that lacks them, and that learned from `rows_learned` rows."""
+
+    columns: list[str]
+    loss_without: float
+    rows_learned: int
+
+
+@dataclass(frozen=True)
 class Outcome:
     algorithm: str
     params: dict[str, Any]
@@ -98,3 +108,4 @@ class Outcome:
     fit_seconds: float
     trend: str = "none"
     text_model: TextModel | None = None
+    leak: Leak | None = None

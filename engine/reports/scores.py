@@ -12,6 +12,7 @@ from engine.model import Model
 from engine.reports.own_rows import seen
 from engine.tables import Dataset, LabelOptions
 from engine.task import Evaluation
+from engine.training.leaks import with_leak
 
 
 class EvaluateOptions(Overrides, LabelOptions):
@@ -31,6 +32,8 @@ def evaluate(model: Model, data: Dataset, options: EvaluateOptions) -> Evaluatio
             "Send rows that it has not seen, or read its `evaluation`, from held-out rows."
         )
     scores: Any = model.task.evaluate(model, data.take(np.flatnonzero(~is_seen)), options)
+    if leak := model.outcome.leak:
+        scores = with_leak(scores, leak, data)
     verdict, count = scores.verdict, int(is_seen.sum())
     if count:
         verdict += f" Rows that the model holds were left out: {count:,}."

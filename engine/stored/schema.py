@@ -17,7 +17,7 @@ from engine.model.holdout import Holdout, Trial
 from engine.model.measurements import Measurements
 from engine.model.model import Model
 from engine.model.options import TrainingOptions
-from engine.model.outcome import Candidate, ClassSummary, DataSummary, FeatureSummary, Outcome
+from engine.model.outcome import Candidate, ClassSummary, DataSummary, FeatureSummary, Leak, Outcome
 from engine.model.predictor import Fit, Fold, Predictor
 from engine.neighbors import Layout
 from engine.neighbors.layout import Frame
@@ -85,8 +85,9 @@ RECORDS: dict[str, tuple[type, str]] = {
     "outcome": (
         Outcome,
         "algorithm params scaling classifier classifier_params selection data evaluation warnings "
-        "fit_seconds trend text_model",
+        "fit_seconds trend text_model leak",
     ),
+    "leak": (Leak, "columns loss_without rows_learned"),
     "candidate": (
         Candidate,
         "algorithm params scaling classifier classifier_params score error chosen trend_share",

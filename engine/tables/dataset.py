@@ -69,6 +69,13 @@ class Dataset:
         """Some of the rows, which must be given in their own order."""
         return self if len(rows) == len(self) else self.at(rows)
 
+    def without(self, names: list[str]) -> Self:
+        """Without some features, of which none is the time column."""
+        kept = [at for at, name in enumerate(self.schema.names) if name not in names]
+        blocks = {kept.index(at): block for at, block in self.values.blocks.items() if at in kept}
+        schema = replace(self.schema, features=[self.schema.features[at] for at in kept])
+        return replace(self, schema=schema, values=Values(self.values.dense[:, kept], blocks))
+
     def among(self, numbers: Ints, *, invert: bool = False) -> Self:
         return self.take(np.flatnonzero(np.isin(self.numbers, numbers, invert=invert)))
 

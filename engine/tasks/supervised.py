@@ -17,8 +17,8 @@ from engine.rules import Rule
 from engine.rules.calibration import Calibration, Support
 from engine.splits import Splitter
 from engine.splits.copies import with_copies_grouped
-from engine.tables import Dataset, TableOptions
-from engine.task import Task
+from engine.tables import Dataset, Labels, TableOptions
+from engine.task import Suspect, Task
 from engine.training import auto
 from engine.training.progress import Progress
 
@@ -64,9 +64,12 @@ class Supervised(Task):
         return assessment.among(np.argsort(places)), np.sort(places)
 
     def check_table(self, data: Dataset, options: TableOptions) -> Iterator[Notice]:
-        yield from leak.check(data, options, self.labels_agree)
+        yield from leak.check(data, options)
         yield from duplicate_rows.check(data, options)
 
+    def suspected_leaks(self, data: Dataset) -> list[Suspect]:
+        return leak.find(data, self.gives_label)
+
     @abstractmethod
-    def labels_agree(self, data: Dataset, neighbors: leak.Neighbors) -> bool:
-        """Whether rows that are adjacent in one column's order agree far beyond chance."""
+    def gives_label(self, y: Labels, column: leak.Column) -> bool:
+        """Whether this column alone tells the label of nearly every row."""

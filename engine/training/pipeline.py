@@ -20,6 +20,7 @@ from engine.training.auto import Choice
 from engine.training.auto.plan import time_budget
 from engine.training.embedding import embed_texts
 from engine.training.fitting import fit_choice
+from engine.training.leaks import measure_leak, with_leak
 from engine.training.method import validate_method
 from engine.training.progress import Progress
 from engine.training.safeguards import safeguarded, without_wild_labels
@@ -52,8 +53,13 @@ def train(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
     summary, splitter = DataSummary.of(data), splitter_for(data)
     splits = _scoring_splits(data, options, splitter)
 
+    job, leak = _Job(data, options, splitter), None
+    if splits and (suspects := data.task.suspected_leaks(data)):
+        checking = progress.part(0, 0.25, "scoring")
+        leak = measure_leak(suspects, data, splits, options, job.train_other, checking)
+        progress = progress.part(0.25, 1)
     run = _with_holdout if options.cv is None and splits else _with_folds_or_unscored
-    served, choice, scored = run(_Job(data, options, splitter), splits, progress.part(0, 0.95))
+    served, choice, scored = run(job, splits, progress.part(0, 0.95))
     held = np.concatenate([data.numbers[:0], *(split.held for split in splits)])
     holdout = Holdout(
         trials=[each.trial(data, served) for each in scored],
@@ -81,7 +87,8 @@ def train(data: Dataset, options: TrainingOptions, progress: Progress) -> Model:
         classifier_params=fit.rule.params,
         selection=choice.selection,
         data=summary,
-        evaluation=evaluation,
+        evaluation=with_leak(evaluation, leak, data) if leak else evaluation,
+        leak=leak,
         warnings=[*data.warnings, *choice.warnings],
         fit_seconds=fit.space.fit_seconds,
         trend=fit.trend.name if fit.trend else "none",
@@ -131,6 +138,9 @@ class _Job:
         kept = self.data.take(rows)
         release(self.data.values.dense)
         return train_predictor(kept, self.options, self.splitter, progress)
+
+    def train_other(self, data: Dataset, options: MethodOptions, progress: Progress) -> Predictor:
+        return train_predictor(data, options, self.splitter, progress)[0]
 
     def score(self, predictor: Predictor, split: Split, progress: Progress) -> "_Scored":
         scoring = self.data.task.score(predictor, self.data.take(split.held), progress)

@@ -11,12 +11,12 @@ from engine.model import Model, Predictor, TrainingOptions
 from engine.notices import Notice
 from engine.options import Limits
 from engine.reports import two_samples
-from engine.reports.checks.leak import Neighbors
+from engine.reports.checks.leak import Column
 from engine.reports.drift import ClassShare, PredictionDrift
 from engine.reports.scores import EvaluateOptions
 from engine.rules import Reference
 from engine.splits import SplitSummary
-from engine.tables import Dataset, Ids, Label, LabelColumn, TableOptions, Values
+from engine.tables import Dataset, Ids, Label, LabelColumn, Labels, TableOptions, Values
 from engine.tasks.classification import checks
 from engine.tasks.classification.assessment import ClassAssessment
 from engine.tasks.classification.calibration import SoftmaxCalibration
@@ -107,8 +107,8 @@ class Classification(Supervised):
         ]
         return PredictionDrift.of(two_samples.of_codes(then, now), classes=classes, mean=None)
 
-    def labels_agree(self, data: Dataset, neighbors: Neighbors) -> bool:
-        return checks.labels_agree(data.y, neighbors)
+    def gives_label(self, y: Labels, column: Column) -> bool:
+        return checks.gives_label(y, column)
 
     def check_table(self, data: Dataset, options: TableOptions) -> Iterator[Notice]:
         yield from super().check_table(data, options)

@@ -4,23 +4,34 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.tree import DecisionTreeClassifier
 
 from engine.model import Model
 from engine.notices import Notice, Remedy
-from engine.reports.checks.leak import ENOUGH_PAIRS, NEARLY, Neighbors
+from engine.reports.checks.leak import ENOUGH_PAIRS, Column
 from engine.tables import Dataset, Labels, listed, loose_spelling
 from engine.tasks.classification.evaluation import Evaluation
 
 _ENOUGH_HELD_OUT = 5  # rows of a class
+# The most that a leaking column alone gets wrong: of the rows, and over the error of guessing.
+_MEASURE_LIMITS, _COPY_LIMITS = (0.03, 0.12), (0.035, 0.5)
 
 
-def labels_agree(y: Labels, neighbors: Neighbors) -> bool:
-    by_chance = len(neighbors.label_gaps) * (1 - np.sum((y.sizes / len(y)) ** 2))
-    if by_chance < ENOUGH_PAIRS:
+def gives_label(y: Labels, column: Column) -> bool:
+    """By a pruned tree on that column alone. Beside a rare class, a good measure is seldom wrong
+    either, so it must save more of guessing's errors than a copy of the label must."""
+    pairs, shares = len(column.label_gaps), y.sizes / len(y)
+    of_rows, of_guessing = _COPY_LIMITS if column.mirrors_label else _MEASURE_LIMITS
+    allowed = min(of_rows, of_guessing * (1 - shares.max()))
+    boundaries = np.count_nonzero(shares) - 1 if column.are_ordered else 0
+    # A wrong row disagrees with both of its neighbours, which rules out most columns at no cost.
+    is_likely = np.count_nonzero(column.label_gaps) - boundaries <= 2.5 * allowed * pairs
+    if pairs * (1 - np.sum(shares**2)) < ENOUGH_PAIRS or not is_likely:
         return False
-    boundaries = np.count_nonzero(y.sizes) - 1 if neighbors.are_ordered else 0
-    disagreements = np.count_nonzero(neighbors.label_gaps) - min(boundaries, NEARLY * by_chance)
-    return bool(disagreements <= NEARLY * by_chance)
+    ranks = np.unique(column.cells, return_inverse=True)[1][:, None]
+    tree = DecisionTreeClassifier(ccp_alpha=2 / len(y), random_state=0)
+    return bool(np.mean(cross_val_predict(tree, ranks, y.truth, cv=KFold(5)) != y.truth) <= allowed)
 
 
 def similar_labels(data: Dataset) -> Iterator[Notice]:

@@ -23,6 +23,12 @@ class ZeroOneLoss(Loss):
     def errors(self, predicted: Ints, truth: Ints) -> Floats:
         return (predicted != truth).astype(np.float64)
 
+    def worded(self, figure: float) -> str:
+        return f"{figure:.1%}"
+
+    def best_constant(self, y: Labels) -> int:
+        return int(y.sizes.argmax())
+
     def squared(self, support: Support, y: Labels) -> Floats:
         """Brier's score."""
         return np.sum((_probabilities(support, y) - y.outputs) ** 2, axis=1)

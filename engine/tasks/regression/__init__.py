@@ -14,11 +14,12 @@ from engine.model.assessment import Assessment
 from engine.notices import Notice
 from engine.options import Limits
 from engine.reports import two_samples
-from engine.reports.checks.leak import ENOUGH_PAIRS, NEARLY, Neighbors
+from engine.reports.checks.leak import Column
 from engine.reports.drift import PredictionDrift, ThenAndNow
 from engine.reports.scores import EvaluateOptions
 from engine.splits import SplitSummary
-from engine.tables import Dataset, Ids, Label, LabelColumn, TableOptions
+from engine.tables import Dataset, Ids, Label, LabelColumn, Labels, TableOptions
+from engine.tasks.regression import checks
 from engine.tasks.regression.calibration import NumberAssessment, Spread
 from engine.tasks.regression.evaluation import RegressionEvaluation, RegressionScores
 from engine.tasks.regression.extremes import bounds_of, wild_rows
@@ -113,9 +114,8 @@ class Regression(Supervised):
             label = [model.schema.label]
             yield Notice.of("wild_labels", finding, label, count=len(wild), first_row=int(wild[0]))
 
-    def labels_agree(self, data: Dataset, neighbors: Neighbors) -> bool:
-        gaps, by_chance = neighbors.label_gaps, 2 * data.y.truth.var()
-        return len(gaps) >= 2 * ENOUGH_PAIRS and np.mean(gaps**2) <= NEARLY**2 * by_chance
+    def gives_label(self, y: Labels, column: Column) -> bool:
+        return checks.gives_label(y, column)
 
 
 TASK = Regression()

@@ -23,6 +23,12 @@ class SquaredLoss(Loss):
     def errors(self, predicted: Floats, truth: Floats) -> Floats:
         return (predicted - truth) ** 2
 
+    def worded(self, figure: float) -> str:
+        return f"{figure:,.6g}"
+
+    def best_constant(self, y: Labels) -> float:
+        return float(y.truth.mean())
+
     def squared(self, support: Support, y: Labels) -> Floats:
         return self.errors(support.winners, y.truth)
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, RootModel, WithJsonSchema, create_model
 
 from engine.inference import EVIDENCE
 from engine.model import TrainingOptions
-from engine.model.outcome import Candidate, DataSummary
+from engine.model.outcome import Candidate, DataSummary, Leak
 from engine.notices import Remedy
 from engine.options import Options
 from engine.reports.margins import MarginReport
@@ -91,6 +91,7 @@ class ModelView(Job):
     selection: list[Candidate] | None
     data: DataSummary
     evaluation: AnyEvaluation | None
+    leak: Leak | None = None
     warnings: list[Notice]
     parent: str | None
     train_seconds: float | None

@@ -39,7 +39,7 @@ export function qualityTab(model) {
   return [top, h("div.cards", columns, mistakes), thresholdCard(model)];
 }
 
-function verdict({ evaluation, parent, options }) {
+function verdict({ evaluation, leak, parent, options }) {
   if (!evaluation && parent && (options.holdout || options.cv)) {
     const source = h("a", { href: `#/models/${parent}` }, "another model");
     const lead = h(
@@ -56,7 +56,7 @@ function verdict({ evaluation, parent, options }) {
   }
   const { verdict: words, beats_guessing: beats, error, rows } = evaluation;
   const plain = words ?? `The model is wrong on ${percent(error)} of ${counted(rows, "row")}.`;
-  const lead = h(beats === false ? "p.lead.poor" : "p.lead", prose(plain));
+  const lead = h(beats === false || leak ? "p.lead.poor" : "p.lead", prose(plain));
   return card("Verdict", "From rows that the model did not learn from.", lead);
 }
 
