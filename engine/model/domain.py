@@ -126,6 +126,13 @@ class Domain:
         is_odd = self.is_minor & (np.abs(values.dense - within) > harmless)
         return replace(values, dense=np.where(is_odd, within, values.dense))
 
+    def in_the_past(self, values: Values, nearest: Floats) -> tuple[Ints, Values]:
+        """The distant rows that have a date outside its range, and those with it moved inside."""
+        dense = np.where(self.is_time, values.dense.clip(self.low, self.high), values.dense)
+        has_moved = np.any(np.abs(dense - values.dense) > 0, axis=1)
+        rows = np.flatnonzero(has_moved & (nearest > self.radius * self.far))
+        return rows, replace(values, dense=dense)[rows]
+
     def is_near(self, nearest: Floats) -> bool:
         """Whether these distances raise no doubt, and spare any text a closer look."""
         limit = self.radius * (self.near if self.lexicons else self.far)

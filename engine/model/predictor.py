@@ -172,11 +172,18 @@ class Predictor:
     ) -> Iterator[tuple[Votes, Doubt | None]]:
         domain = self.fit.domain
         is_odd = domain is not None and not domain.is_within_ranges(values)
-        for votes in self.votes(domain.tamed(values) if domain and is_odd else values, rule, own):
+        tamed = domain.tamed(values) if domain and is_odd else values
+        for votes in self.votes(tamed, rule, own):
             nearest = votes.vote.distances[:, 0]
             if domain is None or (not is_odd and domain.is_near(nearest)):
                 yield votes, None
                 continue
+            # Every date of a table runs on, which alone must not make a row distant.
+            later, earlier = domain.in_the_past(tamed[votes.at], nearest)
+            if len(later):
+                found = self.reference.index.nearest(self.fit.space.embed(earlier))
+                nearest = nearest.copy()
+                nearest[later] = found.distances[:, 0]
             doubt = domain.doubt(values[votes.at], nearest)
             if len(self.data.corrected):  # the caller has said what such a row is
                 doubt.shares[(nearest == 0) & self._corrected[votes.vote.rows[:, 0]]] = 0

@@ -119,6 +119,15 @@ def test_time_counts_only_when_it_is_many_spans_ahead():
     assert unfamiliar(ask(model, later)) == {"date": [2]}
 
 
+def test_a_second_date_may_run_on_too():
+    rng = np.random.default_rng(0)
+    days = pd.date_range("2020-01-01", periods=900)
+    shipped = days + pd.to_timedelta(rng.integers(9, size=900), "D")
+    table = pd.DataFrame({"date": days, "shipped": shipped, "size": rng.normal(size=900)})
+    model = engine.train(table[:300], table["size"][:300] > 0, algorithm="euclidean")
+    assert len(rows_of(ask(model, table[300:]))) < 6
+
+
 def test_a_foreign_language_gets_the_classes_shares():
     rng = np.random.default_rng(0)
     common = ["please", "could", "you", "help", "with", "my", "the", "account", "today", "again"]
