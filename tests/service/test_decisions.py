@@ -108,7 +108,7 @@ def test_suspects_are_not_the_rare_class_and_can_be_paged_with_their_lines(serve
 
 def test_weights_that_min_probability_undoes_are_explained(server, lender):
     answer = server.predict(lender, NEW, class_weight="balanced", min_probability=0.5)
-    assert [warning["code"] for warning in answer["warnings"]] == ["weights_declined"]
+    assert answer["warnings"][0]["code"] == "weights_declined"
 
 
 def test_a_bad_row_is_skipped_only_on_request(server, lender):

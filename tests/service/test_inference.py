@@ -238,7 +238,8 @@ def test_rows_with_categories_go_as_bytes(server, client):
         result = client.infer(model["id"], inputs(matrix, binary_data=binary))
         assert labels(result) == [0, 1, 1]
         warnings = json.loads(result.get_response()["parameters"]["warnings"])
-        assert [warning["code"] for warning in warnings] == ["unseen_category", "filled_missing"]
+        codes = [warning["code"] for warning in warnings]
+        assert codes == ["unseen_category", "filled_missing", "unfamiliar_rows"]
     with pytest.raises(InferenceServerException, match="no output `novelty`"):
         client.infer(model["id"], inputs(matrix), outputs=[triton.InferRequestedOutput("novelty")])
 

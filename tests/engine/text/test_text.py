@@ -75,7 +75,8 @@ def test_an_answer_has_the_same_bits_in_any_batch_and_after_loading(router, tmp_
     loaded = engine.load(tmp_path / "model")
     for text, row in zip(texts, together["probabilities"], strict=True):
         assert ask(loaded, [text], "probabilities")["probabilities"][0].tolist() == row.tolist()
-    assert {each.code for each in together["warnings"]} == {"long_text", "filled_missing"}
+    codes = {each.code for each in together["warnings"]}
+    assert codes == {"long_text", "filled_missing", "unfamiliar_rows"}
 
 
 def test_an_added_intent_is_learned_at_once(router):
