@@ -13,11 +13,14 @@ class TimeSplitter(Splitter):
     inner_folds, is_forward = 3, True
 
     def suits(self, data: Dataset) -> bool:
-        """Not where every group is there from the start, so that none is later than the rest."""
+        """Not where most rows share the last moment, or where every group is there from the start,
+        so that none is later than the rest."""
         if data.schema.time_column is None:
             return False
         kept, held = self.hold_out(data, 0.2, seed=0)
-        return len(held) > 0 and data.times[held].min() > np.quantile(data.times[kept], 0.25)
+        if not 0 < len(held) <= len(kept):
+            return False
+        return bool(data.times[held].min() > np.quantile(data.times[kept], 0.25))
 
     def summary(self, held: Dataset) -> SplitSummary:
         feature = held.schema.features[held.schema.time_place or 0]

@@ -1,6 +1,7 @@
 """Typed rows, and what is to be predicted of them."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,8 @@ from engine.tables.columns.schema import Schema
 from engine.tables.labels.target import Labels, Target
 from engine.tables.values import Values
 from engine.task import Task, task_named
+
+_STRAY = 10  # spans of the usual times, from their middle
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +51,17 @@ class Dataset:
         assert isinstance(self.target, Labels)
         return self.target
 
-    @property
+    @cached_property
     def times(self) -> Floats:
-        """Where there is a time column. A blank counts as the earliest."""
+        """Where there is a time column. A blank counts as the earliest, and so does a stray such
+        as the year 9999, which stands for one."""
         times = self.values.dense[:, self.schema.time_place or 0]
-        return np.where(np.isnan(times), np.nanmin(times), times)
+        moments = np.unique(times[~np.isnan(times)])
+        if not len(moments):
+            return np.zeros(len(times))
+        low, high = np.quantile(moments, [0.1, 0.9], method="nearest")
+        is_real = np.abs(times - (low + high) / 2) <= _STRAY * (high - low)
+        return np.where(is_real, times, times[is_real].min())
 
     def id_of(self, number: int) -> Label | None:
         return None if self.ids is None else self.ids[number]

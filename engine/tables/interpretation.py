@@ -51,7 +51,9 @@ def interpret(
     if subject is None:
         return data
     name, features = table.name(subject.position), data.schema.names
-    if subject.is_certain and name in features and len(features) > 1 and not table.features_only:
+    is_spare = name in features and len(features) > 1 and not table.features_only
+    # As the rows' id, it would let a subject's next row replace all of its earlier ones.
+    if name == data.schema.id_column or (subject.is_certain and is_spare):
         set_aside = set_aside | {subject.position: "It names the subject of several rows."}
         data = _interpreted(Conventions(table, options), options, limits, set_aside)
         data = with_time_column(data, table, options)

@@ -61,7 +61,8 @@ class LabelTrajectory:
         return cls(column, link is LINKS["log"], wanted, levels, deviations)
 
     def removed(self, data: Dataset) -> Dataset:
-        levels, truth = self._at(data.values, self.levels), data.y.truth
+        times = self._times(data.values).clip(max=data.times.max())  # which is never a stray
+        levels, truth = np.interp(times, self.times, self.levels), data.y.truth
         steady = truth * np.exp(-levels) if self.is_multiplicative else truth - levels
         return replace(data, target=data.y.with_truth(steady))
 

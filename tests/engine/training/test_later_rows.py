@@ -60,6 +60,20 @@ def test_a_subject_is_found_and_a_recurring_category_is_not(columns, expected):
     assert schema_of(**columns).group_column == expected
 
 
+def test_a_subjects_id_is_not_the_rows_id():
+    schema = schema_of(id=VISITORS + 1)
+    assert (schema.group_column, schema.id_column) == ("id", None)
+
+
+def test_a_stray_date_is_neither_the_start_nor_the_end():
+    dates = ["1900-01-01", *DAYS[1:-1], "9999-12-31"]
+    table = TABLE.assign(date=dates, price=np.arange(ROWS) / 30 + NOISE)
+    model = engine.train(table)
+    assert model.outcome.evaluation.rmse < 1.5  # the noise is 1, and a flat forecast has over 2
+    later = model.predict(TABLE[:1].assign(date="2022-12-02"))  # day 700
+    assert later == pytest.approx(700 / 30, abs=1.5)
+
+
 def test_a_time_column_must_hold_dates_or_numbers():
     with pytest.raises(InvalidOption, match="no feature of three or more dates or numbers"):
         schema_of(options={"time_column": "shop"}, shop=rng.choice([*"abcd"], ROWS))
