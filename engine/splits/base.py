@@ -35,7 +35,7 @@ class SplitSummary:
         by_column = f" (by {self.column!r})" if self.column else ""
         return {
             "random": "test rows",
-            "time": f"later rows, from {self.since} on",
+            "time": f"later rows (since {self.since})",
             "group": f"rows of new subjects{by_column}",
         }[self.kind]
 

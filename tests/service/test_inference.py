@@ -332,7 +332,8 @@ def test_keys_and_limits_hold(tmp_path):
     ):
         server.http.headers["Authorization"] = "Bearer mine"
         model, key = server.train(X, Y), {"Authorization": "Bearer yours"}
-        assert client.is_model_ready(model["id"])
+        assert client.is_model_ready(model["id"], headers=key)
+        assert not client.is_model_ready(model["id"])
         assert labels(client.infer(model["id"], inputs(X[:3]), headers=key)) == [0, 1, 2]
         with pytest.raises(InferenceServerException, match=r"\[401\] Send a valid API key"):
             client.infer(model["id"], inputs(X[:3]))
