@@ -43,6 +43,18 @@ def are_own(sent: Values, known: Dataset) -> bool:
 
 def seen(sent: Dataset, known: Dataset) -> Bools:
     """Which of these labelled rows are known ones, rather than new ones that are equal to them."""
+    return _repeated(sent, known) & ~_of_new_subjects(sent, known)
+
+
+def _of_new_subjects(sent: Dataset, known: Dataset) -> Bools:
+    if sent.group_names is None or known.group_names is None:
+        return np.zeros(len(sent), bool)
+    codes = known.group_names.followed_by(sent.group_names).codes()
+    own = codes[len(known.group_names.named) + sent.numbers]
+    return sent.group_names.named[sent.numbers] & ~np.isin(own, codes[known.numbers])
+
+
+def _repeated(sent: Dataset, known: Dataset) -> Bools:
     nothing = np.zeros(len(sent), bool)
     if not _may_match(sent.values, known.values):
         return nothing

@@ -34,8 +34,9 @@ _WORDED = re.compile(
     rf"(?:{_DAY}[-/ ]?)?([a-z]{{3,9}})\.?[-/ ]?(?:{_DAY},?[- ])?,? ?(\d{{4}}|\d\d)", re.ASCII
 )
 _MONTH = re.compile(rf"\d{{4}}-\d\d|[a-z]{{3,9}}\.?[-/ ]?,? ?\d{{4}}|{MONTH_AND_YEAR}")
+_QUARTER = re.compile(r"(\d{4})[-/ ]?q([1-4])|q([1-4])[-/ ]?(\d{4})", re.ASCII)
 
-Period = Literal["month", "day", "time", "instant"]  # an instant is a time with its zone
+Period = Literal["quarter", "month", "day", "time", "instant"]  # an instant is a time with its zone
 
 
 class Moment(NamedTuple):
@@ -112,6 +113,8 @@ def period_of(cell: str, pattern: str | None) -> Period:
             return "day" if re.search("%[djxwu]", pattern) else "month"
     if clock := _CLOCK.search(cell):
         return "instant" if clock["zone"] else "time"
+    if _QUARTER.fullmatch(cell.lower()):
+        return "quarter"
     return "month" if _MONTH.fullmatch(cell.lower()) else "day"
 
 
@@ -129,6 +132,9 @@ def _day(text: str, order: str, century: int, *, dots_are_dmy: bool) -> datetime
     def full(digits: str) -> int:
         return int(digits) if len(digits) == 4 else _year(int(digits), century)
 
+    if match := _QUARTER.fullmatch(text.lower()):
+        year, quarter = match[1] or match[4], match[2] or match[3]
+        return datetime(int(year), 3 * int(quarter) - 2, 1)
     if match := re.fullmatch(MONTH_AND_YEAR, text.lower()):
         text = f"{match[1]} {full(match[2])}"
     if match := _NUMERIC.fullmatch(text):

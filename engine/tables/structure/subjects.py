@@ -24,7 +24,7 @@ _SUBJECT = re.compile(
 _RECURRING = re.compile(
     r"\b(product|item|sku|article|clothing|brand|model|store|shop|branch|city|town|county|state|"
     r"country|region|district|zip|postcode|postal|category|class|type|department|carrier|origin|"
-    r"dest|destination|route|year|month|week|day|hour|age)"
+    r"dest|destination|route|year|quarter|month|week|day|date|period|hour|age)"
 )
 _MIN_NAMED_SUBJECTS, _MIN_SUBJECTS = 8, 20
 _MIN_REPEATED_SHARE = 0.2  # of the rows. Fewer are copies, rather than visits

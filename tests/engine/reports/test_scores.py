@@ -43,6 +43,12 @@ def test_own_rows_are_counted_and_change_no_score(task, figure):
         scores(model, own)
 
 
+def test_a_new_subjects_rows_are_scored_though_they_equal_known_ones():
+    own = table(200, 0).assign(pupil=np.arange(200) // 4)
+    report = scores(trained(own), own[:8].assign(pupil=900), own[8:20])
+    assert (report.rows, report.seen_rows) == (8, 12)
+
+
 def test_rows_that_came_by_feedback_or_were_sent_twice_are_own():
     own, fed, new = table(100, 0), table(20, 1), table(50, 2)
     model = revise(trained(pd.concat([own, own])), fed.to_dict("records"))

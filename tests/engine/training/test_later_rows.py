@@ -32,6 +32,7 @@ def schema_of(target=NOISE, options=None, **columns):
     ("columns", "expected"),
     [
         ({"orderDate": DAYS[SHUFFLED]}, "orderDate"),
+        ({"quarter": [f"{2000 + n // 40} Q{n % 4 + 1}" for n in range(ROWS)]}, "quarter"),
         ({"stamp": DAYS[::-1]}, "stamp"),
         ({"birth_date": DAYS, "visit_date": DAYS[SHUFFLED]}, "visit_date"),
         ({"signed": DAYS[SHUFFLED], "target": SHUFFLED / 100 + NOISE}, "signed"),

@@ -72,8 +72,8 @@ def read(conventions: Conventions, position: int, feature: Feature) -> Floats | 
 
 
 def period_end(cell: object, start: float, feature: Feature, pattern: str | None) -> float | None:
-    """The first time after the month, the day or the time that a cell names, on the same clock as
-    its `start`. None where the cell is an instant, which is the same on every clock."""
+    """The first time after the period that a cell names, on the same clock as its `start`.
+    None where the cell is an instant, which is the same on every clock."""
     text = str(cell).strip()
     if feature.numbering and re.fullmatch(_NUMBER, text):
         size = float(text.replace(",", "."))
@@ -81,8 +81,8 @@ def period_end(cell: object, start: float, feature: Feature, pattern: str | None
         period = "month" if 1e5 < size < 1e6 else "day" if is_day else "time"
     else:
         period = dates.period_of(text, pattern)
-    if period == "month":
-        following = np.datetime64(int(start), "D").astype("M8[M]") + 1
+    if months := {"month": 1, "quarter": 3}.get(period):
+        following = np.datetime64(int(start), "D").astype("M8[M]") + months
         return float(following.astype("M8[D]").astype(np.int64))
     return {"day": start + 1, "time": float(np.nextafter(start, np.inf))}.get(period)
 
