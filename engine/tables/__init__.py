@@ -32,11 +32,11 @@ from engine.tables.columns.types.date import period_end
 from engine.tables.dataset import Dataset
 from engine.tables.interpretation import (
     dataset_of,
-    group_names,
     group_position,
     interpret,
     interpret_as,
     labelled,
+    later_groups,
     later_target,
     position_of,
 )
@@ -99,13 +99,13 @@ __all__ = [
     "fold",
     "from_python",
     "from_rows",
-    "group_names",
     "group_position",
     "interpret",
     "interpret_as",
     "is_one_document",
     "kind_of",
     "labelled",
+    "later_groups",
     "later_target",
     "listed",
     "loose_spelling",

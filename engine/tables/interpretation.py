@@ -24,7 +24,7 @@ from engine.tables.dataset import Dataset
 from engine.tables.labels.column import LabelColumn
 from engine.tables.labels.target import Target
 from engine.tables.options import NO_COLUMN, LabelOptions, TableOptions
-from engine.tables.structure.subjects import find_subject
+from engine.tables.structure.subjects import find_subject, subject_names
 from engine.tables.structure.time import with_time_column
 from engine.task import Task, all_tasks, task_named
 from engine.text.text_model import source_of
@@ -57,7 +57,7 @@ def interpret(
         set_aside = set_aside | {subject.position: "It names the subject of several rows."}
         data = _interpreted(Conventions(table, options), options, limits, set_aside)
         data = with_time_column(data, table, options)
-    names = Ids.of(table.columns[subject.position], "groups", table.format)
+    names = subject_names(conventions, subject.position)
     schema = replace(data.schema, group_column=name, found=[*data.schema.found, "group_column"])
     return replace(data, schema=schema, group_names=names, groups=names.codes()[data.numbers])
 
@@ -102,7 +102,7 @@ def interpret_as(
     if new := target.labels[len(known) :]:
         detail = f"The model has never seen {len(new)} of these labels, such as {new[0]!r}."
         rows.warnings.append(Notice("unknown_label", detail, [schema.label]))
-    groups = group_names(table, group_position(table, options, schema), schema.has_found_groups)
+    groups = later_groups(table, options, schema)
     return labelled(dataset_of(table, schema, rows, target, groups))
 
 
@@ -117,6 +117,16 @@ def later_target(
     """From the column at `position`, or from beside the rows, as the model's task reads it."""
     label = LabelColumn(Conventions(table, options, schema.format), schema, position, is_named=True)
     return task_named(schema.task).read_later_target(label, known, limits)
+
+
+def later_groups(
+    table: Table, options: LabelOptions, schema: Schema, omitted: Bools | bool = False
+) -> Ids | None:
+    """Of rows that are sent to a trained model."""
+    position = group_position(table, options, schema)
+    if schema.has_found_groups and position is not None:
+        return subject_names(Conventions(table, options, schema.format), position)
+    return group_names(table, position, omitted | schema.has_found_groups)
 
 
 def position_of(option: str, table: Table, options: LabelOptions) -> int | None:

@@ -65,9 +65,9 @@ class ComparisonOptions(TableOptions):
     """Algorithms, or named training options. By default euclidean, lmnn, frobmetric and simba; for
     a number, euclidean, agop, mlkr and auto."""
     repeats: int = Field(10, ge=1, le=100)
-    """Random splits."""
+    """Random splits, or forward folds where there is a time column."""
     test_size: float = Field(0.3, gt=0, lt=1)
-    """The share of rows that each random split tests on."""
+    """The share of rows that each random split tests on, or that the forward folds divide."""
     split_column: str | StrictInt | None = None
     """A column of `train` and `test`, in place of random splits."""
     seed: int = Field(0, ge=0, lt=2**32)
@@ -116,7 +116,8 @@ class ComparisonRows:
                 option=option,
             )
         groups = rows.data.groups
-        if (parted := np.isin(groups[tested], groups[kept])).any():
+        parted = np.isin(groups[tested], groups[kept])
+        if parted.any() and not data.schema.has_found_groups:  # the caller's split overrules those
             row = rows.data.numbers[tested[parted.argmax()]]
             raise InvalidData(f"`split_column` puts the group of row {row} in both train and test.")
         for method in options.methods:

@@ -22,9 +22,9 @@ from engine.tables import (
     Schema,
     Table,
     dataset_of,
-    group_names,
     group_position,
     labelled,
+    later_groups,
     later_target,
     listed,
     position_of,
@@ -74,7 +74,7 @@ class Examples:
         schema = schema.with_new_categories(features, options)
         rows = schema.read(features, options)
         rows.warnings.extend(_passed_over(table.without(label, ids, groups), schema))
-        names = group_names(table, groups, _omitted_at(table, groups) | schema.has_found_groups)
+        names = later_groups(table, options, schema, _omitted_at(table, groups))
         omitted = _omitted(table, schema)
         return cls(dataset_of(table, schema, rows, target, names), omitted, omitted_labels, lacking)
 

@@ -10,10 +10,12 @@ import numpy as np
 
 from engine._compute.arrays import Ints, shuffled
 from engine.tables.cells.conventions import Conventions
+from engine.tables.cells.ids import Ids
+from engine.tables.cells.scalars import is_text
 from engine.tables.dataset import Dataset
 from engine.tables.options import TableOptions
 from engine.tables.structure.dependence import Partners, flatters
-from engine.tables.structure.time import words_of
+from engine.tables.structure.time import plain_name
 
 _ID = r"(id|no|nr|num|number|code|key|ref|name|uuid)"
 _SUBJECT = re.compile(
@@ -45,7 +47,7 @@ def find_subject(conventions: Conventions, data: Dataset, options: TableOptions)
     if options.id_column is not None:  # where its values repeat, they mark copies
         meant.add(table.position(options.id_column, "id_column"))
     for position in sorted({*_candidates(conventions, data)} - meant):
-        name = words_of(table.name(position))
+        name = plain_name(table.name(position))
         is_named = bool(_SUBJECT.fullmatch(name))
         if not is_named and _RECURRING.search(name):
             continue
@@ -65,6 +67,13 @@ def find_subject(conventions: Conventions, data: Dataset, options: TableOptions)
     return Subject(position, is_certain)
 
 
+def subject_names(conventions: Conventions, position: int) -> Ids:
+    """A word for a missing value names nobody, or all the rows with NA would be one subject."""
+    cells = conventions.table.columns[position]
+    named = conventions.text(position) if is_text(cells) else cells
+    return Ids.of(named, "groups", conventions.table.format)
+
+
 def _candidates(conventions: Conventions, data: Dataset) -> list[int]:
     """The position of each column of codes or of whole numbers."""
     schema, table, found = data.schema, conventions.table, []
@@ -72,12 +81,13 @@ def _candidates(conventions: Conventions, data: Dataset) -> list[int]:
         is_number = feature.type == "number" and not feature.unit and not np.any(column % 1 > 0)
         # Looking at every column of a wide matrix would take longer than reading it.
         may_be_id = feature.position < 2 or re.search(_ID, feature.name.lower())
-        is_named = _SUBJECT.fullmatch(words_of(feature.name))
+        is_named = _SUBJECT.fullmatch(plain_name(feature.name))
         if feature.type == "category" or (is_number and schema.named and (may_be_id or is_named)):
             found.append(feature.position)
     if schema.id_column:
         found.append(table.position(schema.id_column, "id_column"))
-    return found
+    carried = [name for name in schema.carried if _SUBJECT.fullmatch(plain_name(name))]
+    return found + [table.position(name, "carry") for name in carried]
 
 
 def _codes(conventions: Conventions, position: int, data: Dataset) -> Ints:

@@ -47,7 +47,7 @@ def _find_time_column(data: Dataset) -> str | None:
     signing, counts only if rows that are close in it have like labels."""
     data, candidates = data.take(sample(len(data), _SAMPLE)), []
     for feature, times in zip(data.schema.features, data.values.dense.T, strict=True):
-        name = words_of(feature.name)
+        name = plain_name(feature.name)
         if feature.type != "date" or _ATTRIBUTE.search(name) or not _can_order(times):
             continue
         is_named, is_sorted = bool(_EVENT.search(name)), _is_sorted(times)
@@ -56,7 +56,7 @@ def _find_time_column(data: Dataset) -> str | None:
     return max(candidates)[-1] if candidates else None
 
 
-def words_of(name: str) -> str:
+def plain_name(name: str) -> str:
     """`orderDate` and `ORDER_DATE` both become `order date`."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 

@@ -6,10 +6,14 @@ import pytest
 
 import engine
 from benchmarks import simulations
-from engine.errors import InvalidOption
+from engine.errors import InvalidData, InvalidOption
+from engine.options import Limits
 from engine.spaces.terms import Terms
 from engine.splits import splitter_for
+from engine.tables import from_python, interpret_as
+from engine.tables.options import LabelOptions
 from engine.tasks.classification.bounds import BoundReport
+from engine.training.comparison import ComparisonOptions, ComparisonRows
 from tests.engine.tables.reading import read
 from tests.samples import ask
 
@@ -54,6 +58,7 @@ def test_the_time_column_is_found_in_rows_of_any_order(columns, expected):
         ({"sow": VISITORS + 400}, None),
         ({"product": VISITORS, "target": OWN_LEVELS}, None),
         ({"customer": np.arange(ROWS) % 30, "date": DAYS}, None),  # the same ones come back
+        ({"patient": VISITORS, "options": {"carry": ["patient"]}}, "patient"),
         ({"patient": VISITORS, "options": {"group_column": "none"}}, None),
     ],
 )
@@ -64,6 +69,23 @@ def test_a_subject_is_found_and_a_recurring_category_is_not(columns, expected):
 def test_a_subjects_id_is_not_the_rows_id():
     schema = schema_of(id=VISITORS + 1)
     assert (schema.group_column, schema.id_column) == ("id", None)
+
+
+def test_rows_with_no_subject_are_not_one_subject():
+    patients = np.where(VISITORS < 40, VISITORS.astype(str), "NA")
+    table = TABLE.assign(patient=patients, target=NOISE)
+    data = read(table.to_csv(index=False))
+    later = interpret_as(from_python(table), LabelOptions(), Limits(), data.schema, [])
+    assert np.bincount(data.groups).max() == np.bincount(later.groups).max() == 6
+
+
+def test_the_callers_split_may_part_a_subject_that_was_found():
+    table = from_python(TABLE.assign(patient=VISITORS, part=["train", "test"] * 300, target=NOISE))
+    rows = ComparisonRows.of(table, ComparisonOptions(split_column="part"), Limits())
+    assert rows.test.sum() == 300
+    named = ComparisonOptions(split_column="part", group_column="patient")
+    with pytest.raises(InvalidData, match="in both train and test"):
+        ComparisonRows.of(table, named, Limits())
 
 
 def test_a_stray_date_is_neither_the_start_nor_the_end():
