@@ -25,6 +25,11 @@ class Trial:
     """The numbers of the rows that came after the held ones, and so did not vote on them either."""
 
     @property
+    def unseen(self) -> Ints:
+        """The numbers of the rows that may not vote on the held ones."""
+        return np.concatenate([self.held.numbers, self.future])
+
+    @property
     def scored(self) -> Dataset:
         return self.held.take(sample(len(self.held), len(self.wrong) or MOST_SCORED))
 

@@ -83,8 +83,7 @@ class Model:
         """The predictor that each trial of the hold-out scored."""
         served, scored = self.predictor, []
         for trial in self.holdout.trials:
-            unseen = np.concatenate([trial.held.numbers, trial.future])
-            voters = served.data.among(unseen, invert=True)
+            voters = served.data.among(trial.unseen, invert=True)
             scored.append(served if trial.fit is None else Predictor(voters, trial.fit))
         return scored
 

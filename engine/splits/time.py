@@ -23,8 +23,10 @@ class TimeSplitter(Splitter):
         return bool(data.times[held].min() > np.quantile(data.times[kept], 0.25))
 
     def summary(self, held: Dataset) -> SplitSummary:
-        feature = held.schema.features[held.schema.time_place or 0]
-        return SplitSummary("time", feature.name, since=cell_of(feature, held.times.min()))
+        column = held.schema.time_place or 0
+        feature, times = held.schema.features[column], held.values.dense[:, column]
+        first = int(np.argmax(times == held.times.min()))  # whose own cell keeps its time zone
+        return SplitSummary("time", feature.name, cell_of(feature, held.values.cell(first, column)))
 
     def hold_out(self, data: Dataset, share: float, seed: int) -> Split:
         nothing = Split.holding(np.zeros(len(data), bool))

@@ -9,7 +9,7 @@ from engine._compute.arrays import Bools, Floats, Ints
 from engine._compute.splice import spliced
 from engine.model import Model, Predictor, TrainingOptions
 from engine.model.outcome import DataSummary
-from engine.model.predictor import Fit
+from engine.model.predictor import Fit, Fold
 from engine.neighbors import Layout
 from engine.notices import Remedy
 from engine.tables import Dataset, Notice
@@ -29,7 +29,7 @@ def revised(parent: Model, rows: Dataset, options: TrainingOptions) -> Model:
     changed = np.delete(np.arange(len(data)), places[unchanged])
 
     def carried(fit: Fit) -> Fit:
-        folds = [replace(f, numbers=f.numbers[np.isin(f.numbers, rows.numbers)]) for f in fit.folds]
+        folds = [_fold_among(fold, rows) for fold in fit.folds]
         trend = fit.trend and _renumbered(fit.trend, before, data, changed)
         is_wild = np.isin(fit.wild, before.numbers[unchanged])
         tame = data.among(fit.wild[is_wild], invert=True)
@@ -47,7 +47,8 @@ def revised(parent: Model, rows: Dataset, options: TrainingOptions) -> Model:
     trials = [
         replace(trial, held=held, wrong=trial.wrong[:0], fit=trial.fit and carried(trial.fit))
         for trial in parent.holdout.trials
-        if 0 < len(held := rows.among(trial.held.numbers)) < len(rows)  # some score, some vote
+        if len(held := rows.among(trial.held.numbers))
+        and not np.isin(rows.numbers, trial.unseen).all()  # some are left to vote on them
     ]
     later = np.union1d(parent.holdout.later, data.numbers[changed])
     since: Any = {"later": later[np.isin(later, data.numbers)], "revised": True}
@@ -84,6 +85,15 @@ def _laid_beside(parent: Model, data: Dataset, places: Ints) -> tuple[Floats | N
         return None, None
     added = parent.space.embed(data.values[len(kept) :])  # which refuses an overflow
     return spliced(index.points, kept, added), index.layout.edited(places, added, data.target.codes)
+
+
+def _fold_among(fold: Fold, rows: Dataset) -> Fold:
+    """Once a forward fold has lost its earlier rows, any other may vote on its own."""
+    fold = replace(fold, numbers=fold.numbers[np.isin(fold.numbers, rows.numbers)])
+    if fold.voters is None or not len(fold.voters):
+        return fold
+    groups = rows.groups[np.isin(rows.numbers, fold.voters)]
+    return fold if len(groups) and np.ptp(groups) else replace(fold, voters=None)
 
 
 def _renumbered(trend: Trend, before: Dataset, after: Dataset, changed: Ints) -> Trend:

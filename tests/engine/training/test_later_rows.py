@@ -14,6 +14,7 @@ from engine.tables import from_python, interpret_as
 from engine.tables.options import LabelOptions
 from engine.tasks.classification.bounds import BoundReport
 from engine.training.comparison import ComparisonOptions, ComparisonRows
+from engine.updates import revised
 from tests.engine.tables.reading import read
 from tests.samples import ask
 
@@ -144,6 +145,27 @@ def test_days_of_the_year_count_only_where_the_same_ones_stand_out(closed):
     data = read(pd.DataFrame({"date": days, "sales": sales}).to_csv(index=False))
     levels = Terms.fit(data).levels
     assert ("date.day=12-25" in levels.names(len(levels.views) - 1, data.schema)) == bool(closed)
+
+
+def test_the_first_held_out_time_keeps_its_zone():
+    table = TABLE.assign(date=DAYS + "T00:30:00+02:00", target=NOISE)
+    split = engine.train(table, algorithm="euclidean").outcome.evaluation.split
+    assert split.since == table.date[480]
+
+
+def test_a_fold_goes_with_the_last_of_its_earlier_rows():
+    model = engine.train(TABLE.assign(date=DAYS, target=NOISE), algorithm="euclidean", cv=2)
+    recent = revised(model, model.rows().take(np.arange(ROWS // 2, ROWS)), model.options)
+    assert len(recent.holdout.trials) == 1
+    ((low, high),) = ask(recent, TABLE[:1].assign(date=DAYS[-1]), "intervals")["intervals"]
+    assert low < high
+
+
+def test_another_rule_is_calibrated_once_the_oldest_rows_have_gone():
+    model = engine.train(TABLE.assign(date=DAYS, label=NOISE > 0), algorithm="euclidean")
+    recent = revised(model, model.rows().take(np.arange(ROWS * 2 // 3, ROWS)), model.options)
+    answer = ask(recent, TABLE.assign(date=DAYS[-1]), "probabilities", classifier="knn", k=3)
+    assert np.max(answer["probabilities"]) < 0.75  # the label is a coin's toss
 
 
 def test_nothing_is_guaranteed_across_time():
