@@ -38,6 +38,9 @@ class Fold:
 class Trajectory(Protocol):
     """How a label moves with time. All else is learned from labels with that movement removed."""
 
+    def caught_up(self, data: Dataset, expect: Callable[[Values], Floats]) -> Self:
+        """With the shifts that the rows after its end show, beside what is expected of them."""
+
     def removed(self, data: Dataset) -> Dataset: ...
 
     def restored(self, predicted: Floats, values: Values) -> Floats: ...
@@ -94,6 +97,14 @@ class Predictor:
     layout: Layout | None = None
 
     @cached_property
+    def trajectory(self) -> Trajectory | None:
+        """The fit's, which rows that were added later have brought up to date."""
+        trajectory, trend = self.fit.trajectory, self.fit.trend
+        if trajectory is None or trend is None:
+            return trajectory
+        return trajectory.caught_up(self.data, lambda values: trend.predict(values, 1)[:, 0])
+
+    @cached_property
     def steady(self) -> Dataset:
         """The rows as they vote: with stand-ins for wild labels, and without the trajectory."""
         data, fit = self.data, self.fit
@@ -101,7 +112,7 @@ class Predictor:
             truth, is_wild = data.y.truth.copy(), np.isin(data.numbers, fit.wild)
             truth[is_wild] = fit.stand_ins[np.searchsorted(fit.wild, data.numbers[is_wild])]
             data = replace(data, target=data.y.with_truth(truth))
-        return fit.trajectory.removed(data) if fit.trajectory else data
+        return self.trajectory.removed(data) if self.trajectory else data
 
     @cached_property
     def reference_as_sent(self) -> Reference:
@@ -219,7 +230,7 @@ class Predictor:
                 winners, uncertainty = rule.calibration.decide(self.support(votes, doubt), policy)
             else:
                 winners, uncertainty = self._winners(vote, doubt), None
-            if trajectory := self.fit.trajectory:
+            if trajectory := self.trajectory:
                 winners = trajectory.restored(winners, values[at])
                 if uncertainty is not None:
                     uncertainty = trajectory.widened(uncertainty, winners, values[at])
@@ -241,7 +252,7 @@ class Predictor:
 
     def expected(self, values: Values, rule: Rule | None = None, *, doubts: bool = True) -> Floats:
         """(rows, outputs): each class's probability, or the number."""
-        rule, trajectory = rule or self.fit.rule, self.fit.trajectory
+        rule, trajectory = rule or self.fit.rule, self.trajectory
         votes = self._doubted_votes(values, rule)
         supports = (self.support(each, doubt if doubts else None) for each, doubt in votes)
         expected = np.concatenate([rule.calibration.expected(support) for support in supports])

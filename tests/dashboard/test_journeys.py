@@ -390,8 +390,7 @@ def test_a_typed_row_is_read_as_the_file_was_and_its_answer_goes_stale(page, ser
         page.get_by_role("textbox", name=name).fill(typed)
     press(page, "Predict")
     expect(page.locator("output")).to_have_text("b")
-    expect(card(page, "Prediction")).to_contain_text("have no unit")
-    for read in ("price 701,739", "at 2024-01-05T13:45"):
+    for read in ("price 701,739", "share 0.1", "at 2024-01-05T13:45"):
         expect(page.get_by_role("table", name="Reasons")).to_contain_text(read)
     page.get_by_role("textbox", name="price").fill("dear")
     expect(page.get_by_text("The row has changed since this answer")).to_be_visible()

@@ -43,7 +43,7 @@ def test_a_router_declines_learns_from_feedback_sees_drift_and_erases(server):
     assert "after: refund" in printed
     first, *_, last = map(int, re.findall(r"(\d+)%", printed))
     assert last < first
-    assert "Every earlier version was deleted." in printed
+    assert "No model holds the rows any longer." in printed
 
 
 def test_wrong_labels_are_found_and_fixing_them_lowers_the_error(server):

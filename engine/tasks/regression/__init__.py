@@ -44,7 +44,7 @@ class Regression(Supervised):
     by_residual = True
     records: ClassVar = {
         "numbers": (Numbers, "truth"),
-        "trajectory": (LabelTrajectory, "column is_multiplicative times levels deviations"),
+        "trajectory": (LabelTrajectory, "column is_multiplicative end times levels deviations"),
         "spread": (Spread, "size powers"),
         "regression_evaluation": (
             RegressionEvaluation,

@@ -6,6 +6,7 @@ and kriged in time. That gives a level for each past time and a forecast for eac
 uncertainty grows with the horizon.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -16,11 +17,12 @@ from scipy.optimize import minimize
 from engine._compute.arrays import Floats, Ints, sample
 from engine.spaces.terms import Terms
 from engine.tables import Dataset, Values
+from engine.tasks.regression.shifts import MIN_RUN, level_shifts
 from engine.trends.additive import Solver, prior_of
 from engine.trends.links import LINKS, Link
 
 _MIN_ROWS, _MIN_PERIODS, _MAX_PERIODS = 30, 4, 200
-_MAX_ROWS, _MAX_COLUMNS = 50_000, 300
+_MAX_ROWS, _MAX_LATER_ROWS, _MAX_COLUMNS = 50_000, 4000, 300
 _PENALTY = 1.0
 _HORIZON, _FUTURE_STEPS = 3, 1500  # in spans of the table. Growth is not followed further
 _YEAR = 365.25
@@ -34,6 +36,7 @@ _MEAN_ABSOLUTE = np.sqrt(2 / np.pi)  # of a normal error, over its standard devi
 class LabelTrajectory:
     column: int  # of the time, among the features
     is_multiplicative: bool  # the levels are then logarithms of factors
+    end: float  # the last time that it was fitted to
     times: Floats
     levels: Floats
     deviations: Floats  # the standard deviation of each level
@@ -41,6 +44,7 @@ class LabelTrajectory:
     @classmethod
     def fit(cls, data: Dataset) -> Self | None:
         """None where there is too little to follow."""
+        start, end = data.times.min(), data.times.max()
         data = data.take(sample(len(data), _MAX_ROWS))
         column, periods = data.schema.time_place or 0, _periods(data.times)
         is_enough = len(data) >= _MIN_ROWS and periods.max() + 1 >= _MIN_PERIODS
@@ -49,7 +53,6 @@ class LabelTrajectory:
         link, residuals = _time_residuals(data, column)
         counts = np.bincount(periods)
         times, means = (np.bincount(periods, each) / counts for each in (data.times, residuals))
-        start, end = data.times.min(), data.times.max()
         has_seasons = data.schema.features[column].type == "date" and end - start >= 1.2 * _YEAR
         process = _Process(start, end - start, has_seasons)
 
@@ -58,7 +61,23 @@ class LabelTrajectory:
         levels, deviations = process.krige(times, means, counts, wanted)
         # The earliest level is 0, so that a fit to more rows leaves the labels in the same units.
         levels -= levels[wanted <= start + 0.1 * (end - start)].mean()
-        return cls(column, link is LINKS["log"], wanted, levels, deviations)
+        return cls(column, link is LINKS["log"], float(end), wanted, levels, deviations)
+
+    def caught_up(self, data: Dataset, expect: Callable[[Values], Floats]) -> Self:
+        later = np.flatnonzero(data.times > self.end)
+        if len(later) < MIN_RUN:
+            return self
+        data = data.take(later[np.argsort(data.times[later], kind="stable")][-_MAX_LATER_ROWS:])
+        expected = expect(data.values)
+        runs, shifts = level_shifts(self.removed(data).y.truth - expected)
+        if self.is_multiplicative:
+            shifts = np.log1p((shifts / (np.abs(expected).mean() or 1)).clip(min=-0.99))
+        starts = data.times[runs]
+        times = np.union1d(self.times, [*starts, *np.nextafter(starts, -np.inf)])
+        levels = np.interp(times, self.times, self.levels)
+        levels += np.append(0, shifts)[np.searchsorted(starts, times, "right")]
+        deviations = np.interp(times, self.times, self.deviations)
+        return replace(self, times=times, levels=levels, deviations=deviations)
 
     def removed(self, data: Dataset) -> Dataset:
         times = self._times(data.values).clip(max=data.times.max())  # which is never a stray
@@ -75,16 +94,11 @@ class LabelTrajectory:
         if self.is_multiplicative:
             uncertainty, doubt = self.restored(uncertainty, values), doubt * np.abs(predicted)
         # The other columns' effects age too. One span ahead, that doubles the variance.
-        ahead = (self._times(values) - self._end).clip(min=0) / (self._end - self.times[0])
+        ahead = (self._times(values) - self.end).clip(min=0) / (self.end - self.times[0])
         return np.hypot(uncertainty, _MEAN_ABSOLUTE * doubt) * np.sqrt(1 + ahead)
 
-    @property
-    def _end(self) -> float:
-        """The last time that was seen."""
-        return self.times[-_FUTURE_STEPS]
-
     def _times(self, values: Values) -> Floats:
-        return np.nan_to_num(values.dense[:, self.column], nan=self._end)
+        return np.nan_to_num(values.dense[:, self.column], nan=self.end)
 
     def _at(self, values: Values, curve: Floats) -> Floats:
         return np.interp(self._times(values), self.times, curve)

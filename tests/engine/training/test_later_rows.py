@@ -16,7 +16,7 @@ from engine.tasks.classification.bounds import BoundReport
 from engine.training.comparison import ComparisonOptions, ComparisonRows
 from engine.updates import revised
 from tests.engine.tables.reading import read
-from tests.samples import ask
+from tests.samples import ask, revise
 
 ROWS = 600
 rng = np.random.default_rng(0)
@@ -127,6 +127,19 @@ def test_later_rows_are_predicted_as_well_as_was_stated(simulate):
     assert 0.85 <= np.mean((low <= later.target) & (later.target <= high)) <= 0.97
     assert (evaluation.split.kind, evaluation.split.since) == ("time", table.date.iloc[600])
     assert "later rows" in evaluation.verdict
+
+
+def test_feedback_moves_the_level_after_a_break_and_only_then():
+    table = simulations.steady(seed=7)[::4]
+    model, sent, rest = engine.train(table[:300]), table[300:340], table[340:400]
+
+    def error(added, shift):
+        predicted = revise(model, added).predict(rest.drop(columns="target"))
+        return np.sqrt(np.mean((rest.target + shift - predicted) ** 2))
+
+    assert error(sent.assign(target=sent.target + 10), shift=10) < 1.4  # the noise is 1
+    assert error(sent.assign(target=sent.target + 10 * (np.arange(40) >= 20)), shift=10) < 2.5
+    assert error(sent, shift=0) < 1.3
 
 
 def test_intervals_widen_with_the_horizon_of_a_wandering_level():
