@@ -92,7 +92,7 @@ def test_every_format_gives_the_same_model_and_the_same_points(server, messy, wr
 def test_a_data_frame_in_python_works_as_its_file_does(server):
     model = train(server, CSV, holdout=0)
     unused = [column["name"] for column in model["data"]["ignored"]]
-    estimator = engine.NearMarginClassifier(algorithm="rca", ignore=unused).fit(
+    estimator = engine.NearMarginClassifier(algorithm="rca", ignore=unused, time_column="none").fit(
         FRAME.drop(columns="kind"), FRAME["kind"]
     )
     np.testing.assert_array_equal(estimator.components_, server.get(model, "/metric")["L"])

@@ -42,9 +42,12 @@ def is_quantity(numbers: Floats, name: str, *, has_unit: bool) -> bool:
         return named
     if is_fractional or values[0] < -1 or not np.isfinite(values[-1]):
         return True
+    is_generic = name.casefold() in ("label", "y")
+    if is_generic and values[0] <= 1 and len(numbers) > max(values[-1], 2 * len(values)):
+        return False  # class numbers, of which the rare ones leave gaps
     if values[0] <= 1 and np.ptp(values) < 2 * len(values):
         # These are class numbers unless they tail off, as classes ranked by size do too.
-        return name.casefold() not in ("label", "y") and _tails_off(values, sizes)
+        return not is_generic and _tails_off(values, sizes)
     return not (_are_ids(values, sizes) or _are_codes(values, sizes))
 
 

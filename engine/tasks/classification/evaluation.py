@@ -95,6 +95,7 @@ class Evaluation:
         auc, auc_lead = _auc(said)
         guessing_losses = np.log((trained.sizes + 1).sum() / (trained.sizes + 1))[said.truth]
         loss_lead = lead(guessing_losses - said.losses, said.groups)
+        majority_error = float(np.mean(said.truth != trained.sizes.argmax()))
         cells, counts = np.unique(np.c_[said.truth, said.predicted], axis=0, return_counts=True)
         scores = Evaluation(
             rows=len(said.truth),
@@ -104,12 +105,12 @@ class Evaluation:
             classes=list(classes),
             confusion_cells=np.column_stack([cells, counts]).tolist(),
             per_class=per_class,
-            majority_error=float(np.mean(said.truth != trained.sizes.argmax())),
+            majority_error=majority_error,
             log_loss=float(said.losses.mean()),
             auc=auc,
             positive=None if positive is None else classes[positive],
             average_precision=None if positive is None else _average_precision(said, positive),
-            beats_guessing=max(auc_lead, loss_lead) > CLEAR_LEAD,
+            beats_guessing=majority_error > 0 and max(auc_lead, loss_lead) > CLEAR_LEAD,
             split=split,
         )
         return replace(scores, verdict=scores._verdict())

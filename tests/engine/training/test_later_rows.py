@@ -181,6 +181,16 @@ def test_another_rule_is_calibrated_once_the_oldest_rows_have_gone():
     assert np.max(answer["probabilities"]) < 0.75  # the label is a coin's toss
 
 
+def test_a_guess_that_is_always_right_is_not_beaten():
+    is_late = np.arange(ROWS) >= 400
+    sizes = np.where(is_late, np.abs(TABLE["size"]) + 0.5, TABLE["size"])
+    table = pd.DataFrame(
+        {"size": sizes, "noise": NOISE, "date": DAYS, "label": sizes + NOISE / 9 > 0}
+    )
+    evaluation = engine.train(table, algorithm="euclidean", classifier="knn").outcome.evaluation
+    assert (evaluation.majority_error, evaluation.beats_guessing) == (0, False)
+
+
 def test_nothing_is_guaranteed_across_time():
     table = TABLE.assign(date=DAYS, label=TABLE["size"] + NOISE > 0)
     options = {"algorithm": "euclidean", "refit": False}
