@@ -55,7 +55,7 @@ def peer(frame: pd.DataFrame, numbers: bool) -> dict[str, Any]:
     if "date" in X:
         date = pd.to_datetime(X.pop("date"))
         X = X.assign(days=(date - date.min()).dt.days, month=date.dt.month)
-        X = X.assign(weekday=date.dt.weekday, of_year=date.dt.dayofyear, at=date.dt.hour)
+        X = X.assign(weekday=date.dt.day_of_week, of_year=date.dt.day_of_year, at=date.dt.hour)
     else:
         X = X.iloc[:, 1:]
     said = catboost(X[~test], y[~test], numbers)(X[test])
