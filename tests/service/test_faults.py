@@ -33,6 +33,7 @@ def connected(server, *sent):
     return connection
 
 
+@pytest.mark.slow
 def test_a_backup_restored_under_traffic_leaves_a_large_model_answering(own):
     rows, labels = blobs(6000, width=60)
     model = own.train(rows, labels, algorithm="euclidean", holdout=0)
@@ -89,6 +90,7 @@ def test_a_job_outlasts_a_disk_that_its_worker_cannot_write(own):
     assert own.get(job, wait=100)["status"] == "ready"
 
 
+@pytest.mark.slow
 def test_a_read_only_disk_at_the_start_is_one_line(tmp_path):
     with read_only(tmp_path):
         ended = subprocess.run([PROGRAM, "serve", "--data-dir", tmp_path], capture_output=True)

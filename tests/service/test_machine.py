@@ -23,6 +23,7 @@ X, y = blobs(30)
         ("worker", "tokenizers.py", "PYTHONPATH", "tokenizers is broken"),
     ],
 )
+@pytest.mark.slow
 def test_a_machine_that_cannot_run_jobs_says_so_in_one_line(
     tmp_path, command, broken, variable, words
 ):
@@ -57,6 +58,7 @@ def test_earlier_jobs_come_first_and_a_dead_workers_count_for_nothing(tmp_path):
     assert not dead.exists()
 
 
+@pytest.mark.slow
 def test_workers_with_data_folders_of_their_own_share_the_memory(tmp_path):
     shared = {
         "database_url": f"sqlite:///{tmp_path / 'records.db'}",

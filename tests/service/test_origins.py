@@ -52,6 +52,7 @@ def test_a_link_from_another_site_opens_but_a_form_does_not_post(server, model):
 
 
 @pytest.mark.parametrize("settings", [{"allow_open_access": "true"}, {"api_keys": "k:read"}])
+@pytest.mark.slow
 def test_a_gateway_or_a_key_decides_in_its_place(tmp_path, settings):
     with Server(tmp_path, workers=0, **settings) as server:
         for headers in FOREIGN:

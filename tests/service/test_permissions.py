@@ -24,6 +24,7 @@ def is_open(path):
     return bool(path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO))
 
 
+@pytest.mark.slow
 def test_all_that_the_service_the_client_and_the_engine_write_is_private(tmp_path):
     store, saved = tmp_path / "store", tmp_path / "saved"
     saved.mkdir(0o700)
@@ -40,6 +41,7 @@ def test_all_that_the_service_the_client_and_the_engine_write_is_private(tmp_pat
         assert [path for path in paths if is_open(path)] == []
 
 
+@pytest.mark.slow
 def test_in_an_old_data_folder_the_services_own_files_are_closed_and_no_others(tmp_path):
     data = shutil.copytree(DATA, tmp_path / "data")
     (notes := data / "notes.txt").touch()

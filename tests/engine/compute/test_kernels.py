@@ -31,6 +31,7 @@ def test_the_cache_follows_a_function_that_is_only_inlined(copy):
     assert run(copy, FOLDER) != before
 
 
+@pytest.mark.slow
 def test_kernels_run_where_nothing_can_be_written(copy):
     (blocked := copy / "engine/__pycache__").touch()  # a file stops root too
     kernel = "from engine.spaces import Metric; import numpy as np"

@@ -136,6 +136,7 @@ def test_held_out_rows_change_no_metric_choice_or_probability():
     assert first.outcome.evaluation.error < second.outcome.evaluation.error
 
 
+@pytest.mark.slow
 def test_pure_noise_scores_at_chance():
     rng = np.random.default_rng(0)
     model = engine.train(rng.normal(size=(800, 20)), rng.integers(0, 2, 800), holdout=0.6)

@@ -60,6 +60,7 @@ def test_blanks_and_unseen_values_are_given_then_and_now(model):
 
 
 @pytest.mark.parametrize(("rows", "reports", "most"), [(100, 60, 5), (10_000, 8, 1)])
+@pytest.mark.slow
 def test_fresh_rows_seldom_raise_an_alarm(rows, reports, most):
     """Each has a model of its own, since its training rows are a draw too."""
     models = (engine.train(*sales(300, seed), algorithm="euclidean") for seed in range(reports))

@@ -61,6 +61,7 @@ def test_constant_and_equal_columns_train(train):
     assert model.outcome.evaluation.error < 0.2
 
 
+@pytest.mark.slow
 def test_more_features_than_rows_train(train):
     assert_sound(train(*blobs(40, width=300, classes=2), holdout=0))
 
@@ -111,6 +112,7 @@ def test_pca_gives_a_flat_factor(train):
     assert_sound(model)
 
 
+@pytest.mark.slow
 def test_memory_grows_with_the_rows_not_with_their_square():
     X, y = blobs(100_000, spread=0.5)
     tracemalloc.start()

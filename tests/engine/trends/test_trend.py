@@ -115,6 +115,7 @@ def test_every_one_of_many_codes_keeps_its_signal():
     assert model.outcome.evaluation.error < 0.02
 
 
+@pytest.mark.slow
 def test_a_class_that_surrounds_another_is_seen():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=2000)
