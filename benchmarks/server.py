@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self, TypeVar
@@ -141,6 +142,24 @@ class Process:
 
     def family(self) -> list[psutil.Process]:
         return psutil.Process(self.process.pid).children(recursive=True)
+
+    def peak_memory(self, work: Callable[[], Value]) -> tuple[float, Value]:
+        """The most MB resident in any one of its processes by the end of `work`, and the result."""
+        peak = 0.0
+        with ThreadPoolExecutor(1) as pool:
+            working = pool.submit(work)
+            while not working.done():  # a job's process takes its mark with it when it ends
+                peak = max(peak, self._high_water())
+                time.sleep(0.25)
+        return max(peak, self._high_water()), working.result()
+
+    def _high_water(self) -> float:
+        marks = []
+        for process in (self.process, *self.family()):
+            with suppress(OSError):
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                marks += re.findall(r"VmHWM:\s*(\d+)", status)
+        return max(map(int, marks)) * 1024 / 1e6
 
 
 class Node(Process):

@@ -1,11 +1,8 @@
 """Time and memory as tables and models multiply. Memory is read from Linux's /proc."""
 
-import re
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -110,30 +107,14 @@ def _job(
     **options: Any,
 ) -> Job:
     """Train and predict on a new server, whose processes' high-water marks are then this job's."""
-    queries, peak = npz(X=read(bench.data, "mnist-test")[0][:, :width]), 0.0
-    with (
-        Server(bench.folder / f"{time.time_ns()}") as server,
-        ThreadPoolExecutor(1) as pool,
-    ):
+    queries = npz(X=read(bench.data, "mnist-test")[0][:, :width])
+    with Server(bench.folder / f"{time.time_ns()}") as server:
         train(server, npz(X=[[0], [1]], y=[0, 1]), algorithm="euclidean")  # its worker has started
-        training = pool.submit(train, server, rows, **options)
-        while not training.done():
-            peak = max(peak, _high_water(server))
-            time.sleep(0.25)
-        seconds, path = training.result()
-        predict(server, path, queries)
+        training, (seconds, path) = server.peak_memory(lambda: train(server, rows, **options))
+        predicting, _ = server.peak_memory(lambda: predict(server, path, queries))
         fit_seconds = server.http.get(path).json()["fit_seconds"]
-        peak = max(peak, _high_water(server))
         server.http.delete(path)
-    return Job(seconds, fit_seconds, peak)
-
-
-def _high_water(server: Server) -> float:
-    marks = []
-    for process in (server.process, *server.family()):
-        with suppress(OSError):
-            marks += re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
-    return max(map(int, marks)) * 1024 / 1e6
+    return Job(seconds, fit_seconds, max(training, predicting))
 
 
 MEASURES = growth, million, ten_million, sharing, multitude

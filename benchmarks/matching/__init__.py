@@ -1,0 +1,1 @@
+"""Matching records through a real server."""
