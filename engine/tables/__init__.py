@@ -12,6 +12,8 @@ options.py         the caller's override for each guess on the way
 
 from engine.notices import Notice
 from engine.tables.cells.conventions import Conventions
+from engine.tables.cells.dates import ORDERS as DATE_ORDERS
+from engine.tables.cells.dates import parse as parse_date
 from engine.tables.cells.forms import as_text, spell
 from engine.tables.cells.ids import Ids, spelling
 from engine.tables.cells.lines import Lines
@@ -61,6 +63,7 @@ from engine.tables.zoned import ZonedTimes
 
 __all__ = [
     "COLUMN_TYPES",
+    "DATE_ORDERS",
     "LABEL_NAMES",
     "MAX_CATEGORIES",
     "TEXT_WIDTH",
@@ -111,6 +114,7 @@ __all__ = [
     "loose_spelling",
     "may_expand",
     "merge_labels",
+    "parse_date",
     "parse_json",
     "period_end",
     "position_of",

@@ -1,0 +1,160 @@
+"""Fellegi and Sunter's model of a pair, learned by EM with no marks.
+
+A match has each level of agreement with probability m, and two strangers with probability u, which
+for an equal value is that value's frequency. Fields are taken to be independent within a class.
+Where they are not, as with products of one series or places in one town, EM finds those relatives
+instead of the matches. That shows, since no distinctive field of theirs is equal. Relatives then
+get classes of their own, and a match must be nearly a copy.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+from scipy.special import expit
+
+from engine._compute.arrays import Bools, Floats, Ints, Singles
+from engine.linkage.levels import BLANK, EQUAL, LEVELS, SIMILAR, Agreement
+from engine.linkage.pairs import Pairs
+from engine.linkage.rivals import Contest
+
+_ROUNDS = 12
+_NEAR_COPY = np.array([0, 0.03, 0.02, 0.02, 0.02, 0.03, 0.04, 0.06, 0.08, 0.7])  # m, by level
+_PRIOR_MATCHES = 5  # near copies, that stand behind every estimate of m
+_TYPO_ALLOWANCE = 3.0  # since a table shows no frequency below one in its rows
+_LEAST_EQUAL = 0.4  # of the matches, in some distinctive field
+_MOST_TAKEN = 0.9  # of a source's rows, in working out how many are left to match
+# EM cannot tell matches from strangers by one field alone, so these log-odds stand, by level.
+_ONE_FIELD = np.array([0, -10, -7, -4, -2, -0.7, 0.3, 1.2, 2.2, 5])
+
+
+class Sample(NamedTuple):
+    """Candidates and then other pairs, which with their weights stand for all pairs of a table."""
+
+    candidates: Pairs
+    agreement: Agreement
+    similarities: Singles
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class FellegiSunter:
+    """The first class is the matches, and any others are relatives."""
+
+    m: Floats  # (classes, comparisons, levels)
+    u: Floats  # (comparisons, levels)
+    priors: Floats  # each class's log-odds against strangers
+
+    @classmethod
+    def fit(cls, sample: Sample, sources: Ints, variety: Ints) -> Self:
+        """`variety` is each field's count of distinct values."""
+        count, contest = sample.candidates.count, Contest(sample.candidates, sources)
+        similarities, is_linkage = sample.similarities, sources.max() >= 0
+        if len(variety) == 1 and not is_linkage:
+            return cls._of_one_field(len(sample.agreement.levels))
+        seeds = np.zeros((1, len(similarities)))
+        log_odds = 20.0 * (similarities[:count] - (0.4 if is_linkage else 0.8))
+        seeds[0, :count] = expit(contest.settle(log_odds))
+        model = cls._by_em(sample, seeds, contest, copied=[])
+        is_distinctive, is_equal = model._distinctive(variety), model._mostly_equal(len(variety))
+        if is_linkage or np.any(is_distinctive & is_equal):
+            return model
+        bands = np.searchsorted(np.quantile(similarities[:count], [0.3, 0.7, 0.95]), similarities)
+        seeds = 0.5 * np.array([similarities > 0.9, bands == 1, bands == 2, bands == 3])
+        copied = np.flatnonzero(is_distinctive | is_equal).tolist()
+        return cls._by_em(sample, seeds, contest, copied)
+
+    def weights(self, agreement: Agreement) -> Floats:
+        """(comparisons, pairs): the evidence for a match, against strangers. Likeness to a
+        common value counts for little more than being equal to it."""
+        levels, rarities = agreement
+        m, comparisons = self.m[0], np.arange(len(levels))[:, None]
+        ratios = np.log(m / self.u)
+        ratios[:, EQUAL] = np.inf
+        weights = ratios[comparisons, levels]
+        most = np.log(m[:, SIMILAR:].max(axis=1, keepdims=True)) + rarities
+        return np.fmin(weights, most + _TYPO_ALLOWANCE * (levels < EQUAL))
+
+    def log_odds(self, agreement: Agreement, weights: Floats) -> Floats:
+        evidence = self._evidence(agreement, weights)
+        return evidence[0] - _against(evidence)
+
+    def _evidence(self, agreement: Agreement, weights: Floats) -> Floats:
+        """(classes, pairs): each class's log-odds against strangers."""
+        evidence = self.priors[:, None] + weights.sum(axis=0)
+        for at, levels in enumerate(agreement.levels if len(evidence) > 1 else ()):
+            evidence[1:] += np.log(self.m[1:, at] / self.m[0, at])[:, levels]
+        return evidence
+
+    @classmethod
+    def _by_em(cls, sample: Sample, shares: Floats, contest: Contest, copied: list[int]) -> Self:
+        """It starts from `shares` (classes, pairs). The `copied` fields keep a near copy's m."""
+        count = sample.candidates.count
+        for _ in range(_ROUNDS):
+            model = cls._maximised(sample, shares, contest.sources, copied)
+            evidence = model._evidence(sample.agreement, model.weights(sample.agreement))
+            against = _against(evidence)
+            log_odds = evidence[0] - against
+            log_odds[:count] = contest.settle(log_odds[:count])
+            shares = np.vstack([expit(log_odds), np.exp(evidence[1:] - against) * expit(-log_odds)])
+        return model
+
+    @classmethod
+    def _maximised(cls, sample: Sample, shares: Floats, sources: Ints, copied: list[int]) -> Self:
+        masses = sample.weights * np.vstack([shares, (1 - shares.sum(axis=0)).clip(min=0)])
+        masses[0, sample.candidates.count :] = 0  # a match that is no candidate is never found
+        counts = np.array(
+            [[np.bincount(own, mass, LEVELS) for own in sample.agreement.levels] for mass in masses]
+        )
+        counts[0] += _PRIOR_MATCHES * _NEAR_COPY
+        counts += 0.1
+        counts[-1] += 0.4
+        counts[..., BLANK] = 0
+        shapes = counts / counts.sum(axis=-1, keepdims=True)
+        m, u = shapes[:-1], shapes[-1]
+        m[0] = list(map(_monotone, m[0], u))
+        m[0, copied] = _NEAR_COPY
+        shapes[..., BLANK] = 1  # a blank is no evidence
+        totals = masses.sum(axis=1) + 1
+        priors = np.log(totals[:-1] / totals[-1])
+        priors[0] += scarcity(totals[0], sources)
+        return cls(m, u, priors)
+
+    @classmethod
+    def _of_one_field(cls, comparisons: int) -> Self:
+        m, u = np.ones((1, comparisons, LEVELS)), np.ones((comparisons, LEVELS))
+        prior = -7.0
+        u[0, 1:] = np.exp(prior - _ONE_FIELD[1:])
+        m[0, 0, EQUAL] = np.exp(_ONE_FIELD[EQUAL] - prior)  # its rarity only adds to that
+        return cls(m, u, np.array([prior]))
+
+    def _distinctive(self, variety: Ints) -> Bools:
+        """A field that says nothing, such as the time at which a row was made, is passed over."""
+        tells = np.abs(self.m[0] - self.u)[: len(variety)].sum(axis=1) / 2 > 0.25
+        return tells & (2 * variety >= np.max(variety * tells))
+
+    def _mostly_equal(self, fields: int) -> Bools:
+        return self.m[0, :fields, EQUAL] >= _LEAST_EQUAL
+
+
+def _against(evidence: Floats) -> Floats:
+    """The log-odds of any class but the matches, against strangers."""
+    return np.logaddexp.reduce(evidence[1:], axis=0, initial=0)
+
+
+def _monotone(m: Floats, u: Floats) -> Floats:
+    """So that closer agreement is never weaker evidence."""
+    m, u = m[1:], u[1:]
+    smoothed = u * np.exp(isotonic_regression(np.log(m / u), weights=np.sqrt(m * u) + m).x)
+    return np.append(0, smoothed / smoothed.sum())
+
+
+def scarcity(matches: float, sources: Ints) -> float:
+    """Across sources the prior is that of a pair among the rows that are still unmatched."""
+    sizes = np.bincount(sources[sources >= 0])
+    sizes = sizes[sizes > 0]
+    if len(sizes) < 2:
+        return 0.0
+    taken = 2 * matches / (len(sizes) * (len(sizes) - 1)) / sizes
+    return float(-2 * np.log1p(-taken.clip(max=_MOST_TAKEN)).mean())

@@ -1,0 +1,111 @@
+"""Correcting the judge: by its own entities, which know more than any one pair, and by marks."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from engine._compute.arrays import Bools, Floats, Ints, Singles, sample
+from engine.linkage.judge import Judge, contested, similarity, tree_features
+from engine.linkage.pairs import Pairs
+from engine.linkage.rivals import Contest, Rivals, bounded
+from engine.trends.lightgbm_export import export_forest
+
+_GUESSES, _WORTH_OF_GUESSES = 20_000, 300  # together they weigh as much as this many marks
+_HOPELESS = -8.0  # a log-odds below which a guess teaches nothing
+_MARKED = 99.0  # a log-odds that no rival outbids
+_FEWEST_FOR_TREES, _FEWEST_OF_EACH = 300, 30
+_TREES = 150
+_BOOSTING: dict[str, Any] = {
+    "objective": "binary",
+    "learning_rate": 0.07,
+    "num_leaves": 12,
+    "feature_fraction": 0.3,
+    "min_data_in_leaf": 10,
+    "lambda_l2": 3,
+    "max_bin": 63,
+    "deterministic": True,
+    "force_col_wise": True,
+    "num_threads": 1,
+    "verbose": -1,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """Some candidate pairs, which include every one that has a row in a marked pair."""
+
+    judge: Judge  # with no correction yet
+    pairs: Pairs
+    measures: Singles
+    sources: Ints
+    guesses: Floats  # from 0 to 1: what its entities say of each pair; NaN where it is not to count
+    scarcity: float  # what the log-odds lose when they are fitted to pairs without their rivals
+    seed: int
+
+    def learned(self, marked: Ints, same: Bools) -> Judge:
+        judge = replace(self.judge, coefficients=self._coefficients(marked, same))
+        if len(same) < _FEWEST_FOR_TREES or min(same.sum(), np.sum(~same)) < _FEWEST_OF_EACH:
+            return judge
+        import lightgbm  # slow to import, and no process that only predicts needs it
+
+        alone, rivals = self._heard(judge, marked, same, marked)
+        features = tree_features(self.measures[marked], alone, rivals)
+        rows = lightgbm.Dataset(features, same, init_score=contested(alone, rivals))
+        booster = lightgbm.train(_BOOSTING | {"seed": self.seed}, rows, _TREES)
+        return replace(judge, forest=export_forest(booster, booster.current_iteration(), 1))
+
+    def held_out(self, marked: Ints, same: Bools, is_held: Bools) -> Floats:
+        """The log-odds of some marked pairs, by a judge that learned from the others."""
+        known, held = (marked[~is_held], same[~is_held]), marked[is_held]
+        judge = self.learned(*known)
+        return judge.among_rivals(self.measures[held], *self._heard(judge, *known, held))
+
+    @cached_property
+    def _terms(self) -> tuple[Floats, Singles]:
+        return self.judge.terms(self.measures)
+
+    @cached_property
+    def _contest(self) -> Contest:
+        return Contest(self.pairs, self.sources)
+
+    def _coefficients(self, marked: Ints, same: Bools) -> Floats:
+        """Logistic regression under a unit normal prior, on top of the log-odds as they stand."""
+        log_odds, terms = self._terms
+        guessed = np.flatnonzero((log_odds > _HOPELESS) | (self.guesses > 0.3))
+        guessed = guessed[~np.isnan(self.guesses[guessed]) & ~np.isin(guessed, marked)]
+        guessed = guessed[sample(len(guessed), _GUESSES, self.seed)]
+        rivalry = self._contest.settle(log_odds) - bounded(log_odds)
+        offsets = np.append(log_odds[guessed], (log_odds + rivalry + self.scarcity)[marked])
+        each = min(_WORTH_OF_GUESSES / max(len(guessed), 1), 1)
+        weights = np.repeat([each, 1.0], [len(guessed), len(marked)])
+        truth, terms = np.append(self.guesses[guessed], same), terms[np.append(guessed, marked)]
+
+        def loss(coefficients: Floats) -> tuple[float, Floats]:
+            scores = offsets + terms @ coefficients.astype(np.float32)
+            errors = (weights * (expit(scores) - truth)).astype(np.float32)
+            misfit = weights @ (np.logaddexp(0, scores) - truth * scores)
+            return misfit + coefficients @ coefficients / 2, errors @ terms + coefficients
+
+        start = np.zeros(terms.shape[1])
+        coefficients = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 60}).x
+        coefficients[-1] += self.scarcity  # the last term is the constant
+        return coefficients
+
+    def _heard(self, judge: Judge, marked: Ints, same: Bools, at: Ints) -> tuple[Floats, Singles]:
+        """The log-odds of some pairs alone, and their rivals."""
+        log_odds, terms = self._terms
+        assert judge.coefficients is not None
+        alone = log_odds + terms @ judge.coefficients.astype(np.float32)
+        claims = self._contest.claims(with_marks(alone, marked, same))
+        rivals = Rivals.within(self.pairs, self.sources, similarity(self.measures), alone, claims)
+        return alone[at], rivals.of_both(self.pairs.take(at), self.sources)
+
+
+def with_marks(log_odds: Floats, marked: Ints, same: Bools) -> Floats:
+    log_odds = log_odds.copy()
+    log_odds[marked] = np.where(same, _MARKED, -_MARKED)
+    return log_odds
