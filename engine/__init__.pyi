@@ -28,6 +28,7 @@ from .rules import (
     RBWNNClassifier,
 )
 from .stored.artifact import load, save
+from .tasks.matching.model import MatchingModel
 
 __all__ = [
     "AGOP",
@@ -45,6 +46,7 @@ __all__ = [
     "InvalidOption",
     "KNNClassifier",
     "LocalRidgeClassifier",
+    "MatchingModel",
     "Model",
     "NearMarginClassifier",
     "NearMarginRegressor",

@@ -16,8 +16,12 @@ from engine.errors import InvalidOption
 
 if TYPE_CHECKING:
     from engine._compute.arrays import Bools, Floats, Ints
+    from engine.inference import Answer, PredictOptions
+    from engine.inference.matching import Matching, MatchOptions
+    from engine.inference.questions import Question, QuestionOptions
+    from engine.inference.similar import NeighborOptions, SimilarRow
     from engine.learners.examples import Examples
-    from engine.model import Model, Predictor, TrainingOptions
+    from engine.model import Model, Predictor, Trained, TrainingOptions
     from engine.model.assessment import Assessment
     from engine.model.loss import Loss
     from engine.model.options import MethodOptions
@@ -29,11 +33,25 @@ if TYPE_CHECKING:
     from engine.rules import Reference, Rule
     from engine.rules.calibration import Calibration
     from engine.splits import SplitSummary, Splitter
-    from engine.tables import Dataset, Ids, Label, LabelColumn, TableOptions, Target, Values
+    from engine.tables import (
+        Conventions,
+        Dataset,
+        Ids,
+        Label,
+        LabelColumn,
+        Rows,
+        Schema,
+        Table,
+        TableOptions,
+        Target,
+        Values,
+    )
     from engine.training.auto import Choice
     from engine.training.progress import Progress
+    from engine.updates import Edit, RevisionOptions
+    from engine.updates import Examples as AddedRows
 
-TASKS = ("pairs", "regression", "classification")
+TASKS = ("matching", "pairs", "regression", "classification")
 """The folders of `engine.tasks`. A table goes to the first that takes it."""
 
 Supervision = Literal["classes", "numbers", "pairs"]
@@ -78,12 +96,14 @@ class Task(ABC):
     name: ClassVar[str]
     description: ClassVar[str]  # completes "This has no meaning for …"
     offers: ClassVar[frozenset[str]]  # names of evidence, reports and options; see `require`
-    supervision: ClassVar[Supervision]
-    reference: ClassVar[type[Reference]]  # how its rows vote
     evaluation: ClassVar[type]  # what training reports
     records: ClassVar[dict[str, tuple[type, str]]]  # its part of `engine.stored.schema.RECORDS`
 
-    # Only a task that offers "predictions" has these.
+    # Only a task that learns a metric has these.
+    supervision: ClassVar[Supervision]
+    reference: ClassVar[type[Reference]]  # how its rows vote
+
+    # Only a task that offers "predictions", of a label, has these.
     loss: ClassVar[Loss]
     calibration: ClassVar[type[Calibration]]
     assessment: ClassVar[type[Assessment]]
@@ -101,24 +121,93 @@ class Task(ABC):
     # Reading.
 
     @abstractmethod
-    def is_allowed_by(self, options: TableOptions) -> bool:
-        """Whether the options allow this task. It is asked before any column is read."""
-
-    def takes_label(self, label: LabelColumn, options: TableOptions) -> bool:
-        """Whether it takes a table with this label."""
-        return True
+    def takes_table(self, conventions: Conventions, options: TableOptions) -> bool:
+        """Whether it may take this table. It is asked before any label is read."""
 
     @abstractmethod
-    def read_target(
-        self, label: LabelColumn, ids: Ids | None, options: TableOptions, limits: Limits
-    ) -> Target:
-        """For training."""
+    def read(
+        self, conventions: Conventions, options: TableOptions, limits: Limits, aside: dict[int, str]
+    ) -> Dataset:
+        """For training. `aside` gives the reason for each column that is already left out."""
+
+    @abstractmethod
+    def read_examples(
+        self,
+        table: Table,
+        options: RevisionOptions,
+        limits: Limits,
+        schema: Schema,
+        known: list[Label],
+    ) -> AddedRows:
+        """Rows for a trained model to keep."""
 
     @abstractmethod
     def read_later_target(self, label: LabelColumn, known: list[Label], limits: Limits) -> Target:
         """For a model that is already trained. New classes follow the `known` ones."""
 
-    # Training.
+    # A model's life. Each `model` is of the class that `train` gives.
+
+    @abstractmethod
+    def validate(self, data: Dataset, options: TrainingOptions) -> None:
+        """Refuse options that these rows cannot honour, before any work is done."""
+
+    @abstractmethod
+    def train(self, data: Dataset, options: TrainingOptions, progress: Progress) -> Trained: ...
+
+    def with_warnings(self, model: Any) -> Trained:
+        """With those of the checks that run last, just before it is stored or served."""
+        return model
+
+    @abstractmethod
+    def edited(self, before: Dataset, edit: Edit) -> Dataset:
+        """The rows after an edit, which is refused if they would be unfit to answer from."""
+
+    def settled(self, parent: Any, rows: Dataset) -> Dataset:
+        """Edited rows, with whatever their target must first learn from the parent model."""
+        return rows
+
+    @abstractmethod
+    def revised(self, base: Any, rows: Dataset, options: TrainingOptions) -> Trained:
+        """A version with these settled rows, which is quick to make since it learns nothing."""
+
+    @abstractmethod
+    def rebuilt(self, model: Any) -> Trained:
+        """A version as a whole model, with no trace of a removed row."""
+
+    def challenger(self, model: Any, progress: Progress) -> Trained:
+        """A version learned again unasked. It warns if it is known to be the worse."""
+        return self.train(model.rows(), model.options, progress)
+
+    # Answers.
+
+    @abstractmethod
+    def answer(self, model: Any, rows: Rows, options: PredictOptions, limits: Limits) -> Answer:
+        """For `inference.predict`, of rows that could all be read."""
+
+    @abstractmethod
+    def compare(self, model: Any, rows: Rows, options: MatchOptions) -> Matching:
+        """Whether rows 2n and 2n + 1 are the same."""
+
+    @abstractmethod
+    def neighbors(
+        self, model: Any, rows: Rows, options: NeighborOptions, limits: Limits
+    ) -> list[list[SimilarRow]]:
+        """The model's rows that are most like each of these, nearest first."""
+
+    def questions(self, model: Any, options: QuestionOptions, limits: Limits) -> list[Question]:
+        """For a task that offers "questions": those whose answers would teach most."""
+        raise TypeError(self.name)
+
+    # The steps of `training.train`, which only a `MetricTask` goes through.
+
+    def takes_label(self, label: LabelColumn, options: TableOptions) -> bool:
+        """Whether it takes a table with this label."""
+        return True
+
+    def read_target(
+        self, label: LabelColumn, ids: Ids | None, options: TableOptions, limits: Limits
+    ) -> Target:
+        raise TypeError(self.name)
 
     def with_copies_grouped(self, data: Dataset) -> Dataset:
         """The very same object, unless rows that repeat each other must be held out together."""
@@ -139,30 +228,30 @@ class Task(ABC):
     def suspected_leaks(self, data: Dataset) -> list[Suspect]:
         return []
 
-    @abstractmethod
     def choose(
         self, data: Dataset, options: MethodOptions, splitter: Splitter, progress: Progress
     ) -> Choice:
         """Settle whatever the options leave to `auto`."""
+        raise TypeError(self.name)
 
-    @abstractmethod
     def examples(self, rows: Floats, data: Dataset) -> Examples:
         """What a metric learner is given, for these scaled rows of `data`."""
+        raise TypeError(self.name)
 
-    @abstractmethod
     def calibrate(self, predictor: Predictor, rule: Rule, batches: Batches) -> Any:
         """The rule's calibration, from rows that each of the predictor's folds did not see."""
+        raise TypeError(self.name)
 
-    @abstractmethod
-    def score(self, predictor: Predictor, held: Dataset, progress: Progress) -> Scoring: ...
+    def score(self, predictor: Predictor, held: Dataset, progress: Progress) -> Scoring:
+        raise TypeError(self.name)
 
-    @abstractmethod
     def summarise(
         self, scorings: list[Any], data: Dataset, options: TrainingOptions, split: SplitSummary
     ) -> Evaluation | None:
         """The scores and the verdict, from one scoring or from one for each fold of `cv`."""
+        raise TypeError(self.name)
 
-    # Answers and reports.
+    # What a `MetricTask` reports.
 
     def match(self, predictor: Predictor, values: Values, distances: Floats) -> Floats:
         """For a task that offers "match": the chance that rows 2n and 2n + 1 are the same."""

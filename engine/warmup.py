@@ -1,7 +1,9 @@
 """Compile every kernel, or load it from numba's cache, before anyone is waiting for it."""
 
 import numpy as np
+import pyarrow as pa
 
+from engine import linkage
 from engine._compute.arrays import frozen
 from engine.learners import LEARNERS
 from engine.neighbors import Index
@@ -30,5 +32,13 @@ def warm_up(*, learners: bool = True) -> None:
         component.add_to(scores, inputs)
     vocabulary = Vocabulary.fit(["a", "a"])
     GramWeights.of(np.ones((len(vocabulary.hashes), 1))).add_to(scores, vocabulary.bag(["a"]))
+    _link_records()
     for learner in LEARNERS.values() if learners else ():
         learner().fit(points, reference.labels)
+
+
+def _link_records() -> None:
+    names = pa.array(["ann lee", "anne lee", "bo park", "bob park"], pa.large_string())
+    records, marks = linkage.Records([names], np.full(4, -1)), linkage.Marks.none(4)
+    linker, clustering, *_ = linkage.fit(records, marks, seed=0, advance=lambda *_: None)
+    linker.identify(records, clustering.clusters, 1)

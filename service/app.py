@@ -31,6 +31,7 @@ from service.api.routes import (
     comparisons,
     curves,
     dashboard,
+    entities,
     examples,
     feedback,
     health,
@@ -46,8 +47,8 @@ from service.processes import preload, start_collecting, when_orphaned
 from service.settings import Settings
 
 _ROUTES = (  # tried in this order, so the busiest come first
-    v2, predictions, similarity, models, analysis, curves, projections, examples, aliases,
-    feedback, performance, comparisons, previews, health, dashboard, openapi,
+    v2, predictions, similarity, models, analysis, curves, projections, examples, entities,
+    aliases, feedback, performance, comparisons, previews, health, dashboard, openapi,
 )  # fmt: skip
 
 

@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from engine.errors import ArtifactDamaged
-from engine.model import Model
-from engine.reports.checks import with_warnings
+from engine.model import Trained
 from engine.stored import artifact
-from engine.updates import rebuilt, revised
 from engine.updates.deltas import rows_after
 from service.registry import Registry
 from service.registry.registry import State
@@ -37,7 +35,7 @@ class Artifacts:
         self._store, self._scratch = store, scratch
         self._checks: dict[str, tuple[float, str | None]] = {}  # until when, and any damage, by id
 
-    def load_full(self, state: State) -> tuple[Model, int]:
+    def load_full(self, state: State) -> tuple[Trained, int]:
         """The model, or the base of a version, and the size of its file."""
         key, checksum = state.full_file
         shared = False
@@ -55,9 +53,9 @@ class Artifacts:
             text_model.open()
         return model, size
 
-    def load_version(self, state: State, base: Model) -> Model:
+    def load_version(self, state: State, base: Trained) -> Trained:
         with self._verified(state, str(state.artifact), state.checksum) as file:
-            return revised(base, *rows_after(base, artifact.read(file)["delta"]))
+            return base.task.revised(base, *rows_after(base, artifact.read(file)["delta"]))
 
     def parts(self, key: str) -> dict[str, Any]:
         """What any stored file holds. It is neither cached nor made ready to answer."""
@@ -72,7 +70,8 @@ class Artifacts:
             with suppress(Deleted):
                 if state.base is None:
                     return state.id, self._verified(state, str(state.artifact), state.checksum)
-                model = with_warnings(rebuilt(self.load_version(state, self.load_full(state)[0])))
+                version = self.load_version(state, self.load_full(state)[0])
+                model = version.task.with_warnings(version.task.rebuilt(version))
                 with self._scratch.file() as path:
                     artifact.save(model, path)
                     return state.id, path.open("rb")

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from engine.model import Model
+from engine.model import Trained
 from service import metrics
 from service.artifacts import Artifacts, Deleted
 from service.errors import NotFound
@@ -23,14 +23,14 @@ _OVERHEAD = 2**17  # bytes of Python objects in a model
 
 class Served(NamedTuple):
     id: str
-    model: Model
+    model: Trained
 
 
 class _Entry(NamedTuple):
     served: Served
     key: str  # of its whole file, or its base's
     size: int
-    base: Model | None = None  # of a version, which keeps it in memory for the next
+    base: Trained | None = None  # of a version, which keeps it in memory for the next
     made_by: str | None = None
 
 
@@ -42,7 +42,7 @@ class ModelCache:
         self._registry, self._aliases = registry, aliases
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
         self._targets: dict[str, str] = {}  # the model's id, by alias
-        self._full_models = WeakValueDictionary[str, Model]()  # by key
+        self._full_models = WeakValueDictionary[str, Trained]()  # by key
         self._size = self._forgotten = 0
         self._lock = threading.RLock()
         self._loads: dict[str, Future[Served | None]] = {}
@@ -67,7 +67,7 @@ class ModelCache:
                 break
         return served
 
-    def with_base(self, name: str) -> tuple[State, Model, Model]:
+    def with_base(self, name: str) -> tuple[State, Trained, Trained]:
         """A model as the database now names it, and the whole one that its versions rest on."""
         while True:
             state = self._registry.ready("model", name)
@@ -75,7 +75,7 @@ class ModelCache:
                 model = self.get(state.id).model
                 return state, model, model if state.base is None else self._base(state)
 
-    def publish(self, state: State, model: Model, base: Model) -> None:
+    def publish(self, state: State, model: Trained, base: Trained) -> None:
         """A version that this process has just made, and moved its alias to."""
         self._admit(_version(state, model, base))
         self.forget(str(state.made_by))
@@ -123,10 +123,10 @@ class ModelCache:
             self._evict(state.id)
         return entry.served
 
-    def _base(self, state: State) -> Model:
+    def _base(self, state: State) -> Trained:
         return self._full_models.get(str(state.base)) or self._load_full(state)[0]
 
-    def _load_full(self, state: State) -> tuple[Model, int]:
+    def _load_full(self, state: State) -> tuple[Trained, int]:
         model, size = self._artifacts.load_full(state)
         self._full_models[state.full_file.key] = model
         return model, size
@@ -155,13 +155,10 @@ class ModelCache:
         metrics.cache_models.set(len(self._entries))
 
 
-def _version(state: State, model: Model, base: Model) -> _Entry:
-    size = _size(
-        model, model.predictor.data.values.nbytes + 2 * model.predictor.reference.points.nbytes
-    )
+def _version(state: State, model: Trained, base: Trained) -> _Entry:
+    size = _size(model, model.nbytes)
     return _Entry(Served(state.id, model), str(state.base), size, base, state.made_by)
 
 
-def _size(model: Model, stored: int) -> int:
-    """Beside the file: the indexes that some requests build, and one for each trial."""
-    return (3 + len(model.holdout.trials)) * stored + _OVERHEAD
+def _size(model: Trained, stored: int) -> int:
+    return model.footprint(stored) + _OVERHEAD

@@ -12,14 +12,12 @@ from typing import Any, Literal, Self
 
 import orjson
 
-from engine.model import Model, TrainingOptions
+from engine.model import Trained, TrainingOptions
 from engine.model.delta import Delta
 from engine.model.outcome import DataSummary
 from engine.options import Limits, parse
-from engine.reports.checks import with_warnings
 from engine.stored import artifact
-from engine.updates import ChangedRows, Edit, Examples, RevisionOptions, revised
-from engine.updates.changes import encoders_of
+from engine.updates import ChangedRows, Edit, Examples, RevisionOptions
 from engine.updates.deltas import delta_between, largest_delta, on_base
 from service.registry import Record, new_id
 from service.registry.registry import StoredFile
@@ -30,14 +28,14 @@ RevisionJob = Literal["delta", "fold", "relearn", "challenge"]
 @dataclass(frozen=True, eq=False)
 class Revision:
     parent_id: str
-    parent_model: Model
-    base: Model
+    parent_model: Trained
+    base: Trained
     base_file: StoredFile
     changed: ChangedRows
     record_fields: Mapping[str, Any]  # its record's name and metadata
 
     @classmethod
-    def of(cls, parent: Record, model: Model, base: Model, base_file: StoredFile) -> Self:
+    def of(cls, parent: Record, model: Trained, base: Trained, base_file: StoredFile) -> Self:
         """With nothing changed yet."""
         # The record has the options as they were asked, which an artifact of format 1 lacks.
         options = parse(TrainingOptions, parent.options)
@@ -54,7 +52,7 @@ class Revision:
         return Edit.of(self.changed.rows, added, asked)
 
     def after(self, edit: Edit, limits: Limits, record_fields: Mapping[str, Any]) -> Self:
-        changed = self.changed.after(edit, encoders_of(self.base), limits)
+        changed = self.changed.after(edit, self.base.encoders, limits)
         return replace(self, changed=changed, record_fields={**self.record_fields, **record_fields})
 
     def with_rows_of(self, other: "Revision") -> Self:
@@ -64,21 +62,27 @@ class Revision:
         )
 
     @cached_property
+    def _settled(self) -> ChangedRows:
+        """Once for all of its edits."""
+        rows = self.base.task.settled(self.parent_model, self.changed.rows)
+        return self.changed._replace(rows=rows)
+
+    @cached_property
     def delta(self) -> Delta:
-        return delta_between(self.base, self.changed)
+        return delta_between(self.base, self._settled)
 
     @property
     def outgrows_base(self) -> bool:
         return len(self.delta) > largest_delta(self.base)
 
     @cached_property
-    def model(self) -> Model:
-        """The changed rows under the base's metric and rule."""
-        return with_warnings(revised(self.base, self.changed.rows, self.changed.options))
+    def model(self) -> Trained:
+        """The changed rows under what the base learned."""
+        return self.base.task.with_warnings(self.base.task.revised(self.base, *self._settled))
 
     def check(self) -> None:
-        """Refuse rows with which the base's metric and rule cannot answer."""
-        revised(self.base, self.changed.rows, self.changed.options)
+        """Refuse rows with which what the base learned cannot answer."""
+        self.base.task.revised(self.base, *self._settled)
 
     def write(self, path: Path) -> str:
         """Gives the file's checksum."""

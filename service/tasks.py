@@ -10,22 +10,19 @@ from typing import Any
 import lightgbm  # noqa: F401 (so that no job waits for its import)
 import orjson
 
-from engine import training
-from engine.model import Model, TrainingOptions
+from engine.model import Trained, TrainingOptions
 from engine.options import parse
-from engine.reports.checks import with_warnings
 from engine.stored import artifact
 from engine.training import Progress
 from engine.training.comparison import ComparisonOptions, ComparisonRows, compare
-from engine.updates import rebuilt, revised
-from engine.updates.challenge import challenger
+from engine.updates import rebuilt
 from engine.updates.deltas import rows_after
 from service.processes import tell
 
 
 def model(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
     data = _open(upload)["data"]
-    return _saved(training.train(data, parse(TrainingOptions, options), Progress(tell)), draft)
+    return _saved(data.task.train(data, parse(TrainingOptions, options), Progress(tell)), draft)
 
 
 def revision(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
@@ -42,18 +39,20 @@ def delta(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, st
 
 
 def fold(upload: Path, _: dict[str, Any], draft: Path, base: Path) -> tuple[bytes, str | None]:
-    return _saved(rebuilt(_version(upload, base)), draft)
+    version = _version(upload, base)
+    return _saved(version.task.rebuilt(version), draft)
 
 
 def relearn(upload: Path, _: dict[str, Any], draft: Path, base: Path) -> tuple[bytes, str | None]:
     changed = rows_after(_open(base)["model"], _open(upload)["delta"])
     rows = changed.rows_to_relearn()
-    training.validate(rows, changed.options)
-    return _saved(training.train(rows, changed.options, Progress(tell)), draft)
+    rows.task.validate(rows, changed.options)
+    return _saved(rows.task.train(rows, changed.options, Progress(tell)), draft)
 
 
 def challenge(upload: Path, _: dict[str, Any], draft: Path, base: Path) -> tuple[bytes, str | None]:
-    return _saved(challenger(_version(upload, base), Progress(tell)), draft)
+    version = _version(upload, base)
+    return _saved(version.task.challenger(version, Progress(tell)), draft)
 
 
 def comparison(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
@@ -66,11 +65,11 @@ def _open(upload: Path) -> dict[str, Any]:
         return artifact.read(file, mapped=True)
 
 
-def _version(upload: Path, base: Path) -> Model:
+def _version(upload: Path, base: Path) -> Trained:
     full = _open(base)["model"]
-    return revised(full, *rows_after(full, _open(upload)["delta"]))
+    return full.task.revised(full, *rows_after(full, _open(upload)["delta"]))
 
 
-def _saved(trained: Model, draft: Path) -> tuple[bytes, str]:
-    trained = with_warnings(trained)
+def _saved(trained: Trained, draft: Path) -> tuple[bytes, str]:
+    trained = trained.task.with_warnings(trained)
     return orjson.dumps(trained.outcome), artifact.save(trained, draft)

@@ -12,7 +12,7 @@ from engine.inference.evidence.novelty import Novelty
 from engine.inference.options import PredictOptions
 from engine.inference.overrides import calibrated, policy_under, rule_under
 from engine.inference.unfamiliar import unfamiliar_columns, unfamiliar_rows
-from engine.model import Model
+from engine.model import Model, Trained
 from engine.options import Limits
 from engine.tables import Label, Notice, RowError, Rows
 
@@ -50,14 +50,13 @@ class Answer:
         return {"predictions": self.predictions} | self.evidence | said | warnings
 
 
-def predict(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -> Answer:
-    model.task.require("predictions", "A prediction")
+def predict(model: Trained, rows: Rows, options: PredictOptions, limits: Limits) -> Answer:
     if options.errors == "refuse":
-        return _warned(_answer(model, rows, options, limits))
+        return _warned(model.task.answer(model, rows, options, limits))
     skipped = {error.row for error in rows.errors}
     kept = np.delete(np.arange(len(rows.values)), [*skipped])
     readable = Rows(rows.values[kept], None, rows.warnings)
-    answer = _answer(model, readable, options, limits)
+    answer = model.task.answer(model, readable, options, limits)
 
     def with_gaps(entries: list[Any]) -> list[Any]:
         given = iter(entries)
@@ -80,7 +79,9 @@ def _warned(answer: Answer) -> Answer:
     return answer
 
 
-def _answer(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -> Answer:
+def voted(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -> Answer:
+    """What the rows that are near in the learned space, and any trend, say."""
+    model.task.require("predictions", "A prediction")
     rule, policy, classes = rule_under(model, options), policy_under(model, options), model.classes
     query = Query(model, rows.values, rule, policy, options, list(rows.warnings))
     # Evidence that is not to be shown may still be the ground for declining a row.

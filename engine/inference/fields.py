@@ -38,7 +38,7 @@ def field_reader(data: Dataset, names: list[str]) -> Callable[[int], Fields | No
         if name in (schema.id_column, schema.group_column):
             names = data.ids if name == schema.id_column else data.group_names
             return names and names[data.numbers[row]]
-        return data.label_of(row) if name == schema.label else None
+        return data.label_of(row) if name == schema.label and name not in schema.carried else None
 
     return lambda row: {name: cell(name, row) for name in names} or None
 

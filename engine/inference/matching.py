@@ -1,9 +1,19 @@
 """Whether two records are the same."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
+from pydantic import Field
+
+from engine.inference.evidence.reasons import Reason
 from engine.model import Model
+from engine.options import Options
 from engine.tables import Notice, Rows
+
+
+class MatchOptions(Options):
+    include: list[Literal["reasons"]] = Field(default_factory=list)
+    """`reasons` gives each column's effect on a matching model's probability."""
 
 
 @dataclass(frozen=True)
@@ -13,6 +23,7 @@ class Matching:
     distances: list[float]
     probabilities: list[float]
     warnings: list[Notice]
+    reasons: list[Reason] = field(default_factory=list)
 
 
 def match(model: Model, rows: Rows) -> Matching:

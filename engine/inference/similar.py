@@ -35,6 +35,8 @@ class SimilarRow(TypedDict):
     id: Label | None
     label: Label | None
     distance: float
+    entity: NotRequired[int]
+    probability: NotRequired[float]
     fields: NotRequired[Fields]
 
 

@@ -1,8 +1,8 @@
-"""A model and its parts."""
+"""A model that learned a metric, and its parts."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +14,14 @@ from engine.model.measurements import Measurements
 from engine.model.options import TrainingOptions
 from engine.model.outcome import Outcome
 from engine.model.predictor import Predictor
+from engine.model.trained import Trained
 from engine.spaces import Space
-from engine.tables import Dataset, Label, Schema, Values, from_python
-from engine.task import Task
+from engine.spaces.encoders import Encoder
+from engine.tables import Dataset, Values, from_python
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(Trained):
     """Its public parts are `predict`, `transform`, `outcome` and `options`."""
 
     predictor: Predictor
@@ -40,22 +41,38 @@ class Model:
         """Each row's point in the learned space."""
         return self.space.embed(self.schema.read(from_python(X)).values)
 
+    def with_space(self, what: str) -> Self:
+        return self
+
     @property
     def measurements(self) -> Measurements:
         """Those of a large table, or of a revision, wait until they are asked for."""
         return self.measured if self.measured and self.unmeasured is None else _measure(self)
 
     @property
-    def schema(self) -> Schema:
-        return self.predictor.data.schema
+    def served(self) -> Dataset:
+        return self.predictor.data
 
     @property
-    def classes(self) -> list[Label]:
-        return self.predictor.data.target.labels
+    def encoders(self) -> list[Encoder]:
+        fits = [self.predictor.fit, *(trial.fit for trial in self.holdout.trials)]
+        return [fit.space.encoder for fit in fits if fit]
 
     @property
-    def task(self) -> Task:
-        return self.predictor.data.task
+    def changed(self) -> int:
+        return self.holdout.changed
+
+    @property
+    def removed(self) -> int:
+        return self.holdout.removed
+
+    @property
+    def nbytes(self) -> int:
+        return self.served.values.nbytes + 2 * self.predictor.reference.points.nbytes
+
+    def footprint(self, nbytes: int) -> int:
+        """With the indexes that some requests build, and one for each trial."""
+        return (3 + len(self.holdout.trials)) * nbytes
 
     @cached_property
     def all_rows(self) -> Dataset:

@@ -41,6 +41,9 @@ class DataSummary:
     time_column_source: Source | None = None
     group_column: str | None = None
     group_column_source: Source | None = None
+    source_column: str | None = None
+    source_column_source: Source | None = None
+    entity_column: str | None = None
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
@@ -59,6 +62,9 @@ class DataSummary:
             time_column_source=_source(data.schema, "time_column"),
             group_column=data.schema.group_column,
             group_column_source=_source(data.schema, "group_column"),
+            source_column=data.schema.source_column,
+            source_column_source=_source(data.schema, "source_column"),
+            entity_column=data.schema.entity_column,
         )
 
 
@@ -95,6 +101,14 @@ class Leak:
 
 
 @dataclass(frozen=True)
+class ColumnComparison:
+    """Columns whose cells are compared together, and the kind of value that they were taken for."""
+
+    columns: list[str]
+    kind: str
+
+
+@dataclass(frozen=True)
 class Outcome:
     algorithm: str
     params: dict[str, Any]
@@ -109,3 +123,5 @@ class Outcome:
     trend: str = "none"
     text_model: TextModel | None = None
     leak: Leak | None = None
+    entities: int | None = None
+    comparisons: list[ColumnComparison] | None = None

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from engine.inference.fields import Fields, field_reader
-from engine.model import Model
+from engine.model import Trained
 from engine.tables import Label, find_labels, respelled
 
 
@@ -31,7 +31,7 @@ class RowPage:
     @classmethod
     def of(
         cls,
-        model: Model,
+        model: Trained,
         first: int,
         limit: int,
         label: str | None,

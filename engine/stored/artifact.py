@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from engine._compute.arrays import release
 from engine.errors import ArtifactDamaged
-from engine.model.model import Model
+from engine.model import Model, Trained
 from engine.stored import schema
 from engine.stored.migrations import MIGRATIONS
 
@@ -28,12 +28,12 @@ _CHECKSUM_BYTES = 64
 _reading = threading.local()  # the buffer at hand, which pickle has no way to pass to an object
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> str:
+def save(model: Trained, path: str | os.PathLike[str]) -> str:
     """Write a model, all at once or not at all. Returns the file's checksum."""
     return write(Path(path), model=model)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: str | os.PathLike[str]) -> Model | Any:
     """Open a model that `save` wrote or that the service's `/artifact` gave, in this release or an
     earlier one. The file is never changed."""
     with Path(path).open("rb") as file:
@@ -49,9 +49,7 @@ def write(path: Path, **parts: Any) -> str:
     try:
         draft.touch(0o600)  # it holds training rows
         with draft.open("wb") as file:
-            summed = _Summed(
-                file, parts["model"].predictor.data.values.dense if "model" in parts else None
-            )
+            summed = _Summed(file, parts["model"].served.values.dense if "model" in parts else None)
             joblib.dump({"format": schema.FORMAT, "content": schema.dump(parts)}, summed)
             file.write((checksum := summed.digest.hexdigest()).encode())
             file.flush()

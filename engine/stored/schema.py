@@ -17,7 +17,15 @@ from engine.model.holdout import Holdout, Trial
 from engine.model.measurements import Measurements
 from engine.model.model import Model
 from engine.model.options import TrainingOptions
-from engine.model.outcome import Candidate, ClassSummary, DataSummary, FeatureSummary, Leak, Outcome
+from engine.model.outcome import (
+    Candidate,
+    ClassSummary,
+    ColumnComparison,
+    DataSummary,
+    FeatureSummary,
+    Leak,
+    Outcome,
+)
 from engine.model.predictor import Fit, Fold, Predictor
 from engine.neighbors import Layout
 from engine.neighbors.layout import Frame
@@ -52,7 +60,7 @@ from engine.tables import (
 from engine.task import all_tasks
 from engine.text.grams import GramWeights, Vocabulary
 from engine.text.text_model import TextModel
-from engine.text.texts import TextPool, Texts
+from engine.text.texts import Strings, TextPool, Texts
 from engine.trends import Trend
 from engine.trends.additive import Additive
 from engine.trends.forest import Forest
@@ -64,7 +72,7 @@ FORMAT = 3
 
 RECORDS: dict[str, tuple[type, str]] = {
     "model": (Model, "predictor holdout measurements=measured outcome options unmeasured"),
-    "delta": (Delta, "added removed relabelled labels corrected options"),
+    "delta": (Delta, "added removed relabelled labels corrected options patch"),
     "predictor": (Predictor, "data fit points layout"),
     "fit": (
         Fit,
@@ -85,8 +93,9 @@ RECORDS: dict[str, tuple[type, str]] = {
     "outcome": (
         Outcome,
         "algorithm params scaling classifier classifier_params selection data evaluation warnings "
-        "fit_seconds trend text_model leak",
+        "fit_seconds trend text_model leak entities comparisons",
     ),
+    "column_comparison": (ColumnComparison, "columns kind"),
     "leak": (Leak, "columns loss_without rows_learned"),
     "candidate": (
         Candidate,
@@ -95,7 +104,8 @@ RECORDS: dict[str, tuple[type, str]] = {
     "data_summary": (
         DataSummary,
         "rows label id_column format features classes ignored task time_column "
-        "time_column_source group_column group_column_source",
+        "time_column_source group_column group_column_source source_column "
+        "source_column_source entity_column",
     ),
     "feature_summary": (FeatureSummary, "name type missing"),
     "class_summary": (ClassSummary, "label rows"),
@@ -131,6 +141,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "vocabulary": (Vocabulary, "hashes rarities"),
     "gram_weights": (GramWeights, "steps units"),
     "texts": (Texts, "pool places verbatim"),
+    "strings": (Strings, "pool places verbatim"),
     "text_pool": (TextPool, "utf8 offsets embedded vectors"),
     # The index.
     "layout": (Layout, "frame tree"),
@@ -150,7 +161,8 @@ RECORDS: dict[str, tuple[type, str]] = {
     "schema": (
         Schema,
         "features ignored named width label label_position id_column group_column format "
-        "task quantity carried time_column found text_model",
+        "task quantity carried time_column found text_model source_column entity_column "
+        "ids_by_source",
     ),
     "feature": (
         Feature,

@@ -14,7 +14,7 @@ from engine.notices import Notice
 from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.dates import ORDERS as DATE_ORDERS
 from engine.tables.cells.dates import parse as parse_date
-from engine.tables.cells.forms import as_text, spell
+from engine.tables.cells.forms import as_strings, as_text, spell
 from engine.tables.cells.ids import Ids, spelling
 from engine.tables.cells.lines import Lines
 from engine.tables.cells.scalars import Label
@@ -27,7 +27,14 @@ from engine.tables.columns.feature import (
     encoded_width,
 )
 from engine.tables.columns.fields import cell_of
-from engine.tables.columns.roles import LABEL_NAMES, feature_of, kind_of
+from engine.tables.columns.roles import (
+    LABEL_NAMES,
+    REASONS,
+    feature_of,
+    has_id_name,
+    kind_of,
+    numbers_rows,
+)
 from engine.tables.columns.schema import Ignored, Rows, Schema
 from engine.tables.columns.types import COLUMN_TYPES
 from engine.tables.columns.types.date import period_end
@@ -40,7 +47,9 @@ from engine.tables.interpretation import (
     labelled,
     later_groups,
     later_target,
+    named_by_caller,
     position_of,
+    read_features,
 )
 from engine.tables.labels.classes import (
     find_labels,
@@ -53,7 +62,15 @@ from engine.tables.labels.classes import (
 )
 from engine.tables.labels.column import LabelColumn
 from engine.tables.labels.target import Labels, Target
-from engine.tables.options import FileOptions, KeptOptions, LabelOptions, MarkedPair, TableOptions
+from engine.tables.options import (
+    NO_COLUMN,
+    ColumnName,
+    FileOptions,
+    KeptOptions,
+    LabelOptions,
+    MarkedPair,
+    TableOptions,
+)
 from engine.tables.readers import may_expand, read
 from engine.tables.readers.json_rows import is_one_document, parse_json
 from engine.tables.readers.python import from_python, from_rows
@@ -66,8 +83,11 @@ __all__ = [
     "DATE_ORDERS",
     "LABEL_NAMES",
     "MAX_CATEGORIES",
+    "NO_COLUMN",
+    "REASONS",
     "TEXT_WIDTH",
     "UNSEEN",
+    "ColumnName",
     "Conventions",
     "Dataset",
     "Feature",
@@ -93,6 +113,7 @@ __all__ = [
     "Values",
     "ZonedTimes",
     "as_list",
+    "as_strings",
     "as_text",
     "cell_of",
     "dataset_of",
@@ -103,6 +124,7 @@ __all__ = [
     "from_python",
     "from_rows",
     "group_position",
+    "has_id_name",
     "interpret",
     "interpret_as",
     "is_one_document",
@@ -114,11 +136,14 @@ __all__ = [
     "loose_spelling",
     "may_expand",
     "merge_labels",
+    "named_by_caller",
+    "numbers_rows",
     "parse_date",
     "parse_json",
     "period_end",
     "position_of",
     "read",
+    "read_features",
     "recoding",
     "respelled",
     "sort_order",

@@ -41,7 +41,16 @@ def interpret(
     if not table.rows:
         raise InvalidData("There are no rows to train on.")
     limits.enforce("max_training_rows", table.rows)
-    set_aside, conventions = set_aside or {}, Conventions(table, options)
+    conventions = Conventions(table, options)
+    task = next(task for task in all_tasks() if task.takes_table(conventions, options))
+    return task.read(conventions, options, limits, set_aside or {})
+
+
+def read_features(
+    conventions: Conventions, options: TableOptions, limits: Limits, set_aside: dict[int, str]
+) -> Dataset:
+    """For a task that learns a metric, which needs each column's type."""
+    table = conventions.table
     data = _interpreted(conventions, options, limits, set_aside)
     if "predictions" not in data.task.offers:
         return data
@@ -66,7 +75,7 @@ def _interpreted(
     conventions: Conventions, options: TableOptions, limits: Limits, set_aside: dict[int, str]
 ) -> Dataset:
     table = conventions.table
-    tasks = [task for task in all_tasks() if task.is_allowed_by(options)]
+    tasks = [task for task in all_tasks() if task.takes_table(conventions, options)]
     schema, id_position = _schema(conventions, options, limits, set_aside, tasks[0])
 
     named = table.beside.get("ids", None if id_position is None else table.columns[id_position])
@@ -154,7 +163,7 @@ def _schema(
 ) -> tuple[Schema, int | None]:
     """Each column's role, and the position of the ids."""
     table = conventions.table
-    ignored = _named_by_caller(table, options) | set_aside
+    ignored = named_by_caller(table, options) | set_aside
     free = [at for at in range(table.width) if at not in ignored]
     limits.enforce("max_features", len(free) - _LIKELY_IGNORED)  # before a look at each column
     label = _label_position(conventions, options, free) if "predictions" in task.offers else None
@@ -205,7 +214,7 @@ def _left_out(column: str, kind: str) -> Ignored:
     return Ignored(name=column, reason=reason, finding=finding, remedies=remedies)
 
 
-def _named_by_caller(table: Table, options: TableOptions) -> dict[int, str]:
+def named_by_caller(table: Table, options: TableOptions) -> dict[int, str]:
     reasons = {
         table.position(name, "ignore"): "It is named in `ignore`." for name in options.ignore
     }

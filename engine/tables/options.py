@@ -74,9 +74,15 @@ class MarkedPair(Options):
 
 
 class TableOptions(KeptOptions):
-    task: Literal["auto", "classification", "regression"] = "auto"
+    task: Literal["auto", "classification", "regression", "matching", "pairs"] = "auto"
     """Whether the label is a class or a number. Under `auto` a quantity is a number, while a few
-    levels or codes are classes."""
+    levels or codes are classes. `matching` needs no label, and finds the records that are the same
+    thing. `pairs` learns a metric from marked pairs."""
+    entity_column: ColumnName | None = None
+    """For matching: the column that names each record's entity, or is blank where it is unknown."""
+    source_column: ColumnName | None = None
+    """For matching: the column that names each record's source. An entity has at most one record of
+    each. It is found by default, unless this is `none`."""
     time_column: ColumnName | None = None
     """The date, or the number, that says when each row happened. The model is then chosen and
     scored on later rows. It is found by default, unless this is `none`."""

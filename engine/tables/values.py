@@ -10,6 +10,7 @@ from engine._compute.arrays import Bools, Floats, Ints, gathered
 from engine._compute.splice import spliced
 from engine.tables.zoned import ZonedTimes
 from engine.text import Texts
+from engine.text.texts import Strings
 
 
 class Block(Protocol):
@@ -40,7 +41,7 @@ class Block(Protocol):
         """What stands for each cell in the dense matrix, with NaN for a blank."""
 
 
-BLOCKS: dict[str, type[Block]] = {"text": Texts}  # by the type of column
+BLOCKS: dict[str, type[Block]] = {"text": Texts, "string": Strings}  # by the type of column
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +83,9 @@ class Values:
 
     def texts(self, column: int) -> Texts:
         return cast(Texts, self.blocks[column])
+
+    def strings(self, column: int) -> Strings:
+        return cast(Strings, self.blocks[column])
 
     def block(self, column: int) -> Block:
         """Of a text or a date."""

@@ -17,8 +17,9 @@ from engine.rules import Rule
 from engine.rules.calibration import Calibration, Support
 from engine.splits import Splitter
 from engine.splits.copies import with_copies_grouped
-from engine.tables import Dataset, Labels, TableOptions
-from engine.task import Suspect, Task
+from engine.tables import Conventions, Dataset, Labels, TableOptions
+from engine.task import Suspect
+from engine.tasks.metric import MetricTask
 from engine.training import auto
 from engine.training.progress import Progress
 
@@ -31,7 +32,10 @@ OFFERS = frozenset(
 )
 
 
-class Supervised(Task):
+class Supervised(MetricTask):
+    def takes_table(self, conventions: Conventions, options: TableOptions) -> bool:
+        return options.task in ("auto", self.name)
+
     def with_copies_grouped(self, data: Dataset) -> Dataset:
         return with_copies_grouped(data)
 

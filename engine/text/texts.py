@@ -138,3 +138,27 @@ class Texts:
         if not self.pool.vectors.shape[1]:
             return np.zeros((len(self), model.width), np.float16)
         return self.pool.vectors[self.places]
+
+
+@dataclass(frozen=True, eq=False)
+class Strings(Texts):
+    """Cells that are never normalised or embedded, so that no step visits them one by one."""
+
+    @classmethod
+    def from_arrow(cls, strings: pa.LargeStringArray) -> Self:
+        return cls(TextPool.of(strings), np.arange(len(strings)))
+
+    def to_arrow(self) -> pa.LargeStringArray:
+        strings = self.pool.strings
+        is_whole = len(self) == len(strings) and np.array_equal(self.places, np.arange(len(self)))
+        return strings if is_whole else strings.take(self.places)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        return cls.from_arrow(pa.concat_arrays([part.to_arrow() for part in parts]))
+
+    def codes(self) -> Ints:
+        return self.to_arrow().dictionary_encode().indices.to_numpy()
+
+    def quantity(self) -> Floats:
+        return np.where(self.is_blank, np.nan, 1.0)

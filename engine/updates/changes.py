@@ -7,10 +7,10 @@ import numpy as np
 
 from engine._compute.arrays import Ints
 from engine.errors import InvalidData, InvalidOption
-from engine.model import Model, TrainingOptions
+from engine.model import Trained, TrainingOptions
 from engine.options import Limits
 from engine.spaces.encoders import Encoder
-from engine.tables import Dataset, Label, encoded_width, find_labels, spelling
+from engine.tables import Dataset, Label, MarkedPair, encoded_width, find_labels, spelling
 from engine.updates.examples import Examples
 from engine.updates.options import Relabelling, RevisionOptions
 from engine.updates.rows import (
@@ -33,13 +33,17 @@ class Edit:
     relabelled: Ints
     labels: list[Label]  # for each of those
     added: Dataset
+    pairs: list[MarkedPair]  # which may name the added rows too
 
     @classmethod
     def of(cls, data: Dataset, examples: Examples | None, asked: RevisionOptions) -> Self:
         """It refuses what names no row."""
         if asked.relabel:
-            data.task.require("examples", "A new label")
-        if examples is None and not (asked.relabel or asked.removes or asked.relearn):
+            data.task.require("predictions", "A new label")
+        for option in ("pairs", "entity_column"):
+            if getattr(asked, option) not in (None, []):
+                data.task.require(option)
+        if examples is None and not (asked.names_rows or asked.relearn):
             raise InvalidOption(
                 "Nothing would change. Send rows to add, or set `remove_rows`, `remove_ids`, "
                 "`remove_groups`, `relabel` or `relearn`.",
@@ -54,11 +58,12 @@ class Edit:
         rows, labels = _relabelling(data, asked.relabel)
         if examples is None:
             nothing = replace(tail(data, data.rows_sent), warnings=[])
-            return cls(removed, removed[:0], rows, labels, nothing)
+            return cls(removed, removed[:0], rows, labels, nothing, asked.pairs)
         # A row that is removed by name leaves nothing to the one that takes its id.
         replaced = np.setdiff1d(sharing_ids(data, examples.rows), removed)
         added = examples.completed(data.take(replaced))
-        return cls(removed, np.setdiff1d(sharing_ids(data, added), removed), rows, labels, added)
+        replaced = np.setdiff1d(sharing_ids(data, added), removed)
+        return cls(removed, replaced, rows, labels, added, asked.pairs)
 
     @property
     def gone(self) -> Ints:
@@ -78,16 +83,14 @@ class ChangedRows(NamedTuple):
 
     @classmethod
     def of(
-        cls, parent: Model, examples: Examples | None, asked: RevisionOptions, limits: Limits
+        cls, parent: Trained, examples: Examples | None, asked: RevisionOptions, limits: Limits
     ) -> "ChangedRows":
-        rows, encoders = parent.rows(), [] if asked.relearn else encoders_of(parent)
+        rows, encoders = parent.rows(), [] if asked.relearn else parent.encoders
         return cls(rows, parent.options).after(Edit.of(rows, examples, asked), encoders, limits)
 
     def after(self, edit: Edit, encoders: list[Encoder], limits: Limits) -> "ChangedRows":
         """The categories that the `encoders` know keep their names, even with no row left."""
-        rows = edit.applied_to(self.rows)
-        check_voters(rows)
-        rows = tidied(rows, encoders)
+        rows = tidied(self.rows.task.edited(self.rows, edit), encoders)
         limits.enforce("max_training_rows", len(rows))
         limits.enforce("max_classes", len(rows.target.labels))
         limits.enforce("max_features", encoded_width(rows.schema.features))
@@ -96,11 +99,6 @@ class ChangedRows(NamedTuple):
     def rows_to_relearn(self) -> Dataset:
         """Without the categories that only the old model's encoders needed."""
         return tidied(self.rows, [])
-
-
-def encoders_of(model: Model) -> list[Encoder]:
-    fits = [model.predictor.fit, *(trial.fit for trial in model.holdout.trials)]
-    return [fit.space.encoder for fit in fits if fit]
 
 
 def check_voters(data: Dataset) -> None:

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.model import Model
+from engine.model import Trained
 from engine.model.delta import Delta
-from engine.updates.changes import ChangedRows, encoders_of
+from engine.updates.changes import ChangedRows
 from engine.updates.revision import new_places
 from engine.updates.rows import edited, relabelled, rows_numbered, tail, tidied
 
 
-def delta_between(base: Model, changed: ChangedRows) -> Delta:
+def delta_between(base: Trained, changed: ChangedRows) -> Delta:
     before, after = base.rows(features=False), changed.rows
     places, unchanged = new_places(before, after)
     others = places[(places >= 0) & ~unchanged]
@@ -22,23 +22,25 @@ def delta_between(base: Model, changed: ChangedRows) -> Delta:
         after.target.labels_at(others),
         after.corrected,
         changed.options,
+        after.target.patch_from(before.target, places),
     )
 
 
-def rows_after(base: Model, delta: Delta) -> ChangedRows:
+def rows_after(base: Trained, delta: Delta) -> ChangedRows:
     data = base.rows()
     data = relabelled(data, rows_numbered(data, delta.relabelled, "relabel"), delta.labels)
     data = edited(data, rows_numbered(data, delta.removed, "remove_rows"), delta.added)
-    return on_base(base, ChangedRows(replace(data, corrected=delta.corrected), delta.options))
+    data = replace(data, target=data.target.patched(delta.patch), corrected=delta.corrected)
+    return on_base(base, ChangedRows(data, delta.options))
 
 
-def on_base(base: Model, changed: ChangedRows) -> ChangedRows:
+def on_base(base: Trained, changed: ChangedRows) -> ChangedRows:
     """With the base's text model, and the name of no category that only an older base needed."""
     schema = replace(changed.rows.schema, text_model=base.schema.text_model)
-    return changed._replace(rows=tidied(replace(changed.rows, schema=schema), encoders_of(base)))
+    return changed._replace(rows=tidied(replace(changed.rows, schema=schema), base.encoders))
 
 
-def largest_delta(base: Model) -> int:
+def largest_delta(base: Trained) -> int:
     """In rows. Past this it is folded into a new base, since each version stores all of it, and
     every search looks at most of it."""
-    return int(np.clip(len(base.predictor.data) / 50, 100, 4000))
+    return int(np.clip(len(base.served) / 50, 100, 4000))

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from engine._compute.arrays import Ints
 from engine.inference.fields import Fields, field_reader
-from engine.tables import Dataset, Label, Values, cell_of, spelling
+from engine.tables import Dataset, Label, Values, cell_of, spell, spelling
 
 
 @dataclass(frozen=True)
@@ -69,13 +71,17 @@ class ErasedRows:
         return np.flatnonzero(found >= 0), [named[at] for at in found[found >= 0]]
 
     def _candidates(self, data: Dataset, columns: list[str]) -> Ints:
-        """The rows that their numbers do not rule out, which is quick to tell."""
+        """The rows that their numbers and strings do not rule out, which is quick to tell."""
         places = np.arange(len(data))
         for at, feature in enumerate(data.schema.features):
             if feature.type == "number" and feature.name in columns:
                 cells = [row.cells[feature.name] for row in self.rows]
                 if all(type(cell) in (int, float) for cell in cells):
                     places = places[np.isin(data.values.dense[places, at], np.array(cells, float))]
+            elif feature.type == "string" and feature.name in columns:
+                wanted = pa.array([spell(row.cells[feature.name]) or "" for row in self.rows])
+                own = data.values.strings(at).take(places).to_arrow()
+                places = places[pc.is_in(own, wanted).to_numpy(zero_copy_only=False)]
         return places
 
 
@@ -84,7 +90,8 @@ def _cells(data: Dataset, name: str, places: Ints) -> list[Label | None]:
     if name in data.schema.names:
         at = data.schema.names.index(name)
         # Models agree on a time's instant, though not all keep its zone.
-        values = data.values if at in data.schema.texts else Values(data.values.dense)
+        is_date = data.schema.features[at].type == "date"
+        values = Values(data.values.dense) if is_date else data.values
         return [cell_of(data.schema.features[at], values.cell(row, at)) for row in places]
     read = field_reader(data, [name])
     return [(read(place) or {})[name] for place in places]

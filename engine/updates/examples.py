@@ -48,7 +48,7 @@ class Examples:
         cls, table: Table, options: KeptOptions, limits: Limits, schema: Schema, known: list[Label]
     ) -> Self:
         task_named(schema.task).require("examples", "An added row")
-        ids, groups = _id_position(table, options, schema), group_position(table, options, schema)
+        ids, groups = id_position(table, options, schema), group_position(table, options, schema)
         if ids is not None:
             table = replace(table, beside={**table.beside, "ids": table.columns[ids]})
         absent = _absent_features(table, schema) if "ids" in table.beside else []
@@ -109,8 +109,7 @@ class Examples:
                 values = values.with_column(at, both.values[sources(omitted)])
             if name in both.cells:
                 cells[name] = filled(both.cells[name], omitted)
-        truth = np.concatenate([replaced.y.truth, rows.y.truth])
-        target = rows.y.with_truth(truth[sources(self.omitted_labels)])
+        target = both.target.take(sources(self.omitted_labels))
         groups = both.group_names
         if groups is not None:
             groups = filled(groups, ~groups.named[both.numbers[len(replaced) :]])
@@ -118,7 +117,7 @@ class Examples:
         return _as_kept(_last_of_each_id(labelled(rows)), held)
 
 
-def _id_position(table: Table, options: KeptOptions, schema: Schema) -> int | None:
+def id_position(table: Table, options: KeptOptions, schema: Schema) -> int | None:
     """Of the column that the options name, or that training had. A model that was trained with
     none takes a column named `id`."""
     if options.id_column is not None or "ids" in table.beside or table.names is None:

@@ -81,17 +81,18 @@ def _examples_of(
     table, _ = tables.read(change.body or b"", asked, limits, schema, rows_optional=True)
     if not table.rows:
         return None
-    return Examples.read(table, asked, limits, schema, classes)
+    return rows.task.read_examples(table, asked, limits, schema, classes)
 
 
 def _score(revision: Revision, edit: Edit) -> dict[str, Any]:
     """A row that replaces another is no new example: the model has its twin. Nor is one that it
     holds already, unless a new id says so."""
-    if not len(added := edit.added):
+    added = edit.added
+    if not len(added) or "predictions" not in added.task.offers:
         return {}
     known = revision.changed.rows.take(edit.gone)
     new = added.take(np.delete(np.arange(len(added)), sharing_ids(added, known)))
     is_named = new.ids is not None and new.ids.named[new.numbers]
     new = new.take(np.flatnonzero(is_named | ~seen(new, revision.changed.rows)))
-    loss = float(losses(revision.parent_model, new).sum())
+    loss = float(losses(revision.parent_model.with_space("A loss"), new).sum())
     return {"task": added.task.name, "rows": len(new), "loss": loss}

@@ -114,7 +114,7 @@ def _files(state: State) -> list[str]:
 def _holding(parts: dict[str, Any], erased: ErasedRows, *, related: bool) -> _Holds:
     """Of a file: a whole model, a version's delta, or a job's rows."""
     if model := parts.get("model"):
-        if related and model.holdout.removed:  # it learned from rows that it no longer lists
+        if related and model.removed:  # it learned from rows that it no longer lists
             return _Holds.YES
         rows = model.rows()
     else:

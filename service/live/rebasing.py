@@ -25,7 +25,7 @@ def start_job(versions: Versions, queue: JobQueue, alias: Alias) -> None:
     revision = versions.open_or_stale(alias.model_id)
     waiting = versions.feedback.with_status(alias.name, "learning")
     # After a failure only the changes since then count, so that it is not tried again at once.
-    newly_changed = revision.parent_model.holdout.changed - alias.changed_at_failure
+    newly_changed = revision.parent_model.changed - alias.changed_at_failure
     kind: RevisionJob
     if waiting:
         kind = "relearn"
@@ -98,7 +98,7 @@ def _discard(
     update = AliasUpdate(alias, settings={"job": None})
     if why["code"] != "worker_lost":
         current = versions.open_or_stale(alias.model_id).parent_model
-        update.settings["changed_at_failure"] = current.holdout.changed
+        update.settings["changed_at_failure"] = current.changed
         failure = {"status": "failed", "error": why, "body": None}
         update.changes = [(change, failure) for change in changes]
         detail = f"No new model was taken. {why['detail']}"

@@ -71,6 +71,7 @@ def test_the_public_names_are_the_documented_ones():
 
 def test_every_route_has_a_method(script, tmp_path):
     lists = "predictions", "neighbors", "Z", "models", "comparisons", "aliases", "rows", "moves"
+    lists += "entities", "questions"
     fields = {"next": None, "suspect_count": 0, "change": 7, "error": None, "warnings": []}
     client = script.client(job(**dict.fromkeys(lists, ()), **fields))
     arguments = dict.fromkeys(("train", "compare", "preview", "revise", "evaluate"), (ROWS, [0, 1]))
@@ -79,7 +80,7 @@ def test_every_route_has_a_method(script, tmp_path):
     arguments |= dict.fromkeys(("performance", "plot_performance"), ("a",))
     arguments |= {"drift": (ROWS,), "feedback": ("a",), "change": ("a", 7)}
     arguments |= {"set_alias": ("a", "m_1"), "match": ([ROWS],), "infer": ({},)}
-    arguments |= dict.fromkeys(("download", "vectors"), (tmp_path / "file",))
+    arguments |= dict.fromkeys(("download", "vectors", "save_entities"), (tmp_path / "file",))
     for owner in (client, client.model("a"), client.comparison("a")):
         for name in (name for name in dir(type(owner)) if not name.startswith(("_", "history"))):
             if name == "feedback":

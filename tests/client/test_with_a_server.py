@@ -342,3 +342,32 @@ def test_a_url_that_ends_in_v2_by_mistake_is_told_to_be_wrong(server):
 def test_predict_says_why_a_row_was_skipped(model, caplog):
     assert model.predict([[3, 0, 0, 0], [3, 0, "big", 0]], errors="skip") == ["x", None]
     assert "skipped: 1. The first: Row 1, column 'c'" in caplog.text
+
+
+@pytest.mark.slow
+def test_the_command_line_finds_entities_asks_questions_and_learns(cli, tmp_path, monkeypatch):
+    table = ROOT / "examples/customers.csv"
+    out, err = cli("train", table, "--task", "matching", "-o", "ignore=customer")
+    assert "entities" in err
+    model = out.strip()
+    printed = pd.read_csv(io.StringIO(cli("entities", model, "--fields", "surname")[0]))
+    cli("entities", model, tmp_path / "entities.parquet")
+    assert pd.read_parquet(tmp_path / "entities.parquet").entity.tolist() == [*printed.entity]
+    assert printed.id.tolist() == pd.read_csv(table).id.tolist()
+
+    first, _, third = json.loads(cli("questions", model, "--limit", 3, "--json")[0])
+    cli("alias", "reviewed", model)
+    monkeypatch.setattr(sys, "stdin", io.StringIO("what?\ny\nskip\nn\n"))
+    assert "surname" in cli("review", "reviewed", "--limit", 3)[1]
+    entity = {
+        row["id"]: row["entity"] for row in json.loads(cli("entities", "reviewed", "--json")[0])
+    }
+    assert entity[first["a"]] == entity[first["b"]]
+    assert entity[third["a"]] != entity[third["b"]]
+    cli("alias", "reviewed", "--delete")
+
+    (tmp_path / "marks.csv").write_text(f"a,b,same\n{first['a']},{first['b']},false\n")
+    revised = cli("revise", model, "--pairs", tmp_path / "marks.csv")[0].strip()
+    assert "1 pair" in cli("show", revised)[0]
+    records = map(json.dumps, first["fields"].values())
+    assert "effect" in cli("match", revised, *records, "--reasons")[0]

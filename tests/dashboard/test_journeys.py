@@ -16,7 +16,7 @@ from tests.dashboard.steps import (
     press,
     tab_to,
 )
-from tests.samples import blobs, csv_of
+from tests.samples import ROOT, blobs, csv_of
 from tests.server import ENDLESS
 
 pytestmark = pytest.mark.slow
@@ -97,6 +97,20 @@ def test_a_model_without_classes_has_its_pages(page, server, task):
         page.get_by_label("x0").fill("1.5")
         press(page, "Predict")
         expect(card(page, "Prediction").locator("output")).to_have_text(re.compile(r"^1\.[45]"))
+
+
+def test_a_matching_model_has_its_pages(page, server):
+    table = (ROOT / "examples/customers.csv").read_bytes()
+    model = server.http.post("/models?wait=60&task=matching", content=table).json()
+    page.goto(f"/#/models/{model['id']}")
+    expect(card(page, "Verdict")).to_contain_text("too few marks")
+    expect(page.locator(".stats")).to_contain_text(f"Entities{model['entities']}")
+    press(page, "Details", "link")
+    expect(card(page, "What was used")).to_contain_text("Compared as")
+    press(page, "Similar rows", "link")
+    press(page, "Copy a training row")
+    press(page, "Find similar rows")
+    expect(card(page, "The most similar rows")).to_contain_text("r230")
 
 
 def test_a_job_shows_its_progress_and_can_be_cancelled_then_deleted(page, server):

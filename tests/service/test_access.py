@@ -44,7 +44,7 @@ def allowed_scopes(method, path):
         return ("metrics", *SCOPES[1:])
     if path.endswith(("/predict", "/transform", "/match", "/infer", "/ready")):
         return SCOPES
-    if path.endswith(("/evaluate", "/neighbors", "/drift")) or (
+    if path.endswith(("/evaluate", "/neighbors", "/drift", "/questions")) or (
         method == "get" and not path.endswith("/artifact")
     ):
         return SCOPES[1:]

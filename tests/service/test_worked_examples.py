@@ -70,3 +70,10 @@ def test_a_house_gets_a_price_its_reasons_and_comparables_nearby(server, tmp_pat
 def test_pairs_tell_a_returning_customer_from_another(server):
     again, other = figures(run(server, "same_customer.py"))
     assert again > 80 > 20 > other
+
+
+def test_duplicates_are_found_and_a_new_record_joins_its_entity(server):
+    printed = run(server, "duplicate_customers.py")
+    before, after = figures(printed)
+    assert after >= max(before, 0.9)
+    assert printed.count(": True\n") == 2

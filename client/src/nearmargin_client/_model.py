@@ -19,6 +19,7 @@ from nearmargin_client._terminal import log_warnings, logger, printable
 from nearmargin_client._values import Document, Label, as_fields
 
 _VECTORS = {".csv": "text/csv", ".npy": "application/x-npy"}
+_PARQUET = "application/vnd.apache.parquet"
 Plot = Literal["margins", "history", "curve", "importance"]
 Same = TypeVar("Same")  # the subclass itself: `Self` does not pass through `operation`
 
@@ -28,7 +29,7 @@ class BaseModel(Job, Generic[Same]):
 
     @operation
     def predict(self, /, X: Rows, **options: Any) -> Flow[list[Label | None]]:
-        """One label per row. It is None only where an option lets a row be declined or skipped."""
+        """One label per row. It is None for a stranger, or a row that is declined or skipped."""
         answer = read((yield from self._post("predict", X, options)))
         log_warnings(answer)
         if skipped := answer.get("row_errors"):
@@ -70,11 +71,36 @@ class BaseModel(Job, Generic[Same]):
         return answer["neighbors"]
 
     @operation
-    def match(self, /, pairs: Iterable[Any]) -> Flow[Document]:
-        """`distances`, and `probabilities` of being the same, for pairs (a, b) of records."""
+    def match(self, /, pairs: Iterable[Any], *, reasons: bool = False) -> Flow[Document]:
+        """`distances`, and `probabilities` of being the same, for pairs (a, b) of records. A
+        matching model can give its `reasons` too."""
         listed = [p if isinstance(p, Mapping) else dict(zip("ab", p, strict=True)) for p in pairs]
-        body = Body.of_json({"pairs": listed})
+        body = Body.of_json({"pairs": listed} | ({"include": ["reasons"]} if reasons else {}))
         return read((yield from self._session.send("POST", f"{self._path}/match", body)))
+
+    @operation
+    def entities(self, /, *, limit: int | None = None, **options: Any) -> Flow[list[Document]]:
+        """Each row's `id`, `entity` and `probability`. Takes `min_size` and `fields`."""
+        return self._session.pages(f"{self._path}/entities", "entities", limit, **options)
+
+    @operation
+    def entities_csv(self, /, **options: Any) -> Flow[str]:
+        """The same, as a table that is safe to open in a spreadsheet."""
+        path, headers = f"{self._path}/entities", {"Accept": "text/csv"}
+        return (yield from self._session.send("GET", path, query=options, headers=headers)).text
+
+    @operation
+    def save_entities(self, path: str | os.PathLike[str], /, **options: Any) -> Flow[Path]:
+        """The same, saved as Parquet, or as CSV if that is the path's suffix."""
+        accept = "text/csv" if Path(path).suffix == ".csv" else _PARQUET
+        return self._save("entities", Path(path), accept, options)
+
+    @operation
+    def questions(self, /, **options: Any) -> Flow[list[Document]]:
+        """The `limit` pairs that it is most worth marking. Send the answers as `pairs`, to `revise`
+        or to `Client.feedback`."""
+        path = f"{self._path}/questions"
+        return read((yield from self._session.send("POST", path, query=options)))["questions"]
 
     @operation
     def vectors(self, path: str | os.PathLike[str]) -> Flow[Path]:
@@ -104,7 +130,8 @@ class BaseModel(Job, Generic[Same]):
         **options: Any,
     ) -> Flow[Same]:
         """A new model, with these rows added and with `remove_rows`, `remove_ids` and `relabel`
-        applied. It keeps the metric unless `relearn`. This model stays as it is."""
+        applied. It keeps what was learned unless `relearn`, which a matching model's `pairs` imply.
+        This model stays as it is."""
         body = partial(encode, [] if X is None else X, options | {"y": y}, labelled=True)
         path = f"{self._path}/examples"
         model = yield from self._start(self._session, path, body, wait, timeout, idempotency_key)
@@ -192,12 +219,14 @@ class BaseModel(Job, Generic[Same]):
         body = yield Compute(partial(Body.of_json, request))
         return read((yield from self._session.send("POST", f"/v2{self._path}/infer", body)))
 
-    def _save(self, route: str, target: Path, accept: str | None = None) -> Flow[Path]:
+    def _save(
+        self, route: str, target: Path, accept: str | None = None, query: Document | None = None
+    ) -> Flow[Path]:
         part = target.parent / f".{uuid4().hex}.part"
         try:
             part.touch(0o600)  # it holds training rows
             yield from self._session.send(
-                "GET", f"{self._path}/{route}", headers={"Accept": accept}, sink=part
+                "GET", f"{self._path}/{route}", query=query, headers={"Accept": accept}, sink=part
             )
             return part.replace(target)
         finally:

@@ -109,7 +109,9 @@ def _pairs_file(pairs: Any) -> bytes:
     listed = _frames.records(pairs) if is_pandas(pairs, "DataFrame") else pairs
     keys = "a", "b", "same"
     records = [p if isinstance(p, Mapping) else dict(zip(keys, p, strict=True)) for p in listed]
-    return to_json(records).encode()
+    # A question with `same` added is an answer, so its other keys are left out.
+    marks = [{key: record[key] for key in keys if key in record} for record in records]
+    return to_json(records if any(len(mark) < 3 for mark in marks) else marks).encode()
 
 
 def _beside(key: str, values: Any) -> list[Any]:

@@ -18,6 +18,8 @@ class Neighbor(TypedDict):
     label: Label
     distance: float
     weight: float
+    entity: NotRequired[int]
+    probability: NotRequired[float]
     fields: NotRequired[Fields]
 
 

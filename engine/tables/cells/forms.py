@@ -61,6 +61,23 @@ def as_text(column: Column) -> pa.ChunkedArray:
     return pa.chunked_array([pa.array(map(spell, column), pa.string())])
 
 
+def as_strings(column: Column, missing: list[str]) -> pa.LargeStringArray:
+    """Trimmed text whatever the column's type, with "" for a missing value and 1998 for 1998.0."""
+    if isinstance(column, np.ndarray):
+        column = pa.chunked_array([column])
+    if isinstance(column, pa.ChunkedArray) and pa.types.is_integer(column.type):
+        column = column.cast(pa.string())
+    elif isinstance(column, pa.ChunkedArray) and pa.types.is_primitive(column.type):
+        if pa.types.is_floating(column.type) and column.type != pa.float64():  # 12.3 stays 12.3
+            column = column.cast(pa.float32()).cast(pa.string()).cast(pa.float64())
+        values = column.unique()  # each is spelled once
+        column = as_text(values.to_pylist()).take(pc.index_in(column, values))
+    text = cleaned(as_text(column).cast(pa.large_string()), missing).fill_null("")
+    if pc.any(pc.ends_with(text, ".0")).as_py():
+        text = pc.replace_substring_regex(text, r"^(-?[0-9]+)\.0$", r"\1")
+    return text.combine_chunks()
+
+
 def trimmed(cell: str) -> str:
     return cell.strip(_BLANKS)
 

@@ -17,6 +17,7 @@ from engine.tables.cells.scalars import Label, distinct_cells, is_text
 from engine.tables.cells.table import Column, Format
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")  # what a JSON number gives back digit for digit
+_MANY = 200  # rows, below which Arrow's calls cost more than a loop
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +31,13 @@ class Ids:
     @classmethod
     def of(cls, column: Column, what: str = "id", format: Format | None = None) -> Self:
         """Each as it was sent. CSV has no types, so there a plain whole number is a number."""
+        is_untyped = format is not None and format.type in ("csv", "xlsx")
+        if (texts := _as_json(column, is_untyped=is_untyped)) is not None:
+            _, starts, text = texts.buffers()
+            ends = np.frombuffer(starts, np.int64, len(texts) + 1)
+            return cls(np.frombuffer(text, np.uint8, ends[-1]), ends)
         names: Sequence[Label | None]
-        if format and format.type in ("csv", "xlsx") and is_text(column):
+        if is_untyped and is_text(column):
             cells, places = distinct(cleaned(as_text(column), []))
             names = [int(cell) if _WHOLE.fullmatch(cell) else cell for cell in cells]
         else:
@@ -86,6 +92,22 @@ class Ids:
 def spelling(name: Label) -> str:
     """The same for 17 and "17", which a file or a query cannot tell apart."""
     return _json(name).decode().strip('"')
+
+
+def _as_json(column: Column, *, is_untyped: bool) -> pa.LargeStringArray | None:
+    """All at once, for a long column of whole numbers or of texts that need no escapes."""
+    if not isinstance(column, pa.ChunkedArray) or len(column) < _MANY:
+        return None
+    if pa.types.is_integer(column.type):
+        return column.cast(pa.large_string()).fill_null("").combine_chunks()
+    if not pa.types.is_string(column.type):
+        return None
+    text = (cleaned(column, []) if is_untyped else column).fill_null("")
+    if pc.any(pc.match_substring_regex(text, r'["\\\x00-\x1f]')).as_py():
+        return None
+    is_bare = pc.match_substring_regex(text, f"^(|{_WHOLE.pattern})$" if is_untyped else "^$")
+    quoted = pc.binary_join_element_wise('"', text, '"', "")
+    return pc.if_else(is_bare, text, quoted).cast(pa.large_string()).combine_chunks()
 
 
 def _json(name: Label) -> bytes:

@@ -7,6 +7,7 @@ from functools import cached_property
 from engine._compute.arrays import LARGEST_VALUE
 from engine.tables.cells.dates import POSIX_CENTURY
 from engine.tables.cells.table import fold
+from engine.tables.values import BLOCKS
 
 UNSEEN = -1  # a category's code where training never met it
 MAX_CATEGORIES = 50  # that are encoded with a column each; the rarer ones share one
@@ -39,7 +40,7 @@ class Feature:
         """Of a cell that needs no reading: a number, or a category spelled as it is known. None
         for any other, which may need parsing, a warning or a refusal."""
         if cell is None:
-            return None if self.complete or self.type == "text" else math.nan
+            return None if self.complete or self.type in BLOCKS else math.nan
         if self.type == "category":
             return self._exact.get(str(cell)) if type(cell) in (str, int) else None
         if isinstance(cell, int | float) and self.type in ("number", "boolean") and not self.unit:

@@ -38,7 +38,7 @@ def sent_cells(table: Table, schema: Schema) -> dict[str, Ids]:
     kinds = {feature.name: feature.type for feature in schema.features}
     names, kept = [*kinds, *schema.carried], {}
     for name, at in zip(names, table.find(names), strict=True):
-        if at is None:
+        if at is None or kinds.get(name) == "string":
             continue
         column, kind = table.columns[at], kinds.get(name)
         if typed := as_typed(column):

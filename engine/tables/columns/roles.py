@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from engine.tables.cells.conventions import Conventions
-from engine.tables.cells.forms import as_typed
+from engine.tables.cells.forms import as_strings, as_typed
 from engine.tables.cells.table import Table, fold
 from engine.tables.columns.feature import Feature
 from engine.tables.columns.types import COLUMN_TYPES, date, text
@@ -91,6 +91,23 @@ def infer(conventions: Conventions, position: int) -> str:
             values = np.asarray(COLUMN_TYPES[kind].read(conventions, position, feature))
             return _reason_to_ignore_numbers(values, name, position) or kind
     return kind
+
+
+def has_id_name(table: Table, position: int) -> bool:
+    return table.names is not None and _ID_NAME.fullmatch(table.names[position]) is not None
+
+
+def numbers_rows(conventions: Conventions, position: int) -> bool:
+    """Whether it is a data frame's index, or a first column that counts the rows."""
+    table = conventions.table
+    name = None if table.names is None else table.names[position]
+    if name in table.index or (name and _INDEX_NAME.fullmatch(name)):
+        return True
+    if position or table.features_only or table.rows < 3:
+        return False
+    cells = as_strings(table.columns[position], [])
+    start = int(cells[0].as_py() == "1")
+    return cells.equals(pa.array(np.arange(start, start + table.rows)).cast(cells.type))
 
 
 def feature_of(conventions: Conventions, position: int, kind: str) -> Feature:

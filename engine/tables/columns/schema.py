@@ -21,6 +21,7 @@ from engine.tables.columns.types import COLUMN_TYPES
 from engine.tables.columns.vectors import lengths_of, with_lengths
 from engine.tables.options import FileOptions
 from engine.tables.values import BLOCKS, Block, Values
+from engine.task import task_named
 from engine.text.text_model import TextModel
 
 
@@ -65,8 +66,11 @@ class Schema:
     quantity: Feature | None = None  # how the label is read, where it is a number
     carried: list[str] = field(default_factory=list)
     time_column: str | None = None  # a feature
-    found: list[str] = field(default_factory=list)  # of `time_column` and `group_column`
+    found: list[str] = field(default_factory=list)  # which of its `…_column`s nobody named
     text_model: TextModel | None = None  # once its texts have been embedded
+    source_column: str | None = None  # a feature, which is a category
+    entity_column: str | None = None  # one of the `carried`
+    ids_by_source: bool = False  # whether each id is put after its source, as in left:17
 
     def read(
         self, table: Table, options: FileOptions | None = None, *, skip_errors: bool = False
@@ -214,6 +218,11 @@ class Schema:
     def all_numbers(self) -> bool:
         return all(feature.type in ("number", "boolean") for feature in self.features)
 
+    @property
+    def _is_lenient(self) -> bool:
+        """Whether even a file may leave some of the features out."""
+        return "partial_rows" in task_named(self.task).offers
+
     @cached_property
     def _unitless_numbers(self) -> bool:
         return self.all_numbers and not any(feature.unit for feature in self.features)
@@ -233,7 +242,8 @@ class Schema:
                 return places
             if self.named:
                 # A record may leave a column out whether or not the others in its batch have it.
-                partial_records = table.of_records and len(absent) < len(places)
+                has_some = len(absent) < len(places) or (self._is_lenient and not table.width)
+                partial_records = has_some and (table.of_records or self._is_lenient)
                 if partial_records or len(table.errors) == table.rows:
                     return places
                 raise InvalidData(
@@ -263,7 +273,7 @@ class Schema:
         blank = np.isnan(values)
         blank[[error.row for error in errors]] = False
         # Beside a key that the model does not know, any blank may be a misspelling.
-        if not (table.of_records and self.unknown_columns(table)):
+        if not ((table.of_records or self._is_lenient) and self.unknown_columns(table)):
             blank &= [feature.complete for feature in self.features]
         return self.warn_of_filling(blank)
 

@@ -80,6 +80,14 @@ class Target(ABC):
         """Without the classes that no row has."""
         return self
 
+    def patch_from(self, base: Self, places: Ints) -> Any:
+        """What a delta must hold beside its rows and their labels. Each row of the `base` is now
+        at its place among `places`, or has gone if that is -1."""
+        return None
+
+    def patched(self, patch: Any) -> Self:
+        return self
+
 
 class Labels(Target):
     """A target in which each row has a label of its own."""

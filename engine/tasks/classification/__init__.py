@@ -57,9 +57,6 @@ class Classification(Supervised):
         "class_score": (ClassScore, "label rows precision recall"),
     }
 
-    def is_allowed_by(self, options: TableOptions) -> bool:
-        return options.task in ("auto", self.name)
-
     def read_target(
         self, label: LabelColumn, ids: Ids | None, options: TableOptions, limits: Limits
     ) -> Classes:

@@ -13,8 +13,8 @@ from engine.model.predictor import Batches
 from engine.options import Limits
 from engine.rules import Reference, Rule
 from engine.splits import SplitSummary, Splitter
-from engine.tables import Dataset, Ids, Label, LabelColumn, TableOptions, Values
-from engine.task import Task
+from engine.tables import Conventions, Dataset, Ids, Label, LabelColumn, TableOptions, Values
+from engine.tasks.metric import MetricTask
 from engine.tasks.pairs.calibration import Match
 from engine.tasks.pairs.evaluation import PairEvaluation, PairScoring
 from engine.tasks.pairs.search import choose_metric
@@ -23,7 +23,7 @@ from engine.training.auto import Choice
 from engine.training.progress import Progress
 
 
-class PairTask(Task):
+class PairTask(MetricTask):
     name = "pairs"
     description = "a model of pairs, which has no labels. Ask it for `/match` or `/neighbors`"
     offers = frozenset({"match"})
@@ -39,8 +39,8 @@ class PairTask(Task):
         ),
     }
 
-    def is_allowed_by(self, options: TableOptions) -> bool:
-        return options.pairs is not None
+    def takes_table(self, conventions: Conventions, options: TableOptions) -> bool:
+        return options.pairs is not None or options.task == self.name
 
     def read_target(
         self, label: LabelColumn, ids: Ids | None, options: TableOptions, limits: Limits

@@ -52,9 +52,6 @@ class Regression(Supervised):
         ),
     }
 
-    def is_allowed_by(self, options: TableOptions) -> bool:
-        return options.task in ("auto", self.name)
-
     def takes_label(self, label: LabelColumn, options: TableOptions) -> bool:
         if options.task == self.name:
             return True

@@ -14,7 +14,7 @@ from typing import Any
 from engine import inference
 from engine._compute.threads import without_queueing
 from engine.inference import Answer
-from engine.model import Model
+from engine.model import Trained
 from engine.options import Limits
 from engine.tables import Rows, Values
 
@@ -31,7 +31,7 @@ class Batcher:
         self._task: asyncio.Task[None] | None = None
         self._row_seconds = math.inf
 
-    async def predict(self, model: Model, values: Values) -> Answer:
+    async def predict(self, model: Trained, values: Values) -> Answer:
         future: asyncio.Future[Answer | None] = asyncio.Future()
         self._waiting.append((values, future))
         self._task = self._task or asyncio.create_task(self._drain(model))
@@ -39,7 +39,7 @@ class Batcher:
             return await self._off_the_loop(self._predict, model, values)
         return answer
 
-    async def _drain(self, model: Model) -> None:
+    async def _drain(self, model: Trained) -> None:
         while self._waiting:
             await self._let_the_rest_join()
             batch, self._waiting = self._waiting, []
@@ -63,7 +63,7 @@ class Batcher:
         for _ in range(2):
             await asyncio.sleep(0)
 
-    def _predict(self, model: Model, values: Values) -> Answer:
+    def _predict(self, model: Trained, values: Values) -> Answer:
         started = time.thread_time()
         with without_queueing():
             answer = inference.predict(model, Rows(values, None, []), _NO_OPTIONS, self._limits)

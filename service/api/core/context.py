@@ -14,7 +14,7 @@ from anyio import CapacityLimiter, Semaphore, sleep, to_thread
 from engine import inference
 from engine._compute.threads import CORES
 from engine.inference import PredictOptions
-from engine.model import Model
+from engine.model import Trained
 from engine.tables import Rows
 from service import metrics
 from service.api.core.batching import Batcher
@@ -76,7 +76,7 @@ class Context:
             self.database, self.versions, self.queue, settings
         )
         self.warm, self.stopping = threading.Event(), threading.Event()
-        self._lanes = WeakKeyDictionary[Model, _Lane]()
+        self._lanes = WeakKeyDictionary[Trained, _Lane]()
         self._light, self._heavy = CapacityLimiter(_LIGHT_THREADS), CapacityLimiter(max(2, CORES))
 
     async def compute(
@@ -97,7 +97,7 @@ class Context:
     async def predict(
         self,
         name: str,
-        model: Model,
+        model: Trained,
         rows: Rows,
         options: PredictOptions,
         respond: Callable[[inference.Answer], Result],
@@ -163,7 +163,7 @@ class Context:
         self.scratch.remove()
 
 
-def _count(alias: str, model: Model, rows: Rows, answer: inference.Answer) -> None:
+def _count(alias: str, model: Trained, rows: Rows, answer: inference.Answer) -> None:
     unread, filled = len(rows.errors), 0
     if names := [c for w in rows.warnings if w.code == "filled_missing" for c in w.columns]:
         blank = np.isnan(rows.values.dense[:, np.isin(model.schema.names, names)])

@@ -92,8 +92,10 @@ def _check_rows(
     """Gives the added rows' warnings."""
     try:
         edit = revision.edit(added, asked)
+        if asked.pairs:  # what they name, and any contradiction, shows only in the edited rows
+            revision.after(edit, context.settings, {})
     except (InvalidOption, InvalidData):
-        names_rows = asked.removes or asked.relabel or (added and added.lacking)
+        names_rows = asked.names_rows or (added and added.lacking)
         if busy and names_rows:  # a queued change may bring them
             return []
         raise

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, get_args, get_origin
 
 import orjson
 
-from engine import tables, training
+from engine import tables
 from engine._compute.arrays import Ints
 from engine.errors import InvalidData, InvalidOption, TooLarge, Unreadable
 from engine.inference.similar import NeighborOptions
@@ -20,6 +20,7 @@ from engine.reports.preview import Preview
 from engine.reports.scores import EvaluateOptions
 from engine.stored import artifact
 from engine.tables import Ids, parse_json
+from engine.task import task_named
 from engine.training.comparison import ComparisonRows
 from engine.updates import Examples, RevisionOptions
 from service.api.core.body import Body
@@ -62,7 +63,7 @@ def read_training_rows(body: Body, limits: Limits, upload: Path) -> tuple[NewMod
     table, options = _read(body, limits, NewModel)
     data = tables.interpret(table, options, limits)
     del table  # as large as the rows, of which checking takes another copy
-    training.validate(data, options)
+    data.task.validate(data, options)
     artifact.write(upload, data=data)
     return options, DataSummary.of(data)
 
@@ -90,7 +91,7 @@ def read_examples(
     table, options = _read(body, limits, schema, columns)
     if not table.rows:
         return options, None
-    return options, Examples.read(table, options, limits, columns, classes)
+    return options, task_named(columns.task).read_examples(table, options, limits, columns, classes)
 
 
 def read_new_rows(

@@ -79,6 +79,17 @@ class RowListing(FieldOptions):
     """Only the rows with this id."""
 
 
+class EntityQuery(Options):
+    min_size: int = Field(1, ge=1, le=2**31)
+    """Only the rows of entities that have at least this many. 2 lists the duplicates."""
+    fields: list[str] = Field(default_factory=list)
+    """Columns whose values come back with each row."""
+    limit: Annotated[int, Field(ge=1, le=100_000)] | None = None
+    """The most rows to give. By default 1,000 in a page of JSON, and all of them in a file."""
+    cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}$")] = "0"
+    """The `next` of the page before."""
+
+
 class Listing(Options):
     limit: int = Field(50, ge=1, le=1000)
     """The most jobs in a page."""

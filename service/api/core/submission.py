@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from sqlalchemy.exc import IntegrityError
 
-from engine import training
 from engine.model.outcome import DataSummary
 from engine.updates import Examples
 from service.api.core import intake
@@ -72,7 +71,8 @@ def _revise(
     edit = revision.edit(added, asked)
     revision = revision.after(edit, context.settings, asked.record_columns())
     if asked.relearn:
-        training.validate(revision.changed.rows_to_relearn(), revision.changed.options)
+        rows = revision.changed.rows_to_relearn()
+        rows.task.validate(rows, revision.changed.options)
         record = revision.record("relearn")
     elif len(edit.gone) or len(revision.delta.removed) or revision.outgrows_base:
         # A removed row would live on in a shared base, after its own model was deleted.

@@ -72,10 +72,14 @@ def job_responses(view: type[BaseModel]) -> Responses:
 
 
 def takes_json(
-    model: type[BaseModel], example: dict[str, Any], also: dict[str, Any] | None = None
+    model: type[BaseModel],
+    example: dict[str, Any],
+    also: dict[str, Any] | None = None,
+    *,
+    required: bool = True,
 ) -> dict[str, Any]:
     content = {"application/json": {"schema": inlined_schema(model), "example": example}}
-    return {"requestBody": {"required": True, "content": content | (also or {})}}
+    return {"requestBody": {"required": required, "content": content | (also or {})}}
 
 
 def takes_rows(title: str, options: type[Options], example: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Header, Path, Request
 
-from engine.model import Model
+from engine.model import Model, Trained
 from service.api.core.aliases import Preconditions
 from service.api.core.context import Context
 from service.api.core.idempotency import IdempotencyKey
@@ -30,8 +30,13 @@ async def _context(request: Request) -> Context:
     return context_of(request)
 
 
-async def _ready_model(request: Request, id: Id) -> Model:
+async def _ready_model(request: Request, id: Id) -> Trained:
     return (await context_of(request).model(id)).model
+
+
+async def _metric_model(request: Request, id: Id) -> Model:
+    route = request.scope["route"].path.partition("{id}")[2]
+    return (await _ready_model(request, id)).with_space(f"`{route}`")
 
 
 async def _idempotency_key(
@@ -52,7 +57,8 @@ async def _if_match_or_absent(
 
 
 AppContext = Annotated[Context, Depends(_context)]
-ReadyModel = Annotated[Model, Depends(_ready_model)]
+ReadyModel = Annotated[Trained, Depends(_ready_model)]
+MetricModel = Annotated[Model, Depends(_metric_model)]
 RequestKey = Annotated[IdempotencyKey | None, Depends(_idempotency_key)]
 IfMatch = Annotated[Preconditions, Depends(_if_match)]
 IfMatchOrAbsent = Annotated[Preconditions, Depends(_if_match_or_absent)]

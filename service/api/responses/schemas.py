@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, RootModel, WithJsonSchema, create_model
 
 from engine.inference import EVIDENCE
 from engine.model import TrainingOptions
-from engine.model.outcome import Candidate, DataSummary, Leak
+from engine.model.outcome import Candidate, ColumnComparison, DataSummary, Leak
 from engine.notices import Remedy
 from engine.options import Options
 from engine.reports.margins import MarginReport
@@ -92,6 +92,8 @@ class ModelView(Job):
     data: DataSummary
     evaluation: AnyEvaluation | None
     leak: Leak | None = None
+    entities: int | None = None
+    comparisons: list[ColumnComparison] | None = None
     warnings: list[Notice]
     parent: str | None
     train_seconds: float | None

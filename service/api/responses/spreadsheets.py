@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -39,6 +40,8 @@ def csv_answer(answer: Answer) -> Response:
         by_class = np.reshape(filled, (-1, len(blank))).T.tolist()
         names = (f"probability_{_text(label)}" for label in answer.classes)
         columns += zip(names, by_class, strict=True)
+    elif "probabilities" in answer.evidence:  # with no classes, that of the answer alone
+        columns += [("probability", [row and row[0] for row in probabilities])]
     if answer.lines is not None:
         columns += [("line", answer.lines)]
     if answer.row_errors is not None:
@@ -77,12 +80,17 @@ def csv_suspects(suspects: list[Suspect], fields: list[str]) -> Response:
 
 
 def _table(columns: list[tuple[str, list[Any]]], headers: dict[str, str] | None = None) -> Response:
-    cells = [[safe_cell(name), *map(safe_cell, entries)] for name, entries in columns]
+    text = csv_text([name, *entries] for name, entries in columns)
+    return Response(text, headers=headers, media_type="text/csv")
+
+
+def csv_text(columns: Iterable[list[Any]]) -> str:
+    cells = [list(map(safe_cell, column)) for column in columns]
     parted = any(";" in cell or "\t" in cell for column in cells for cell in column)
     table = io.StringIO()
     writer = csv.writer(table, quoting=csv.QUOTE_ALL if parted else csv.QUOTE_MINIMAL)
     writer.writerows(zip(*cells, strict=True))
-    return Response(table.getvalue(), headers=headers, media_type="text/csv")
+    return table.getvalue()
 
 
 def _text(value: Any) -> str:

@@ -6,34 +6,25 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet
 from fastapi.responses import StreamingResponse
 
 from engine._compute.arrays import Floats, Ints, chunks
-from engine.tables import Ids, spell
-from service.api.openapi.operations import CSV
-from service.api.responses.answers import preferred
+from engine.tables import Ids
+from service.api.responses import downloads
 from service.api.responses.spreadsheets import safe_cell
 
-PARQUET, NPY = "application/vnd.apache.parquet", "application/x-npy"
-CONTENT = CSV | {
-    kind: {"schema": {"type": "string", "format": "binary"}} for kind in (PARQUET, NPY)
-}
-_ALIASES = {
-    "application/x-parquet": PARQUET,
-    "application/parquet": PARQUET,
-    "application/npy": NPY,
-}
+NPY = "application/x-npy"
+CONTENT = downloads.CONTENT | {NPY: downloads.FILE}
 
 
 def wanted(accept: str) -> str | None:
     """None for JSON, or for no preference."""
-    kind = preferred(accept, [*CONTENT, *_ALIASES])
-    return _ALIASES.get(kind or "", kind)
+    kind = downloads.wanted(accept, NPY, "application/npy")
+    return NPY if kind == "application/npy" else kind
 
 
 def streamed(kind: str, points: Floats, numbers: Ints, ids: Ids | None) -> StreamingResponse:
-    write = {PARQUET: _parquet, NPY: _npy}.get(kind, _csv)
+    write = {downloads.PARQUET: _parquet, NPY: _npy}.get(kind, _csv)
     return StreamingResponse(write(points, numbers, ids), media_type=kind)
 
 
@@ -58,20 +49,7 @@ def _csv(points: Floats, numbers: Ints, ids: Ids | None) -> Iterator[bytes]:
 
 
 def _parquet(points: Floats, numbers: Ints, ids: Ids | None) -> Iterator[bytes]:
-    """A column has one type, so ids are text unless all are whole numbers."""
-    names = [ids and ids[number] for number in numbers.tolist()]
-    whole = all(name is None or (type(name) is int and abs(name) < 2**63) for name in names)
-    column = pa.array(names, pa.int64()) if whole else pa.array(map(spell, names), pa.string())
+    names = downloads.typed_column([ids and ids[number] for number in numbers.tolist()])
     vectors = pa.FixedSizeListArray.from_arrays(points.ravel(), points.shape[1])
-    table, sink = pa.table({"row": numbers, "id": column, "vector": vectors}), io.BytesIO()
-
-    def drained() -> bytes:
-        written = sink.getvalue()
-        sink.truncate(sink.seek(0))
-        return written
-
-    with pyarrow.parquet.ParquetWriter(sink, table.schema, use_dictionary=False) as writer:
-        for at in chunks(points):
-            writer.write_table(table[at])
-            yield drained()
-    yield drained()
+    table = pa.table({"row": numbers, "id": names, "vector": vectors})
+    yield from downloads.parquet_bytes(table, chunks(points))

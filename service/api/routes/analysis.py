@@ -11,7 +11,7 @@ from engine.tasks.classification.history import HistoryReport
 from service.api.core.options import BoundOptions, MarginOptions
 from service.api.openapi.operations import CSV, MODEL_ERRORS, SVG, answers_with
 from service.api.requests.access import READ
-from service.api.requests.dependencies import Accept, ReadyModel
+from service.api.requests.dependencies import Accept, MetricModel
 from service.api.requests.queries import NO_OPTIONS, InQuery
 from service.api.responses.answers import answer, drawing, preferred
 from service.api.responses.schemas import Margins
@@ -27,7 +27,7 @@ router = APIRouter(prefix="/models/{id}", tags=["analysis"], responses=MODEL_ERR
     dependencies=[READ, NO_OPTIONS],
     response_model=MetricReport,
 )
-def get_metric(model: ReadyModel) -> Response:
+def get_metric(model: MetricModel) -> Response:
     """The learned matrices, and each column's importance."""
     return answer(vars(MetricReport.of(model)))
 
@@ -40,7 +40,7 @@ def get_metric(model: ReadyModel) -> Response:
     responses=answers_with(CSV),
 )
 def get_margins(
-    model: ReadyModel, options: InQuery[MarginOptions], accept: Accept = ""
+    model: MetricModel, options: InQuery[MarginOptions], accept: Accept = ""
 ) -> Response:
     """The margin distribution beside the Euclidean one, and the rows that look mislabelled. As
     CSV, it is the doubtful rows alone."""
@@ -53,7 +53,7 @@ def get_margins(
 
 
 @router.get("/holdout", operation_id="getHoldout", dependencies=[READ], response_model=HeldOutRows)
-def get_holdout(model: ReadyModel, options: InQuery[HeldOutOptions]) -> Response:
+def get_holdout(model: MetricModel, options: InQuery[HeldOutOptions]) -> Response:
     """Each held-out row's label, beside what was predicted for it."""
     return answer(vars(HeldOutRows.of(model, options.limit)))
 
@@ -65,14 +65,14 @@ def get_holdout(model: ReadyModel, options: InQuery[HeldOutOptions]) -> Response
     response_class=Response,
     responses=answers_with(SVG),
 )
-def plot_margins(model: ReadyModel) -> Response:
+def plot_margins(model: MetricModel) -> Response:
     """Both cumulative distributions, as in Zou et al.'s Fig. 1."""
     model.task.require("margins", "The distribution of margins")
     return drawing(plots.margins(MarginReport.of(model, suspects=0), model.outcome.algorithm))
 
 
 @router.get("/bound", operation_id="getBound", dependencies=[READ], response_model=BoundReport)
-def get_bound(model: ReadyModel, options: InQuery[BoundOptions]) -> Response:
+def get_bound(model: MetricModel, options: InQuery[BoundOptions]) -> Response:
     """Bounds on the error on unseen rows."""
     return answer(vars(BoundReport.of(model, options.delta, options.gamma)))
 
@@ -83,7 +83,7 @@ def get_bound(model: ReadyModel, options: InQuery[BoundOptions]) -> Response:
     dependencies=[READ, NO_OPTIONS],
     response_model=HistoryReport,
 )
-def get_history(model: ReadyModel) -> Response:
+def get_history(model: MetricModel) -> Response:
     """Mean margin and errors, step by step."""
     return answer(vars(HistoryReport.of(model)))
 
@@ -95,7 +95,7 @@ def get_history(model: ReadyModel) -> Response:
     response_class=Response,
     responses=answers_with(SVG),
 )
-def plot_history(model: ReadyModel) -> Response:
+def plot_history(model: MetricModel) -> Response:
     """As in Zou et al.'s Fig. 3."""
     return drawing(plots.history(HistoryReport.of(model), model.outcome.algorithm))
 
@@ -106,7 +106,7 @@ def plot_history(model: ReadyModel) -> Response:
     dependencies=[READ, NO_OPTIONS],
     response_model=Importance,
 )
-def get_importance(model: ReadyModel) -> Response:
+def get_importance(model: MetricModel) -> Response:
     """How much the held-out loss rises without each column's information."""
     return answer(vars(Importance.of(model)))
 
@@ -118,6 +118,6 @@ def get_importance(model: ReadyModel) -> Response:
     response_class=Response,
     responses=answers_with(SVG),
 )
-def plot_importance(model: ReadyModel) -> Response:
+def plot_importance(model: MetricModel) -> Response:
     """The twenty columns that matter most."""
     return drawing(plots.importance(Importance.of(model), model.task.loss.assessed_title))

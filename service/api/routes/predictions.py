@@ -7,7 +7,7 @@ import numpy as np
 from fastapi import APIRouter, Request, Response
 
 from engine.inference import Answer, PredictOptions
-from engine.model import Model
+from engine.model import Trained
 from engine.reports import scores
 from engine.reports.drift import Drift
 from engine.reports.scores import EvaluateOptions
@@ -17,7 +17,7 @@ from service.api.core.context import Context
 from service.api.openapi.operations import CSV, EXAMPLE_ROWS, MODEL_ERRORS, answers_with, takes_rows
 from service.api.requests.access import PREDICT, READ, authorize_evidence
 from service.api.requests.bodies import receive
-from service.api.requests.dependencies import Accept, AppContext, Id, ReadyModel
+from service.api.requests.dependencies import Accept, AppContext, Id, MetricModel
 from service.api.responses import vectors
 from service.api.responses.answers import answer, preferred
 from service.api.responses.schemas import AnyScores, Points, Predictions
@@ -64,7 +64,7 @@ async def predict(request: Request, context: AppContext, id: Id, accept: Accept 
     openapi_extra=takes_rows("Transform", FileOptions, _EXAMPLE),
 )
 async def transform(
-    request: Request, context: AppContext, model: ReadyModel, accept: Accept = ""
+    request: Request, context: AppContext, model: MetricModel, accept: Accept = ""
 ) -> Response:
     """Rows in the learned space, for a vector index of your own."""
     _, rows, small = await _new_rows(request, context, model, FileOptions)
@@ -88,7 +88,7 @@ async def transform(
     response_model=AnyScores,
     openapi_extra=takes_rows("Evaluate", EvaluateOptions, EXAMPLE_ROWS),
 )
-async def evaluate(request: Request, context: AppContext, model: ReadyModel) -> Response:
+async def evaluate(request: Request, context: AppContext, model: MetricModel) -> Response:
     """Scores on labelled rows of your own, without any that the model holds."""
     model.task.require("predictions", "A score on labelled rows")
     async with receive(request, context) as body:
@@ -106,7 +106,7 @@ async def evaluate(request: Request, context: AppContext, model: ReadyModel) -> 
     response_model=Drift,
     openapi_extra=takes_rows("GetDrift", FileOptions, _EXAMPLE),
 )
-async def drift(request: Request, context: AppContext, model: ReadyModel) -> Response:
+async def drift(request: Request, context: AppContext, model: MetricModel) -> Response:
     """Whether these rows are like the training rows, and which columns are not."""
     async with receive(request, context) as body:
         rows, groups = await intake.read_off_loop(
@@ -116,7 +116,7 @@ async def drift(request: Request, context: AppContext, model: ReadyModel) -> Res
 
 
 async def _new_rows(
-    request: Request, context: Context, model: Model, schema: type[Chosen]
+    request: Request, context: Context, model: Trained, schema: type[Chosen]
 ) -> tuple[Chosen, Rows, bool]:
     """The options, the rows, and whether the body was small."""
     columns = model.schema

@@ -7,7 +7,7 @@ from engine.options import Options
 from engine.reports.projection import Projection
 from service.api.openapi.operations import MODEL_ERRORS
 from service.api.requests.access import READ
-from service.api.requests.dependencies import AppContext, ReadyModel
+from service.api.requests.dependencies import AppContext, MetricModel
 from service.api.requests.queries import InQuery
 from service.api.responses.answers import answer
 
@@ -25,7 +25,7 @@ class ProjectionOptions(Options):
     "/projection", operation_id="getProjection", dependencies=[READ], response_model=Projection
 )
 async def get_projection(
-    context: AppContext, model: ReadyModel, asked: InQuery[ProjectionOptions]
+    context: AppContext, model: MetricModel, asked: InQuery[ProjectionOptions]
 ) -> Response:
     """A sample of the rows, on the two principal axes of the learned space."""
     projection = await context.compute(Projection.of, model, asked.limit, asked.seed, heavy=True)

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from engine.errors import InvalidData, InvalidOption
-from engine.inference.matching import Matching, match
-from engine.inference.similar import NeighborOptions, SimilarRow, similar
+from engine.inference.matching import Matching, MatchOptions
+from engine.inference.similar import NeighborOptions, SimilarRow
 from engine.options import Limits, Options, parse
 from engine.tables import Label, Notice, Rows, Schema, from_python, parse_json
 from service.api.core import intake
@@ -15,9 +15,9 @@ from service.api.core.body import Body
 from service.api.openapi.operations import MODEL_ERRORS, answers_with, takes_json, takes_rows
 from service.api.requests.access import PREDICT, READ
 from service.api.requests.bodies import receive
-from service.api.requests.dependencies import Accept, AppContext, Id, ReadyModel
-from service.api.requests.queries import NO_OPTIONS
-from service.api.responses import vectors
+from service.api.requests.dependencies import Accept, AppContext, Id, MetricModel, ReadyModel
+from service.api.requests.queries import NO_OPTIONS, InQuery
+from service.api.responses import downloads, vectors
 from service.api.responses.answers import answer
 
 router = APIRouter(prefix="/models/{id}", tags=["similar rows"], responses=MODEL_ERRORS)
@@ -40,7 +40,7 @@ class RecordPair(Options):
     b: dict[str, Any] | list[Any]
 
 
-class MatchRequest(Options):
+class MatchRequest(MatchOptions):
     pairs: list[RecordPair]
     """Each row is a record, or a list of its features."""
 
@@ -65,7 +65,8 @@ async def find_neighbors(request: Request, context: AppContext, id: Id) -> Respo
         )
 
     def respond() -> Response:
-        found = {"model_id": model_id, "neighbors": similar(model, rows, options, context.settings)}
+        neighbors = model.task.neighbors(model, rows, options, context.settings)
+        found = {"model_id": model_id, "neighbors": neighbors}
         said = {
             "ids": options.ids or rows.listed_ids,
             "lines": rows.listed_lines,
@@ -79,15 +80,23 @@ async def find_neighbors(request: Request, context: AppContext, id: Id) -> Respo
 @router.post(
     "/match",
     operation_id="match",
-    dependencies=[PREDICT, NO_OPTIONS],
+    dependencies=[PREDICT],
     response_model=Matching,
     openapi_extra=takes_json(MatchRequest, _PAIRS),
 )
-async def match_pairs(request: Request, context: AppContext, model: ReadyModel) -> Response:
+async def match_pairs(
+    request: Request, context: AppContext, model: ReadyModel, asked: InQuery[MatchOptions]
+) -> Response:
     """The distance within each pair of records, and the probability that they are the same."""
     async with receive(request, context, "max_json_bytes") as body:
-        rows = await intake.read_off_loop(context, _read_pairs, body, model.schema)
-    return await context.compute(lambda: answer(vars(match(model, rows))), heavy=not body.is_tiny)
+        include, rows = await intake.read_off_loop(context, _read_pairs, body, model.schema)
+    options = MatchOptions(include=include or asked.include)
+
+    def respond() -> Response:
+        said = vars(model.task.compare(model, rows, options))
+        return answer({key: said[key] for key in said if key != "reasons" or options.include})
+
+    return await context.compute(respond, heavy=not body.is_tiny)
 
 
 @router.get(
@@ -97,23 +106,24 @@ async def match_pairs(request: Request, context: AppContext, model: ReadyModel) 
     response_class=Response,
     responses=answers_with(vectors.CONTENT),
 )
-def get_vectors(model: ReadyModel, accept: Accept = "") -> Response:
+def get_vectors(model: MetricModel, accept: Accept = "") -> Response:
     """Every row's number, id and point: as Parquet, or by `Accept` as CSV or npy."""
     everyone = model.everyone
-    kind = vectors.wanted(accept) or vectors.PARQUET
+    kind = vectors.wanted(accept) or downloads.PARQUET
     return vectors.streamed(
         kind, everyone.reference.points, everyone.data.numbers, everyone.data.ids
     )
 
 
-def _read_pairs(body: Body, limits: Limits, columns: Schema) -> Rows:
+def _read_pairs(body: Body, limits: Limits, columns: Schema) -> tuple[list[Any], Rows]:
     with body.open() as file:
         document = parse_json(file.read(), limits)
     if not isinstance(document, dict):
         raise InvalidOption('The body must be {"pairs": [{"a": …, "b": …}]}.')
-    rows = [row for pair in parse(MatchRequest, document).pairs for row in (pair.a, pair.b)]
+    asked = parse(MatchRequest, document)
+    rows = [row for pair in asked.pairs for row in (pair.a, pair.b)]
     limits.enforce("max_predict_rows", len(rows))
     try:
-        return columns.read(from_python(rows))
+        return asked.include, columns.read(from_python(rows))
     except InvalidData as error:
         raise InvalidData(f"{error} Rows 2n and 2n + 1 are those of pair n.") from None

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Header, Path, Request, Response
 
+from engine.model import Model
 from service.api.core import intake
 from service.api.core.context import Context
 from service.api.openapi.operations import BINARY, MODEL_ERRORS, answers_with, errors, takes_json
@@ -15,7 +16,6 @@ from service.api.responses.answers import answer
 from service.api.v2 import outputs, schemas
 from service.api.v2.compression import receive_plain
 from service.api.v2.inputs import JSON_LENGTH, read_question
-from service.cache import Served
 from service.errors import NotFound, NotReady
 
 router = APIRouter(prefix="/v2", tags=["open inference protocol"])
@@ -167,10 +167,10 @@ async def infer(
     return await context.predict(name, model, question.rows, options, respond, small=body.is_tiny)
 
 
-async def _served(context: Context, name: str, version: str) -> Served:
+async def _served(context: Context, name: str, version: str) -> tuple[str, Model]:
     served = await context.model(name)
     _check_version(version, served.id)
-    return served
+    return served.id, served.model.with_space("The Open Inference Protocol")
 
 
 def _check_version(version: str, model_id: str) -> None:

@@ -2,9 +2,12 @@
 
 import json
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 import engine
+from engine.tables import Format, Ids
 from engine.tables.labels.classes import find_labels
 from engine.updates.rows import rows_named
 from tests.engine.tables.reading import labels, read, reread
@@ -62,3 +65,18 @@ def test_a_numeric_id_with_a_blank_is_no_feature(name):
 def test_a_column_named_id_with_few_values_is_a_category():
     data = read("ID,n,y\n" + "passport,1,a\nlicence,2,b\n" * 10)
     assert data.schema.features[0].categories == ["licence", "passport"]
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["r1", " 17 ", "007", "-3", "", None, "é\x7f", "1" * 16],
+        ['a"b', "c\\", "d\n"],
+        [5, None, -(2**63)],
+    ],
+)
+def test_many_ids_are_read_as_few_are(cells, format):
+    few, many = (Ids.of(pa.chunked_array([cells] * n), "id", Format(format)) for n in (1, 100))
+    assert many.text.tobytes() == few.text.tobytes() * 100
+    assert np.diff(many.starts).tolist() == np.diff(few.starts).tolist() * 100

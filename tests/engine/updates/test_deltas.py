@@ -9,7 +9,6 @@ from engine.tables.readers.python import from_python
 from engine.training import Progress
 from engine.updates import ChangedRows, Edit, Examples, RevisionOptions, rebuilt, revised
 from engine.updates.challenge import WORSE, challenger
-from engine.updates.changes import encoders_of
 from engine.updates.deltas import delta_between, rows_after
 from tests.engine.updates.test_revision import SCORINGS, records, train
 from tests.samples import ask, blobs, distances, revise
@@ -28,7 +27,7 @@ def test_a_stored_delta_answers_as_a_model_laid_out_from_its_rows(scoring, tmp_p
         )
         known = rows.rows.schema, rows.rows.target.labels
         edit = Edit.of(rows.rows, Examples.read(new, change, Limits(), *known), change)
-        rows = rows.after(edit, encoders_of(base), Limits())
+        rows = rows.after(edit, base.encoders, Limits())
         artifact.write(tmp_path / "delta", delta=delta_between(base, rows))
         with (tmp_path / "delta").open("rb") as file:
             version = revised(base, *rows_after(base, artifact.read(file)["delta"]))

@@ -88,14 +88,18 @@ def parser() -> ArgumentParser:
         commands.train,
         "file",
         algorithm="auto by default",
-        task="regression, to predict a number",
+        task="regression, to predict a number, or matching, to find duplicates",
+        entity_column="for matching: each record's entity, where it is known",
+        source_column="for matching: each record's source, or none; found by default",
         pairs="a file of a, b and same, in place of a label",
         text="columns to read as free text, comma separated",
         text_model="the sentence encoder, or none for words and characters alone",
         **job,
         **structure,
     )
-    command("preview", commands.preview, "file", label=job["label"], **structure)
+    command(
+        "preview", commands.preview, "file", label=job["label"], task="as in train", **structure
+    )
     positive = {"positive": "the class of interest; the rarest by default"}
     flagging = positive | {"threshold": "predict that class from this probability up"}
     evidence, errors = "evidence, such as probabilities", "skip, to pass over unreadable rows"
@@ -104,6 +108,16 @@ def parser() -> ArgumentParser:
     command("neighbors", commands.neighbors, "id", "file?", ids="the model's own rows", **filters)
     match = command("match", commands.match, "id")
     match.add_argument("records", metavar="RECORD", nargs=2, type=json.loads, help="as JSON")
+    match.add_argument("--reasons", action="store_true", help="each column's effect, in matching")
+    shown = {"fields": filters["fields"]}
+    entities = command(
+        "entities", commands.entities, "id", min_size="2 lists the duplicates", **shown
+    )
+    entities.add_argument("path", metavar="PATH", nargs="?", help="a .csv or .parquet file to save")
+    command("questions", commands.questions, "id", limit="at most this many", **shown)
+    review = command(
+        "review", commands.review, "id", limit="how many to ask; 10 by default", **shown
+    )
     command("transform", commands.transform, "id", "file")
     rows = command("rows", commands.rows, "id", label="only the rows with this label")
     rows.add_argument("--limit", type=_count, help="at most this many")
@@ -137,14 +151,13 @@ def parser() -> ArgumentParser:
     alias.add_argument("id", metavar="ID", nargs="?", help="the model to point it at")
     alias.add_argument("--delete", action="store_true", help="remove the alias")
     removals = {f"remove_{what}": "comma separated" for what in ("ids", "groups", "rows")}
-    feedback = command(
-        "feedback", commands.feedback, "alias", "file?", relabel="as JSON", **removals
-    )
+    changes = {"relabel": "as JSON", "pairs": "for matching: a file of a, b and same", **removals}
+    feedback = command("feedback", commands.feedback, "alias", "file?", **changes)
     feedback.add_argument(
         "--erase", action="store_true", help="and delete each version that holds them"
     )
     command("change", commands.change, "alias").add_argument("number", type=_count, metavar="N")
-    revise = command("revise", commands.revise, "id", "file?", relabel="as JSON", **removals)
+    revise = command("revise", commands.revise, "id", "file?", **changes)
     revise.add_argument("--relearn", action="store_true", help="learn the metric again too")
     history = command("history", commands.history, "alias")
     history.add_argument("--limit", type=_count, default=20, help="at most this many")
@@ -160,9 +173,9 @@ def parser() -> ArgumentParser:
     infer.add_argument("request", metavar="REQUEST", type=json.loads, help="as JSON")
     command("cancel", commands.cancel, "id")
     command("delete", commands.delete).add_argument("id", metavar="ID", help="an id, not an alias")
-    for starts in (train, compare, feedback, revise):
+    for starts in (train, compare, feedback, revise, review):
         starts.add_argument("--no-wait", action="store_true", help="print the id once it is queued")
-    for waits in (train, compare, show, feedback, revise):
+    for waits in (train, compare, show, feedback, revise, review):
         waits.add_argument("--timeout", type=float, metavar="SECONDS", help="then stop waiting")
     return root
 

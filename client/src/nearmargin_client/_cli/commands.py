@@ -7,6 +7,7 @@ from argparse import Namespace
 from typing import Any
 
 from nearmargin_client._cli import views
+from nearmargin_client._cli.review import answers_to
 from nearmargin_client._client import Client
 from nearmargin_client._comparison import Comparison
 from nearmargin_client._errors import Unavailable
@@ -18,13 +19,14 @@ Output = tuple[Any, str]
 
 _MATCHED = "distances", "probabilities"
 _COMPARISON_ID = re.compile(r"c_[0-9a-v]{24}")  # no alias may look like this
+_MODEL_ID = re.compile(r"m_[0-9a-v]{24}")  # or this
 
 
 def train(client: Client, args: Namespace) -> Output:
     """train a model, and print its id"""
     model = client.train(_rows(args), wait=False, **args.options)
     record = model.info() if args.no_wait else _wait(model, args)
-    logger.info("The label is %r.", record["data"]["label"])
+    logger.info("%s", views.subject(record))
     if record["evaluation"] is not None:
         logger.info("%s", views.score(record["evaluation"]))
     return record, model.id
@@ -49,8 +51,7 @@ def predict(client: Client, args: Namespace) -> Output:
     model = client.model(args.id)
     if args.json:
         return model.explain(_rows(args), **{"include": []} | args.options), ""
-    table = model.predict_csv(_rows(args), **args.options)
-    return None, table.replace("\r\n", "\n").removesuffix("\n")
+    return None, _printed(model.predict_csv(_rows(args), **args.options))
 
 
 def neighbors(client: Client, args: Namespace) -> Output:
@@ -63,8 +64,40 @@ def neighbors(client: Client, args: Namespace) -> Output:
 
 def match(client: Client, args: Namespace) -> Output:
     """say whether two records, each JSON text, are the same"""
-    said = client.model(args.id).match([args.records])
-    return said, views.table([{key: said[key][0] for key in _MATCHED}], *_MATCHED)
+    said = client.model(args.id).match([args.records], reasons=args.reasons)
+    text = views.table([{key: said[key][0] for key in _MATCHED}], *_MATCHED)
+    if args.reasons:
+        text += "\n\n" + views.table(said["reasons"][0]["effects"], "column", "value", "effect")
+    return said, text
+
+
+def entities(client: Client, args: Namespace) -> Output:
+    """print each row's entity as CSV, or save them to a file"""
+    model = client.model(args.id)
+    if args.path is not None:
+        return {"path": str(model.save_entities(args.path, **args.options))}, ""
+    if args.json:
+        return model.entities(**args.options), ""
+    return None, _printed(model.entities_csv(**args.options))
+
+
+def questions(client: Client, args: Namespace) -> Output:
+    """list the pairs of records that it is most worth marking"""
+    asked = client.model(args.id).questions(**args.options)
+    return asked, "\n\n".join(map(views.question, asked))
+
+
+def review(client: Client, args: Namespace) -> Output:
+    """answer a model's questions one by one, and print the model that learns from them"""
+    model = client.model(args.id)
+    if not (pairs := list(answers_to(model.questions(**args.options)))):
+        logger.info("No question was answered, so nothing has changed.")
+        return {"pairs": []}, ""
+    if _MODEL_ID.fullmatch(args.id):
+        revised = model.revise(pairs=pairs, wait=False)
+        return revised.info() if args.no_wait else _wait(revised, args), revised.id
+    change = client.feedback(args.id, pairs=pairs, wait=not args.no_wait, timeout=args.timeout)
+    return change, change["model_id"] or ""
 
 
 def transform(client: Client, args: Namespace) -> Output:
@@ -279,6 +312,10 @@ def _rows(args: Namespace) -> str | bytes:
     if args.file != "-":
         return args.file
     return sys.stdin.buffer.read() if sys.stdin else b""
+
+
+def _printed(table: str) -> str:
+    return table.replace("\r\n", "\n").removesuffix("\n")
 
 
 def _job(client: Client, id: str) -> Model | Comparison:

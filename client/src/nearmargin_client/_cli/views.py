@@ -2,11 +2,14 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from nearmargin_client._cli.wording import worded
 from nearmargin_client._terminal import printable
 from nearmargin_client._values import Document
+
+_SIDE = 40  # characters of each of two records
 
 
 def table(records: Iterable[Document], *keys: str) -> str:
@@ -33,19 +36,40 @@ def scores(report: Document) -> str:
     return _paragraphs(_wrapped(score(report)), _aligned(figures), classes)
 
 
+def subject(record: Document) -> str:
+    """What a model is of."""
+    data = record["data"]
+    if data.get("task") != "matching":
+        return f"The label is {data['label']!r}."
+    found = f" They are {record['entities']:,} entities." if record.get("entities") else ""
+    source = f" The source is {data['source_column']!r}." if data["source_column"] else ""
+    return f"There are {data['rows']:,} records.{found}{source}"
+
+
+def question(asked: Document) -> str:
+    """The two records side by side. A long cell goes on over several lines."""
+    fields = asked.get("fields", {"a": {}, "b": {}})
+    rows = [("", asked["a"], asked["b"])]
+    for name in fields["a"]:
+        sides = (textwrap.wrap(_cell(fields[side][name]), _SIDE) for side in "ab")
+        rows += zip_longest([name], *sides, fillvalue="")
+    return f"{asked['probability']:.0%} likely to be the same\n{_aligned(rows)}"
+
+
 def preview(read: Document) -> str:
     if (data := read["data"]) is None:
         return _paragraphs(_wrapped(worded(read["error"])), _aligned([read["columns"]]))
     ignored = [each | {"type": "ignored", "reason": _reason(each)} for each in data["ignored"]]
+    labelled = f"{data['rows']:,} rows. The label is {data['label']!r}, for {data['task']}."
     return _paragraphs(
-        printable(f"{data['rows']:,} rows. The label is {data['label']!r}, for {data['task']}."),
+        printable(subject(read) if data["task"] == "matching" else labelled),
         table([*data["features"], *ignored], "name", "type", "missing", "reason"),
         _aligned(_structure(data)),
     )
 
 
 def _structure(data: Document) -> list[tuple[str, str]]:
-    keys = filter(data.get, ("time_column", "group_column"))
+    keys = filter(data.get, ("time_column", "group_column", "source_column"))
     return [(key, f"{data[key]} ({data[f'{key}_source']})") for key in keys]
 
 
@@ -110,6 +134,11 @@ def model(record: Document) -> str:
         ("data", "{:,} rows, {:,} features, {:,} classes".format(*counts)),
         ("label", data["label"]),
         *_structure(data),
+        ("entities", record.get("entities")),
+        *(
+            ("compared", f"{', '.join(each['columns'])}: {each['kind']}")
+            for each in record.get("comparisons") or ()
+        ),
         ("score", record["evaluation"] and score(record["evaluation"])),
         *(("ignored", f"{each['name']}: {_reason(each)}") for each in data["ignored"]),
         *(("warning", worded(warning)) for warning in record["warnings"]),

@@ -7,7 +7,7 @@ import pyarrow as pa
 from engine._compute.arrays import Floats
 from engine.tables.cells.conventions import Conventions
 from engine.tables.columns.feature import Feature
-from engine.tables.columns.types import boolean, category, date, number, text
+from engine.tables.columns.types import boolean, category, date, number, string, text
 from engine.tables.values import Block
 
 
@@ -28,5 +28,6 @@ COLUMN_TYPES: dict[str, ColumnType] = {
     "boolean": boolean,
     "date": date,
     "text": text,
+    "string": string,
     "category": category,
 }

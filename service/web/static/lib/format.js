@@ -29,6 +29,7 @@ export const amount = styled({
   roundingPriority: "morePrecision",
 });
 export const hasClasses = ({ classes }) => classes.length > 0;
+export const hasLabels = ({ task }) => task !== "pairs" && task !== "matching";
 /** An error is a share of the rows, or for a number its RMSE. */
 export const errorStyle = (data) => (hasClasses(data) ? percent : figure);
 

@@ -120,7 +120,7 @@ export function columnChooser({ columns, first_rows: rows }, choices, onChange) 
 }
 
 /** For each column's name, how the service read it. One that was `chosen` needs no reason. */
-export function readingsOf({ label, id_column, features, ignored }, chosen = new Map()) {
+export function readingsOf({ task, label, id_column, features, ignored }, chosen = new Map()) {
   const missing = (rows) => rows > 0 && h("small", ` ${count(rows)} missing`);
   return new Map([
     ...features.map((each) => [each.name, [capital(each.type), missing(each.missing)]]),
@@ -129,6 +129,6 @@ export function readingsOf({ label, id_column, features, ignored }, chosen = new
       ["Left out. ", !chosen.has(name) && h("small", finding ?? prose(reason))],
     ]),
     ...(id_column === null ? [] : [[id_column, "Row id"]]),
-    [label, h("strong", "Label")],
+    ...(task === "matching" ? [] : [[label, h("strong", "Label")]]),
   ]);
 }

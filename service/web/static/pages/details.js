@@ -57,11 +57,17 @@ function settings(params) {
 const described = (name, params) => [name, " ", h("small", settings(params))];
 
 function choices(model) {
-  return facts([
+  const method = model.comparisons?.map(({ columns, kind }) => [
+    columns.join(", "),
+    `Compared as ${kind}`,
+  ]) ?? [
     ["Metric", described(algorithmName(model.algorithm), model.params)],
     ["Scaling", capital(model.scaling)],
     ["Classifier", described(classifierName(model.classifier), model.classifier_params)],
     ["Trend", capital(model.trend.replaceAll("+", ", "))],
+  ];
+  return facts([
+    ...method,
     ["Time taken", seconds(model.train_seconds)],
     ["Model id", h("code", model.id)],
     ...(model.parent

@@ -13,6 +13,7 @@ const KINDS = {
   date: "A date or time",
   category: "A category",
   text: "Text",
+  string: "Any value",
 };
 
 /** Gives its `elements`, and `send`, which posts the row with some options to one of its routes. */

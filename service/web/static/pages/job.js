@@ -3,7 +3,7 @@
 import { poll, Problem, request } from "../lib/api.js";
 import { ask } from "../lib/dialog.js";
 import { announce, fill, go, h } from "../lib/dom.js";
-import { capital, moment, sizeOf, wholePercent } from "../lib/format.js";
+import { capital, hasLabels, moment, sizeOf, wholePercent } from "../lib/format.js";
 import { action, attempt, problem } from "../lib/notices.js";
 import { badge, card, heading } from "../lib/widgets.js";
 
@@ -28,7 +28,7 @@ export function jobHeading(kind, job, tags = []) {
     "span.about",
     !isActive(job) && badge(job.status),
     tags,
-    job.data.task !== "pairs" && h("span", "Predicts ", h("strong", job.data.label)),
+    hasLabels(job.data) && h("span", "Predicts ", h("strong", job.data.label)),
     h("span", sizeOf(job.data)),
     h("small", moment(job.created_at)),
   );

@@ -67,7 +67,7 @@ async function listing(kind, title, subtitle, tags, figures) {
     text("Name", (job) =>
       h("span.about", h("a", { href: `#/${path}/${job.id}` }, titleOf(job)), tags(job)),
     ),
-    text("Predicts", ({ data }) => (data.task === "pairs" ? "Pairs" : data.label)),
+    text("Predicts", ({ data }) => ({ pairs: "Pairs", matching: "Entities" })[data.task] ?? data.label),
     ...[text("Status", ({ status }) => badge(status)), ...figures].map(live),
     number("Rows", ({ data }) => count(data.rows)),
     number("Created", ({ created_at }) => moment(created_at)),

@@ -23,7 +23,7 @@ const CAUSES = {
 
 export function liveTab(model, aliases) {
   const own = aliases.filter(({ model_id }) => model_id === model.id);
-  return [own.map(aliasCards), drift(model), aliasesCard(model, own)];
+  return [own.map(aliasCards), model.task !== "matching" && drift(model), aliasesCard(model, own)];
 }
 
 function aliasCards(alias) {

@@ -2,6 +2,7 @@
 
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { hasLabels } from "../lib/format.js";
 import { chip } from "../lib/widgets.js";
 import { detailsTab } from "./details.js";
 import { jobHeading, unfinished } from "./job.js";
@@ -30,7 +31,7 @@ export async function modelPage(name, tab = "") {
   if (model.status !== "ready") return [top, unfinished("model", model)];
 
   const tabs = new Map(
-    Object.entries(TABS).filter(([, { needsLabels }]) => !needsLabels || model.task !== "pairs"),
+    Object.entries(TABS).filter(([, { needsLabels }]) => !needsLabels || hasLabels(model)),
   );
   const [shown, cameByTab] = [
     tabs.has(tab) ? tab : "",

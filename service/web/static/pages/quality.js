@@ -17,7 +17,7 @@ const WIDEST_UNASKED = 200; // features; each is shuffled and predicted again
 export function qualityTab(model) {
   const { id, evaluation, data } = model;
   const top = [verdict(model), evaluation && figures(model), warnings(model.warnings)];
-  if (model.task === "pairs") return top;
+  if (model.task === "pairs" || model.task === "matching") return top;
   const columns = card(
     "The columns that matter",
     "How much worse the model gets when a column's values are shuffled.",
@@ -60,7 +60,15 @@ function verdict({ evaluation, leak, parent, options }) {
   return card("Verdict", "From rows that the model did not learn from.", lead);
 }
 
-function figures({ id, task, data, evaluation: scores }) {
+function figures({ id, task, data, entities, evaluation: scores }) {
+  if (task === "matching") {
+    return h(
+      "dl.stats",
+      stat("Entities", count(entities), `Among ${counted(data.rows, "record")}`),
+      stat("Precision", percent(scores.precision), "The share of its links that are right"),
+      stat("Recall", percent(scores.recall), "Of the true pairs, those that it links"),
+    );
+  }
   if (task === "pairs") {
     return h(
       "dl.stats",

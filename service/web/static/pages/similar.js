@@ -52,7 +52,7 @@ export function similarTab(model) {
       { onsubmit: action(slot, find), oninput: answer.expire },
       elements,
       h("div.fields.small", byId, field("How many", many)),
-      filters.element,
+      task !== "matching" && filters.element,
       slot,
       h("p", h("button.primary", "Find similar rows")),
     );
