@@ -42,6 +42,8 @@ def read_records(
 ) -> Dataset:
     table, roles = conventions.table, Roles.of(conventions, options, aside)
     limits.enforce("max_features", len(roles.features))
+    if not roles.features:
+        raise _nothing_to_compare(table, roles.ignored)
     schema = Schema(
         features=[feature_of(conventions, at, "string") for at in roles.features],
         ignored=[],
@@ -63,8 +65,7 @@ def read_records(
     reasons = roles.ignored | dict.fromkeys(empty, REASONS["empty"])
     ignored = [Ignored(table.name(at), reason) for at, reason in sorted(reasons.items())]
     if not columns.keys() - {source}:
-        why = "".join(f" {each.name!r}: {each.reason}" for each in ignored[:5])
-        raise InvalidData(f"There is no column to compare the records by.{why}")
+        raise _nothing_to_compare(table, reasons)
 
     features = [
         feature_of(conventions, source, "category") if each.position == source else each
@@ -107,6 +108,11 @@ def read_examples(
         nobody = np.zeros(table.rows, bool)
         omitted[str(schema.entity_column)] = table.omitted.get(table.name(entity), nobody)
     return Examples(rows, omitted, omitted_labels=np.ones(table.rows, bool), lacking=[])
+
+
+def _nothing_to_compare(table: Table, reasons: dict[int, str]) -> InvalidData:
+    why = "".join(f" {table.name(at)!r}: {reasons[at]}" for at in sorted(reasons)[:5])
+    return InvalidData(f"There is no column to compare the records by.{why}")
 
 
 def _entity_position(table: Table, options: RevisionOptions, schema: Schema) -> int | None:

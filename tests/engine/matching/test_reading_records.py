@@ -151,3 +151,9 @@ def test_a_few_slips_among_many_marks_get_a_warning_and_later_marks_do_not():
     assert len(marks_of(edited(("r0", "r1", True))).same) == 1202
     with pytest.raises(InvalidData, match="'r100' = 'r101'"):
         edited(("r101", "r200", True), ("r100", "r200", False))
+
+
+@pytest.mark.parametrize("table", ["id\na\nb\nc\n", "id,name\na,\nb,\nc,\n"])
+def test_a_table_with_nothing_to_compare_is_refused(table):
+    with pytest.raises(InvalidData, match="no column to compare"):
+        read(table, task="matching", header=True)
