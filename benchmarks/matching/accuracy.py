@@ -11,7 +11,7 @@ from nearmargin_client import Model
 from sklearn.metrics import precision_recall_fscore_support
 
 from benchmarks.common import timed
-from benchmarks.matching.bench import Bench, Labelled, Row, Score, records, serving
+from benchmarks.matching.bench import Bench, Labelled, Row, Score, entities_of, records, serving
 
 QUESTIONS_PER_ROUND = 10
 PAIRS_PER_REQUEST = 500
@@ -29,11 +29,7 @@ def tables(options: Namespace) -> Iterator[Row]:
     """Pairwise F1 of whole tables, with no labels and after answering the model's questions."""
     with serving() as bench:
         for name in options.names or _names(options.data / "records" / "entities", ".csv.gz"):
-            table = Labelled.read(options.data, name)
-            yield {"table": name} | _whole(bench, table, options.rounds)
-            if table.has_sources:
-                linked = _whole(bench, table, options.rounds, source_column="source")
-                yield {"table": f"{name}, with `source_column`"} | linked
+            yield {"table": name} | _whole(bench, Labelled.read(options.data, name), options.rounds)
 
 
 def _names(folder: Path, suffix: str) -> list[str]:
@@ -60,11 +56,11 @@ def _published(bench: Bench, folder: Path, name: str) -> Row:
     return {"set": name, "F1": f1, "precision": precision, "recall": recall, "seconds": seconds}
 
 
-def _whole(bench: Bench, table: Labelled, rounds: int, **options: str) -> Row:
-    seconds, (model, entities) = timed(partial(bench.resolve, table, **options))
+def _whole(bench: Bench, table: Labelled, rounds: int) -> Row:
+    seconds, (model, entities) = timed(partial(bench.resolve, table))
     before = Score.of(entities, table.truth)
-    teaching, model = timed(partial(_taught, bench, model, table.truth, rounds))
-    after = Score.of(bench.entities(model), table.truth)
+    teaching, model = timed(partial(_taught, model, table.truth, rounds))
+    after = Score.of(entities_of(model), table.truth)
     return {
         "rows": f"{len(entities):,}",
         "F1, no labels": before.f1,
@@ -76,10 +72,10 @@ def _whole(bench: Bench, table: Labelled, rounds: int, **options: str) -> Row:
     }
 
 
-def _taught(bench: Bench, model: Model, truth: pd.Series, rounds: int) -> Model:
+def _taught(model: Model, truth: pd.Series, rounds: int) -> Model:
     """The truth answers its questions, until the rounds or the questions run out."""
     for _ in range(rounds):
-        asked = [(each["a"], each["b"]) for each in bench.questions(model, QUESTIONS_PER_ROUND)]
+        asked = [(each["a"], each["b"]) for each in model.questions(limit=QUESTIONS_PER_ROUND)]
         if not asked:
             break
         model = model.revise(pairs=[(a, b, bool(truth[a] == truth[b])) for a, b in asked])

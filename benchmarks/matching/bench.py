@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import pandas as pd
 from nearmargin_client import Client, Model
@@ -44,12 +44,11 @@ class Score(NamedTuple):
 class Labelled(NamedTuple):
     csv: bytes  # what is sent, which lacks the truth
     truth: pd.Series
-    has_sources: bool
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> "Labelled":
         csv = table.drop(columns="entity").to_csv(index=False).encode()
-        return cls(csv, table.set_index("id")["entity"], "source" in table)
+        return cls(csv, table.set_index("id")["entity"])
 
     @classmethod
     def read(cls, data: Path, name: str) -> "Labelled":
@@ -60,19 +59,10 @@ class Bench(NamedTuple):
     server: Server
     client: Client
 
-    def resolve(self, table: Labelled, **options: Any) -> tuple[Model, pd.Series]:
+    def resolve(self, table: Labelled) -> tuple[Model, pd.Series]:
         """From the POST to the downloaded entities."""
-        model = self.client.train(table.csv, task="matching", **options)
-        return model, self.entities(model)
-
-    def entities(self, model: Model) -> pd.Series:
-        path, as_csv = f"/models/{model.id}/entities", {"Accept": "text/csv"}
-        response = self.server.http.get(path, headers=as_csv).raise_for_status()
-        return read_text(io.BytesIO(response.content)).set_index("id")["entity"]
-
-    def questions(self, model: Model, limit: int) -> list[dict[str, Any]]:
-        response = self.server.http.post(f"/models/{model.id}/questions", json={"limit": limit})
-        return response.raise_for_status().json()["questions"]
+        model = self.client.train(table.csv, task="matching")
+        return model, entities_of(model)
 
 
 @contextmanager
@@ -88,7 +78,11 @@ def serving() -> Iterator[Bench]:
         yield bench
 
 
-def read_text(csv: Path | io.BytesIO) -> pd.DataFrame:
+def entities_of(model: Model) -> pd.Series:
+    return read_text(io.StringIO(model.entities_csv())).set_index("id")["entity"]
+
+
+def read_text(csv: Path | IO[Any]) -> pd.DataFrame:
     """Each cell as it is written."""
     return pd.read_csv(csv, dtype=str, keep_default_na=False, na_values=[""])
 
