@@ -98,7 +98,7 @@ def test_an_alias_stands_wherever_an_id_does(server, pair, put):
     routes = [(m, path) for path in paths if path.startswith("/models/{id}") for m in paths[path]]
     assert len(routes) >= 15
     for method, path in routes:
-        if method == "delete":
+        if method == "delete" or path.endswith(("/entities", "/questions")):  # matching's own
             continue
         rows = {"X": X[:2].tolist(), "y": ["b", "c"]} if method == "post" else None
         if path.endswith("/match"):
