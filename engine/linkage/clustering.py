@@ -31,7 +31,8 @@ class Links(NamedTuple):
     log_odds: Floats
 
     def joined(self, more: "Links") -> "Links":
-        return Links(*map(np.concatenate, zip(self, more, strict=True)))
+        a, b = np.append(self.a, more.a), np.append(self.b, more.b)
+        return Links(a, b, np.append(self.log_odds, more.log_odds))
 
 
 class _Graph(NamedTuple):

@@ -2,9 +2,12 @@
 
 A match has each level of agreement with probability m, and two strangers with probability u, which
 for an equal value is that value's frequency. Fields are taken to be independent within a class.
-Where they are not, as with products of one series or places in one town, EM finds those relatives
-instead of the matches. That shows, since no distinctive field of theirs is equal. Relatives then
-get classes of their own, and a match must be nearly a copy.
+Where they are not, EM mistakes relatives for matches, and these then get classes of their own.
+
+- Products of one series, or places in one town, outnumber the matches. That shows, since no
+  distinctive field of theirs is equal. A match must then be nearly a copy.
+- People of one household are mixed with the matches. That shows, since a name that differs comes
+  with another field that differs far more often than errors would.
 """
 
 from dataclasses import dataclass
@@ -15,7 +18,7 @@ from scipy.optimize import isotonic_regression
 from scipy.special import expit
 
 from engine._compute.arrays import Bools, Floats, Ints, Singles
-from engine.linkage.levels import BLANK, EQUAL, LEVELS, SIMILAR, Agreement
+from engine.linkage.levels import BLANK, CLOSE, EQUAL, LEVELS, SIMILAR, Agreement
 from engine.linkage.pairs import Pairs
 from engine.linkage.rivals import Contest
 
@@ -24,6 +27,7 @@ _NEAR_COPY = np.array([0, 0.03, 0.02, 0.02, 0.02, 0.03, 0.04, 0.06, 0.08, 0.7]) 
 _PRIOR_MATCHES = 5  # near copies, that stand behind every estimate of m
 _TYPO_ALLOWANCE = 3.0  # since a table shows no frequency below one in its rows
 _LEAST_EQUAL = 0.4  # of the matches, in some distinctive field
+_FEWEST_RELATIVES = 5  # pairs
 _MOST_TAKEN = 0.9  # of a source's rows, in working out how many are left to match
 # EM cannot tell matches from strangers by one field alone, so these log-odds stand, by level.
 _ONE_FIELD = np.array([0, -10, -7, -4, -2, -0.7, 0.3, 1.2, 2.2, 5])
@@ -47,8 +51,9 @@ class FellegiSunter:
     priors: Floats  # each class's log-odds against strangers
 
     @classmethod
-    def fit(cls, sample: Sample, sources: Ints, variety: Ints) -> Self:
-        """`variety` is each field's count of distinct values."""
+    def fit(cls, sample: Sample, sources: Ints, variety: Ints, naming: list[int]) -> Self:
+        """`variety` is each field's count of distinct values. The `naming` fields say who or what
+        a record is, rather than where."""
         count, contest = sample.candidates.count, Contest(sample.candidates, sources)
         similarities, is_linkage = sample.similarities, sources.max() >= 0
         if len(variety) == 1 and not is_linkage:
@@ -56,14 +61,17 @@ class FellegiSunter:
         seeds = np.zeros((1, len(similarities)))
         log_odds = 20.0 * (similarities[:count] - (0.4 if is_linkage else 0.8))
         seeds[0, :count] = expit(contest.settle(log_odds))
-        model = cls._by_em(sample, seeds, contest, copied=[])
+        model, (matches,) = cls._by_em(sample, seeds, contest, copied=[])
         is_distinctive, is_equal = model._distinctive(variety), model._mostly_equal(len(variety))
         if is_linkage or np.any(is_distinctive & is_equal):
-            return model
+            is_relative = _housemates(sample, matches, naming)
+            seeds = matches * np.array([~is_relative, is_relative])
+            # More rounds would turn the new class to strangers who share a name, who are many.
+            return cls._maximised(sample, seeds, sources, copied=[]) if is_relative.any() else model
         bands = np.searchsorted(np.quantile(similarities[:count], [0.3, 0.7, 0.95]), similarities)
         seeds = 0.5 * np.array([similarities > 0.9, bands == 1, bands == 2, bands == 3])
         copied = np.flatnonzero(is_distinctive | is_equal).tolist()
-        return cls._by_em(sample, seeds, contest, copied)
+        return cls._by_em(sample, seeds, contest, copied)[0]
 
     def weights(self, agreement: Agreement) -> Floats:
         """(comparisons, pairs): the evidence for a match, against strangers. Likeness to a
@@ -88,7 +96,9 @@ class FellegiSunter:
         return evidence
 
     @classmethod
-    def _by_em(cls, sample: Sample, shares: Floats, contest: Contest, copied: list[int]) -> Self:
+    def _by_em(
+        cls, sample: Sample, shares: Floats, contest: Contest, copied: list[int]
+    ) -> tuple[Self, Floats]:
         """It starts from `shares` (classes, pairs). The `copied` fields keep a near copy's m."""
         count = sample.candidates.count
         for _ in range(_ROUNDS):
@@ -98,7 +108,7 @@ class FellegiSunter:
             log_odds = evidence[0] - against
             log_odds[:count] = contest.settle(log_odds[:count])
             shares = np.vstack([expit(log_odds), np.exp(evidence[1:] - against) * expit(-log_odds)])
-        return model
+        return model, shares
 
     @classmethod
     def _maximised(cls, sample: Sample, shares: Floats, sources: Ints, copied: list[int]) -> Self:
@@ -136,6 +146,24 @@ class FellegiSunter:
 
     def _mostly_equal(self, fields: int) -> Bools:
         return self.m[0, :fields, EQUAL] >= _LEAST_EQUAL
+
+
+def _housemates(sample: Sample, matches: Floats, naming: list[int]) -> Bools:
+    """The pairs that differ in a name and in another field, where those two differ together."""
+    levels, masses = sample.agreement.levels, matches * sample.weights
+    masses[sample.candidates.count :] = 0
+    agrees, found = levels >= CLOSE, np.zeros(len(matches), bool)
+    differs = (levels != BLANK) & ~agrees
+    for name in naming:
+        for other in set(range(len(levels))) - {name}:
+            (both, name_alone), (other_alone, neither) = (
+                [masses @ (first[name] & second[other]) for second in (differs, agrees)]
+                for first in (differs, agrees)
+            )
+            is_usual = both > max(1.5 * name_alone, _FEWEST_RELATIVES)
+            if is_usual and other_alone < neither / 6:
+                found |= differs[name] & differs[other]
+    return found
 
 
 def _against(evidence: Floats) -> Floats:

@@ -32,6 +32,8 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-¿\u2010-\u2bff\u3001-\u3004\u3008-\u3020]+")
 _AMOUNT = re.compile(r"(?:[^\w\s+-]|[A-Z]{3})? ?([-+]?\d[\d.,' ]{0,24}?) ?(?:[^\w\s]|[A-Z]{3})?")
+_NAMING = re.compile(r"name|title|birth|born|dob|first|given|nom", re.IGNORECASE)
+_PLACE = re.compile(r"street|road|addr|city|town|county|state|country|place", re.IGNORECASE)
 _WHOLE = re.compile(r"(\d+)\.0+")
 
 
@@ -167,6 +169,12 @@ def find_fields(records: Records) -> list[Field]:
                 fields.append(Field(columns, kind.name, convention))
                 break
     return fields
+
+
+def naming_fields(fields: list[Field], headings: list[str]) -> list[int]:
+    """Those whose heading says that relatives differ in them, though a move changes none."""
+    names = [" ".join(headings[at] for at in field.columns) for field in fields]
+    return [at for at, name in enumerate(names) if _NAMING.search(name) and not _PLACE.search(name)]
 
 
 def _aligned(records: Records) -> list[list[int]]:

@@ -81,7 +81,7 @@ class Lesson:
         rivalry = self._contest.settle(log_odds) - bounded(log_odds)
         offsets = np.append(log_odds[guessed], (log_odds + rivalry + self.scarcity)[marked])
         each = min(_WORTH_OF_GUESSES / max(len(guessed), 1), 1)
-        weights = np.repeat([each, 1.0], [len(guessed), len(marked)])
+        weights: Floats = np.repeat([each, 1.0], [len(guessed), len(marked)])
         truth, terms = np.append(self.guesses[guessed], same), terms[np.append(guessed, marked)]
 
         def loss(coefficients: Floats) -> tuple[float, Floats]:

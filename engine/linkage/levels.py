@@ -12,7 +12,7 @@ from engine.linkage.fields import Field
 from engine.linkage.tokens import GRAM, WORD
 
 _CUTS = np.array([0.2, 0.35, 0.5, 0.6, 0.7, 0.8, 0.9, 1.5], np.float32)  # of a similarity
-BLANK, SIMILAR, EQUAL = 0, 4, len(_CUTS) + 1
+BLANK, SIMILAR, CLOSE, EQUAL = 0, 4, 6, len(_CUTS) + 1
 LEVELS = EQUAL + 1
 _MISPLACED = 0.75  # the similarity of a value that the other record has in another field
 
