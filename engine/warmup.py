@@ -40,5 +40,7 @@ def warm_up(*, learners: bool = True) -> None:
 def _link_records() -> None:
     names = pa.array(["ann lee", "anne lee", "bo park", "bob park"], pa.large_string())
     records, marks = linkage.Records([names], np.full(4, -1)), linkage.Marks.none(4)
-    linker, clustering, *_ = linkage.fit(records, marks, seed=0, advance=lambda *_: None)
+    linker, clustering, *_ = linkage.fit(
+        records, marks, headings=["name"], seed=0, advance=lambda *_: None
+    )
     linker.identify(records, clustering.clusters, 1)

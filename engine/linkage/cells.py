@@ -60,6 +60,18 @@ class Cells:
         """Each field's count of distinct values."""
         return np.array([np.count_nonzero(np.bincount(values)) for values in self.values.T])
 
+    @cached_property
+    def copies(self) -> tuple[Ints, Ints]:
+        """The first of each set of rows that are the same in every cell, and each row's count of
+        such rows."""
+        salts = np.random.default_rng(0).integers(2**62, size=self.width) | 1
+        digests = sum(
+            salt * (own + 1) ** 2
+            for salt, own in zip(salts, self.values.T.astype(np.int64), strict=True)
+        )
+        _, firsts, sets, counts = np.unique(digests, True, True, True)
+        return firsts, counts[sets]
+
     def lengths(self) -> Ints:
         """(rows, fields), in characters."""
         return np.diff(self.starts)[self.values]

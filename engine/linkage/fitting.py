@@ -28,6 +28,7 @@ from engine.linkage.rivals import Contest, Rivals
 Advance = Callable[[float, str], None]
 
 _SAMPLED_CELLS = 640_000  # pairs × fields, from which the judge is learned
+_COPIES = 4
 _MOST_MARKS = 20_000
 _MOST_BESIDE_MARKS = 400_000  # pairs that share a row with a marked one
 _FOLDS, _FEWEST_SCORED, _FEWEST_OF_EACH = 4, 30, 5
@@ -146,22 +147,27 @@ class _Table:
     def _sample_size(self) -> int:
         return _SAMPLED_CELLS // max(self.index.cells.width, 6)
 
+    @property
+    def _sampled_share(self) -> float:
+        return min(self._sample_size / max(self.pairs.count, 1), 1)
+
     def measures(self, pairs: Pairs) -> Singles:
         return self.index.compare(self.index.cells, pairs.a, self.index.cells, pairs.b)
 
     def sampled(self, raised: Pairs) -> Pairs:
-        """All the candidates of some rows, so that those have their rivals."""
-        share = min(self._sample_size / max(raised.count, 1), 1)
-        draws = np.random.default_rng(self.seed).random(len(self.sources))
-        is_drawn = draws >= np.sqrt(1 - share)
+        """All the candidates of some rows, so that those have their rivals. A record with many
+        copies weighs no more than one with a few."""
+        chances = (1 - np.sqrt(1 - self._sampled_share)) * (
+            _COPIES / self.index.cells.copies[1]
+        ).clip(max=1)
+        is_drawn = np.random.default_rng(self.seed).random(len(chances)) < chances
         return raised.take(is_drawn[raised.a] | is_drawn[raised.b])
 
     def prior(self, fields: list[Field], naming: list[int], sampled: Pairs) -> FellegiSunter:
         cells = self.index.cells
         others, weights = background(cells, self.pairs, self._sample_size // 2, self.seed)
         measures = self.measures(Pairs(*map(np.append, sampled, others)))
-        each = self.pairs.count / max(sampled.count, 1)
-        weights = np.append(np.full(sampled.count, each), weights)
+        weights = np.append(np.full(sampled.count, 1 / self._sampled_share), weights)
         whole = Sample(sampled, Agreement.of(measures, fields), similarity(measures), weights)
         return FellegiSunter.fit(whole, self.sources, cells.variety, naming)
 

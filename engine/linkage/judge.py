@@ -1,7 +1,7 @@
 """The judge of a pair, in three stages.
 
 Fellegi and Sunter's model needs no marks. A linear term on all the measures corrects it. Then the
-pair's rivals take their share, and where marks are many, trees add what is still missing.
+pair's rivals take their share, or where marks are many, trees weigh all of that together.
 """
 
 from dataclasses import dataclass
@@ -62,10 +62,11 @@ class Judge:
 
     def among_rivals(self, measures: Singles, alone: Floats, rivals: Singles) -> Floats:
         """`rivals` is (2, pairs, scores): the best on each side."""
-        log_odds = contested(alone, rivals)
-        if self.forest is not None:
-            self.forest.add_to(log_odds[:, None], tree_features(measures, alone, rivals))
-        return _unless_blank(log_odds, measures)
+        if self.forest is None:
+            return _unless_blank(contested(alone, rivals), measures)
+        log_odds = np.zeros((len(alone), 1))
+        self.forest.add_to(log_odds, tree_features(measures, alone, rivals))
+        return _unless_blank(log_odds[:, 0], measures)
 
 
 def contested(alone: Floats, rivals: Singles) -> Floats:

@@ -14,16 +14,19 @@ from engine.linkage.pairs import Pairs
 from engine.linkage.rivals import Contest, Rivals, bounded
 from engine.trends.lightgbm_export import export_forest
 
-_GUESSES, _WORTH_OF_GUESSES = 20_000, 300  # together they weigh as much as this many marks
-_HOPELESS = -8.0  # a log-odds below which a guess teaches nothing
+_GUESSES, _WORTH_OF_GUESSES = (
+    10_000,
+    300,
+)  # of each stratum, which together weigh as much as this many marks
+_HOPELESS = -8.0  # a log-odds that parts the strata
 _MARKED = 99.0  # a log-odds that no rival outbids
 _FEWEST_FOR_TREES, _FEWEST_OF_EACH = 300, 30
-_TREES = 150
+_TREES, _ANCHORS = 200, 2000
 _BOOSTING: dict[str, Any] = {
-    "objective": "binary",
-    "learning_rate": 0.07,
+    "objective": "cross_entropy",
+    "learning_rate": 0.06,
     "num_leaves": 12,
-    "feature_fraction": 0.3,
+    "feature_fraction": 0.25,
     "min_data_in_leaf": 10,
     "lambda_l2": 3,
     "max_bin": 63,
@@ -52,9 +55,15 @@ class Lesson:
             return judge
         import lightgbm  # slow to import, and no process that only predicts needs it
 
-        alone, rivals = self._heard(judge, marked, same, marked)
-        features = tree_features(self.measures[marked], alone, rivals)
-        rows = lightgbm.Dataset(features, same, init_score=contested(alone, rivals))
+        # Where no mark lies, as when the different pairs were drawn at random, the linear stage's
+        # own answers hold the trees in place.
+        anchors = np.setdiff1d(self._strata[0], marked)
+        anchors = anchors[sample(len(anchors), _ANCHORS, self.seed)]
+        taught = np.append(marked, anchors)
+        alone, rivals = self._heard(judge, marked, same, taught)
+        truth = np.append(same, expit(contested(alone, rivals)[len(marked) :]))
+        features = tree_features(self.measures[taught], alone, rivals)
+        rows = lightgbm.Dataset(features, truth, weight=_weights([anchors], len(marked)))
         booster = lightgbm.train(_BOOSTING | {"seed": self.seed}, rows, _TREES)
         return replace(judge, forest=export_forest(booster, booster.current_iteration(), 1))
 
@@ -72,17 +81,25 @@ class Lesson:
     def _contest(self) -> Contest:
         return Contest(self.pairs, self.sources)
 
+    @cached_property
+    def _strata(self) -> list[Ints]:
+        """Some hopeful guesses, and some hopeless ones. Those cost nothing, until a wrong mark
+        tries to lift them."""
+        is_hopeful = (self._terms[0] > _HOPELESS) | (self.guesses > 0.3)
+        strata = [
+            np.flatnonzero(own & ~np.isnan(self.guesses)) for own in (is_hopeful, ~is_hopeful)
+        ]
+        return [own[sample(len(own), _GUESSES, self.seed)] for own in strata]
+
     def _coefficients(self, marked: Ints, same: Bools) -> Floats:
         """Logistic regression under a unit normal prior, on top of the log-odds as they stand."""
         log_odds, terms = self._terms
-        guessed = np.flatnonzero((log_odds > _HOPELESS) | (self.guesses > 0.3))
-        guessed = guessed[~np.isnan(self.guesses[guessed]) & ~np.isin(guessed, marked)]
-        guessed = guessed[sample(len(guessed), _GUESSES, self.seed)]
+        strata = [np.setdiff1d(own, marked) for own in self._strata]
+        guessed = np.concatenate(strata)
         rivalry = self._contest.settle(log_odds) - bounded(log_odds)
-        offsets = np.append(log_odds[guessed], (log_odds + rivalry + self.scarcity)[marked])
-        each = min(_WORTH_OF_GUESSES / max(len(guessed), 1), 1)
-        weights: Floats = np.repeat([each, 1.0], [len(guessed), len(marked)])
-        truth, terms = np.append(self.guesses[guessed], same), terms[np.append(guessed, marked)]
+        offsets = np.append((log_odds + rivalry + self.scarcity)[marked], log_odds[guessed])
+        truth, terms = np.append(same, self.guesses[guessed]), terms[np.append(marked, guessed)]
+        weights = _weights(strata, len(marked))
 
         def loss(coefficients: Floats) -> tuple[float, Floats]:
             scores = offsets + terms @ coefficients.astype(np.float32)
@@ -103,6 +120,12 @@ class Lesson:
         claims = self._contest.claims(with_marks(alone, marked, same))
         rivals = Rivals.within(self.pairs, self.sources, similarity(self.measures), alone, claims)
         return alone[at], rivals.of_both(self.pairs.take(at), self.sources)
+
+
+def _weights(strata: list[Ints], marks: int) -> Floats:
+    """Of the marks, and then of each stratum's guesses."""
+    each = [min(_WORTH_OF_GUESSES / max(len(own), 1), 1) for own in strata]
+    return np.repeat([1.0, *each], [marks, *map(len, strata)])
 
 
 def with_marks(log_odds: Floats, marked: Ints, same: Bools) -> Floats:

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from engine._compute.arrays import Ints, sample
 from engine.linkage.cells import Cells
+from engine.linkage.comparisons import EQUAL
 from engine.linkage.fields import find_fields
 from engine.linkage.index import RecordIndex
 from engine.linkage.judge import similarity
@@ -17,32 +18,30 @@ _HEADING = re.compile(
     r"[\W_]?(name|system|dataset|table|file|id)?"
 )
 _MOST_SOURCES = 20
-_ASKED = 2000
-_RIVALS = 4
+_ASKED, _NEIGHBOURS = 2000, 6
+_ALIKE = 0.6
 
 
 def looks_like_source(name: str, codes: Ints, columns: list[pa.LargeStringArray]) -> bool:
-    """Its heading says so, and the records that stand out as each other's nearest lie across its
-    values. Where it only says how a customer came, as many of them lie within."""
+    """Its heading says so, and its values do not hold duplicates of their own, as they would if it
+    only said how a customer came."""
     if not (_HEADING.fullmatch(name) and columns and 1 <= codes.max(initial=0) < _MOST_SOURCES):
         return False
-    across, chance = _crossings(Records(columns, codes))
-    return len(across) > 0 and bool(np.mean(~across) <= (1 - chance) / 3)
-
-
-def _crossings(records: Records) -> tuple[np.ndarray, float]:
-    """Of the pairs with the widest margins, whether each crosses; and the chance that one would."""
-    codes = records.sources
+    records = Records(columns, codes)
     cells = Cells.of(records, find_fields(records))
     index, asked = RecordIndex.of(cells), sample(len(codes), _ASKED)
-    rows = index.search(cells.take(asked), asked, np.arange(len(codes)), _RIVALS)
-    at = np.nonzero(rows >= 0)
-    alike = np.zeros(rows.shape)
-    alike[at] = similarity(index.compare(cells, asked[at[0]], cells, rows[at]))
-    nearest = rows[np.arange(len(rows)), alike.argmax(axis=1)]
-    alike.sort(axis=1)
-    margins = alike[:, -1] - alike[:, -2]
-    clear = np.argsort(-margins)[: max(len(asked) // 10, 5)]
-    clear = clear[nearest[clear] >= 0]
+    rows = index.search(cells.take(asked), asked, np.arange(len(codes)), _NEIGHBOURS)
+    a, b = asked.repeat(_NEIGHBOURS)[rows.ravel() >= 0], rows[rows >= 0]
+    measures, is_within = index.compare(cells, a, cells, b), codes[a] == codes[b]
+    # A duplicate is alike as a whole, and equal in the field that best tells records apart.
+    is_duplicate = (similarity(measures) > _ALIKE) & (
+        measures[:, cells.variety.argmax(), EQUAL] > 0
+    )
+    within, across = np.sum(is_duplicate & is_within), np.sum(is_duplicate & ~is_within)
     shares = np.bincount(codes + 1) / len(codes)
-    return codes[asked[clear]] != codes[nearest[clear]], float(1 - shares @ shares)
+    chance = shares @ shares  # that two rows are of one source
+    if within + across >= 3 and within < chance * (within + across) / 4:
+        return True
+    # Catalogues that each have a style of their own share few values, even where they match.
+    has_styles = len(a) > 0 and np.mean(~is_within) < 0.75 * (1 - chance)
+    return bool(has_styles and within <= 0.05 * len(asked))

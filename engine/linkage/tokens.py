@@ -95,7 +95,8 @@ def step_of(frequencies: FrequencyArrays, token: np.uint64) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Frequencies:
-    """The logarithm of the count of each token, and of each whole value, by its hash."""
+    """The logarithm of the count of each token, and of each whole value, by its hash. Copies of a
+    record count once, or they would make their own values too common to match."""
 
     steps: NDArray[np.uint8]
     rows: int
@@ -104,7 +105,7 @@ class Frequencies:
     def of(cls, cells: Cells) -> Self:
         slots = 2 ** int(np.log2(8 * len(cells.characters) + 2**12))
         counts = np.zeros(min(slots, _MOST_SLOTS), np.float32)
-        _count(cells.arrays, counts)
+        _count(cells.take(cells.copies[0]).arrays, counts)
         np.log(counts.clip(1, len(cells), out=counts), out=counts)
         return cls(np.rint(_STEPS * counts).astype(np.uint8), len(cells))
 

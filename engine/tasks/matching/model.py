@@ -41,9 +41,9 @@ class MatchingModel(Trained):
 
         started, marks = time.monotonic(), marks_of(data)
         records = records_of(data.schema, data.values)
-        fitted = linkage.fit(records, marks, seed=options.seed, advance=advance)
-        data = replace(data, target=entities_of(data).clustered(*fitted.clustering))
         names = [data.schema.names[at] for at in compared(data.schema)]
+        fitted = linkage.fit(records, marks, headings=names, seed=options.seed, advance=advance)
+        data = replace(data, target=entities_of(data).clustered(*fitted.clustering))
         outcome = Outcome(
             algorithm="linkage",
             params={},
