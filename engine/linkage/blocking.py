@@ -20,8 +20,8 @@ from engine.linkage.tokens import MOST_TOKENS, WORD, Hashes, grams, mixed, text_
 
 _ROW_BITS = np.uint64(26)  # an entry is a key's hash, with a row in these lowest bits
 _ROW_MASK = np.uint64(2**26 - 1)
-_LARGEST_BLOCK = 256
-_BUDGET = 2048  # rows that one search may visit
+_LARGEST_BLOCK = 192
+_BUDGET = 1024  # rows that one search may visit
 _WORDS, _GRAMS = 48, 128  # of one value
 _PAIRED_FIELDS = 8
 _MOST_KEYS = 1024  # of one record

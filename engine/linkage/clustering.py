@@ -53,14 +53,15 @@ class _Forest(NamedTuple):
 def agglomerate(links: Links, start: Ints, known: Ints, sources: Ints) -> Ints:
     """Rows with the same code in `start` begin as one entity. No entity gets two `known` codes,
     two rows of one source or a link of -inf. Each is named by one of its rows."""
-    a, b, log_odds = links
+    is_open = start[links.a] != start[links.b]
+    a, b, log_odds = (each[is_open] for each in links)
     order = np.flatnonzero(log_odds > 0)
     order = order[np.argsort(-log_odds[order], kind="stable")]
     is_vetoed = np.isneginf(log_odds)
     counted = np.flatnonzero(is_vetoed | (log_odds > _FAINT))
     ends, others = np.append(a[counted], b[counted]), np.append(b[counted], a[counted])
     probabilities = np.tile(np.where(is_vetoed, _VETO, expit(log_odds))[counted], 2)
-    by_row = np.argsort(ends, kind="stable")
+    by_row = np.argsort(ends)
     starts = np.append(0, np.cumsum(np.bincount(ends, minlength=len(start))))
     graph = _Graph(starts, others[by_row], probabilities[by_row])
     forest = _forest(start, known)

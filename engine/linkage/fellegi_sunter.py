@@ -22,7 +22,7 @@ from engine.linkage.levels import BLANK, CLOSE, EQUAL, LEVELS, SIMILAR, Agreemen
 from engine.linkage.pairs import Pairs
 from engine.linkage.rivals import Contest
 
-_ROUNDS = 12
+_ROUNDS = 10
 _NEAR_COPY = np.array([0, 0.03, 0.02, 0.02, 0.02, 0.03, 0.04, 0.06, 0.08, 0.7])  # m, by level
 _PRIOR_MATCHES = 5  # near copies, that stand behind every estimate of m
 _TYPO_ALLOWANCE = 3.0  # since a table shows no frequency below one in its rows
@@ -76,13 +76,14 @@ class FellegiSunter:
     def weights(self, agreement: Agreement) -> Floats:
         """(comparisons, pairs): the evidence for a match, against strangers. Likeness to a
         common value counts for little more than being equal to it."""
-        levels, rarities = agreement
-        m, comparisons = self.m[0], np.arange(len(levels))[:, None]
-        ratios = np.log(m / self.u)
-        ratios[:, EQUAL] = np.inf
-        weights = ratios[comparisons, levels]
-        most = np.log(m[:, SIMILAR:].max(axis=1, keepdims=True)) + rarities
-        return np.fmin(weights, most + _TYPO_ALLOWANCE * (levels < EQUAL))
+        weights = np.empty(agreement.levels.shape)
+        for at, (m, u) in enumerate(zip(self.m[0], self.u, strict=True)):
+            ratios, most = np.log(m / u), np.full(LEVELS, np.log(m[SIMILAR:].max()))
+            ratios[EQUAL] = np.inf
+            most[:EQUAL] += _TYPO_ALLOWANCE
+            levels = agreement.levels[at].astype(np.intp)
+            np.fmin(ratios[levels], most[levels] + agreement.rarities[at], out=weights[at])
+        return weights
 
     def log_odds(self, agreement: Agreement, weights: Floats) -> Floats:
         evidence = self._evidence(agreement, weights)

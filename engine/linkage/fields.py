@@ -25,7 +25,7 @@ from engine.tables import DATE_ORDERS, parse_date
 LONGEST = 1000  # characters of a cell that are compared
 JOINT = "-"  # stands for any punctuation inside a term, as in o'brien or KX-TG9333
 
-_SAMPLE = 500
+_SAMPLE = 200
 _MOSTLY = 0.8
 _LEAST_LIKENESS = 0.05  # of two columns' letters, below which they hold different things
 _ACCENTS = re.compile("[\u0300-\u036f]")

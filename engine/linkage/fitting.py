@@ -23,7 +23,7 @@ from engine.linkage.marks import Marks
 from engine.linkage.pairs import Pairs, background, may_match
 from engine.linkage.questions import Doubts
 from engine.linkage.records import Records
-from engine.linkage.rivals import Contest, Rivals
+from engine.linkage.rivals import Contest, Rivals, bounded
 
 Advance = Callable[[float, str], None]
 
@@ -211,6 +211,11 @@ class _Table:
     def judged(
         self, judge: Judge, similarities: Singles, alone: Floats, marked: _Marked
     ) -> tuple[Rivals, Floats]:
+        if judge.forest is None and self.sources.max() < 0:  # no rival would be heard
+            nobody = self.pairs.take(slice(0))
+            return Rivals.within(
+                nobody, self.sources, similarities[:0], alone[:0], alone[:0]
+            ), bounded(alone)
         bids = with_marks(alone, self.pairs.find(*marked.pairs), marked.same)
         claims = Contest(self.pairs, self.sources).claims(bids)
         rivals = Rivals.within(self.pairs, self.sources, similarities, alone, claims)
@@ -230,7 +235,7 @@ class _Table:
 
 def _least_hopeful(lesson: Lesson, judge: Judge) -> float:
     """The first judge's log-odds below which the corrected one finds next to nothing."""
-    first, corrected = (each.alone(lesson.measures) for each in (lesson.judge, judge))
+    first, corrected = (lesson.alone(each) for each in (lesson.judge, judge))
     hopeful = first[corrected > _NEGLIGIBLE]
     is_whole = judge.forest is not None or len(hopeful) < 1000
     return -np.inf if is_whole else min(float(np.quantile(hopeful, 0.01)), _NEGLIGIBLE)

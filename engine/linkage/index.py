@@ -50,7 +50,7 @@ class RecordIndex:
     def candidates(self) -> int:
         """For each record, which has one match in each other source, or else any number."""
         others = self.cells.sources.max(initial=-1)
-        return 24 if others < 0 else int(np.clip(8 + 4 * others, 12, 32))
+        return 20 if others < 0 else int(np.clip(8 + 4 * others, 12, 32))
 
     def search(self, queries: Cells, query_groups: Ints, groups: Ints, count: int) -> Ints:
         """`count` rows from each set of blocks, outside each query's group, and padded with -1."""

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine._compute.arrays import Floats, Singles
+from engine._compute.kernels import kernel
 from engine.linkage import comparisons as measure
 from engine.linkage.fellegi_sunter import FellegiSunter
 from engine.linkage.fields import Field
-from engine.linkage.levels import Agreement
+from engine.linkage.levels import BLANK, Agreement
 from engine.linkage.rivals import CLAIM, bounded
 from engine.linkage.tokens import GRAM
 from engine.trends.forest import Forest
@@ -37,18 +38,12 @@ class Judge:
         agreement = Agreement.of(measures, self.fields)
         weights = self.prior.weights(agreement)
         log_odds = self.prior.log_odds(agreement, weights)
-        shares = measures.copy()
-        shares[:, :-1, measure.RARITY] *= shares[:, :-1, measure.EQUAL] / 10
-        shares[:, -1, measure.CODE_FOUND : measure.CODE_FOUND + 2] /= 10
-        shares = _flat(shares).clip(max=1) - np.float32(0.5)
-        shares[np.isnan(shares)] = 0
-        others = (
-            weights.T / 5,
-            log_odds[:, None] / 5,
-            agreement.levels.T == 0,
-            np.ones((len(shares), 1)),
-        )
-        return log_odds, np.hstack([shares, *others], dtype=np.float32)
+        others = weights.T / 5, log_odds[:, None] / 5, agreement.levels.T == BLANK
+        width = measures.shape[1] * measure.MEASURES
+        terms = np.ones((len(measures), width + 2 * len(weights) + 2), np.float32)
+        terms[:, width:-1] = np.hstack(others)
+        _write_centred(measures, terms)
+        return log_odds, terms
 
     def alone(self, measures: Singles) -> Floats:
         """A pair's log-odds, before its rivals are heard."""
@@ -77,6 +72,22 @@ def tree_features(measures: Singles, alone: Floats, rivals: Singles) -> Floats:
     own = np.c_[similarity(measures), alone, bounded(alone)]
     margins = np.sort(own - rivals.clip(min=-100), axis=0)
     return np.hstack([_flat(measures), own[:, :2], *margins, contested(alone, rivals)[:, None]])
+
+
+@kernel
+def _write_centred(measures: Singles, terms: Singles) -> None:
+    """Each measure from -0.5 to 0.5, and 0 for a blank. Only an equal value's rarity counts."""
+    for pair in range(len(measures)):
+        for field in range(measures.shape[1]):
+            is_record = field == measures.shape[1] - 1
+            for at in range(measure.MEASURES):
+                value = measures[pair, field, at]
+                if is_record and measure.CODE_FOUND <= at < measure.CODES_MISSED:
+                    value /= 10
+                elif not is_record and at == measure.RARITY:
+                    value *= measures[pair, field, measure.EQUAL] / 10
+                centred = 0 if np.isnan(value) else min(value, 1) - 0.5
+                terms[pair, field * measure.MEASURES + at] = centred
 
 
 def _flat(measures: Singles) -> Singles:

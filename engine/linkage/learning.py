@@ -73,6 +73,13 @@ class Lesson:
         judge = self.learned(*known)
         return judge.among_rivals(self.measures[held], *self._heard(judge, *known, held))
 
+    def alone(self, judge: Judge) -> Floats:
+        """The log-odds of each of its pairs, by its own judge or by one that it has taught."""
+        log_odds, terms = self._terms
+        if judge.coefficients is None:
+            return log_odds
+        return log_odds + terms @ judge.coefficients.astype(np.float32)
+
     @cached_property
     def _terms(self) -> tuple[Floats, Singles]:
         return self.judge.terms(self.measures)
@@ -103,7 +110,7 @@ class Lesson:
 
         def loss(coefficients: Floats) -> tuple[float, Floats]:
             scores = offsets + terms @ coefficients.astype(np.float32)
-            errors = (weights * (expit(scores) - truth)).astype(np.float32)
+            errors = np.multiply(weights, expit(scores) - truth, dtype=np.float32)
             misfit = weights @ (np.logaddexp(0, scores) - truth * scores)
             return misfit + coefficients @ coefficients / 2, errors @ terms + coefficients
 
@@ -114,9 +121,7 @@ class Lesson:
 
     def _heard(self, judge: Judge, marked: Ints, same: Bools, at: Ints) -> tuple[Floats, Singles]:
         """The log-odds of some pairs alone, and their rivals."""
-        log_odds, terms = self._terms
-        assert judge.coefficients is not None
-        alone = log_odds + terms @ judge.coefficients.astype(np.float32)
+        alone = self.alone(judge)
         claims = self._contest.claims(with_marks(alone, marked, same))
         rivals = Rivals.within(self.pairs, self.sources, similarity(self.measures), alone, claims)
         return alone[at], rivals.of_both(self.pairs.take(at), self.sources)

@@ -129,7 +129,7 @@ class Linker:
         searched = np.zeros_like(clusters)  # the size of each row's entity when it last did
         for _ in range(_WIDENINGS):
             sizes = np.bincount(clusters)[clusters]
-            is_crowded = (sizes >= 0.75 * self.index.candidates) & (sizes > 1.25 * searched)
+            is_crowded = (sizes > self.index.candidates) & (sizes > 1.25 * searched)
             if not len(crowded := np.flatnonzero(is_crowded & is_open)):
                 break
             groups = np.full(len(self.index.cells), -1)
