@@ -28,7 +28,7 @@ from engine.linkage.tokens import Frequencies
 RECORDS: dict[str, tuple[type, str]] = {
     "linker": (Linker, "judge index rivals doubts"),
     "judge": (Judge, "fields prior coefficients forest"),
-    "field": (Field, "columns kind convention"),
+    "field": (Field, "columns kind convention is_naming"),
     "fellegi_sunter": (FellegiSunter, "m u priors"),
     "record_index": (RecordIndex, "cells frequencies blocks is_gone"),
     "cells": (Cells, "characters starts sizes values sources"),

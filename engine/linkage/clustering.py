@@ -83,7 +83,7 @@ def confidence(links: Links, clusters: Ints) -> Floats:
 
 
 def _forest(start: Ints, known: Ints) -> _Forest:
-    order = np.argsort(start, kind="stable")
+    order = np.sort(start * len(start) + np.arange(len(start))) % len(start)  # a quick stable sort
     is_first = np.diff(start[order], prepend=start.min(initial=0) - 1) > 0
     roots, following = np.empty_like(order), np.empty_like(order)
     roots[order] = order[is_first][np.cumsum(is_first) - 1]

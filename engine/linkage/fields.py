@@ -7,6 +7,7 @@ import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import combinations
@@ -152,6 +153,7 @@ class Field:
     columns: list[int]  # a record's cell is in the first of them that is not blank
     kind: str
     convention: str
+    is_naming: bool  # by its heading: relatives differ in it, and a move does not change it
 
     def cells(self, records: Records) -> pa.LargeStringArray:
         return _coalesced([records.columns[at] for at in self.columns])
@@ -160,21 +162,17 @@ class Field:
         return KINDS[self.kind].read(cell, self.convention) if cell else ("", nan)
 
 
-def find_fields(records: Records) -> list[Field]:
+def find_fields(records: Records, headings: Sequence[str] = ()) -> list[Field]:
     fields = []
     for columns in _aligned(records):
         cells = _some_cells(_coalesced([records.columns[at] for at in columns])) or ["-"]
+        heading = " ".join(each for at, each in enumerate(headings) if at in columns)
+        is_naming = bool(_NAMING.search(heading) and not _PLACE.search(heading))
         for kind in KINDS.values():
             if kind.fits(cells, convention := kind.convention(cells)):
-                fields.append(Field(columns, kind.name, convention))
+                fields.append(Field(columns, kind.name, convention, is_naming))
                 break
     return fields
-
-
-def naming_fields(fields: list[Field], headings: list[str]) -> list[int]:
-    """Those whose heading says that relatives differ in them, though a move changes none."""
-    names = [" ".join(headings[at] for at in field.columns) for field in fields]
-    return [at for at, name in enumerate(names) if _NAMING.search(name) and not _PLACE.search(name)]
 
 
 def _aligned(records: Records) -> list[list[int]]:

@@ -13,7 +13,7 @@ from engine._compute.threads import parallel_map
 from engine.linkage.cells import Cells
 from engine.linkage.clustering import Clustering, Links, agglomerate
 from engine.linkage.fellegi_sunter import FellegiSunter, Sample, scarcity
-from engine.linkage.fields import Field, find_fields, naming_fields
+from engine.linkage.fields import Field, find_fields
 from engine.linkage.index import RecordIndex
 from engine.linkage.judge import Judge, contested, similarity
 from engine.linkage.learning import Lesson, with_marks
@@ -63,7 +63,7 @@ def fit(
     records: Records, marks: Marks, *, headings: list[str], seed: int, advance: Advance
 ) -> Fitted:
     advance(0, "blocking")
-    fields = find_fields(records)
+    fields = find_fields(records, headings)
     index = RecordIndex.of(Cells.of(records, fields))
     raised, sources = _candidates(index), records.sources
     marked = _marked(marks, raised, sources, seed)
@@ -71,7 +71,7 @@ def fit(
 
     advance(0.25, "learning")
     sampled = table.sampled(raised)
-    first = Judge(fields, table.prior(fields, naming_fields(fields, headings), sampled))
+    first = Judge(fields, table.prior(fields, sampled))
     similarities, log_odds = table.scored(first, np.arange(table.pairs.count))
     lesson = table.lesson(first, log_odds, sampled, marked.pairs)
     taught = lesson.pairs.find(*marked.pairs)
@@ -163,13 +163,13 @@ class _Table:
         is_drawn = np.random.default_rng(self.seed).random(len(chances)) < chances
         return raised.take(is_drawn[raised.a] | is_drawn[raised.b])
 
-    def prior(self, fields: list[Field], naming: list[int], sampled: Pairs) -> FellegiSunter:
+    def prior(self, fields: list[Field], sampled: Pairs) -> FellegiSunter:
         cells = self.index.cells
         others, weights = background(cells, self.pairs, self._sample_size // 2, self.seed)
         measures = self.measures(Pairs(*map(np.append, sampled, others)))
         weights = np.append(np.full(sampled.count, 1 / self._sampled_share), weights)
         whole = Sample(sampled, Agreement.of(measures, fields), similarity(measures), weights)
-        return FellegiSunter.fit(whole, self.sources, cells.variety, naming)
+        return FellegiSunter.fit(whole, self.sources, fields, cells.variety)
 
     def scored(self, judge: Judge, at: Ints) -> tuple[Singles, Floats]:
         """The similarity of some pairs, and their log-odds alone."""

@@ -111,7 +111,7 @@ class Lesson:
         def loss(coefficients: Floats) -> tuple[float, Floats]:
             scores = offsets + terms @ coefficients.astype(np.float32)
             errors = np.multiply(weights, expit(scores) - truth, dtype=np.float32)
-            misfit = weights @ (np.logaddexp(0, scores) - truth * scores)
+            misfit = weights @ (np.logaddexp(0, scores) - np.multiply(truth, scores))
             return misfit + coefficients @ coefficients / 2, errors @ terms + coefficients
 
         start = np.zeros(terms.shape[1])

@@ -61,8 +61,9 @@ class Edit:
             return cls(removed, removed[:0], rows, labels, nothing, asked.pairs)
         # A row that is removed by name leaves nothing to the one that takes its id.
         replaced = np.setdiff1d(sharing_ids(data, examples.rows), removed)
-        added = examples.completed(data.take(replaced))
-        replaced = np.setdiff1d(sharing_ids(data, added), removed)
+        held = data.take(replaced)
+        added = examples.completed(held)
+        replaced = replaced[sharing_ids(held, added)]
         return cls(removed, replaced, rows, labels, added, asked.pairs)
 
     @property

@@ -45,7 +45,7 @@ def rows_named(
 
 def sharing_ids(data: Dataset, others: Dataset) -> Ints:
     """The rows whose id is that of one of the others."""
-    if data.ids is None or others.ids is None:
+    if data.ids is None or others.ids is None or not len(data):
         return data.numbers[:0]
     names = [name for name in map(others.id_of, others.numbers) if name is not None]
     return np.flatnonzero(data.ids.matching(names)[data.numbers] >= 0)
