@@ -3,7 +3,7 @@
 fields.py, cells.py   records → standardised values
 blocking.py           those → candidate pairs, through the `RecordIndex` of index.py
 comparisons.py        a pair → its measures, from tokens.py and edits.py
-judge.py              measures → log-odds: fellegi_sunter.py, then learning.py and rivals.py
+judge.py              measures → log-odds: fellegi_sunter.py, relatives.py, learning.py, rivals.py
 clustering.py         judged pairs and marks.py → entities
 fitting.py            all of that, for a whole table
 linker.py             what is kept, to answer about new records
@@ -28,7 +28,7 @@ from engine.linkage.tokens import Frequencies
 RECORDS: dict[str, tuple[type, str]] = {
     "linker": (Linker, "judge index rivals doubts"),
     "judge": (Judge, "fields prior coefficients forest"),
-    "field": (Field, "columns kind convention is_naming"),
+    "field": (Field, "columns kind convention names"),
     "fellegi_sunter": (FellegiSunter, "m u priors"),
     "record_index": (RecordIndex, "cells frequencies blocks is_gone"),
     "cells": (Cells, "characters starts sizes values sources"),

@@ -33,7 +33,8 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 _LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "þ": "th"})
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-¿\u2010-\u2bff\u3001-\u3004\u3008-\u3020]+")
 _AMOUNT = re.compile(r"(?:[^\w\s+-]|[A-Z]{3})? ?([-+]?\d[\d.,' ]{0,24}?) ?(?:[^\w\s]|[A-Z]{3})?")
-_NAMING = re.compile(r"name|title|birth|born|dob|first|given|nom", re.IGNORECASE)
+_PERSON = re.compile(r"(first|given|fore|last|sur|family).?name|name.?(first|last)", re.IGNORECASE)
+_NAMING = re.compile(r"name|title|birth|born|dob|nom", re.IGNORECASE)
 _PLACE = re.compile(r"street|road|addr|city|town|county|state|country|place", re.IGNORECASE)
 _WHOLE = re.compile(r"(\d+)\.0+")
 
@@ -153,7 +154,7 @@ class Field:
     columns: list[int]  # a record's cell is in the first of them that is not blank
     kind: str
     convention: str
-    is_naming: bool  # by its heading: relatives differ in it, and a move does not change it
+    names: str  # by its heading, "person" or "thing" if relatives differ in it; otherwise ""
 
     def cells(self, records: Records) -> pa.LargeStringArray:
         return _coalesced([records.columns[at] for at in self.columns])
@@ -167,12 +168,17 @@ def find_fields(records: Records, headings: Sequence[str] = ()) -> list[Field]:
     for columns in _aligned(records):
         cells = _some_cells(_coalesced([records.columns[at] for at in columns])) or ["-"]
         heading = " ".join(each for at, each in enumerate(headings) if at in columns)
-        is_naming = bool(_NAMING.search(heading) and not _PLACE.search(heading))
         for kind in KINDS.values():
             if kind.fits(cells, convention := kind.convention(cells)):
-                fields.append(Field(columns, kind.name, convention, is_naming))
+                fields.append(Field(columns, kind.name, convention, _named_by(heading)))
                 break
     return fields
+
+
+def _named_by(heading: str) -> str:
+    if _PERSON.search(heading):
+        return "person"
+    return "thing" if _NAMING.search(heading) and not _PLACE.search(heading) else ""
 
 
 def _aligned(records: Records) -> list[list[int]]:

@@ -1,7 +1,7 @@
 """From a table to its entities: block, compare, estimate, correct, judge and cluster."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from engine._compute.arrays import Bools, Floats, Ints, Singles, sample
 from engine._compute.threads import parallel_map
 from engine.linkage.cells import Cells
 from engine.linkage.clustering import Clustering, Links, agglomerate
-from engine.linkage.fellegi_sunter import FellegiSunter, Sample, scarcity
+from engine.linkage.fellegi_sunter import Sample, scarcity
 from engine.linkage.fields import Field, find_fields
 from engine.linkage.index import RecordIndex
 from engine.linkage.judge import Judge, contested, similarity
@@ -23,11 +23,13 @@ from engine.linkage.marks import Marks
 from engine.linkage.pairs import Pairs, background, may_match
 from engine.linkage.questions import Doubts
 from engine.linkage.records import Records
+from engine.linkage.relatives import estimates
 from engine.linkage.rivals import Contest, Rivals, bounded
 
 Advance = Callable[[float, str], None]
 
 _SAMPLED_CELLS = 640_000  # pairs × fields, from which the judge is learned
+_BENEFIT_OF_THE_DOUBT = 2  # marks that the model which is trusted without any may get wrong
 _COPIES = 4
 _MOST_MARKS = 20_000
 _MOST_BESIDE_MARKS = 400_000  # pairs that share a row with a marked one
@@ -71,7 +73,7 @@ def fit(
 
     advance(0.25, "learning")
     sampled = table.sampled(raised)
-    first = Judge(fields, table.prior(fields, sampled))
+    first = table.first_judge(fields, sampled, marked)
     similarities, log_odds = table.scored(first, np.arange(table.pairs.count))
     lesson = table.lesson(first, log_odds, sampled, marked.pairs)
     taught = lesson.pairs.find(*marked.pairs)
@@ -90,11 +92,13 @@ def fit(
     rivals, log_odds = table.judged(judge, similarities, log_odds, marked)
 
     advance(0.9, "clustering")
-    doubts = Doubts.of(Links(*table.pairs, log_odds))
-    linker = Linker(judge, index, rivals, doubts)
-    kept = log_odds > _NEGLIGIBLE
+    # A small table keeps every link, so that it has questions however sure it is.
+    kept = (log_odds > _NEGLIGIBLE) | (table.pairs.count <= _SAMPLED_CELLS // 10)
     links = Links(*table.pairs.take(kept), log_odds[kept])
-    return Fitted(linker, linker.clustered(links, marks.start, marks), held_out)
+    linker = Linker(judge, index, rivals, Doubts(np.empty((0, 2), np.int64), np.empty(0)))
+    clustering = linker.clustered(links, marks.start, marks)
+    linker = replace(linker, doubts=Doubts.of(links, clustering.clusters))
+    return Fitted(linker, clustering, held_out)
 
 
 def rebuilt(linker: Linker, records: Records) -> Linker:
@@ -103,8 +107,7 @@ def rebuilt(linker: Linker, records: Records) -> Linker:
     table = _Table(index, _candidates(index), seed=0)
     nothing = _Marked(table.pairs.take(slice(0)), np.empty(0, bool))
     scores = table.scored(judge, np.arange(table.pairs.count))
-    rivals, log_odds = table.judged(judge, *scores, nothing)
-    return Linker(judge, index, rivals, Doubts.of(Links(*table.pairs, log_odds)))
+    return Linker(judge, index, table.judged(judge, *scores, nothing)[0], linker.open_doubts)
 
 
 def _candidates(index: RecordIndex) -> Pairs:
@@ -163,13 +166,23 @@ class _Table:
         is_drawn = np.random.default_rng(self.seed).random(len(chances)) < chances
         return raised.take(is_drawn[raised.a] | is_drawn[raised.b])
 
-    def prior(self, fields: list[Field], sampled: Pairs) -> FellegiSunter:
+    def first_judge(self, fields: list[Field], sampled: Pairs, marked: _Marked) -> Judge:
+        """Of the models that EM offers, the one that the marks bear out."""
         cells = self.index.cells
         others, weights = background(cells, self.pairs, self._sample_size // 2, self.seed)
         measures = self.measures(Pairs(*map(np.append, sampled, others)))
-        weights = np.append(np.full(sampled.count, 1 / self._sampled_share), weights)
-        whole = Sample(sampled, Agreement.of(measures, fields), similarity(measures), weights)
-        return FellegiSunter.fit(whole, self.sources, fields, cells.variety)
+        whole = Sample(
+            candidates=sampled,
+            agreement=Agreement.of(measures, fields),
+            similarities=similarity(measures),
+            weights=np.append(np.full(sampled.count, 1 / self._sampled_share), weights),
+            sources=self.sources,
+        )
+        judges = [Judge(fields, prior) for prior in estimates(whole, fields, cells.variety)]
+        measures = self.measures(marked.pairs)
+        misses = [np.sum((expit(judge.alone(measures)) - marked.same) ** 2) for judge in judges]
+        misses[0] -= _BENEFIT_OF_THE_DOUBT
+        return judges[int(np.argmin(misses))]
 
     def scored(self, judge: Judge, at: Ints) -> tuple[Singles, Floats]:
         """The similarity of some pairs, and their log-odds alone."""

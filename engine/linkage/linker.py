@@ -142,11 +142,15 @@ class Linker:
 
     def questions(self, clusters: Ints, marks: Marks, limit: int) -> tuple[Ints, Floats]:
         """(limit, 2) rows, and the probability that each two are the same."""
-        ends = self._places[self.doubts.ends]
-        unknown = np.flatnonzero((ends >= 0).all(axis=1))
-        unknown = unknown[marks.implied(self._sources, *ends[unknown].T) == UNKNOWN]
+        ends, log_odds = self.open_doubts.ends, self.open_doubts.log_odds
+        unknown = np.flatnonzero(marks.implied(self._sources, *ends.T) == UNKNOWN)
         asked = unknown[varied(clusters[ends[unknown]], limit)]
-        return ends[asked], expit(self.doubts.log_odds[asked])
+        return ends[asked], expit(log_odds[asked])
+
+    @cached_property
+    def open_doubts(self) -> Doubts:
+        """Among the rows that are left, as callers number them."""
+        return self.doubts.renumbered(self._places)
 
     @cached_property
     def _rows(self) -> Ints:

@@ -37,6 +37,13 @@ def test_people_are_found_with_no_marks_and_a_household_stays_apart(town):
     assert f1(truth, fit(rows, headings).clustering.clusters) > 0.96
 
 
+def test_households_with_no_duplicates_have_none_found():
+    table = people(3000, seed=2).to_pandas().fillna("").drop_duplicates("entity")
+    cells = table.drop(columns=["id", "entity"])
+    clusters = fit(cells.to_numpy().tolist(), [*cells]).clustering.clusters
+    assert len({*clusters}) > 0.99 * len(cells)  # a tenth are relatives
+
+
 def test_many_copies_are_one_entity_and_blank_records_match_nothing(town):
     rows, headings, truth = town
     stranger = ["Zed", "Quux", "1961-02-03", "9 Elm Way", "Ely", "5550001111", "zq@example.org"]
