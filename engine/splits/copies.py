@@ -10,10 +10,10 @@ from engine._compute.arrays import Floats, Ints, chunks
 from engine.tables import Dataset
 
 _LEAST_SHARE, _FEWEST = 0.01, 3  # fewer copies than either could hardly move a score
-_MANY = 30
-_UNLIKELY = 0.05  # equal rows that chance would give a row, if its columns were independent
+_UNLIKELY = 0.05  # equal rows that chance would give a row
+_EXCESS = 2  # times what chance gives, from which repeats are copies
 _PER_LETTER = 0.2  # of a text's surprisal: a greeting recurs by chance, and a long message does not
-_DEPENDENCE = 0.75  # the share of a row's surprisal that counts, since its columns are not
+_DEPENDENCE = 0.75  # the share of a row's surprisal that counts, since its columns are dependent
 
 
 def with_copies_grouped(data: Dataset) -> Dataset:
@@ -22,7 +22,7 @@ def with_copies_grouped(data: Dataset) -> Dataset:
     if data.ids is not None:
         firsts.append(_first_of(data.ids.codes()[data.numbers]))
     across = np.any([data.groups[first] != data.groups for first in firsts], axis=0)
-    if across.sum() < max(_FEWEST, _LEAST_SHARE * len(data)):
+    if across.sum() < _fewest_copies(data):
         return data
     ends = np.tile(rows, len(firsts)), np.concatenate(firsts)
     links = coo_array((np.ones(len(ends[0]), bool), ends), shape=(len(data), len(data)))
@@ -30,33 +30,75 @@ def with_copies_grouped(data: Dataset) -> Dataset:
     return replace(data, groups=groups.astype(np.int64)) if count > 1 else data
 
 
+def _fewest_copies(data: Dataset) -> float:
+    return max(_FEWEST, _LEAST_SHARE * len(data))
+
+
 def _first_equal(data: Dataset) -> Ints:
     """For each row, the first with its values and its label, where that is no chance."""
     rows, values = np.arange(len(data)), data.values.comparable()
-    first = _first_of(_hashes(values) + data.y.truth.view(np.int64))
-    if len(copies := np.flatnonzero(first != rows)) < _FEWEST:
+    hashes = _hashes(values) + data.y.truth.view(np.int64)
+    first = _first_of(hashes)
+    distinct = np.flatnonzero(first == rows)
+    if len(rows) - len(distinct) < _FEWEST:
         return rows
-    distinct, surprisal = np.flatnonzero(first == rows), np.zeros(len(copies))
     times = np.bincount(first)[distinct]
-    if len(distinct) >= _MANY and np.mean(times == 1) < 0.05 and np.median(times) <= 4:
-        return first  # where chance repeats rows a few times, it leaves many single
-    surprisal += _PER_LETTER * np.nansum(data.values.dense[:, data.schema.texts][copies], axis=1)
-    for column in values.T:
-        known = np.sort(column[distinct])
-        low, high = (np.searchsorted(known, column[copies], side) for side in ("left", "right"))
+    if _is_too_regular(times):
+        return first
+    expected = _repeats_by_chance(data, values, hashes, distinct)
+    is_rare, is_repeated = expected < _UNLIKELY, times > 1
+    if np.sum(is_rare & is_repeated) <= _EXCESS * expected[is_rare].sum():
+        return rows
+    if 2 * np.sum(is_rare & is_repeated) >= is_repeated.sum():
+        return first  # whatever made most of the repeats made the others too
+    return np.where(np.isin(first, distinct[is_rare]), first, rows)
+
+
+def _is_too_regular(times: Ints) -> bool:
+    """Whether too many rows occur just k times, as in a table that was sent twice. Rows that are
+    drawn from any one distribution occur as a mixture of Poisson counts, in which k! times the
+    number that occur k times is log-convex in k."""
+    counts, k = np.bincount(times, minlength=times.max() + 2), np.arange(2, times.max() + 1)
+    generous = counts + 2 * np.sqrt(counts) + 2  # by two standard errors
+    most = np.sqrt(generous[k - 1] * generous[k + 1] * (k + 1) / k)
+    return bool(np.any((counts[k] > _EXCESS * most) & (counts[k] > len(times) / 5)))
+
+
+def _repeats_by_chance(data: Dataset, values: Floats, hashes: Ints, distinct: Ints) -> Floats:
+    """How many equal rows chance would give each distinct row: the greater of two estimates. One
+    multiplies its values' frequencies. The other counts the rows that differ from it in one column
+    alone, and so holds where the columns depend on each other."""
+    surprisal = _PER_LETTER * np.nansum(data.values.dense[:, data.schema.texts][distinct], axis=1)
+    near_misses, hashes = np.zeros(len(distinct)), hashes[distinct]
+    for column, multiplier in zip(values.T, _multipliers(values), strict=True):
+        bits = column[distinct].view(np.int64)
+        sharing = _others_equal(bits)
         # A value that no other row has shows a column too fine for its own frequencies to measure.
-        surprisal += np.log(len(known) / np.maximum(high - low - 1, 0.1))
-    by_chance = copies[_DEPENDENCE * surprisal < np.log(len(distinct) / _UNLIKELY)]
-    if 2 * len(by_chance) > len(copies):  # or else whatever made the others made these too
-        first[by_chance] = by_chance
-    return first
+        surprisal += np.log(len(distinct) / np.maximum(sharing, 0.1))
+        odds = sharing / (len(distinct) - sharing)
+        near_misses += _others_equal(hashes - _mixed(bits) * multiplier) * odds
+    return np.maximum(len(distinct) * np.exp(-_DEPENDENCE * surprisal), near_misses)
+
+
+def _others_equal(keys: Ints) -> Ints:
+    _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return counts[places] - 1
 
 
 def _hashes(values: Floats) -> Ints:
-    """One for each row, from the bits of its values."""
-    multipliers = np.random.default_rng(0).integers(2**62, size=values.shape[1]) * 2 + 1
-    parts = (values[at].view(np.int64) for at in chunks(values))
-    return np.concatenate([(bits ^ bits >> 32) @ multipliers for bits in parts])
+    """One for each row: a sum over its values' bits, from which a column can be taken out."""
+    multipliers = _multipliers(values)
+    return np.concatenate(
+        [_mixed(values[at].view(np.int64)) @ multipliers for at in chunks(values)]
+    )
+
+
+def _multipliers(values: Floats) -> Ints:
+    return np.random.default_rng(0).integers(2**62, size=values.shape[1]) * 2 + 1
+
+
+def _mixed(bits: Ints) -> Ints:
+    return bits ^ bits >> 32
 
 
 def _first_of(keys: Ints) -> Ints:
