@@ -24,6 +24,7 @@ Batches = Callable[[Ints], Iterable[Ints]]
 
 _FADING_RANKS = 4, 16
 _CROWD = 0.2  # of the voters
+_OUTDATING = 0.25  # the weight of added rows at which the trend's own probabilities are ignored
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,8 +162,13 @@ class Predictor:
         a new class is not outvoted by a trend that knows nothing of it. `by_residual`, it adds only
         what the trend misses of its own label, and only nearby."""
         in_trend = self._in_trend[vote.rows]
-        if not self.fit.by_residual or in_trend.all():
-            return vote.blended(expected, 1 - share * in_trend)
+        if in_trend.all():
+            return vote.blended(expected, 1 - share)
+        if not self.fit.by_residual:
+            added = np.sum(np.abs(vote.weights), axis=1, where=~in_trend, keepdims=True)
+            trust = (1 - added / _OUTDATING).clip(min=0)
+            blended = vote.blended(expected, 1 - share * in_trend)
+            return blended._replace(trusted_trend=trust * expected)
         says = _says(vote.distances, ~in_trend)
         blended = vote.blended(expected, 1 - share * (1 - says))
         rises = expected[:, None] - self._trend_of_own(vote.rows, says > 0)

@@ -116,11 +116,14 @@ class Vote(NamedTuple):
     weights: Floats  # each row's say; they sum to 1, less what is left to a trend
     axis_weights: Floats | None = None  # where the rule weights the axes for each query
     trend: Floats | None = None  # the part of the scores that no row accounts for
+    # What the trend expects by itself, times how far a calibration may believe that, from 0 to 1.
+    trusted_trend: Floats | None = None
 
     def blended(self, trend: Floats, kept: Floats | float) -> "Vote":
         """Each row keeps a share of its weight, and the trend's own scores get all the rest."""
         weights = self.weights * kept
-        return self._replace(weights=weights, trend=(1 - weights.sum(axis=1))[:, None] * trend)
+        rest = 1 - weights.sum(axis=1, keepdims=True)
+        return self._replace(weights=weights, trend=rest * trend, trusted_trend=trend)
 
     def with_corrections(self, corrected: Bools) -> "Vote":
         """A query that equals a corrected row is decided by its equals alone, among which that row
@@ -128,8 +131,11 @@ class Vote(NamedTuple):
         counts = (self.distances == 0) * (1.0 + corrected)
         applies, totals = counts.max(axis=1, keepdims=True) > 1, counts.sum(axis=1, keepdims=True)
         weights = np.divide(counts, totals, out=self.weights.copy(), where=applies)
-        trend = None if self.trend is None else np.where(applies, 0, self.trend)
-        return self._replace(weights=weights, trend=trend)
+        trend, trusted = (
+            None if each is None else np.where(applies, 0, each)
+            for each in (self.trend, self.trusted_trend)
+        )
+        return self._replace(weights=weights, trend=trend, trusted_trend=trusted)
 
 
 def favour(probabilities: Floats, winners: Ints) -> Floats:

@@ -16,7 +16,7 @@ SURROUNDING_ROWS = 16  # that a calibration looks at, however few of them voted
 class Support(NamedTuple):
     """What a calibration is told of each query."""
 
-    signals: Floats  # (3, queries, outputs)
+    signals: Floats  # (signals, queries, outputs)
     winners: NDArray[Any]
     absent: Bools  # the outputs that no row could vote for
     hedge: Hedge | None = None
@@ -40,13 +40,15 @@ class Calibration(ABC):
         if rows.shape[1] < count:
             rows, distances = reference.index.nearest(queries, count, leave_out=leave_out)
         scores = reference.scores(vote)
-        signals = cls.signals(reference, scores, rows, distances)
+        signals = cls.signals(reference, vote, scores, rows, distances)
         return Support(signals, reference.winners(vote, scores), reference.class_sizes == 0)
 
     @staticmethod
     @abstractmethod
-    def signals(reference: Reference, scores: Floats, rows: Ints, distances: Floats) -> Floats:
-        """From a vote's scores, and the rows that surround each query."""
+    def signals(
+        reference: Reference, vote: Vote, scores: Floats, rows: Ints, distances: Floats
+    ) -> Floats:
+        """From a vote, its scores, and the rows that surround each query."""
 
     @classmethod
     @abstractmethod

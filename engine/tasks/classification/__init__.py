@@ -48,7 +48,7 @@ class Classification(Supervised):
     scores = Scores
     records: ClassVar = {
         "classes": (Classes, "labels codes"),
-        "calibration": (SoftmaxCalibration, "vote closeness power"),
+        "calibration": (SoftmaxCalibration, "vote closeness power trend"),
         "evaluation": (
             Evaluation,
             "rows error baseline_error balanced_error classes confusion_cells per_class "

@@ -8,29 +8,34 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from engine._compute.arrays import Floats, Ints
-from engine.rules.base import Reference, favour
+from engine.rules.base import Reference, Vote, favour
 from engine.rules.calibration import SURROUNDING_ROWS, Calibration, Support
 from engine.rules.policy import Policy
 
-_PRIOR = np.array([3.0, 1.0, 0.0])
+_PRIOR = np.array([3.0, 1.0, 0.0, 0.0])
 _PRIOR_WEIGHT = 0.02  # keeps the slopes finite where every row is right
 _SCORE_FLOOR = 0.15  # of a class's share of the rows. A lower score is not believed
+_TREND_FLOOR = 1e-6  # of a trend's probability
 
 
 @dataclass(frozen=True)
 class SoftmaxCalibration(Calibration):
-    """p ∝ exp(vote · score + closeness · closeness) · score^power. The rule's winner stays the
-    most probable."""
+    """p ∝ exp(vote · score + closeness · closeness) · score^power · (the trend's own)^trend. The
+    rule's winner stays the most probable."""
 
     vote: float = float(_PRIOR[0])
     closeness: float = float(_PRIOR[1])
     power: float = float(_PRIOR[2])
+    trend: float = float(_PRIOR[3])
 
     @staticmethod
-    def signals(reference: Reference, scores: Floats, rows: Ints, distances: Floats) -> Floats:
+    def signals(
+        reference: Reference, vote: Vote, scores: Floats, rows: Ints, distances: Floats
+    ) -> Floats:
         """A vote of few rows takes few values, so a continuous signal goes with it: the nearest
         row's distance over that of the class's own nearest row. A smooth vote is nearly a
-        probability already, so the third signal is its logarithm."""
+        probability already, so the third signal is its logarithm. The fourth is the logarithm of
+        the trend's probability, which ranks unlikely classes where the vote's noise hides them."""
         nearest = distances[:, :1]
         ratios = np.divide(nearest, distances, out=np.ones(rows.shape), where=distances > 0)
         closeness = np.zeros_like(scores)
@@ -38,8 +43,11 @@ class SoftmaxCalibration(Calibration):
         if rows.shape[1] == SURROUNDING_ROWS:  # a class that is not among them lies beyond the last
             closeness = np.maximum(closeness, 0.9 * ratios[:, -1:])
         floor = _SCORE_FLOOR * np.maximum(reference.class_sizes, 1) / len(reference.labels)
-        logarithm = np.log(floor * np.logaddexp(0, scores / floor) + 1e-3 * floor)
-        return np.stack([scores, closeness, logarithm])
+        floored = floor * np.logaddexp(0, scores / floor) + 1e-3 * floor
+        trend = np.zeros_like(scores) if vote.trusted_trend is None else vote.trusted_trend
+        # As far as the trend is not to be believed, the scores stand in for it.
+        trend = trend + (1 - trend.sum(axis=1, keepdims=True)).clip(min=0) * floored
+        return np.stack([scores, closeness, np.log(floored), np.log(trend + _TREND_FLOOR)])
 
     @classmethod
     def fit(cls, support: Support, truth: Ints) -> Self:
@@ -58,13 +66,15 @@ class SoftmaxCalibration(Calibration):
             return value + _PRIOR_WEIGHT * drift @ drift / 2, gradient + _PRIOR_WEIGHT * drift
 
         # No signal may count against its class.
-        slopes = minimize(loss, _PRIOR, jac=True, bounds=[(0, None)] * 3).x
-        vote, closeness, power = slopes.round(4).tolist()  # the last bits follow the classes' order
-        return cls(vote=vote, closeness=closeness, power=power)
+        slopes = minimize(loss, _PRIOR, jac=True, bounds=[(0, None)] * len(_PRIOR)).x
+        # Rounded, since the last bits follow the classes' order.
+        vote, closeness, power, trend = slopes.round(4).tolist()
+        return cls(vote=vote, closeness=closeness, power=power, trend=trend)
 
     def expected(self, support: Support) -> Floats:
-        scores, closeness, logarithm = support.signals
+        scores, closeness, logarithm, trend = support.signals
         logits = self.vote * scores + self.closeness * closeness + self.power * logarithm
+        logits += self.trend * trend
         logits[:, support.absent] = -np.inf
         probabilities = softmax(logits, axis=1)
         if support.hedge is not None:

@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from engine._compute.arrays import Floats, Ints
 from engine.model.assessment import Assessment
 from engine.model.predictor import Decision
-from engine.rules.base import Reference
+from engine.rules.base import Reference, Vote
 from engine.rules.calibration import Calibration, Support
 from engine.rules.policy import Policy
 from engine.tables import Dataset
@@ -30,7 +30,9 @@ class Spread(Calibration):
     powers: list[float] = field(default_factory=lambda: [1.0, 0.0, 0.0])
 
     @staticmethod
-    def signals(reference: Reference, scores: Floats, rows: Ints, distances: Floats) -> Floats:
+    def signals(
+        reference: Reference, vote: Vote, scores: Floats, rows: Ints, distances: Floats
+    ) -> Floats:
         """The logarithms of the near rows' disagreement, of their distance, and of the size of the
         prediction."""
         distance = distances.mean(axis=1, keepdims=True) + 1e-3

@@ -120,6 +120,18 @@ def test_closeness_is_a_sign_beside_a_trend_too():
     )
 
 
+def test_a_trend_ranks_the_unlikely_where_the_vote_is_noise():
+    rng = np.random.default_rng(0)
+    points, chance = rng.normal(size=(2000, 2)), 1 / (1 + np.exp(rng.normal(5, 3, 2000)))
+    truth, rows = (rng.random(2000) < chance).astype(int), np.arange(2000)
+    reference = Reference(points, truth, 2, groups=rows)
+    vote = LocalRidgeClassifier(k=20).vote(reference, points, rows)
+    vote = vote.blended(np.column_stack([1 - chance, chance]), 0.1)
+    support = SoftmaxCalibration.support(vote, reference, points, rows)
+    said = SoftmaxCalibration.fit(support, truth).expected(support)[:, 1]
+    assert np.corrcoef(np.log([said, chance])[:, chance < 0.01])[0, 1] > 0.95
+
+
 def test_local_ridge_can_predict_a_lone_rows_class_however_much_it_smooths():
     X, y = blobs(200, spread=3)
     assert LocalRidgeClassifier(ridge=4).fit(X, [7, *y[1:]]).predict(X[:1]).tolist() == [7]
