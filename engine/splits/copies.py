@@ -98,7 +98,7 @@ def _multipliers(values: Floats) -> Ints:
 
 
 def _mixed(bits: Ints) -> Ints:
-    return bits ^ bits >> 32
+    return np.bitwise_xor(bits, bits >> 32)
 
 
 def _first_of(keys: Ints) -> Ints:

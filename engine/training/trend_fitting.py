@@ -62,7 +62,7 @@ class TrendFitter:
         """What they expect of that fold's held rows. `fit` does not grow them again, so there must
         be only one link to choose from."""
         (problem,) = self._problems(progress)
-        self._first_trees = parallel_map(partial(boost, problem, 0), KINDS)
+        self._first_trees = parallel_map(partial(boost, problem, 0), range(len(KINDS)))
         return problem.link.expected(np.mean([each.scores for each in self._first_trees], axis=0))
 
     def fit(self, progress: Progress) -> TrendFit:
@@ -70,24 +70,31 @@ class TrendFitter:
         additive = min(by_link, key=lambda fit: fit.squared_error)  # which settles the link
         problem = additive.problem
         progress.advance(0.3)
-        trees, ngrams = TreeFit.of(problem, self._first_trees), NgramFit.of(problem)
+        trees, ngrams = TreeFit.of(problem, additive, self._first_trees), NgramFit.of(problem)
 
         additives, forests, judged = [additive], [trees], problem
         if self._data.schema.time_column is not None:
             # Only the trees see the time itself, since they hold their last value beyond its end.
             recent = replace(problem, recency=_recency(self._data.times, _HALF_LIFE))
             additives.append(AdditiveFit.of(recent))
-            forests.append(TreeFit.of(replace(recent, positions=self._positions)))
+            forests.append(TreeFit.of(replace(recent, positions=self._positions), additives[1]))
             judged = replace(problem, recency=_recency(self._data.times, 2 * _HALF_LIFE))
 
         every: list[ComponentFit] = [*additives, *forests, ngrams]
         fits = [fit for fit in every if fit.scores]
         parts = np.array([scores for fit in fits for scores in fit.scores])
         weights, additivity = _stack(judged, parts)
-        weights_by_fit = np.split(weights, np.cumsum([len(fit.scores) for fit in fits])[:-1])
+        ends = np.cumsum([len(fit.scores) for fit in fits])
+        weights_of = dict(zip(fits, np.split(weights, ends[:-1]), strict=True))
         members = []
         for fold, split in enumerate(self._splits):
-            pairs = zip(fits, weights_by_fit, strict=True)
+            # The additive model is stored once, with the weight that it has within the trees too.
+            borrowed = {
+                start: weights_of[start][:, None] + grown.head_start(fold, weights_of[grown])
+                for start, grown in zip(additives, forests, strict=True)
+                if grown.boosted
+            }
+            pairs = (weights_of | borrowed).items()
             components, biases = zip(*(fit.weighted(fold, own) for fit, own in pairs), strict=True)
             bias = sum(biases, problem.intercept)
             members.append(Member(bias, list(components), held=self._data.numbers[split.held]))
@@ -108,9 +115,7 @@ class TrendFitter:
         of_terms = len(parts) - len(ngrams.scores)
         terms_size = _size(np.tensordot(weights[:of_terms], parts[:of_terms], 1))
         text_sizes = np.array([weights[-1] * _size(scores) for scores in ngrams.text_scores])
-        weight_of = {
-            id(fit): own.sum() + 1e-6 for fit, own in zip(fits, weights_by_fit, strict=True)
-        }
+        weight_of = {fit: own.sum() + 1e-6 for fit, own in weights_of.items()}
         folds = range(len(self._splits))
         effects = [[model.effects for model in fit.models] for fit in additives]
         gains = [[fit.gains(fold) for fold in folds] for fit in forests]
@@ -119,8 +124,8 @@ class TrendFitter:
             splits=self._held_splits,
             trend=trend,
             design=self._terms.design(self._positions),
-            effects=np.average(effects, axis=0, weights=[weight_of[id(fit)] for fit in additives]),
-            gains=np.average(gains, axis=0, weights=[weight_of.get(id(fit), 1) for fit in forests]),
+            effects=np.average(effects, axis=0, weights=[weight_of[fit] for fit in additives]),
+            gains=np.average(gains, axis=0, weights=[weight_of.get(fit, 1) for fit in forests]),
             additivity=additivity,
             text_sizes=text_sizes / (terms_size + 1e-9),
         )

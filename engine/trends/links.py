@@ -13,6 +13,8 @@ class Link(ABC):
     name: ClassVar[str]
     objective: ClassVar[str]  # LightGBM's name for its loss
     step_factor: ClassVar[float] = 1  # on the trees' learning rate
+    # For each kind of trees: the share of the additive model's scores that they start from.
+    head_starts: ClassVar[tuple[float, ...]] = (1, 0)
     ngram_penalties: ClassVar[tuple[float, ...]] = (10.0, 3.0, 1.0)
     redundant_outputs: ClassVar[int] = 0  # that follow from the others
 
@@ -90,6 +92,7 @@ class Softmax(Link):
     name, objective = "softmax", "multiclass"
     ngram_penalties = (1.0, 0.3, 0.1, 0.03)
     redundant_outputs = 1
+    head_starts = (0, 0)  # a smooth guess at a sharp boundary is sure of itself, and hard to undo
 
     def expected(self, scores: Floats) -> Floats:
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))

@@ -1,7 +1,7 @@
 """Boosted trees, which LightGBM grows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any, NamedTuple, Self
 
@@ -9,9 +9,11 @@ import numpy as np
 
 from engine._compute.arrays import Floats
 from engine._compute.threads import parallel_map
+from engine.trends.additive import AdditiveFit
 from engine.trends.component import Inputs, Problem
 from engine.trends.forest import LEVELS, Forest
 from engine.trends.lightgbm_export import export_forest
+from engine.trends.objectives import Objective, classes_without_trees
 
 # Each split grows both kinds. Greedy trees find sharp thresholds, and randomised ones find smooth
 # interactions.
@@ -31,7 +33,6 @@ _SHARED = {
     "num_threads": 1,  # the folds share the cores, and OpenMP's threads would not survive a fork
     "verbose": -1,
 }
-_MAX_CLASSES = 20  # since each has trees of its own
 _MAX_ROUNDS, _PATIENCE = 1000, 20
 _MORE_ROUNDS = 1.3  # on all the rows, than on the folds that held some
 _USUAL_WORK = 20_000  # rows × outputs, past which longer steps save time and cost little
@@ -55,28 +56,29 @@ class Boosted(NamedTuple):
     forest: Forest
     rounds: int
     gains: Floats  # by term
-    scores: Floats  # of its split's held rows
+    scores: Floats  # of its split's held rows, with those that it started from
+    head_start: Floats  # by output: the share of the additive model that it started from
 
 
 @dataclass(frozen=True, eq=False)
 class TreeFit:
-    """One part for each of the `KINDS`, or none where there are too many classes."""
+    """One part for each of the `KINDS`, or none where the only terms are the lengths of texts."""
 
     problem: Problem
     boosted: list[Boosted]  # split by split, and within a split by kind
 
     @classmethod
-    def of(cls, problem: Problem, done: Sequence[Boosted] = ()) -> Self:
+    def of(cls, problem: Problem, additive: AdditiveFit, done: Sequence[Boosted] = ()) -> Self:
         """The first ones may be `done` already."""
-        if problem.outputs.shape[1] > _MAX_CLASSES or not problem.positions.shape[1]:
+        if problem.positions.shape[1] <= len(problem.data.schema.texts):
             return cls(problem, [])
         held = [fold for fold, split in enumerate(problem.splits) if len(split.held)]
-        jobs = list(product(held, KINDS))[len(done) :]
-        boosted = [*done, *parallel_map(lambda job: boost(problem, *job), jobs)]
+        jobs = list(product(held, range(len(KINDS))))[len(done) :]
+        boosted = [*done, *parallel_map(lambda job: boost(problem, *job, additive), jobs)]
 
         def on_all_rows(kind: int) -> Boosted:
             stops = [each.rounds for each in boosted[kind :: len(KINDS)]]
-            return boost(problem, len(held), KINDS[kind], round(_MORE_ROUNDS * np.mean(stops)))
+            return boost(problem, len(held), kind, additive, round(_MORE_ROUNDS * np.mean(stops)))
 
         has_last = len(held) < len(problem.splits)
         return cls(
@@ -89,10 +91,13 @@ class TreeFit:
         intercept = self.problem.intercept
         return [np.vstack([each.scores for each in own]) - intercept for own in by_kind if own]
 
-    def weighted(self, fold: int, weights: Floats) -> tuple[Trees, Floats]:
-        """LightGBM's leaves hold the intercept, so that is taken off again."""
-        forest = Forest.join([each.forest for each in self._of_fold(fold)], weights)
-        return Trees(forest), -weights.sum() * self.problem.intercept
+    def weighted(self, fold: int, weights: Floats) -> tuple[Trees, float]:
+        """Without their `head_start`."""
+        return Trees(Forest.join([each.forest for each in self._of_fold(fold)], weights)), 0.0
+
+    def head_start(self, fold: int, weights: Floats) -> Floats:
+        """By output: the weight of the additive model within these parts."""
+        return weights @ np.array([each.head_start for each in self._of_fold(fold)])
 
     def gains(self, fold: int) -> Floats:
         """Each term's share of the greedy trees' gain."""
@@ -104,47 +109,61 @@ class TreeFit:
         return self.boosted[fold * len(KINDS) : (fold + 1) * len(KINDS)]
 
 
-def boost(problem: Problem, fold: int, kind: dict[str, Any], rounds: int | None = None) -> Boosted:
-    """For that many `rounds`, or until the split's held rows stop it. Of two classes, only the
-    second gets a score."""
+def boost(
+    problem: Problem,
+    fold: int,
+    kind: int,
+    additive: AdditiveFit | None = None,
+    rounds: int | None = None,
+) -> Boosted:
+    """For that many `rounds`, or until the split's held rows stop it."""
     import lightgbm  # slow to import, and no process that only predicts needs it
 
-    (kept, held), outputs = problem.splits[fold], problem.outputs
-    width, speed = outputs.shape[1], _speed(problem, len(kept))
-    settings = _SHARED | kind | {"seed": fold, "num_class": width if width > 2 else 1}
-    settings["objective"] = "binary" if width == 2 else problem.link.objective
-    settings["learning_rate"] *= speed * problem.link.step_factor
+    (kept, held), width = problem.splits[fold], problem.outputs.shape[1]
+    scores, head_start = np.tile(problem.intercept, (len(problem.outputs), 1)), np.zeros(width)
+    if additive is not None:
+        head_start += problem.link.head_starts[kind]
+        head_start[classes_without_trees(problem)] = 1
+        scores += head_start * (additive.models[fold].scores(additive.problem.design) - scores)
 
+    objective, speed = Objective.of(problem, kept, scores), _speed(problem, len(kept))
+    settings = _SHARED | KINDS[kind] | objective.settings | {"seed": fold}
+    settings["learning_rate"] *= speed * problem.link.step_factor
     rows, first_level = problem.positions.copy(), len(problem.terms.quantities)
     np.minimum(rows[:, first_level:], LEVELS - 1, out=rows[:, first_level:])
-    labels = outputs.argmax(axis=1) if width > 1 else outputs[:, 0]
     levels: Any = list(range(first_level, rows.shape[1]))
     training = lightgbm.Dataset(
         rows[kept],
-        labels[kept],
+        **objective.fields,
         weight=problem.weights(kept),
         categorical_feature=levels,
         params=settings,
     )
     booster = lightgbm.Booster(settings, training)
     if rounds is None:
-        booster.add_valid(training.create_valid(rows[held], labels[held], params=settings), "held")
-        rounds = _best_round(booster, problem, speed)
+        judge = Objective.of(problem, held, scores)
+        validation = training.create_valid(rows[held], **judge.fields, params=settings)
+        rounds = _best_round(booster.add_valid(validation, "held"), objective, judge, speed)
     else:
         for _ in range(rounds):
-            if booster.update() or problem.overdue():
+            if objective.grow(booster) or problem.overdue():
                 break
-    forest, scores = export_forest(booster, rounds, width), np.zeros((len(held), width))
+
+    forest, scores = export_forest(booster, rounds, width), scores[held]
+    outputs = np.resize(objective.grown, len(forest.trees)).astype(np.int32)
+    forest = replace(forest, trees=np.column_stack([forest.trees[:, 0], outputs]))
     forest.add_to(scores, problem.positions[held])
-    return Boosted(forest, rounds, gains=booster.feature_importance("gain", rounds), scores=scores)
+    gains = booster.feature_importance("gain", rounds)
+    return Boosted(forest, rounds, gains=gains, scores=scores, head_start=head_start)
 
 
-def _best_round(booster: Any, problem: Problem, speed: float) -> int:
+def _best_round(booster: Any, objective: Objective, judge: Objective, speed: float) -> int:
+    problem = objective.problem
     patience = round(_PATIENCE / speed) if problem.fast else _PATIENCE
     min_gain, losses = _MIN_GAIN_FAST if problem.fast else 0, list[float]()
     while len(losses) < _MAX_ROUNDS:
-        exhausted = booster.update()
-        losses.append(booster.eval_valid()[0][2])
+        exhausted = objective.grow(booster)
+        losses.append(judge.loss(booster))
         if exhausted or _has_levelled(losses, patience, min_gain) or problem.overdue():
             break
     return 1 + int(np.argmin(losses))

@@ -44,6 +44,11 @@ _CONSENSUS, _DOMINANT_SHARE = 32, 0.75
 
 _MIN_TREND_ROWS, _MAX_TREND_COLUMNS = 50, 300
 _MAX_TREND_CLASSES, _MAX_TREND_CLASSES_WITH_TEXT = 100, 200
+# A mixed table may pass either limit, as far as its few rows keep the work down.
+_MAX_TREND_OUTPUTS = 3_000_000  # rows × classes
+_MAX_TREND_CELLS = 20_000_000  # rows × columns × classes
+_COLUMN_OVERHEAD = 2000  # the fixed cost of a column, in rows
+_MIN_ROWS_PER_CLASS = 3
 _MAX_TREND_WORK = 1_500_000  # rows × columns × classes of plain numbers, which seldom repay more
 
 _MAX_VALIDATION_ROWS, _MAX_VALIDATION_ROWS_FAST = 3000, 2400
@@ -219,8 +224,14 @@ def _uses_of_trend(
 
 def _affords_trend(data: Dataset, *, is_mixed: bool) -> bool:
     rows, columns, classes = len(data), _columns(data), data.y.width
+    max_columns = _MAX_TREND_COLUMNS
     max_classes = _MAX_TREND_CLASSES_WITH_TEXT if data.schema.texts else _MAX_TREND_CLASSES
-    if rows < _MIN_TREND_ROWS or columns > _MAX_TREND_COLUMNS or classes > max_classes:
+    cells = (rows + _COLUMN_OVERHEAD) * columns * max(classes, 2)
+    if is_mixed and cells <= _MAX_TREND_CELLS:
+        max_columns = columns
+    if is_mixed and columns <= _MAX_TREND_COLUMNS and not data.schema.texts:
+        max_classes = max(max_classes, min(rows // _MIN_ROWS_PER_CLASS, _MAX_TREND_OUTPUTS // rows))
+    if rows < _MIN_TREND_ROWS or columns > max_columns or classes > max_classes:
         return False
     return is_mixed or classes <= 2 or rows * columns * classes <= _MAX_TREND_WORK
 
