@@ -16,18 +16,31 @@ from engine.trends.lightgbm_export import export_forest
 from engine.trends.objectives import Objective, classes_without_trees
 
 # Each split grows both kinds. Greedy trees find sharp thresholds, and randomised ones find smooth
-# interactions.
+# interactions. Both see every row: the few that lie beside a threshold are the ones that place it.
 KINDS: list[dict[str, Any]] = [
-    {"num_leaves": 24, "learning_rate": 0.08, "feature_fraction": 0.6, "min_data_in_leaf": 10},
-    {"num_leaves": 20, "learning_rate": 0.12, "feature_fraction": 0.8, "min_data_in_leaf": 5}
-    | {"extra_trees": True},
+    {
+        "learning_rate": 0.1,
+        "num_leaves": 24,
+        "max_depth": 7,
+        "feature_fraction": 0.85,
+        "feature_fraction_bynode": 0.6,
+        "min_data_in_leaf": 4,
+        "min_data_per_group": 40,
+        "max_bin": 255,
+        "min_data_in_bin": 1,
+    },
+    {
+        "extra_trees": True,
+        "learning_rate": 0.15,
+        "num_leaves": 20,
+        "feature_fraction": 1,
+        "min_data_in_leaf": 3,
+        "min_data_per_group": 10,
+        "max_bin": 127,
+    },
 ]
 _SHARED = {
-    "bagging_fraction": 0.8,
-    "bagging_freq": 1,
     "lambda_l2": 3,
-    "min_data_per_group": 10,
-    "max_bin": 127,
     "force_col_wise": True,
     "deterministic": True,
     "num_threads": 1,  # the folds share the cores, and OpenMP's threads would not survive a fork
@@ -36,6 +49,7 @@ _SHARED = {
 _MAX_ROUNDS, _PATIENCE = 1000, 20
 _MORE_ROUNDS = 1.3  # on all the rows, than on the folds that held some
 _USUAL_WORK = 20_000  # rows × outputs, past which longer steps save time and cost little
+_USUAL_CELLS = 250_000  # rows × terms, past which each tree sees fewer of the terms
 _TREE_OVERHEAD = 10_000  # the fixed cost of a tree, in rows
 _MIN_GAIN_FAST = 2.5e-5  # the share of all the gain so far that a round of a fast fit must add
 
@@ -129,6 +143,7 @@ def boost(
     objective, speed = Objective.of(problem, kept, scores), _speed(problem, len(kept))
     settings = _SHARED | KINDS[kind] | objective.settings | {"seed": fold}
     settings["learning_rate"] *= speed * problem.link.step_factor
+    settings["feature_fraction"] *= np.clip(np.sqrt(_USUAL_CELLS / problem.positions.size), 0.55, 1)
     rows, first_level = problem.positions.copy(), len(problem.terms.quantities)
     np.minimum(rows[:, first_level:], LEVELS - 1, out=rows[:, first_level:])
     levels: Any = list(range(first_level, rows.shape[1]))
