@@ -47,6 +47,7 @@ _SHARED = {
     "verbose": -1,
 }
 _MAX_ROUNDS, _PATIENCE = 1000, 20
+_MAX_TREES = 4000  # so above four classes there are fewer rounds, and longer steps
 _MORE_ROUNDS = 1.3  # on all the rows, than on the folds that held some
 _USUAL_WORK = 20_000  # rows × outputs, past which longer steps save time and cost little
 _USUAL_CELLS = 250_000  # rows × terms, past which each tree sees fewer of the terms
@@ -176,7 +177,7 @@ def _best_round(booster: Any, objective: Objective, judge: Objective, speed: flo
     problem = objective.problem
     patience = round(_PATIENCE / speed) if problem.fast else _PATIENCE
     min_gain, losses = _MIN_GAIN_FAST if problem.fast else 0, list[float]()
-    while len(losses) < _MAX_ROUNDS:
+    while len(losses) < min(_MAX_ROUNDS, _MAX_TREES // len(objective.grown)):
         exhausted = objective.grow(booster)
         losses.append(judge.loss(booster))
         if exhausted or _has_levelled(losses, patience, min_gain) or problem.overdue():
@@ -190,7 +191,8 @@ def _speed(problem: Problem, rows: int) -> float:
     if problem.fast and width > 2:
         return float(np.clip(np.sqrt((rows + _TREE_OVERHEAD) * width / _USUAL_WORK), 1, 2.5))
     trees_a_round = width if width > 2 else 1
-    return float(np.clip(np.sqrt(rows * trees_a_round / _USUAL_WORK), 1, 2))
+    work = trees_a_round * max(rows / _USUAL_WORK, _MAX_ROUNDS / _MAX_TREES)
+    return float(np.clip(np.sqrt(work), 1, 2))
 
 
 def _has_levelled(losses: list[float], rounds: int, min_gain: float) -> bool:
