@@ -111,7 +111,8 @@ def test_a_class_added_later_is_not_outvoted_by_the_trend(model):
     added = NEW[:12].assign(age=300.0)
     revised = revise(model, added.assign(y="new"))
     assert revised.predict(added).tolist() == ["new"] * 12
-    assert np.max(ask(revised, added, "probabilities")["probabilities"], axis=1).min() > 0.5
+    chances = np.array(ask(revised, added, "probabilities")["probabilities"])
+    assert np.all(chances[:, 2] > chances[:, :2].max(axis=1) + 0.05)  # and not merely levelled
 
 
 def test_every_one_of_many_codes_keeps_its_signal():
