@@ -94,11 +94,11 @@ def _hashes(values: Floats) -> Ints:
 
 
 def _multipliers(values: Floats) -> Ints:
-    return np.random.default_rng(0).integers(2**62, size=values.shape[1]) * 2 + 1
+    return np.random.default_rng(0).integers(2**62, size=values.shape[1:]) * 2 + 1
 
 
 def _mixed(bits: Ints) -> Ints:
-    return np.bitwise_xor(bits, bits >> 32)
+    return bits ^ bits >> 32
 
 
 def _first_of(keys: Ints) -> Ints:
