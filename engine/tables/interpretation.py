@@ -172,12 +172,14 @@ def _schema(
     kinds |= {table.position(name, "categorical"): "category" for name in options.categorical}
     kinds |= {table.position(name, "text"): "text" for name in options.text}
     source_of(options.text_model)  # refuses one that is not allowed
-    features, guessed = [], {}
+    used, guessed = {}, {}
     for at in (at for at in free if at != label):
         if (kind := kinds.get(at) or infer(conventions, at)) in REASONS:
             ignored[at], guessed[at] = REASONS[kind], kind
         else:
-            features.append(feature_of(conventions, at, kind))
+            used[at] = kind
+    limits.enforce("max_features", len(used))
+    features = [feature_of(conventions, at, kind) for at, kind in used.items()]
     reasons = [
         _left_out(table.name(at), guessed[at]) if at in guessed else Ignored(table.name(at), reason)
         for at, reason in sorted(ignored.items())

@@ -19,7 +19,16 @@ from engine._compute.arrays import Bools, Floats
 from engine.errors import AmbiguousFile
 from engine.notices import Notice, Remedy
 from engine.tables.cells import dates, numbers
-from engine.tables.cells.forms import MISSING_WORDS, NOT_VALUES, as_text, as_typed, cleaned, words
+from engine.tables.cells.forms import (
+    MISSING_WORDS,
+    NOT_VALUES,
+    as_text,
+    as_typed,
+    cleaned,
+    end_to_end,
+    is_text,
+    words,
+)
 from engine.tables.cells.table import Format, Refusals, Table
 from engine.tables.options import FileOptions
 
@@ -74,12 +83,23 @@ class Conventions:
 
     def sample(self, position: int) -> pa.ChunkedArray:
         """Some of a column's cells, from all over, that could be values."""
+        if self._wide_text is not None:
+            return self._wide_text.slice(position * self.table.rows, self.table.rows).drop_null()
         rows = np.linspace(0, self.table.rows - 1, min(self.table.rows, _SAMPLE)).astype(int)
         text = as_text(self.table.columns[position])
         found = cleaned(text.take(rows), self._not_values).drop_null()
         if not len(found):
             found = cleaned(text, self._not_values).drop_null()[:_SAMPLE]
         return found
+
+    @cached_property
+    def _wide_text(self) -> pa.ChunkedArray | None:
+        """All of a short, wide file's cells, cleaned at once rather than a column at a time."""
+        table = self.table
+        is_wide = table.rows <= min(table.width, _SAMPLE) and table.rows * table.width < 2**20
+        if not (is_wide and all(map(is_text, table.columns))):
+            return None
+        return cleaned(end_to_end(table.columns), self._not_values)
 
     def categories(self, position: int) -> pa.DictionaryArray:
         """A column's cells with one spelling for each, and null for a missing value."""
@@ -94,14 +114,19 @@ class Conventions:
         if self.options.decimal or isinstance(self.table.columns, np.ndarray):
             return self.options.decimal
         rows = 50_000 // max(self.table.width, 1) + 1
-        heads = (column[:rows] for column in self.table.columns)
-        chunks = [chunk for head in heads if not as_typed(head) for chunk in as_text(head).chunks]
-        if not chunks:
-            return None
-        cells = cleaned(pa.chunked_array(chunks), [])
+        columns = self.table.columns
+        heads = [column[:rows] for column in columns] if rows < self.table.rows else columns
+        cells = cleaned(end_to_end(head for head in heads if not as_typed(head)), [])
         point, comma = (numbers.fit(cells, mark) for mark in numbers.MARKS)
         lead = (pc.sum(point).as_py() or 0) - (pc.sum(comma).as_py() or 0)
         return "." if lead > 0 else "," if lead < 0 else None
+
+    @property
+    def has_plain_points(self) -> bool:
+        """Whether a point can only be a decimal mark."""
+        if self.mark == "," or (self.mark is None and self.table.format.delimiter == ";"):
+            return False
+        return self.trained.decimal != "," or bool(self.options.decimal)
 
     @cached_property
     def order(self) -> str | None:
@@ -117,6 +142,14 @@ class Conventions:
     def text(self, position: int, placeholders: Sequence[str] = ()) -> pa.ChunkedArray:
         """A column of numbers or dates, with null for whatever could be neither."""
         return cleaned(as_text(self.table.columns[position]), [*self._not_values, *placeholders])
+
+    def cast_together(self, positions: Sequence[int]) -> Floats | None:
+        """(columns, rows) of text that is all plain numbers and blanks, or else None."""
+        if self._given_missing is not None or not self.has_plain_points:
+            return None
+        text = end_to_end(self.table.columns[at] for at in positions)
+        values = numbers.cast_plain(cleaned(text, self._not_values))
+        return None if values is None else values.reshape(len(positions), -1)
 
     def without_codes(self, values: Floats) -> Floats:
         return np.where(np.isin(values, self.codes), np.nan, values) if self.codes else values

@@ -28,6 +28,8 @@ _CLOCK = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _NUMERIC = re.compile(r"(\d{4}|\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d?)\.?|(\d{4})-(\d\d)", re.ASCII)
+_DECIMAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_IN_ANY_DATE = re.compile(rf"\d[-/.:] ?\d|q[1-4]|{'|'.join(name[:3] for name in _MONTHS)}")
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +")
 _DAY = r"(\d\d?)(?:st|nd|rd|th|\.)?"
 _WORDED = re.compile(
@@ -52,6 +54,8 @@ def order_of(date_format: str | None) -> str | None:
 
 
 def is_date(cell: str, pattern: str | None = None) -> bool:
+    if pattern is None and (_DECIMAL.fullmatch(cell) or not _IN_ANY_DATE.search(cell.lower())):
+        return False  # as for most cells, and parsing is slow
     return any(parse(cell, order, pattern) is not None for order in ORDERS)
 
 

@@ -2,7 +2,7 @@
 
 import datetime
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -39,6 +39,8 @@ def as_typed(column: Column) -> Typed | None:
             return None
         return Typed("boolean" if kinds == {bool} else "number", as_floats(column))
     kind = column.type
+    if pa.types.is_string(kind):
+        return None
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         moments = column.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
         return Typed("date", _floats(moments) / 1e6 / _SECONDS_A_DAY)
@@ -59,6 +61,16 @@ def as_text(column: Column) -> pa.ChunkedArray:
             return column
         column = column.to_pylist()
     return pa.chunked_array([pa.array(map(spell, column), pa.string())])
+
+
+def end_to_end(columns: Iterable[Column]) -> pa.ChunkedArray:
+    """Their text as one chunk. Arrow pays for each chunk, and compiles a pattern again for each."""
+    chunks = [chunk for column in columns for chunk in as_text(column).chunks]
+    return pa.chunked_array([pa.concat_arrays(chunks)] if chunks else [], pa.string())
+
+
+def is_text(column: Column) -> bool:
+    return isinstance(column, pa.ChunkedArray) and pa.types.is_string(column.type)
 
 
 def as_strings(column: Column, missing: list[str]) -> pa.LargeStringArray:

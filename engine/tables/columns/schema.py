@@ -12,6 +12,7 @@ from engine._compute.threads import in_parallel
 from engine.errors import InvalidData
 from engine.notices import Notice, Remedy
 from engine.tables.cells.conventions import Conventions
+from engine.tables.cells.forms import is_text
 from engine.tables.cells.ids import Ids
 from engine.tables.cells.scalars import Label
 from engine.tables.cells.table import Format, Refusals, RowError, Table, fold, listed
@@ -23,6 +24,8 @@ from engine.tables.options import FileOptions
 from engine.tables.values import BLOCKS, Block, Values
 from engine.task import task_named
 from engine.text.text_model import TextModel
+
+_FEW_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -141,9 +144,10 @@ class Schema:
             dense = table.columns.T.take(np.array(positions), axis=1)
         else:
             dense = np.empty((table.rows, len(positions)), order="F")
+            rest = self._fill_together(dense, conventions, positions)
 
             def fill(columns: slice) -> None:
-                for at in range(columns.start, columns.stop):
+                for at in rest[columns]:
                     feature, position = self.features[at], positions[at]
                     if position is None:
                         dense[:, at] = np.nan
@@ -154,7 +158,7 @@ class Schema:
                     else:
                         dense[:, at], blocks[at] = cells.quantity(), cells
 
-            in_parallel(fill, len(positions), 100_000 // table.rows + 1)
+            in_parallel(fill, len(rest), 100_000 // table.rows + 1)
         if max(np.fmax.reduce(dense, None), -np.fmin.reduce(dense, None)) > LARGEST_VALUE:
             for row, at in np.argwhere(np.abs(dense) > LARGEST_VALUE):
                 complaint = (
@@ -163,6 +167,28 @@ class Schema:
                 )
                 conventions.refusals.add([row], self.features[at].name, complaint)
         return Values(dense, blocks)
+
+    def _fill_together(
+        self, dense: Floats, conventions: Conventions, positions: Sequence[int | None]
+    ) -> Sequence[int]:
+        """A wide table's plain numbers, since each column alone would cost more than its few cells.
+        Gives the features that are left."""
+        table = conventions.table
+        plain = {
+            at: position
+            for at, position in enumerate(positions if table.rows <= _FEW_ROWS else ())
+            if position is not None
+            and self.features[at].type == "number"
+            and not self.features[at].unit
+            and is_text(table.columns[position])
+        }
+        if (
+            len(plain) <= table.rows
+            or (cells := conventions.cast_together([*plain.values()])) is None
+        ):
+            return range(len(positions))
+        dense[:, [*plain]] = cells.T
+        return [at for at in range(len(positions)) if at not in plain]
 
     def _blank(self, rows: int) -> Values:
         return Values(np.full((rows, len(self.features)), np.nan), self._blank_blocks(rows))

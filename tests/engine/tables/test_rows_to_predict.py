@@ -167,3 +167,12 @@ def test_the_quick_way_takes_an_awkward_cell_only_if_it_reads_it_alike():
             compared.append(name)
     # Four of the cells are numbers of a fit size, and one column may be blank.
     assert Counter(compared) == {"number": 4, "gappy": 5, "flag": 4}
+
+
+def test_a_wide_row_is_read_as_its_columns_are_alone():
+    data = read("a,b,c,d,kind,y\n1,2,3,4,p,x\n5,6,7,8,q,z\n9,1,2,3,p,x\n")
+    rows = reread(data, "kind,d,c,b,a\nq,4.5, 3 ,NA,-1e2\np,1,2,3,4\n")
+    np.testing.assert_equal(rows.values.dense, [[-100, NAN, 3, 4.5, 1], [4, 3, 2, 1, 0]])
+    assert reread(data, "a;b;c;d;kind\n1,5;2.000;3;4;p\n").values.dense[0, 1] == 2000
+    with pytest.raises(ValueError, match="Row 0, column 'c'"):
+        reread(data, "a,b,c,d,kind\n1,2,many,4,p\n")

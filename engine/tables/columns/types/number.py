@@ -106,12 +106,9 @@ def read(conventions: Conventions, position: int, feature: Feature) -> Floats:
 
 def _plain(conventions: Conventions, position: int) -> Floats | None:
     """The quick way, where a point can only be a decimal mark."""
-    table, mark = conventions.table, conventions.mark
-    if mark == "," or (mark is None and table.format.delimiter == ";"):
+    if not conventions.has_plain_points:
         return None
-    if conventions.trained.decimal == "," and not conventions.options.decimal:
-        return None
-    values = numbers.cast_plain(as_text(table.columns[position]))
+    values = numbers.cast_plain(as_text(conventions.table.columns[position]))
     return numbers.cast_plain(conventions.text(position)) if values is None else values
 
 

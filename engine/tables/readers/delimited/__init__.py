@@ -98,7 +98,8 @@ def _body(parsed: Parsed, shape: Shape, request: Request) -> Body:
     fits[footer] = False
     if not ragged:
         _refuse_open_quote(parsed)
-        columns = [column[: fits.sum()] for column in parsed.columns]
+        count = fits.sum()
+        columns = [column if len(column) == count else column[:count] for column in parsed.columns]
         return Body(columns=list(columns), lines=parsed.lines[fits], notes=notes)
     if not request.skip_errors:
         raise ragged_error(min(ragged), ragged[min(ragged)], width)

@@ -39,7 +39,8 @@ def to_table(body: Body, heading: Heading, format: Format, request: Request) -> 
         columns = [_take(column, places) for column in columns]
     footers = count_footers(columns, len(places), heading.shape, request)
     count = len(places) - footers
-    columns = [column[:count] for column in columns]
+    if footers:
+        columns = [column[:count] for column in columns]
 
     skipped = []
     if request.trained and not filled[: np.flatnonzero(filled).max(initial=0)].all():
@@ -74,8 +75,8 @@ def _columns_in_use(
     # Without a header, an empty column may be a feature that these rows leave blank.
     if trained and len(columns) in (len(trained.features), trained.width - 1):
         return range(len(columns))
-    filled = [at for at, column in enumerate(columns) if not _is_empty(column)]
-    return range(max(filled, default=-1) + 1)
+    filled = (at for at in reversed(range(len(columns))) if not _is_empty(columns[at]))
+    return range(next(filled, -1) + 1)
 
 
 def ragged_error(row: int, found: int, expected: int) -> InvalidData:

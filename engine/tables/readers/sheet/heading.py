@@ -148,9 +148,11 @@ def _titles(rows: Sequence[Row], shape: Shape, request: Request) -> int:
 
 
 def _is_header(row: Row, below: Sequence[Row], shape: Shape, request: Request) -> bool:
+    if request.trained is not None and _names_columns_of(request.trained, row):
+        return True
     words, values = shape.count_words_and_values(row)
     if request.trained is not None:
-        return words > values or _names_columns_of(request.trained, row)
+        return words > values
     if words > values or not below:
         return not any(map(is_value, row)) or words > values
     novel = [at for at, cell in enumerate(row) if not _recurs(cell, at, below)]
@@ -177,8 +179,10 @@ def _recurs(cell: str, at: int, below: Sequence[Row]) -> bool:
 def _names_columns_of(trained: Schema, row: Row) -> bool:
     """By the names from training, or by having more words than a row of data could."""
     names = set(map(fold, trained.names))
+    if names <= set(map(fold, distinct(row))):
+        return True
     words = [row[at] for at in word_places(row)]
-    if names <= set(map(fold, distinct(row))) or any(fold(word) in names for word in words):
+    if any(fold(word) in names for word in words):
         return True
     numeric = sum(feature.type in ("number", "date") for feature in trained.features)
     return numeric > 0 and len(words) == len(row)
