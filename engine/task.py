@@ -7,7 +7,7 @@ and never asks which one it has.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
@@ -191,7 +191,7 @@ class Task(ABC):
     @abstractmethod
     def neighbors(
         self, model: Any, rows: Rows, options: NeighborOptions, limits: Limits
-    ) -> list[list[SimilarRow]]:
+    ) -> Iterable[list[SimilarRow]]:
         """The model's rows that are most like each of these, nearest first."""
 
     def questions(self, model: Any, options: QuestionOptions, limits: Limits) -> list[Question]:

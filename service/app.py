@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -46,6 +47,8 @@ from service.api.v2 import routes as v2
 from service.processes import preload, start_collecting, when_orphaned
 from service.settings import Settings
 
+_SWITCH_SECONDS = 0.0001  # a prediction gives up the GIL dozens of times, and waits this for each
+_SETTLING_SECONDS = 10  # in which the first requests and the workers' imports have the cores
 _ROUTES = (  # tried in this order, so the busiest come first
     v2, predictions, similarity, models, analysis, curves, projections, examples, entities,
     aliases, feedback, performance, comparisons, previews, health, dashboard, openapi,
@@ -87,12 +90,15 @@ def create_app() -> FastAPI:
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     preload(v2.__name__)  # which imports every reader of bodies
     threadpool_limits(1, "blas")  # requests run side by side, and kernels have their own pool
+    sys.setswitchinterval(_SWITCH_SECONDS)
     context = app.state.context = Context(Settings())
 
     def warm() -> None:
         warm_up(learners=False)
         start_collecting()
         context.warm.set()
+        if not context.stopping.wait(_SETTLING_SECONDS):
+            context.fork_server.start()
 
     for chore in (warm, context.keep_fresh):
         threading.Thread(target=chore, daemon=True).start()

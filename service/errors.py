@@ -49,6 +49,18 @@ class QueueFull(NearmarginError):
     code = "queue_full"
 
 
+class Overloaded(NearmarginError):
+    code = "overloaded"
+
+    def __init__(self, finding: str, *, retry_after: int) -> None:
+        super().__init__(finding)
+        self.retry_after = retry_after
+
+
+class Abandoned(Exception):
+    """The caller has hung up, so nobody is left to answer."""
+
+
 class Unavailable(NearmarginError):
     code = "unavailable"
 

@@ -17,6 +17,15 @@ alias_rows = [
     Counter(f"nearmargin_alias_rows_{what}", f"Rows {what}.", ["alias"], registry=OWN)
     for what in ("predicted", "declined", "novel", "filled")
 ]
+waiting = Gauge(
+    "nearmargin_requests_waiting",
+    "Requests yet to start.",
+    registry=OWN,
+    multiprocess_mode="livesum",
+)
+costly_running = Gauge(
+    "nearmargin_requests_costly", "Costly ones begun.", registry=OWN, multiprocess_mode="livesum"
+)
 cache_hits = Counter("nearmargin_cache_hits", "Uses of a model in memory.", registry=OWN)
 cache_loads = Counter("nearmargin_cache_loads", "Models loaded from the store.", registry=OWN)
 cache_models = Gauge(

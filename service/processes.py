@@ -10,11 +10,13 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from typing import Any, Generic, Self, TypeVar
 
 import psutil
 
+from engine._compute.supervision import checkpoint
 from engine.errors import NearmarginError
 from service import logs
 
@@ -39,6 +41,27 @@ def start_collecting() -> None:
 def preload(module: str) -> None:
     """Fork children from a server that has imported this module, so they start in milliseconds."""
     _CONTEXT.set_forkserver_preload(["service.cli", module])
+
+
+class ForkServer:
+    """The process that children are forked from, whose imports take seconds."""
+
+    def __init__(self) -> None:
+        self.is_ready = False
+        self._once = threading.Lock()
+
+    def start(self) -> None:
+        """In the background. Call it at normal priority, which the process inherits."""
+        if self._once.acquire(blocking=False):
+            forkserver.ensure_running()
+            threading.Thread(target=self._await_first_child, daemon=True).start()
+
+    def _await_first_child(self) -> None:
+        try:
+            with suppress(ChildDied, EOFError, OSError):  # the next child will say so
+                call_in_child(os.getpid)
+        finally:
+            self.is_ready = True
 
 
 class ChildDied(Exception):
@@ -98,8 +121,8 @@ class Child(Generic[Result]):
 
 def call_in_child(function: Callable[..., Result], *args: Any) -> Result:
     with Child(function, *args) as child:
-        while not child.wait(1):
-            pass
+        while not child.wait(0.1):
+            checkpoint()
         return child.result
 
 

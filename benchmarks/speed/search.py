@@ -87,7 +87,7 @@ def filtered(bench: Bench) -> Iterator[Figure]:
 
     def ask(queries: Floats, where: dict[str, Any]) -> Any:
         asked = NeighborOptions.model_validate({"where": where})
-        return similar(model, Rows(Values(queries), None, []), asked, Limits())
+        return list(similar(model, Rows(Values(queries), None, []), asked, Limits()))
 
     def singly(where: dict[str, Any]) -> float:
         return timed(lambda: [ask(row[None], where) for row in X_test[:200]], 3)[0] / 200

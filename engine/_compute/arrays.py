@@ -9,6 +9,8 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from engine._compute.supervision import checkpoint
+
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
@@ -28,7 +30,9 @@ def frozen(values: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
 
 def slices(count: int, size: int) -> Iterator[slice]:
     """Cover `count` items in slices of at most `size`."""
-    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+    for start in range(0, count, size):
+        checkpoint()
+        yield slice(start, min(start + size, count))
 
 
 def chunks(rows: NDArray[Any], cells: int = 2**20) -> Iterator[slice]:

@@ -8,7 +8,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ import joblib
 from threadpoolctl import ThreadpoolController
 
 from engine._compute.arrays import slices
+from engine._compute.supervision import Supervisor, supervisor
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -24,11 +25,17 @@ _thread = threading.local()
 CORES = joblib.cpu_count()  # honours affinity and container quotas
 
 
-@functools.cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(CORES, "kernel", initializer=lambda: setattr(_thread, "pooled", True))
+def new_pool(prepare: Callable[[], object] = lambda: None) -> ThreadPoolExecutor:
+    """A thread for each core, which first calls `prepare`."""
+
+    def start() -> None:
+        _thread.pooled = True
+        prepare()
+
+    return ThreadPoolExecutor(CORES, "kernel", start)
 
 
+_pool = functools.cache(new_pool)
 os.register_at_fork(after_in_child=_pool.cache_clear)  # threads do not survive a fork
 
 
@@ -37,12 +44,27 @@ def _map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     one. So does work that is already on the pool, which would otherwise wait for itself."""
     if len(items) < 2 or hasattr(_thread, "pooled"):
         return list(map(work, items))
+    if (current := supervisor.get()) is not None:
+        return _supervised_map(work, items, current)
     if not hasattr(_thread, "skips_queue"):
         return list(_pool().map(work, items))
     offered = [_pool().submit(work, item) for item in items[1:]]
     first = work(items[0])
     rest = zip(offered, items[1:], strict=True)
     return [first, *(work(item) if offer.cancel() else offer.result() for offer, item in rest)]
+
+
+def _supervised_map(
+    work: Callable[[Item], Result], items: Sequence[Item], current: Supervisor
+) -> list[Result]:
+    """Only a few items are handed out ahead, so that little runs on past a checkpoint."""
+    ahead, futures = 2 * CORES, list[Future[Result]]()
+    for item in items:
+        if len(futures) >= ahead:
+            futures[-ahead].result()
+        current.checkpoint()
+        futures.append(current.submit(work, item))
+    return [future.result() for future in futures]
 
 
 @contextmanager

@@ -1,11 +1,13 @@
 """The one path from rows to an answer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from engine._compute.arrays import slices
+from engine.errors import InvalidData
 from engine.inference.evidence import EVIDENCE
 from engine.inference.evidence.base import Query
 from engine.inference.evidence.novelty import Novelty
@@ -15,6 +17,9 @@ from engine.inference.unfamiliar import unfamiliar_columns, unfamiliar_rows
 from engine.model import Model, Trained
 from engine.options import Limits
 from engine.tables import Label, Notice, RowError, Rows
+
+_PART_VALUES, _PART_ROWS = 2**18, 2**12
+_FEW_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Answer:
     row_errors: Sequence[RowError] | None = None  # under `errors=skip`
     novel: int = 0  # rows, where novelty was asked for
     unfamiliar: dict[int, str] = field(default_factory=dict)  # the column to blame, by row
+    size: int = 1  # the most values in one row's entries
 
     def part(self, start: int, end: int) -> "Answer":
         """Of labels alone: what some of the rows would have been told by themselves."""
@@ -51,8 +57,66 @@ class Answer:
 
 
 def predict(model: Trained, rows: Rows, options: PredictOptions, limits: Limits) -> Answer:
+    return _warned(_answer(model, rows, options, limits))
+
+
+def predict_in_parts(
+    model: Trained,
+    rows: Rows,
+    options: PredictOptions,
+    limits: Limits,
+    take: Callable[[Answer], object],
+) -> Answer:
+    """The same answer without its evidence, which is never all in memory. `take` gets the answers
+    to consecutive parts of the rows instead, of which there is at least one."""
+    predictions: list[Label | None] = []
+    warnings, unfamiliar, novel = list(rows.warnings), dict[int, str](), 0
+    ids, lines = rows.listed_ids, rows.listed_lines
+    for at, own in _parts(model, rows, options, limits):
+        try:
+            part = _answer(model, own, options, limits)
+        except InvalidData:
+            if at.start:  # it counts rows from the part's start, so it is raised again on them all
+                _answer(model, rows, options.model_copy(update={"include": []}), limits)
+            raise
+        take(replace(part, ids=ids and ids[at], lines=lines and lines[at]))
+        predictions += part.predictions
+        warnings += [each for each in part.warnings if each not in warnings]
+        unfamiliar |= {at.start + row: column for row, column in part.unfamiliar.items()}
+        novel += part.novel
+    whole = Answer(
+        predictions,
+        classes=part.classes,
+        guaranteed=part.guaranteed,
+        ids=ids,
+        lines=lines,
+        warnings=warnings,
+        row_errors=None if part.row_errors is None else rows.errors,
+        novel=novel,
+        unfamiliar=unfamiliar,
+    )
+    return _warned(whole)
+
+
+def _parts(
+    model: Trained, rows: Rows, options: PredictOptions, limits: Limits
+) -> Iterator[tuple[slice, Rows]]:
+    count = len(rows.values)
+    if count <= _FEW_ROWS:
+        yield slice(0, count), Rows(rows.values, None, [], rows.errors)
+        return
+    size = model.task.answer(model, Rows(rows.values[:0], None, []), options, limits).size
+    limits.enforce("max_answer_values", (count - len(rows.errors)) * size)
+    skipped = np.array([error.row for error in rows.errors], np.int64)
+    for at in slices(count, min(_PART_VALUES // size + 1, _PART_ROWS)):
+        own = rows.errors[slice(*skipped.searchsorted([at.start, at.stop]))]
+        errors = [replace(error, row=error.row - at.start) for error in own]
+        yield at, Rows(rows.values[at], None, [], errors)
+
+
+def _answer(model: Trained, rows: Rows, options: PredictOptions, limits: Limits) -> Answer:
     if options.errors == "refuse":
-        return _warned(model.task.answer(model, rows, options, limits))
+        return model.task.answer(model, rows, options, limits)
     skipped = {error.row for error in rows.errors}
     kept = np.delete(np.arange(len(rows.values)), [*skipped])
     readable = Rows(rows.values[kept], None, rows.warnings)
@@ -62,7 +126,7 @@ def predict(model: Trained, rows: Rows, options: PredictOptions, limits: Limits)
         given = iter(entries)
         return [None if row in skipped else next(given) for row in range(len(rows.values))]
 
-    answer = replace(
+    return replace(
         answer,
         predictions=with_gaps(answer.predictions),
         evidence={name: with_gaps(entries) for name, entries in answer.evidence.items()},
@@ -71,7 +135,6 @@ def predict(model: Trained, rows: Rows, options: PredictOptions, limits: Limits)
         row_errors=rows.errors,
         unfamiliar={int(kept[row]): column for row, column in answer.unfamiliar.items()},
     )
-    return _warned(answer)
 
 
 def _warned(answer: Answer) -> Answer:
@@ -121,5 +184,6 @@ def voted(model: Model, rows: Rows, options: PredictOptions, limits: Limits) -> 
         lines=rows.listed_lines,
         warnings=query.warnings,
         novel=sum(kind.count() for kind in kinds.values() if isinstance(kind, Novelty)),
+        size=size,
         unfamiliar=unfamiliar,
     )

@@ -1,6 +1,7 @@
 """The training rows that are most like given ones."""
 
 import reprlib
+from collections.abc import Iterable
 from typing import Annotated, NotRequired
 
 import numpy as np
@@ -42,8 +43,8 @@ class SimilarRow(TypedDict):
 
 def similar(
     model: Model, rows: Rows, options: NeighborOptions, limits: Limits
-) -> list[list[SimilarRow]]:
-    """Exactly the k nearest of the rows that pass, nearest first."""
+) -> Iterable[list[SimilarRow]]:
+    """Exactly the k nearest rows that pass, nearest first. Each list is made as it is read."""
     everyone = model.everyone
     data, shown = everyone.data, options.fields_of(model.schema)
     read = field_reader(data, shown)
@@ -72,7 +73,7 @@ def similar(
         return entries
 
     each = zip(found, distances, wanted, strict=True)
-    return [listed(near[kept][: options.k], far[kept][: options.k]) for near, far, kept in each]
+    return (listed(near[kept][: options.k], far[kept][: options.k]) for near, far, kept in each)
 
 
 @remembered

@@ -1,5 +1,7 @@
 """What the tasks that learn a metric share: one way to read, train, revise and answer."""
 
+from collections.abc import Iterable
+
 from engine import training
 from engine.inference import Answer, PredictOptions
 from engine.inference.answer import voted
@@ -74,5 +76,5 @@ class MetricTask(Task):
 
     def neighbors(
         self, model: Model, rows: Rows, options: NeighborOptions, limits: Limits
-    ) -> list[list[SimilarRow]]:
+    ) -> Iterable[list[SimilarRow]]:
         return similar(model, rows, options, limits)

@@ -3,12 +3,19 @@
 import csv
 import io
 import json
+from pathlib import Path
 
 import pytest
 
 from engine.inference import Answer
 from engine.tables import Notice
-from service.api.responses.spreadsheets import csv_answer
+from service.api.responses.predictions import CsvWriter
+
+
+def csv_answer(answer):
+    writer = CsvWriter(Path())
+    writer.take(answer)
+    return writer.respond(answer)
 
 
 @pytest.mark.parametrize("separator", ",;\t")

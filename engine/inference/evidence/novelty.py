@@ -1,7 +1,6 @@
 """1 − the conformal p-value of each row's distance to the training rows."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ class Novelty(ConformalEvidence):
     def __init__(self, query: Query) -> None:
         super().__init__(query, "novelty" if "novelty" in query.options.include else "max_novelty")
         self._most = 1 if query.options.max_novelty is None else query.options.max_novelty
+        self._known: Floats | None = None
         if 1 - 1 / (self.rows + 1) <= self._most < 1:
             self.warn_of_few_rows("max_novelty", 1 - self._most, "no row can exceed it")
 
@@ -38,11 +38,13 @@ class Novelty(ConformalEvidence):
     def declines(self, decision: Decision) -> Bools:
         return self._values[decision.at] > self._most
 
-    @cached_property
+    @property
     def _values(self) -> Floats:
-        space, index, held = _familiar(self.query.model)
-        distances = index.nearest(space.embed(self.query.values)).distances[:, 0]
-        return 1 - (len(held) + 1.0 - np.searchsorted(held, distances)) / (len(held) + 1)
+        if self._known is None:  # `cached_property` has one lock for all requests in Python 3.11
+            space, index, held = _familiar(self.query.model)
+            distances = index.nearest(space.embed(self.query.values)).distances[:, 0]
+            self._known = 1 - (len(held) + 1.0 - np.searchsorted(held, distances)) / (len(held) + 1)
+        return self._known
 
 
 @remembered

@@ -52,7 +52,9 @@ def identify(model: MatchingModel, rows: Rows, options: PredictOptions, limits: 
         if "reasons" in evidence:
             evidence["reasons"] = _reasons_against(model, values, found.best)
     ids, lines = rows.listed_ids, rows.listed_lines
-    return Answer(predictions, evidence, ids=ids, lines=lines, warnings=list(rows.warnings))
+    return Answer(
+        predictions, evidence, ids=ids, lines=lines, warnings=list(rows.warnings), size=size
+    )
 
 
 def compare(model: MatchingModel, rows: Rows, options: MatchOptions) -> Matching:

@@ -31,6 +31,10 @@ class Batcher:
         self._task: asyncio.Task[None] | None = None
         self._row_seconds = math.inf
 
+    def takes(self, rows: int) -> bool:
+        """Whether so many would not hold up the single rows of their batch."""
+        return rows == 1 or self._row_seconds * rows < _BRIEF_SECONDS
+
     async def predict(self, model: Trained, values: Values) -> Answer:
         future: asyncio.Future[Answer | None] = asyncio.Future()
         self._waiting.append((values, future))

@@ -1,10 +1,12 @@
 """A request's body, once it has been received."""
 
 import io
+from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 
 from engine.tables import may_expand
+from service.api.core.admission import Demand
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,24 @@ class Body:
     def open(self) -> io.BufferedReader | io.BytesIO:
         content = self.content
         return io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")
+
+    @property
+    def size(self) -> int:
+        content = self.content
+        return len(content) if isinstance(content, bytes) else content.stat().st_size
+
+    def demand(self, model: object, kind: Hashable) -> Demand:
+        """Of going through it. A kilobyte costs about as much as a quarter of a row."""
+        return Demand(model, kind, self.size // 4096, self._held, is_costly=self.is_large)
+
+    @property
+    def _held(self) -> int:
+        return len(self.pairs or b"") + (self.size if isinstance(self.content, bytes) else 0)
+
+    @property
+    def may_expand(self) -> bool:
+        with self.open() as file:
+            return may_expand(file.read(200))
 
     @property
     def is_large(self) -> bool:

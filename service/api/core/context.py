@@ -5,18 +5,19 @@ import threading
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from functools import partial
+from typing import Any, Protocol, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from anyio import CapacityLimiter, Semaphore, sleep, to_thread
+from anyio import CapacityLimiter, sleep, to_thread
 
 from engine import inference
-from engine._compute.threads import CORES
 from engine.inference import PredictOptions
 from engine.model import Trained
 from engine.tables import Rows
 from service import metrics
+from service.api.core.admission import Admission, Demand
 from service.api.core.batching import Batcher
 from service.artifacts import Artifacts
 from service.cache import ModelCache, Served
@@ -25,6 +26,7 @@ from service.jobs import JobQueue
 from service.keys import Keys
 from service.live.processor import FeedbackProcessor
 from service.live.versions import Versions
+from service.processes import ForkServer
 from service.registry import OUTAGES, Aliases, Registry, Workers, connect
 from service.registry.feedback import Feedback
 from service.registry.history import History
@@ -35,18 +37,20 @@ from service.settings import Settings
 from service.storage import open_store
 
 Result = TypeVar("Result")
+Written = TypeVar("Written", covariant=True)
 
 _REFRESH_SECONDS = 0.5
-_LIGHT_THREADS = 16
+_BATCH_THREADS = 16
 
 logger = logging.getLogger(__name__)
 
 
-class _Lane(NamedTuple):
-    """Where one model's small requests wait."""
+class Writer(Protocol[Written]):
+    """Makes a response of what `predict_in_parts` gives."""
 
-    batcher: Batcher
-    threads: Semaphore  # its first `sets` or `novelty` can be slow, and must not hold up others
+    def take(self, part: inference.Answer) -> None: ...
+
+    def respond(self, whole: inference.Answer) -> Written: ...
 
 
 class Context:
@@ -76,16 +80,15 @@ class Context:
             self.database, self.versions, self.queue, settings
         )
         self.warm, self.stopping = threading.Event(), threading.Event()
-        self._lanes = WeakKeyDictionary[Trained, _Lane]()
-        self._light, self._heavy = CapacityLimiter(_LIGHT_THREADS), CapacityLimiter(max(2, CORES))
+        self.fork_server = ForkServer()
+        self._admission = Admission(settings.max_wait_seconds, settings.max_request_bytes)
+        self._batchers = WeakKeyDictionary[Trained, Batcher]()
+        self._in_batch_thread = partial(to_thread.run_sync, limiter=CapacityLimiter(_BATCH_THREADS))
 
-    async def compute(
-        self, function: Callable[..., Result], *args: Any, heavy: bool = False
-    ) -> Result:
-        """Run off the event loop. Light work, heavy work and waits each have threads of their own,
-        so that neither a large request nor an outage holds up a small prediction."""
-        limiter = self._heavy if heavy else self._light
-        return await to_thread.run_sync(function, *args, limiter=limiter)
+    async def compute(self, work: Callable[[], Result], demand: Demand) -> Result:
+        """Run off the event loop. Batches, brief work, costly work and waits each have threads of
+        their own, so that neither a costly request nor an outage holds up a small prediction."""
+        return await self._admission.run(work, demand)
 
     async def run_io(self, function: Callable[..., Result], *args: Any) -> Result:
         """Run something that needs the database or the store."""
@@ -100,37 +103,34 @@ class Context:
         model: Trained,
         rows: Rows,
         options: PredictOptions,
-        respond: Callable[[inference.Answer], Result],
-        *,
-        small: bool,
+        writer: Writer[Result],
     ) -> Result:
-        """A small request for labels alone joins a batch. Any other takes a thread."""
+        """A few rows that ask for labels alone join a batch. Any others take a thread."""
 
         def counted(answer: inference.Answer) -> Result:
             if not ID.fullmatch(name):
                 _count(name, model, rows, answer)
-            return respond(answer)
+            return writer.respond(answer)
 
         def work() -> Result:
-            return counted(inference.predict(model, rows, options, self.settings))
-
-        if not small:
-            return await self.compute(work, heavy=True)
-        if (lane := self._lanes.get(model)) is None:
-            batcher = Batcher(self.compute, self.settings)
-            lane = self._lanes[model] = _Lane(batcher, Semaphore(_LIGHT_THREADS // 4))
-        if len(rows.values) and not options.model_fields_set:
-            bare = await lane.batcher.predict(model, rows.values)
             return counted(
-                inference.Answer(
-                    bare.predictions,
-                    ids=rows.listed_ids,
-                    lines=rows.listed_lines,
-                    warnings=[*rows.warnings, *bare.warnings],
-                )
+                inference.predict_in_parts(model, rows, options, self.settings, writer.take)
             )
-        async with lane.threads:
-            return await self.compute(work)
+
+        if (batcher := self._batchers.get(model)) is None:
+            batcher = self._batchers[model] = Batcher(self._in_batch_thread, self.settings)
+        count = len(rows.values)
+        if not count or options.model_fields_set or not batcher.takes(count):
+            return await self.compute(work, demand_of(model, "predict", rows, options))
+        bare = await batcher.predict(model, rows.values)
+        answer = inference.Answer(
+            bare.predictions,
+            ids=rows.listed_ids,
+            lines=rows.listed_lines,
+            warnings=[*rows.warnings, *bare.warnings],
+        )
+        writer.take(answer)
+        return counted(answer)
 
     async def polls(self, seconds: float) -> AsyncIterator[None]:
         """Yield ever less often, until that long has passed or the server is stopping."""
@@ -161,6 +161,11 @@ class Context:
         self.stopping.set()
         self.database.dispose()
         self.scratch.remove()
+
+
+def demand_of(model: Trained, operation: str, rows: Rows, options: object = None) -> Demand:
+    """Of an operation on new rows."""
+    return Demand(model, (operation, repr(options)), len(rows.values), rows.values.nbytes)
 
 
 def _count(alias: str, model: Trained, rows: Rows, answer: inference.Answer) -> None:

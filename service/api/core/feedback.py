@@ -35,7 +35,8 @@ async def submit(
     key: IdempotencyKey | None,
     preconditions: Preconditions,
 ) -> Receipt:
-    identity = await context.compute(key.identify, body, heavy=body.is_large) if key else None
+    digest = body.demand(None, "digest")
+    identity = await context.compute(partial(key.identify, body), digest) if key else None
     if identity and (change := await context.run_io(_first, context, identity)):
         receipt = Receipt(change, wait_of_a_repeat(body), warnings=[])
     else:
@@ -74,10 +75,12 @@ async def _checked(context: Context, alias: str, body: Body) -> tuple[NewFeedbac
     revision = await context.run_io(context.versions.open, alias)
     model = revision.parent_model
     asked, added = await intake.read_off_loop(
-        context, intake.read_examples, body, NewFeedback, model.schema, model.classes
+        context, intake.read_examples, body, NewFeedback, model.schema, model.classes, model=model
     )
     check = partial(_check_rows, context, alias, revision, added, asked, busy=bool(queued))
-    return asked, await context.compute(check, heavy=asked.erase)
+    if asked.erase:  # it loads other versions, for which other callers may be waiting too
+        return asked, await context.run_io(check)
+    return asked, await context.compute(check, body.demand(model, "feedback"))
 
 
 def _check_rows(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from types import NoneType
 from typing import Any, TypeVar, get_args, get_origin
@@ -34,18 +35,26 @@ Revising = TypeVar("Revising", bound=RevisionOptions)
 Result = TypeVar("Result")
 
 _RUN_TOGETHER = re.compile(rb"[^\s{\[][^\0\r\n]{200,}")
+_READ_IN_THREAD = 2**25  # bytes that are read sooner than the fork server starts
 _NO_OPTIONS = tables.FileOptions()
 
 
 async def read_off_loop(
-    context: Context, reader: Callable[..., Result], body: Body, *args: Any
+    context: Context,
+    reader: Callable[..., Result],
+    body: Body,
+    *args: Any,
+    model: object = None,
 ) -> Result:
-    """Call one of the readers below. Parsing holds the GIL, so a large body gets a process."""
-    args = (body, context.settings, *args)
+    """Call one of the readers below, out of the share of the `model` that the rows are for. Parsing
+    holds the GIL, so a large body gets a process."""
+    read: Callable[[], Result] = partial(reader, body, context.settings, *args)
+    if body.is_large:
+        context.fork_server.start()
+        if context.fork_server.is_ready or body.size > _READ_IN_THREAD or body.may_expand:
+            read = partial(call_in_child, read)
     try:
-        if not body.is_large:
-            return await context.compute(reader, *args, heavy=not body.is_tiny)
-        return await context.compute(call_in_child, reader, *args, heavy=True)
+        return await context.compute(read, body.demand(model, reader))
     except (ChildDied, MemoryError):
         raise TooLarge("The server ran out of memory reading this body. Send less.") from None
     except InvalidData as error:

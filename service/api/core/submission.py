@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from sqlalchemy.exc import IntegrityError
 from engine.model.outcome import DataSummary
 from engine.updates import Examples
 from service.api.core import intake
+from service.api.core.admission import Demand
 from service.api.core.body import Body
 from service.api.core.context import Context
 from service.api.core.idempotency import IdempotencyKey, Identity, wait_of_a_repeat
@@ -36,7 +38,8 @@ Prepare = Callable[[Context, Body, Path], Awaitable[Order]]
 async def submit(
     context: Context, body: Body, key: IdempotencyKey | None, prepare: Prepare
 ) -> Order:
-    identity = await context.compute(key.identify, body, heavy=body.is_large) if key else None
+    digest = body.demand(None, "digest")
+    identity = await context.compute(partial(key.identify, body), digest) if key else None
     if identity and (first := await context.run_io(_first, context, identity)):
         return Order(first, wait_of_a_repeat(body))
     with context.scratch.file() as upload:
@@ -59,9 +62,10 @@ async def prepare_revision(context: Context, body: Body, upload: Path, *, parent
     revision = await context.run_io(context.versions.open, parent)
     model = revision.parent_model
     asked, added = await intake.read_off_loop(
-        context, intake.read_examples, body, NewExamples, model.schema, model.classes
+        context, intake.read_examples, body, NewExamples, model.schema, model.classes, model=model
     )
-    return await context.compute(_revise, context, revision, asked, added, upload, heavy=True)
+    revise = partial(_revise, context, revision, asked, added, upload)
+    return await context.compute(revise, Demand(model, "revise", is_costly=True))
 
 
 def _revise(

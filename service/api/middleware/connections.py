@@ -8,6 +8,7 @@ from typing import Any
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from service.api.core.admission import hangup
 from service.errors import RequestTimeout
 from service.settings import Settings
 
@@ -41,16 +42,25 @@ class BodyTimeout:
 
 
 class WatchedConnection(HttpToolsProtocol):
-    """Any other stall leaves nothing to answer, so its connection is closed."""
+    """Any other stall leaves nothing to answer, so its connection is closed. Its requests learn of
+    its end from `hangup`."""
 
     _transfers = 0
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
         self._look(None, 0)
+        app, lost = self.app, self.loop.create_future()
+
+        async def watched(*args: Any) -> Any:
+            hangup.set(lost)
+            return await app(*args)
+
+        self.app, self._lost = watched, lost
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._next_look.cancel()
+        self._lost.set_result(None)
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:

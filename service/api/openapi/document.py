@@ -58,7 +58,7 @@ def _finish_errors(operation: Json, shared: Json, path: str) -> None:
     if "security" in operation:
         statuses |= {401, 422}
     if "requestBody" in operation:
-        statuses |= {400, 408, 413}
+        statuses |= {400, 408, 413, 429}
     if "{" in path:
         statuses.add(404)
     for status in statuses:

@@ -55,7 +55,7 @@ def errors(*statuses: int) -> Responses:
     return {status: {} for status in statuses}
 
 
-MODEL_ERRORS = errors(409, 500)  # of every route that loads a model
+MODEL_ERRORS = errors(409, 429, 500)  # of every route that loads a model
 
 
 def answers_with(content: dict[str, Any] | None = None, headers: Sequence[str] = ()) -> Responses:

@@ -1,16 +1,19 @@
 """JSON answers. The schemas describe them, but pydantic does not visit a million floats."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import orjson
 from fastapi import Response
 
-from engine._compute.arrays import slices
+from engine._compute.supervision import checkpoint
+from service.api.responses.spool import Spool, spooled
 
 _STYLE = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
-_ITEMS_AT_ONCE = 2000
+_FEW_ITEMS, _BYTES_AT_ONCE = 16, 2**16
 
 
 def answer(
@@ -18,6 +21,32 @@ def answer(
 ) -> Response:
     body = orjson.dumps({key: in_parts(value) for key, value in content.items()}, option=_STYLE)
     return Response(body, status, headers, "application/json")
+
+
+class Array:
+    """A JSON array that is written as its items come."""
+
+    def __init__(self, folder: Path) -> None:
+        self.items = Spool(folder)
+
+    def extend(self, items: Iterable[Any]) -> None:
+        for part in _dumped(items):
+            self.items.write(b"," + part if self.items.size else part)
+
+
+def long_answer(content: Mapping[str, Any], folder: Path) -> Response:
+    """As `answer`, in bounded memory. A value may be an iterator or an `Array`."""
+    pieces: list[bytes | Spool] = []
+    for key, value in content.items():
+        pieces.append(b"%b%b:" % (b"," if pieces else b"{", orjson.dumps(key)))
+        if isinstance(value, Iterator):
+            items, value = value, Array(folder)
+            value.extend(items)
+        if isinstance(value, Array):
+            pieces += b"[", value.items, b"]"
+        else:
+            pieces.append(orjson.dumps(in_parts(value), option=_STYLE))
+    return spooled([*pieces, b"}"], "application/json")
 
 
 def preferred(accept: str, offered: list[str]) -> str | None:
@@ -33,9 +62,16 @@ def drawing(svg: bytes) -> Response:
 
 def in_parts(value: Any) -> Any:
     """orjson holds the GIL, so a long list is written in parts, with other requests in between."""
-    if not isinstance(value, list | np.ndarray) or len(value) <= _ITEMS_AT_ONCE:
+    if not isinstance(value, list | np.ndarray) or len(value) <= _FEW_ITEMS:
         return value
-    parts = [
-        orjson.dumps(value[at], option=_STYLE)[1:-1] for at in slices(len(value), _ITEMS_AT_ONCE)
-    ]
-    return orjson.Fragment(b"[%b]" % b",".join(parts))
+    return orjson.Fragment(b"[%b]" % b",".join(_dumped(value)))
+
+
+def _dumped(items: Iterable[Any]) -> Iterator[bytes]:
+    """Runs of items without their brackets, each about `_BYTES_AT_ONCE` long."""
+    rest, count = iter(items), 1
+    while part := list(islice(rest, count)):
+        checkpoint()
+        text = orjson.dumps(part, option=_STYLE)
+        yield text[1:-1]
+        count = min(count * _BYTES_AT_ONCE // len(text) + 1, 16 * count)

@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from engine.errors import NearmarginError
+from service.errors import Abandoned, Overloaded
 from service.registry import OUTAGES
 
 MEDIA_TYPE = "application/problem+json"
@@ -34,11 +35,13 @@ STATUSES = {
     "memory_limit": 422,
     "worker_lost": 422,
     "training_failed": 422,
+    "overloaded": 429,
     "queue_full": 429,
     "artifact_damaged": 500,
     "internal_error": 500,
     "unavailable": 503,
 }
+_CLIENT_CLOSED_REQUEST = 499  # nginx's status, which only the log and the metrics see
 _HEADERS = {
     401: {"WWW-Authenticate": "Bearer"},
     408: {"Connection": "close"},
@@ -47,6 +50,7 @@ _HEADERS = {
 }
 EXPECTED_ERRORS = (
     NearmarginError,
+    Abandoned,
     RequestValidationError,
     HTTPException,
     ClientDisconnect,
@@ -82,7 +86,12 @@ def handle_errors(app: FastAPI) -> None:
 
 
 async def respond_to_error(request: Request, error: Exception) -> Response:
-    return refusal(_problem_of(error, request.method), request)
+    if isinstance(error, Abandoned):
+        return Response(status_code=_CLIENT_CLOSED_REQUEST)
+    response = refusal(_problem_of(error, request.method), request)
+    if isinstance(error, Overloaded):
+        response.headers["Retry-After"] = str(error.retry_after)
+    return response
 
 
 def _problem_of(error: Exception, method: str) -> dict[str, Any]:

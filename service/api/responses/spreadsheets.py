@@ -23,8 +23,8 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "�
 _INNER_FORMULA = re.compile(r'(?<=[;\t\r\n])(?=[ "]*[-=+@＝＋－＠])')
 
 
-def csv_answer(answer: Answer) -> Response:
-    """A list in a cell is JSON text. A table has no place for warnings, so headers hold them."""
+def answer_columns(answer: Answer) -> list[tuple[str, list[Any]]]:
+    """A list in a cell is JSON text."""
     columns: list[tuple[str, list[Any]]] = [] if answer.ids is None else [("id", answer.ids)]
     evidence = {name: answer.evidence[name] for name in EVIDENCE if name in answer.evidence}
     probabilities = evidence.pop("probabilities", [])
@@ -47,11 +47,14 @@ def csv_answer(answer: Answer) -> Response:
     if answer.row_errors is not None:
         details = {error.row: error.detail for error in answer.row_errors}
         columns += [("error", list(map(details.get, range(len(answer.predictions)))))]
-    return _table(columns, _in_headers(answer.warnings) if answer.warnings else None)
+    return columns
 
 
-def _in_headers(warnings: list[Notice]) -> dict[str, str]:
-    """`json` escapes all but printable ASCII, so a column's name cannot break out of its header."""
+def warning_headers(warnings: list[Notice]) -> dict[str, str]:
+    """A table has no place for warnings. `json` escapes all but printable ASCII, so a column's name
+    cannot break out of its header."""
+    if not warnings:
+        return {}
     first = warnings[:_MOST_DETAILS]
     return {
         "Nearmargin-Warnings": ", ".join(dict.fromkeys(warning.code for warning in warnings)),
@@ -76,12 +79,8 @@ def _within(size: int, entries: list[Any]) -> str:
 def csv_suspects(suspects: list[Suspect], fields: list[str]) -> Response:
     keys = "row", "line", "id", "label", "nearmiss_label", "doubt"
     columns = [(key, [getattr(each, key) for each in suspects]) for key in keys]
-    return _table(columns + [(name, [(s.fields or {})[name] for s in suspects]) for name in fields])
-
-
-def _table(columns: list[tuple[str, list[Any]]], headers: dict[str, str] | None = None) -> Response:
-    text = csv_text([name, *entries] for name, entries in columns)
-    return Response(text, headers=headers, media_type="text/csv")
+    columns += [(name, [(each.fields or {})[name] for each in suspects]) for name in fields]
+    return Response(csv_text([name, *entries] for name, entries in columns), media_type="text/csv")
 
 
 def csv_text(columns: Iterable[list[Any]]) -> str:

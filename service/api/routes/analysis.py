@@ -13,6 +13,7 @@ from service.api.openapi.operations import CSV, MODEL_ERRORS, SVG, answers_with
 from service.api.requests.access import READ
 from service.api.requests.dependencies import Accept, MetricModel
 from service.api.requests.queries import NO_OPTIONS, InQuery
+from service.api.requests.reports import computed
 from service.api.responses.answers import answer, drawing, preferred
 from service.api.responses.schemas import Margins
 from service.api.responses.spreadsheets import csv_suspects
@@ -27,6 +28,7 @@ router = APIRouter(prefix="/models/{id}", tags=["analysis"], responses=MODEL_ERR
     dependencies=[READ, NO_OPTIONS],
     response_model=MetricReport,
 )
+@computed
 def get_metric(model: MetricModel) -> Response:
     """The learned matrices, and each column's importance."""
     return answer(vars(MetricReport.of(model)))
@@ -39,6 +41,7 @@ def get_metric(model: MetricModel) -> Response:
     response_model=Margins,
     responses=answers_with(CSV),
 )
+@computed
 def get_margins(
     model: MetricModel, options: InQuery[MarginOptions], accept: Accept = ""
 ) -> Response:
@@ -53,6 +56,7 @@ def get_margins(
 
 
 @router.get("/holdout", operation_id="getHoldout", dependencies=[READ], response_model=HeldOutRows)
+@computed
 def get_holdout(model: MetricModel, options: InQuery[HeldOutOptions]) -> Response:
     """Each held-out row's label, beside what was predicted for it."""
     return answer(vars(HeldOutRows.of(model, options.limit)))
@@ -65,6 +69,7 @@ def get_holdout(model: MetricModel, options: InQuery[HeldOutOptions]) -> Respons
     response_class=Response,
     responses=answers_with(SVG),
 )
+@computed
 def plot_margins(model: MetricModel) -> Response:
     """Both cumulative distributions, as in Zou et al.'s Fig. 1."""
     model.task.require("margins", "The distribution of margins")
@@ -72,6 +77,7 @@ def plot_margins(model: MetricModel) -> Response:
 
 
 @router.get("/bound", operation_id="getBound", dependencies=[READ], response_model=BoundReport)
+@computed
 def get_bound(model: MetricModel, options: InQuery[BoundOptions]) -> Response:
     """Bounds on the error on unseen rows."""
     return answer(vars(BoundReport.of(model, options.delta, options.gamma)))
@@ -83,6 +89,7 @@ def get_bound(model: MetricModel, options: InQuery[BoundOptions]) -> Response:
     dependencies=[READ, NO_OPTIONS],
     response_model=HistoryReport,
 )
+@computed
 def get_history(model: MetricModel) -> Response:
     """Mean margin and errors, step by step."""
     return answer(vars(HistoryReport.of(model)))
@@ -95,6 +102,7 @@ def get_history(model: MetricModel) -> Response:
     response_class=Response,
     responses=answers_with(SVG),
 )
+@computed
 def plot_history(model: MetricModel) -> Response:
     """As in Zou et al.'s Fig. 3."""
     return drawing(plots.history(HistoryReport.of(model), model.outcome.algorithm))
@@ -106,6 +114,7 @@ def plot_history(model: MetricModel) -> Response:
     dependencies=[READ, NO_OPTIONS],
     response_model=Importance,
 )
+@computed
 def get_importance(model: MetricModel) -> Response:
     """How much the held-out loss rises without each column's information."""
     return answer(vars(Importance.of(model)))
@@ -118,6 +127,7 @@ def get_importance(model: MetricModel) -> Response:
     response_class=Response,
     responses=answers_with(SVG),
 )
+@computed
 def plot_importance(model: MetricModel) -> Response:
     """The twenty columns that matter most."""
     return drawing(plots.importance(Importance.of(model), model.task.loss.assessed_title))

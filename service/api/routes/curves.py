@@ -7,6 +7,7 @@ from service.api.openapi.operations import MODEL_ERRORS, SVG, answers_with
 from service.api.requests.access import READ
 from service.api.requests.dependencies import MetricModel
 from service.api.requests.queries import InQuery
+from service.api.requests.reports import computed
 from service.api.responses.answers import answer, drawing
 from service.web import plots
 
@@ -14,6 +15,7 @@ router = APIRouter(prefix="/models/{id}", tags=["analysis"], responses=MODEL_ERR
 
 
 @router.get("/curve", operation_id="getCurve", dependencies=[READ], response_model=Curve)
+@computed
 def get_curve(model: MetricModel, options: InQuery[CurveOptions]) -> Response:
     """Precision and recall at each threshold, and the one that costs least."""
     return answer(vars(Curve.of(model, options)))
@@ -26,6 +28,7 @@ def get_curve(model: MetricModel, options: InQuery[CurveOptions]) -> Response:
     response_class=Response,
     responses=answers_with(SVG),
 )
+@computed
 def plot_curve(model: MetricModel, options: InQuery[CurveOptions]) -> Response:
     """The same, beside the error of the rows that each `min_probability` answers."""
     return drawing(plots.curve(Curve.of(model, options)))

@@ -7,12 +7,14 @@ from pydantic import BaseModel
 
 from engine.inference.questions import Question, QuestionOptions
 from engine.tasks.matching.listing import EntityListing, EntityPage
+from service.api.core.admission import Demand
 from service.api.core.options import EntityQuery
 from service.api.openapi.operations import MODEL_ERRORS, answers_with, takes_json
 from service.api.requests.access import READ
 from service.api.requests.bodies import receive_document
 from service.api.requests.dependencies import Accept, AppContext, Id, ReadyModel
 from service.api.requests.queries import InQuery
+from service.api.requests.reports import computed
 from service.api.responses import downloads
 from service.api.responses.answers import answer
 
@@ -35,6 +37,7 @@ class Questions(BaseModel):
     response_model=EntityPage,
     responses=answers_with(downloads.CONTENT),
 )
+@computed
 def list_entities(model: ReadyModel, asked: InQuery[EntityQuery], accept: Accept = "") -> Response:
     """Each row's entity: as pages of JSON, or by `Accept` whole, as CSV or Parquet."""
     listing = EntityListing.of(model, int(asked.cursor), asked.min_size, asked.fields)
@@ -58,4 +61,5 @@ async def get_questions(
     model.task.require("questions", "A question")
     options = await receive_document(request, context, QuestionOptions, asked)
     ask = partial(model.task.questions, model, options, context.settings)
-    return answer({"model_id": model_id, "questions": await context.compute(ask, heavy=True)})
+    demand = Demand(model, ("questions", repr(options)))
+    return await context.compute(lambda: answer({"model_id": model_id, "questions": ask()}), demand)

@@ -12,6 +12,7 @@ from service.api.requests.access import READ, WRITE
 from service.api.requests.bodies import receive
 from service.api.requests.dependencies import AppContext, Id, ReadyModel, RequestKey
 from service.api.requests.queries import InQuery
+from service.api.requests.reports import computed
 from service.api.responses.answers import answer
 from service.api.responses.jobs import accepted
 from service.api.responses.schemas import ModelView
@@ -27,6 +28,7 @@ router = APIRouter(prefix="/models/{id}", tags=["examples"])
     response_model=RowPage,
     responses=MODEL_ERRORS,
 )
+@computed
 def list_rows(model: ReadyModel, asked: InQuery[RowListing]) -> Response:
     """Each row's number, id, label and group."""
     fields = asked.fields_of(model.schema)

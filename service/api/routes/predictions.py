@@ -1,27 +1,28 @@
 """Sending new rows to a model."""
 
-from functools import cache, partial
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
 from fastapi import APIRouter, Request, Response
 
-from engine.inference import Answer, PredictOptions
+from engine.inference import PredictOptions
 from engine.model import Trained
 from engine.reports import scores
 from engine.reports.drift import Drift
 from engine.reports.scores import EvaluateOptions
 from engine.tables import FileOptions, Rows
 from service.api.core import intake
-from service.api.core.context import Context
+from service.api.core.admission import Demand
+from service.api.core.context import Context, demand_of
 from service.api.openapi.operations import CSV, EXAMPLE_ROWS, MODEL_ERRORS, answers_with, takes_rows
 from service.api.requests.access import PREDICT, READ, authorize_evidence
 from service.api.requests.bodies import receive
 from service.api.requests.dependencies import Accept, AppContext, Id, MetricModel
 from service.api.responses import vectors
-from service.api.responses.answers import answer, preferred
+from service.api.responses.answers import answer, long_answer, preferred
+from service.api.responses.predictions import CsvWriter, JsonWriter
 from service.api.responses.schemas import AnyScores, Points, Predictions
-from service.api.responses.spreadsheets import csv_answer
 
 router = APIRouter(prefix="/models/{id}", tags=["predictions"], responses=MODEL_ERRORS)
 
@@ -43,16 +44,11 @@ async def predict(request: Request, context: AppContext, id: Id, accept: Accept 
     """Labels, and on request the evidence for them. Evidence that shows training rows, as
     `neighbors` does, needs the scope `read`."""
     model_id, model = await context.model(id)
-    options, rows, small = await _new_rows(request, context, model, PredictOptions)
+    options, rows = await _new_rows(request, context, model, PredictOptions)
     authorize_evidence(request, options)
-    as_csv = preferred(accept, [*CSV])
-
-    def respond(predicted: Answer) -> Response:
-        if as_csv:
-            return csv_answer(predicted)
-        return answer({"model_id": model_id} | predicted.as_dict())
-
-    return await context.predict(id, model, rows, options, respond, small=small)
+    folder = context.scratch.path
+    writer = CsvWriter(folder) if preferred(accept, [*CSV]) else JsonWriter(model_id, folder)
+    return await context.predict(id, model, rows, options, writer)
 
 
 @router.post(
@@ -67,7 +63,7 @@ async def transform(
     request: Request, context: AppContext, model: MetricModel, accept: Accept = ""
 ) -> Response:
     """Rows in the learned space, for a vector index of your own."""
-    _, rows, small = await _new_rows(request, context, model, FileOptions)
+    _, rows = await _new_rows(request, context, model, FileOptions)
     space = model.space
     context.settings.enforce("max_answer_values", len(rows.values) * len(space.metric.factor))
 
@@ -76,9 +72,10 @@ async def transform(
             points = space.embed(rows.values)
             return vectors.streamed(kind, points, np.arange(len(points)), rows.ids)
         said = {"ids": rows.listed_ids, "lines": rows.listed_lines, "warnings": rows.warnings}
-        return answer({"Z": list(space.embed(rows.values))} | {k: v for k, v in said.items() if v})
+        content = {"Z": iter(space.embed(rows.values))} | {k: v for k, v in said.items() if v}
+        return long_answer(content, context.scratch.path)
 
-    return await context.compute(respond, heavy=not small)
+    return await context.compute(respond, demand_of(model, "transform", rows, accept))
 
 
 @router.post(
@@ -93,10 +90,12 @@ async def evaluate(request: Request, context: AppContext, model: MetricModel) ->
     model.task.require("predictions", "A score on labelled rows")
     async with receive(request, context) as body:
         options, data = await intake.read_off_loop(
-            context, intake.read_labelled_rows, body, model.schema, model.classes
+            context, intake.read_labelled_rows, body, model.schema, model.classes, model=model
         )
-    scored = partial(scores.evaluate, model, data, options)
-    return await context.compute(lambda: answer(vars(scored())), heavy=True)
+    demand = Demand(model, ("evaluate", repr(options)), len(data), data.values.nbytes)
+    return await context.compute(
+        lambda: answer(vars(scores.evaluate(model, data, options))), demand
+    )
 
 
 @router.post(
@@ -110,20 +109,19 @@ async def drift(request: Request, context: AppContext, model: MetricModel) -> Re
     """Whether these rows are like the training rows, and which columns are not."""
     async with receive(request, context) as body:
         rows, groups = await intake.read_off_loop(
-            context, intake.read_grouped_rows, body, model.schema
+            context, intake.read_grouped_rows, body, model.schema, model=model
         )
-    return await context.compute(lambda: answer(vars(Drift.of(model, rows, groups))), heavy=True)
+    demand = demand_of(model, "drift", rows)._replace(is_costly=True)
+    return await context.compute(lambda: answer(vars(Drift.of(model, rows, groups))), demand)
 
 
 async def _new_rows(
     request: Request, context: Context, model: Trained, schema: type[Chosen]
-) -> tuple[Chosen, Rows, bool]:
-    """The options, the rows, and whether the body was small."""
+) -> tuple[Chosen, Rows]:
     columns = model.schema
     async with receive(request, context) as body:
         if (few := intake.read_plain_rows(body, context.settings, columns)) is not None:
-            return _defaults(schema), few, True
-        options, rows = await intake.read_off_loop(
-            context, intake.read_new_rows, body, schema, columns
+            return _defaults(schema), few
+        return await intake.read_off_loop(
+            context, intake.read_new_rows, body, schema, columns, model=model
         )
-        return options, rows, body.is_tiny

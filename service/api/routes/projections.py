@@ -7,8 +7,9 @@ from engine.options import Options
 from engine.reports.projection import Projection
 from service.api.openapi.operations import MODEL_ERRORS
 from service.api.requests.access import READ
-from service.api.requests.dependencies import AppContext, MetricModel
+from service.api.requests.dependencies import MetricModel
 from service.api.requests.queries import InQuery
+from service.api.requests.reports import computed
 from service.api.responses.answers import answer
 
 router = APIRouter(prefix="/models/{id}", tags=["analysis"], responses=MODEL_ERRORS)
@@ -24,9 +25,7 @@ class ProjectionOptions(Options):
 @router.get(
     "/projection", operation_id="getProjection", dependencies=[READ], response_model=Projection
 )
-async def get_projection(
-    context: AppContext, model: MetricModel, asked: InQuery[ProjectionOptions]
-) -> Response:
+@computed
+def get_projection(model: MetricModel, asked: InQuery[ProjectionOptions]) -> Response:
     """A sample of the rows, on the two principal axes of the learned space."""
-    projection = await context.compute(Projection.of, model, asked.limit, asked.seed, heavy=True)
-    return answer(vars(projection))
+    return answer(vars(Projection.of(model, asked.limit, asked.seed)))

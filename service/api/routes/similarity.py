@@ -12,13 +12,15 @@ from engine.options import Limits, Options, parse
 from engine.tables import Label, Notice, Rows, Schema, from_python, parse_json
 from service.api.core import intake
 from service.api.core.body import Body
+from service.api.core.context import demand_of
 from service.api.openapi.operations import MODEL_ERRORS, answers_with, takes_json, takes_rows
 from service.api.requests.access import PREDICT, READ
 from service.api.requests.bodies import receive
 from service.api.requests.dependencies import Accept, AppContext, Id, MetricModel, ReadyModel
 from service.api.requests.queries import NO_OPTIONS, InQuery
+from service.api.requests.reports import computed
 from service.api.responses import downloads, vectors
-from service.api.responses.answers import answer
+from service.api.responses.answers import answer, long_answer
 
 router = APIRouter(prefix="/models/{id}", tags=["similar rows"], responses=MODEL_ERRORS)
 
@@ -57,7 +59,7 @@ async def find_neighbors(request: Request, context: AppContext, id: Id) -> Respo
     model_id, model = await context.model(id)
     async with receive(request, context) as body:
         options, rows = await intake.read_off_loop(
-            context, intake.read_new_rows, body, NeighborOptions, model.schema
+            context, intake.read_new_rows, body, NeighborOptions, model.schema, model=model
         )
     if bool(options.ids) == bool(len(rows.values)):
         raise InvalidOption(
@@ -66,15 +68,17 @@ async def find_neighbors(request: Request, context: AppContext, id: Id) -> Respo
 
     def respond() -> Response:
         neighbors = model.task.neighbors(model, rows, options, context.settings)
-        found = {"model_id": model_id, "neighbors": neighbors}
+        found = {"model_id": model_id, "neighbors": iter(neighbors)}
         said = {
             "ids": options.ids or rows.listed_ids,
             "lines": rows.listed_lines,
             "warnings": rows.warnings,
         }
-        return answer(found | {key: value for key, value in said.items() if value})
+        content = found | {key: value for key, value in said.items() if value}
+        return long_answer(content, context.scratch.path)
 
-    return await context.compute(respond, heavy=not body.is_tiny)
+    demand = demand_of(model, "neighbors", rows, options.model_dump(exclude={"ids"}))
+    return await context.compute(respond, demand._replace(rows=demand.rows + len(options.ids)))
 
 
 @router.post(
@@ -89,14 +93,16 @@ async def match_pairs(
 ) -> Response:
     """The distance within each pair of records, and the probability that they are the same."""
     async with receive(request, context, "max_json_bytes") as body:
-        include, rows = await intake.read_off_loop(context, _read_pairs, body, model.schema)
+        include, rows = await intake.read_off_loop(
+            context, _read_pairs, body, model.schema, model=model
+        )
     options = MatchOptions(include=include or asked.include)
 
     def respond() -> Response:
         said = vars(model.task.compare(model, rows, options))
         return answer({key: said[key] for key in said if key != "reasons" or options.include})
 
-    return await context.compute(respond, heavy=not body.is_tiny)
+    return await context.compute(respond, demand_of(model, "match", rows, options))
 
 
 @router.get(
@@ -106,6 +112,7 @@ async def match_pairs(
     response_class=Response,
     responses=answers_with(vectors.CONTENT),
 )
+@computed
 def get_vectors(model: MetricModel, accept: Accept = "") -> Response:
     """Every row's number, id and point: as Parquet, or by `Accept` as CSV or npy."""
     everyone = model.everyone

@@ -3,11 +3,13 @@
 import zlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from fastapi import Request
 
+from engine._compute.supervision import checkpoint
 from engine.errors import Unreadable
 from engine.options import Limits
 from service.api.core.body import Body
@@ -31,15 +33,15 @@ async def receive_plain(
             yield body
         else:
             with context.scratch.file() as path, path.open("w+b") as file:
-                yield await context.compute(
-                    _inflated, body, file, context.settings, limit, heavy=True
-                )
+                inflate = partial(_inflated, body, file, context.settings, limit)
+                yield await context.compute(inflate, body.demand(None, "inflate"))
 
 
 def _inflated(body: Body, target: IO[bytes], limits: Limits, limit: str) -> Body:
     inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
     with body.open() as source:
         while not inflater.eof:
+            checkpoint()
             chunk = inflater.unconsumed_tail or source.read(_STEP)
             try:
                 written = target.write(inflater.decompress(chunk, _STEP))

@@ -1,5 +1,7 @@
 """What a model gives as tensors, and the answer that carries them."""
 
+from collections import defaultdict
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,9 +39,25 @@ def describe(model: Model, name: OutputName, rows: int = -1) -> dict[str, Any]:
     }
 
 
-def respond(names: dict[str, str], model: Model, question: Question, answer: Answer) -> Response:
+class TensorWriter:
     """`names` says which model answered."""
-    outputs, blocks, predicted = [], [], answer.as_dict()
+
+    def __init__(self, names: dict[str, str], model: Model, question: Question) -> None:
+        self._respond = partial(_respond, names, model, question)
+        self._evidence = defaultdict[str, list[Any]](list)
+
+    def take(self, part: Answer) -> None:
+        for name, entries in part.evidence.items():
+            self._evidence[name] += entries
+
+    def respond(self, whole: Answer) -> Response:
+        return self._respond(whole.as_dict() | self._evidence)
+
+
+def _respond(
+    names: dict[str, str], model: Model, question: Question, predicted: dict[str, Any]
+) -> Response:
+    outputs, blocks = [], []
     for name, binary in question.outputs.items():
         output, values = describe(model, name, len(question.rows.values)), predicted[name]
         if output["datatype"] == "BYTES":

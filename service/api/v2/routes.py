@@ -159,12 +159,12 @@ async def infer(
     known = json_length, model.schema, outputs.offered(model)
     limit = "max_json_bytes" if json_length is None else "max_file_bytes"
     async with receive_plain(request, context, encoding, limit) as body:
-        question = await intake.read_off_loop(context, read_question, body, *known)
+        question = await intake.read_off_loop(context, read_question, body, *known, model=model)
     names = {"model_name": name, "model_version": model_id}
     options = question.options
     authorize_evidence(request, options)
-    respond = partial(outputs.respond, names, model, question)
-    return await context.predict(name, model, question.rows, options, respond, small=body.is_tiny)
+    writer = outputs.TensorWriter(names, model, question)
+    return await context.predict(name, model, question.rows, options, writer)
 
 
 async def _served(context: Context, name: str, version: str) -> tuple[str, Model]:

@@ -1,0 +1,40 @@
+"""Writing a prediction's evidence part by part, as JSON or as CSV."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from fastapi import Response
+
+from engine.inference import Answer
+from service.api.responses.answers import Array, answer, long_answer
+from service.api.responses.spool import Spool, spooled
+from service.api.responses.spreadsheets import answer_columns, csv_text, warning_headers
+
+
+class JsonWriter:
+    def __init__(self, model_id: str, folder: Path) -> None:
+        self._head, self._folder = {"model_id": model_id}, folder
+        self._evidence = defaultdict[str, Array](lambda: Array(folder))
+
+    def take(self, part: Answer) -> None:
+        for name, entries in part.evidence.items():
+            self._evidence[name].extend(entries)
+
+    def respond(self, whole: Answer) -> Response:
+        if not self._evidence:
+            return answer(self._head | whole.as_dict())
+        content = self._head | {"predictions": whole.predictions} | self._evidence | whole.as_dict()
+        return long_answer(content, self._folder)
+
+
+class CsvWriter:
+    def __init__(self, folder: Path) -> None:
+        self._spool = Spool(folder)
+
+    def take(self, part: Answer) -> None:
+        is_first = not self._spool.size
+        columns = ([name] * is_first + entries for name, entries in answer_columns(part))
+        self._spool.write(csv_text(columns).encode())
+
+    def respond(self, whole: Answer) -> Response:
+        return spooled([self._spool], "text/csv", warning_headers(whole.warnings))
