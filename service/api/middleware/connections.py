@@ -67,6 +67,11 @@ class WatchedConnection(HttpToolsProtocol):
         self._transfers += 1
         super().data_received(data)
 
+    def on_message_complete(self) -> None:
+        super().on_message_complete()
+        if not self.pipeline:  # a long body leaves reading paused, which would hide a hangup
+            self.flow.resume_reading()
+
     def resume_writing(self) -> None:
         self._transfers += 1
         super().resume_writing()
