@@ -15,14 +15,14 @@ def steps_for(fields: int) -> int:
     return len(_turns(fields)) * (fields + 1)
 
 
-def shapley(fields: int, worth: Callable[[Bools], Floats]) -> tuple[Floats, Floats]:
-    """The base (pairs,) and the effects (pairs, fields). `worth` is given (steps, fields), which
+def shapley(fields: int, worth: Callable[[Bools], Floats]) -> Floats:
+    """(pairs, fields). `worth` is given (steps, fields), which
     marks the blank ones, and gives (pairs, steps)."""
     turns = _turns(fields)
     is_blank = turns[:, None] >= np.arange(fields + 1)[:, None]
     values = worth(is_blank.reshape(-1, fields)).reshape(-1, len(turns), fields + 1)
     gains = np.take_along_axis(np.diff(values), turns[None], axis=2)
-    return values[:, 0, 0], gains.mean(axis=1)
+    return gains.mean(axis=1)
 
 
 @cache

@@ -71,7 +71,11 @@ class FellegiSunter:
         masses = sample.weights * np.vstack([shares, (1 - shares.sum(axis=0)).clip(min=0)])
         masses[0] = sample.masses(shares[0])
         counts = np.array(
-            [[np.bincount(own, mass, LEVELS) for own in sample.agreement.levels] for mass in masses]
+            [
+                [np.bincount(own, mass, LEVELS) for own in sample.agreement.levels]
+                for mass in masses
+            ],
+            float,
         )
         counts[0] += _PRIOR_MATCHES * _NEAR_COPY
         counts[:-1] += 0.1

@@ -30,7 +30,7 @@ Advance = Callable[[float, str], None]
 
 _SAMPLED_CELLS = 640_000  # pairs × fields, from which the judge is learned
 _BENEFIT_OF_THE_DOUBT = 2  # marks that the model which is trusted without any may get wrong
-_COPIES = 4
+_COPIES = 4  # of one record, past which more add no weight
 _MOST_MARKS = 20_000
 _MOST_BESIDE_MARKS = 400_000  # pairs that share a row with a marked one
 _FOLDS, _FEWEST_SCORED, _FEWEST_OF_EACH = 4, 30, 5
@@ -86,7 +86,6 @@ def fit(
 
     advance(0.65, "comparing")
     hopeful = np.flatnonzero(log_odds >= _least_hopeful(lesson, judge))
-    log_odds[log_odds > _NEGLIGIBLE] = _NEGLIGIBLE
     log_odds[hopeful] = table.scored(judge, hopeful)[1]
     del lesson
     rivals, log_odds = table.judged(judge, similarities, log_odds, marked)
@@ -160,9 +159,8 @@ class _Table:
     def sampled(self, raised: Pairs) -> Pairs:
         """All the candidates of some rows, so that those have their rivals. A record with many
         copies weighs no more than one with a few."""
-        chances = (1 - np.sqrt(1 - self._sampled_share)) * (
-            _COPIES / self.index.cells.copies[1]
-        ).clip(max=1)
+        of_one_row = 1 - np.sqrt(1 - self._sampled_share)  # since either row draws a pair
+        chances = of_one_row * np.minimum(_COPIES / self.index.cells.copies[1], 1)
         is_drawn = np.random.default_rng(self.seed).random(len(chances)) < chances
         return raised.take(is_drawn[raised.a] | is_drawn[raised.b])
 
@@ -204,9 +202,8 @@ class _Table:
         is_together = clusters[self.pairs.a] == clusters[self.pairs.b]
         pairs = sampled.union(*self._beside(marked))
         at = self.pairs.find(*pairs)
-        guesses = np.where(
-            sampled.find(*pairs) < 0, np.nan, (is_together[at] + expit(settled[at])) / 2
-        )
+        guesses = (is_together[at] + expit(settled[at])) / 2
+        guesses[sampled.find(*pairs) < 0] = np.nan
         lost = scarcity(is_together.sum(), self.sources)
         return Lesson(judge, pairs, self.measures(pairs), self.sources, guesses, lost, self.seed)
 
@@ -225,10 +222,7 @@ class _Table:
         self, judge: Judge, similarities: Singles, alone: Floats, marked: _Marked
     ) -> tuple[Rivals, Floats]:
         if judge.forest is None and self.sources.max() < 0:  # no rival would be heard
-            nobody = self.pairs.take(slice(0))
-            return Rivals.within(
-                nobody, self.sources, similarities[:0], alone[:0], alone[:0]
-            ), bounded(alone)
+            return Rivals.none(), bounded(alone)
         bids = with_marks(alone, self.pairs.find(*marked.pairs), marked.same)
         claims = Contest(self.pairs, self.sources).claims(bids)
         rivals = Rivals.within(self.pairs, self.sources, similarities, alone, claims)

@@ -50,7 +50,6 @@ class Compared(NamedTuple):
 class _Hearing(NamedTuple):
     """Some records, each with its (records, count) candidates."""
 
-    rows: Ints
     similarities: Singles
     log_odds: Floats
     rivals: Rivals  # for the records' own seats
@@ -111,9 +110,8 @@ class Linker:
         is_open = (before < 0) | np.isin(known, known[changed][known[changed] >= 0])
         is_open[changed] = True
         is_open |= np.isin(before, before[is_open])
-        start = np.where(is_open | (known >= 0), marks.start, -1)
-        # Each known entity is whole within one cluster, so a closed cluster's code stands for it.
-        start = np.where(is_open, start, start.max(initial=0) + 1 + before)
+        start = marks.start
+        start = np.where(is_open, start, start.max() + 1 + before)
         links = self._links(np.flatnonzero(is_open), self.index.groups, self.index.candidates)
         clusters, probabilities = self.clustered(links, start, marks, is_open)
         was_alone = np.bincount(start)[start] == 1
@@ -196,14 +194,15 @@ class Linker:
         similarities, log_odds = np.zeros(rows.shape, np.float32), np.full(rows.shape, -np.inf)
         similarities[at] = alike
         log_odds[at] = self.judge.among_rivals(measures, alone, np.array([ours, theirs]))
-        return _Hearing(rows, similarities, log_odds, rivals)
+        return _Hearing(similarities, log_odds, rivals)
 
     def _candidates(self, cells: Cells, count: int) -> tuple[Ints, Singles, Floats]:
         """The likeliest first. Across sources, a record's own version is one of them too."""
         rows = self.index.search(cells, cells.sources, self.index.groups, count)
         own = self._twins(cells)[0] if np.any(cells.sources >= 0) else np.full(len(cells), -1)
         own = np.where(cells.sources >= 0, own, -1)
-        _, similarities, log_odds, _ = self._hear(cells, own, rows := np.c_[rows, own])
+        rows = np.c_[rows, own]
+        similarities, log_odds, _ = self._hear(cells, own, rows)
         order = np.arange(len(cells))[:, None], np.argsort(-log_odds, axis=1, kind="stable")
         return rows[order], similarities[order], log_odds[order]
 
@@ -249,7 +248,8 @@ class Linker:
         answer = 1 - similarity(measures).astype(float), probabilities
         if not effects:
             return answer
-        _, by_field = shapley(left.width, partial(self._with_blanks, left, right, rivals))
+        by_field = shapley(left.width, partial(self._with_blanks, left, right, rivals))
+        # The base is that of two blank records, but for what a mark or a source overrules.
         return *answer, probabilities - by_field.sum(axis=1), by_field
 
     def _with_blanks(self, left: Cells, right: Cells, rivals: Singles, is_blank: Bools) -> Floats:

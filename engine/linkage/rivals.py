@@ -79,6 +79,11 @@ class Rivals:
         return cls(known, rows, best)
 
     @classmethod
+    def none(cls) -> Self:
+        nobody = np.empty(0, np.int64)
+        return cls.of(nobody, nobody, nobody, np.empty((0, 3), np.float32))
+
+    @classmethod
     def within(
         cls, pairs: Pairs, sources: Ints, similarities: Singles, alone: Floats, claims: Floats
     ) -> Self:

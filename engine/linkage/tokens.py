@@ -20,6 +20,7 @@ MOST_TOKENS = 2 * LONGEST + 4  # of one kind in one value, whose characters may 
 SPACE, _JOINT = ord(" "), ord(JOINT)
 _PRIME, _ODD = np.uint64(0x100000001B3), np.uint64(0x9E3779B97F4A7C15)
 _STEPS = 12  # of a stored count, for each factor of e
+_FEWEST_ROWS = 30  # a smaller table cannot show how rare a value is that just two rows have
 _MOST_SLOTS = 2**25
 
 
@@ -114,6 +115,7 @@ class Frequencies:
         counts = np.exp(np.arange(256) / _STEPS).clip(max=self.rows)
         weights = np.log((self.rows + 1) / counts) ** 2 + 0.01
         rarities = np.log(self.rows / np.maximum(counts - 1, 1))
+        rarities[counts < 2.5] = np.log(max(self.rows, _FEWEST_ROWS))
         return FrequencyArrays(frozen(self.steps, np.uint8), frozen(weights), frozen(rarities))
 
 

@@ -34,6 +34,7 @@ from engine.tasks.matching.roles import (
 from engine.tasks.matching.target import Entities
 from engine.updates import Examples, RevisionOptions
 
+_MOST_COLUMNS = 200  # a pair's reasons cost the square of this
 _LABEL = "entity"  # under which `fields` gives a row's entity id
 
 
@@ -41,6 +42,15 @@ def read_records(
     conventions: Conventions, options: TableOptions, limits: Limits, aside: dict[int, str]
 ) -> Dataset:
     table, roles = conventions.table, Roles.of(conventions, options, aside)
+    if len(roles.features) > _MOST_COLUMNS:
+        raise InvalidData(
+            f"Matching compares at most {_MOST_COLUMNS} columns, and this has "
+            f"{len(roles.features):,}.",
+            remedies=[
+                Remedy("To leave some out", "ignore"),
+                Remedy("To learn a metric from marked pairs of vectors", "task", "pairs"),
+            ],
+        )
     limits.enforce("max_features", len(roles.features))
     if not roles.features:
         raise _nothing_to_compare(table, roles.ignored)

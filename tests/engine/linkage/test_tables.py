@@ -88,3 +88,11 @@ def test_a_source_is_told_from_a_column_that_says_how_a_customer_came(town):
     assert not linkage.looks_like_source(
         "source", np.random.default_rng(0).permutation(codes), columns
     )
+
+
+@pytest.mark.parametrize("sources", [[-1, -1, -1], [0, 0, 0], [0, 1, 1]])
+def test_the_smallest_tables_keep_to_their_sources(sources):
+    rows = [["ann lee", "ely"], ["ann lee", "ely"], ["bo park", "york"]]
+    first, second, third = fit(rows, ["name", "city"], np.array(sources)).clustering.clusters
+    assert (first == second) == (sources != [0, 0, 0])
+    assert third not in (first, second)
