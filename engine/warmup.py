@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from engine import linkage
 from engine._compute.arrays import frozen
+from engine.inference.evidence.smoother import Smoother
 from engine.learners import LEARNERS
 from engine.neighbors import Index
 from engine.neighbors.tree import BRANCH
@@ -13,7 +14,7 @@ from engine.spaces import Metric, Scaling
 from engine.task import all_tasks
 from engine.text.grams import GramWeights, Vocabulary
 from engine.trends.additive import Additive
-from engine.trends.component import Inputs
+from engine.trends.component import Attribution, Inputs
 from engine.trends.forest import Forest
 from engine.trends.trees import Trees
 
@@ -30,6 +31,10 @@ def warm_up(*, learners: bool = True) -> None:
     inputs = Inputs(positions, frozen([0, 1], np.int64), bags=[])
     for component in (Additive(scores), Trees(Forest.join([], scores[:0]))):
         component.add_to(scores, inputs)
+        component.attribute(scores[None], inputs, Attribution(positions, inputs.starts[:1], []))
+    smoother = Smoother.around(points, points, np.arange(2), Metric.euclidean(2))
+    parts, (weights, *_) = smoother.parts(points[:1], 2), smoother.fit(points, points)
+    smoother.along(parts, parts, np.array([[[0, 1]]]), weights)
     vocabulary = Vocabulary.fit(["a", "a"])
     GramWeights.of(np.ones((len(vocabulary.hashes), 1))).add_to(scores, vocabulary.bag(["a"]))
     _link_records()

@@ -13,10 +13,10 @@ from scipy.optimize import minimize
 from scipy.sparse import block_diag, csr_array, eye_array
 
 from engine._compute.arrays import Floats, Ints, frozen
-from engine._compute.kernels import kernel
+from engine._compute.kernels import inner, kernel
 from engine._compute.threads import parallel_map
 from engine.spaces.terms import Terms
-from engine.trends.component import Inputs, Problem
+from engine.trends.component import Attribution, Inputs, Problem
 from engine.trends.links import Link
 
 _ROUGHNESS = 2.5  # the walk's spread over the whole range, against the line's
@@ -34,6 +34,10 @@ class Additive:
 
     def add_to(self, scores: Floats, inputs: Inputs) -> None:
         _add_effects(inputs.positions, inputs.starts, frozen(self.effects), scores)
+
+    def attribute(self, parts: Floats, inputs: Inputs, attribution: Attribution) -> None:
+        columns, effects = attribution.term_columns, frozen(self.effects)
+        _part_effects(inputs.positions, inputs.starts, columns, effects, parts)
 
 
 class _Model(NamedTuple):
@@ -165,8 +169,22 @@ def orders(terms: Terms, design: csr_array) -> list[Floats]:
 def _add_effects(positions: Floats, starts: Ints, effects: Floats, scores: Floats) -> None:
     for row in range(len(positions)):
         for term, position in enumerate(positions[row]):
-            place = starts[term + 1] - 1 if np.isnan(position) else starts[term] + position
-            below, above = int(place), int(np.ceil(place))
-            for output in range(scores.shape[1]):
-                step = effects[above, output] - effects[below, output]
-                scores[row, output] += effects[below, output] + (place - below) * step
+            _add_effect(position, term, starts, effects, scores[row])
+
+
+@kernel
+def _part_effects(
+    positions: Floats, starts: Ints, columns: Ints, effects: Floats, parts: Floats
+) -> None:
+    for row in range(len(positions)):
+        for term, position in enumerate(positions[row]):
+            _add_effect(position, term, starts, effects, parts[row, columns[term]])
+
+
+@inner
+def _add_effect(position: float, term: int, starts: Ints, effects: Floats, scores: Floats) -> None:
+    place = starts[term + 1] - 1 if np.isnan(position) else starts[term] + position
+    below, above = int(place), int(np.ceil(place))
+    for output in range(len(scores)):
+        step = effects[above, output] - effects[below, output]
+        scores[output] += effects[below, output] + (place - below) * step

@@ -24,12 +24,24 @@ class Inputs(NamedTuple):
     bags: list[Bag]  # the n-grams of each column of text
 
 
+class Attribution(NamedTuple):
+    """What it takes to part the scores of some rows by column."""
+
+    background: Floats  # the positions of the rows that those are compared with
+    term_columns: Ints
+    text_columns: list[int]
+
+
 class Component(Protocol):
     @property
     def name(self) -> str | None:
         """In the model's `trend`. None if it adds nothing."""
 
     def add_to(self, scores: Floats, inputs: Inputs) -> None: ...
+
+    def attribute(self, parts: Floats, inputs: Inputs, attribution: Attribution) -> None:
+        """Add each column's part to `parts` (rows, columns, outputs). A row's parts sum to what
+        `add_to` adds, but for a constant."""
 
 
 @dataclass(frozen=True, eq=False)

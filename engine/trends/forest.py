@@ -45,11 +45,12 @@ class Forest:
         return cls(*(np.concatenate(p).astype(t) for *p, t in zip(*parts, _TYPES, strict=True)))
 
     def add_to(self, scores: Floats, positions: Floats) -> None:
-        arguments: list[Any] = [frozen(positions), *self._arrays, scores]
+        arguments: list[Any] = [frozen(positions), *self.arrays, scores]
         _descend(*arguments)
 
     @cached_property
-    def _arrays(self) -> list[Any]:
+    def arrays(self) -> list[Any]:
+        """As a kernel takes them."""
         arrays: Any = self.trees, self.splits, self.thresholds, self.masks, self.leaves
         return [frozen(array, kind) for array, kind in zip(arrays, _TYPES, strict=True)]
 

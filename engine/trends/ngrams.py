@@ -14,7 +14,7 @@ from engine._compute.threads import parallel_map
 from engine.spaces.encoders.text import Lexicon, lexicon_of
 from engine.splits import Split
 from engine.text.grams import GramWeights
-from engine.trends.component import Inputs, Problem
+from engine.trends.component import Attribution, Inputs, Problem
 
 _STEPS, _MEMORY = 20, 4
 _MAX_TUNED_WORK = 20_000_000  # n-grams × outputs, past which the least penalty is taken untried
@@ -29,6 +29,13 @@ class Ngrams:
     def add_to(self, scores: Floats, inputs: Inputs) -> None:
         for weights, bag in zip(self.weights, inputs.bags, strict=True):
             weights.add_to(scores, bag)
+
+    def attribute(self, parts: Floats, inputs: Inputs, attribution: Attribution) -> None:
+        for weights, bag, at in zip(
+            self.weights, inputs.bags, attribution.text_columns, strict=True
+        ):
+            weights.add_to(scores := np.zeros((len(parts), parts.shape[2])), bag)
+            parts[:, at] += scores
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,10 +10,11 @@ import numpy as np
 from engine._compute.arrays import Floats
 from engine._compute.threads import parallel_map
 from engine.trends.additive import AdditiveFit
-from engine.trends.component import Inputs, Problem
+from engine.trends.component import Attribution, Inputs, Problem
 from engine.trends.forest import LEVELS, Forest
 from engine.trends.lightgbm_export import export_forest
 from engine.trends.objectives import Objective, classes_without_trees
+from engine.trends.shapley import add_shapley_values
 
 # Each split grows both kinds. Greedy trees find sharp thresholds, and randomised ones find smooth
 # interactions. Both see every row: the few that lie beside a threshold are the ones that place it.
@@ -65,6 +66,10 @@ class Trees:
 
     def add_to(self, scores: Floats, inputs: Inputs) -> None:
         self.forest.add_to(scores, inputs.positions)
+
+    def attribute(self, parts: Floats, inputs: Inputs, attribution: Attribution) -> None:
+        background, columns, _ = attribution
+        add_shapley_values(parts, inputs.positions, background, columns, *self.forest.arrays)
 
 
 class Boosted(NamedTuple):

@@ -9,7 +9,8 @@ from engine._compute.threads import in_parallel
 from engine.spaces.encoders.text import Lexicon
 from engine.spaces.terms import Terms
 from engine.tables import Values
-from engine.trends.component import Component, Inputs
+from engine.text.grams import Bag
+from engine.trends.component import Attribution, Component, Inputs
 from engine.trends.links import LINKS
 
 
@@ -52,24 +53,48 @@ class Trend:
 
     def predict(self, values: Values, width: int) -> Floats:
         """(rows, width): each class's probability, or the number. The same bits in any batch."""
+        return self.expected(self.scores(values), width)
+
+    def scores(self, values: Values) -> Floats:
+        """(rows, outputs), before the link."""
         positions = frozen(self.terms.positions(values))
         starts = frozen(self.terms.starts, np.int64)
         scores = np.zeros((len(values), len(self.outputs)))
 
         def score(at: slice) -> None:
-            bags = [
-                each.vocabulary.bag(values.texts(each.column).take(at).normalized())
-                for each in self.lexicons
-            ]
-            inputs, own = Inputs(positions[at], starts, bags), scores[at]
+            inputs, own = Inputs(positions[at], starts, self._bags(values, at)), scores[at]
             for member in self.members:
                 own += member.bias
                 for component in member.components:
                     component.add_to(own, inputs)
 
         in_parallel(score, len(values), 128)
-        known, means = self.outputs >= 0, np.zeros((len(values), width))
+        return scores / len(self.members)
+
+    def expected(self, scores: Floats, width: int) -> Floats:
+        known, means = self.outputs >= 0, np.zeros((len(scores), width))
         if known.any():
-            mean_scores = scores[:, known] / len(self.members)
-            means[:, self.outputs[known]] = LINKS[self.link].expected(mean_scores)
+            means[:, self.outputs[known]] = LINKS[self.link].expected(scores[:, known])
         return means * self.scale + self.offset
+
+    def attribute(self, values: Values, background: Floats) -> Floats:
+        """(rows, columns, outputs): each column's part of the `scores`, but for a constant. Where
+        columns interact, it is a Shapley value against rows at the `background` positions."""
+        terms, bags = self.terms, self._bags(values, slice(None))
+        inputs = Inputs(frozen(terms.positions(values)), frozen(terms.starts, np.int64), bags)
+        attribution = Attribution(
+            background=frozen(background),
+            term_columns=frozen(np.append(terms.quantities, terms.levels.columns), np.int64),
+            text_columns=[each.column for each in self.lexicons],
+        )
+        parts = np.zeros((len(values), values.width, len(self.outputs)))
+        for member in self.members:
+            for component in member.components:
+                component.attribute(parts, inputs, attribution)
+        return parts / len(self.members)
+
+    def _bags(self, values: Values, at: slice) -> list[Bag]:
+        return [
+            each.vocabulary.bag(values.texts(each.column).take(at).normalized())
+            for each in self.lexicons
+        ]
