@@ -21,16 +21,14 @@ from engine.options import Limits
 from engine.tables import Values, from_python
 from engine.warmup import warm_up
 
-TRAINED, ASKED, COMPARED = 5000, 1000, 40  # the most rows
+TRAINED, ASKED, COMPARED = 4000, 1000, 40  # the most rows
 CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "adult": ("tables/classes/adult", {}),
-    "hpc-jobs": ("tables/classes/hpc-jobs", {}),
     "diamonds": ("tables/numbers/diamonds", {"task": "regression"}),
-    "credit, `trend: none`": ("tables/classes/credit", {"trend": "none"}),
     "letter": ("letter", {}),
-    "credit, Euclidean `rbwnn`": (
+    "credit, Euclidean 15-NN": (
         "tables/classes/credit",
-        {"algorithm": "euclidean", "classifier": "rbwnn"},
+        {"algorithm": "euclidean", "classifier": "knn", "k": 15},
     ),
     "segmentation, `rca` and `1nn`": ("segmentation", {"algorithm": "rca", "classifier": "1nn"}),
 }
@@ -92,8 +90,9 @@ def measure(model: Model, frame: pd.DataFrame) -> list[object]:
 
 def trained(path: Path, options: dict[str, Any]) -> tuple[Model, pd.DataFrame]:
     frame = pd.read_csv(path).sample(frac=1, random_state=0)
-    X, y, own = frame.iloc[:, :-1], frame.iloc[:, -1], slice(ASKED, ASKED + TRAINED)
-    return engine.train(X[own], y[own], holdout=0, **options), X[:ASKED]
+    X, y, asked = frame.iloc[:, :-1], frame.iloc[:, -1], min(ASKED, len(frame) // 4)
+    own = slice(asked, asked + TRAINED)
+    return engine.train(X[own], y[own], holdout=0, **options), X[:asked]
 
 
 def main() -> None:
@@ -104,7 +103,7 @@ def main() -> None:
         [name, *measure(*trained(data / f"{path}.csv.gz", options))]
         for name, (path, options) in CASES.items()
     ]
-    header = ["model", "cost, 1,000 rows", "cost, one row", "agreement", "a second sample's"]
+    header = ["model", "cost, a batch", "cost, one row", "agreement", "a second sample's"]
     print(table(header, lines, digits=1))
 
 
