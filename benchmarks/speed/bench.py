@@ -21,15 +21,11 @@ class Figure(NamedTuple):
     ours: str
     against: str
     result: str
-    target: str
 
     @classmethod
-    def race(
-        cls, measure: str, ours: float, peer: str, theirs: float, target: float | None
-    ) -> "Figure":
-        wanted = f"{target:g} times" if target else ""
+    def race(cls, measure: str, ours: float, peer: str, theirs: float) -> "Figure":
         ratio = f"{theirs / ours:.1f} times as fast"
-        return cls(measure, f"{ours:.3g} s", f"{peer}: {theirs:.3g} s", ratio, wanted)
+        return cls(measure, f"{ours:.3g} s", f"{peer}: {theirs:.3g} s", ratio)
 
 
 class Bench(ExitStack):

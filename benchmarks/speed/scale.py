@@ -32,7 +32,6 @@ def growth(bench: Bench) -> Iterator[Figure]:
                 f"{after:.4g} {unit}",
                 f"100,000 rows: {before:.4g} {unit}",
                 f"{after / before:.1f} times",
-                "12 at most",
             )
 
 
@@ -45,7 +44,6 @@ def million(bench: Bench) -> Iterator[Figure]:
         f"{job.peak:.0f} MB",
         f"the rows: {size:.0f} MB",
         ratio,
-        "under 4",
     )
 
 
@@ -53,14 +51,12 @@ def ten_million(bench: Bench) -> Iterator[Figure]:
     less, more = (_job(bench, _enlarged_mnist(bench, n * _MILLION, 20), width=20) for n in (1, 10))
     measure, size = "A default job on 10,000,000 × 20", 10 * 20 * 8
     ratio = f"{more.peak / size:.1f} times"
-    yield Figure(
-        f"{measure}: peak", f"{more.peak:.0f} MB", f"the rows: {size} MB", ratio, "under 3"
-    )
+    yield Figure(f"{measure}: peak", f"{more.peak:.0f} MB", f"the rows: {size} MB", ratio)
     against, ratio = (
         f"1,000,000 × 20: {less.seconds:.0f} s",
         f"{more.seconds / less.seconds:.1f} times",
     )
-    yield Figure(measure, f"{more.seconds:.0f} s", against, ratio, "12 at most")
+    yield Figure(measure, f"{more.seconds:.0f} s", against, ratio)
 
 
 def sharing(bench: Bench) -> Iterator[Figure]:
@@ -72,7 +68,7 @@ def sharing(bench: Bench) -> Iterator[Figure]:
     maps = [m for each in server.family() for m in each.memory_maps() if ".joblib" in m.path]
     held, seen = (sum(getattr(m, kind) for m in maps) / 1e6 for kind in ("pss", "rss"))
     measure = f"One model in {len(maps)} HTTP processes"
-    yield Figure(measure, f"{held:.0f} MB", f"unshared: {seen:.0f} MB", "", "one copy")
+    yield Figure(measure, f"{held:.0f} MB", f"unshared: {seen:.0f} MB", "")
 
 
 def multitude(bench: Bench) -> Iterator[Figure]:
@@ -88,7 +84,7 @@ def multitude(bench: Bench) -> Iterator[Figure]:
         predict(server, path, queries, include="sets,novelty")
         most = max(most, api.memory_info().rss - before)
     ours, against = f"{most / 1e6:.0f} MB more", f"the cache's limit: {limit / 1e6:.0f} MB"
-    yield Figure("Serving 1,000 small models in turn", ours, against, "", "within it")
+    yield Figure("Serving 1,000 small models in turn", ours, against, "")
 
 
 def _enlarged_mnist(bench: Bench, rows: int, width: int = _WIDTH) -> bytes:

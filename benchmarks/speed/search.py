@@ -29,8 +29,8 @@ def learned(bench: Bench) -> Iterator[Figure]:
         metric = SimbaMetric().fit(X, y)
         points, queries = metric.transform(X), metric.transform(X_test)
         ours, measure = _ours(points, queries, 1), f"1-NN under `simba`, {name}"
-        yield Figure.race(measure, ours, "faiss", _faiss(points, queries, 1), 6)
-        yield Figure.race(measure, ours, "the matrix product", _product(points, queries), None)
+        yield Figure.race(measure, ours, "faiss", _faiss(points, queries, 1))
+        yield Figure.race(measure, ours, "the matrix product", _product(points, queries))
 
 
 def batch(bench: Bench) -> Iterator[Figure]:
@@ -39,7 +39,7 @@ def batch(bench: Bench) -> Iterator[Figure]:
     ours, _ = timed(partial(predict, bench.server, path, npz(X=X_test)), 5)
     L = np.array(bench.server.http.get(f"{path}/metric").json()["L"])
     theirs = _faiss(X @ L.T, X_test @ L.T, 1)
-    yield Figure.race("That mnist batch as one request", ours, "faiss's search", theirs, 4)
+    yield Figure.race("That mnist batch as one request", ours, "faiss's search", theirs)
 
 
 def wide(bench: Bench) -> Iterator[Figure]:
@@ -49,9 +49,9 @@ def wide(bench: Bench) -> Iterator[Figure]:
     for name, (points, queries) in tables.items():
         for k in (1, 96):
             ours, theirs = _ours(points, queries, k), _faiss(points, queries, k)
-            yield Figure.race(f"{name}, k = {k}", ours, "faiss", theirs, (name == "banking77") * 1)
+            yield Figure.race(f"{name}, k = {k}", ours, "faiss", theirs)
     measure, ours = "noise of its shape, k = 1", _ours(points, queries, 1)
-    yield Figure.race(measure, ours, "the matrix product", _product(points, queries), None)
+    yield Figure.race(measure, ours, "the matrix product", _product(points, queries))
 
 
 def narrow(bench: Bench) -> Iterator[Figure]:
@@ -61,7 +61,7 @@ def narrow(bench: Bench) -> Iterator[Figure]:
         "faiss": _faiss(points, queries, 1, repeats=1),
     }
     faster = min(peers, key=peers.__getitem__)
-    yield Figure.race("1,000,000 × 8, normal", _ours(points, queries, 1), faster, peers[faster], 1)
+    yield Figure.race("1,000,000 × 8, normal", _ours(points, queries, 1), faster, peers[faster])
 
 
 def rules(bench: Bench) -> Iterator[Figure]:
@@ -72,7 +72,7 @@ def rules(bench: Bench) -> Iterator[Figure]:
     for name, rule in {"rbwnn": RBWNNClassifier(), "local_ridge": LocalRidgeClassifier()}.items():
         rule.fit(metric.transform(X), y)
         ours, _ = timed(lambda: rule.predict(metric.transform(X_test)), 4)  # noqa: B023
-        yield Figure.race(f"`{name}` under `simba`, mnist", ours, "`SVC.predict`", theirs, 5)
+        yield Figure.race(f"`{name}` under `simba`, mnist", ours, "`SVC.predict`", theirs)
 
 
 def filtered(bench: Bench) -> Iterator[Figure]:
@@ -98,13 +98,13 @@ def filtered(bench: Bench) -> Iterator[Figure]:
         first, one = timed(partial(ask, X_test[:1], where))[0], singly(where)
         ours = f"{one * 1000:.2f} ms; a filter's first use {first * 1000:.0f} ms"
         against, ratio = f"unfiltered: {plain * 1000:.2f} ms", f"{one / plain:.1f} times as long"
-        yield Figure(f"One query, {name}", ours, against, ratio, "3 at most")
+        yield Figure(f"One query, {name}", ours, against, ratio)
         bits = np.packbits(share < passing, bitorder="little")
         selector = faiss.SearchParameters()
         selector.sel = _kept_alive = faiss.IDSelectorBitmap(len(bits), faiss.swig_ptr(bits))
         theirs, _ = timed(partial(index.search, batch.astype(np.float32), 10, params=selector))
         seconds, _ = timed(partial(ask, batch, where), 3)
-        yield Figure.race(f"500 queries, {name}", seconds, "faiss with a selector", theirs, 1)
+        yield Figure.race(f"500 queries, {name}", seconds, "faiss with a selector", theirs)
 
 
 def _ours(points: Floats, queries: Floats, k: int) -> float:

@@ -48,9 +48,9 @@ def single(bench: Bench) -> Iterator[Figure]:
         url = f"{server.url}{train(server, rows, algorithm=algorithm, holdout=0)[1]}/predict"
         ours, measure = _load(bench, url, queries), f"One row a request, mnist under `{algorithm}`"
         ratio = f"{ours.rate / theirs.rate:.1f} times as many"
-        yield Figure(measure, str(ours), f"FastAPI and scikit-learn: {theirs}", ratio, "8 times")
+        yield Figure(measure, str(ours), f"FastAPI and scikit-learn: {theirs}", ratio)
     ratio = f"{ours.rate / empty.rate:.2f} times as many"
-    yield Figure(measure, str(ours), f"an empty FastAPI route: {empty}", ratio, "")
+    yield Figure(measure, str(ours), f"an empty FastAPI route: {empty}", ratio)
 
     idle = {16: ours, 1: _load(bench, url, queries, 1)}
     job = server.http.post("/models?cv=10", content=rows).headers["location"]
@@ -59,7 +59,7 @@ def single(bench: Bench) -> Iterator[Figure]:
         busy = _load(bench, url, queries, connections)
         measure = f"The same beside a job, {connections} at once"
         ratio = f"{busy.p99 / calm.p99:.1f} times the p99"
-        yield Figure(measure, str(busy), f"idle: {calm}", ratio, "3 at most")
+        yield Figure(measure, str(busy), f"idle: {calm}", ratio)
     if server.http.get(job).json()["status"] != "running":
         raise RuntimeError("The job ended before the load did.")
 
@@ -78,18 +78,18 @@ def records(bench: Bench) -> Iterator[Figure]:
     _, path = train(bench.server, known.to_csv(index=False).encode())
     ours = _load(bench, f"{bench.server.url}{path}/predict", queries)
     measure, ratio = "One record a request, telco", f"{ours.rate / theirs.rate:.1f} times as many"
-    yield Figure(measure, str(ours), f"FastAPI and CatBoost: {theirs}", ratio, "2 times")
+    yield Figure(measure, str(ours), f"FastAPI and CatBoost: {theirs}", ratio)
 
 
 def readiness(bench: Bench) -> Iterator[Figure]:
     X, y, _, _ = bench.split("segmentation")
     rows, server = npz(X=X[:200], y=y[:200]), bench.server
     seconds = statistics.median(train(server, rows, algorithm="simba")[0] for _ in range(9))
-    yield Figure("POST to ready, 200 rows under `simba`", f"{seconds:.2f} s", "", "", "0.5 s")
+    yield Figure("POST to ready, 200 rows under `simba`", f"{seconds:.2f} s", "", "")
     server.stop()
     started = time.perf_counter()
     server.start()
-    yield Figure("From start to `/readyz`", f"{time.perf_counter() - started:.1f} s", "", "", "5 s")
+    yield Figure("From start to `/readyz`", f"{time.perf_counter() - started:.1f} s", "", "")
 
 
 def _plain(bench: Bench, app: str) -> Server:

@@ -28,13 +28,13 @@ _REPEATS = 5  # splits; one has too few test rows to tell two good metrics apart
 def lmnn(bench: Bench) -> Iterator[Figure]:
     """By default mlpack takes up to 100,000 steps, so it is also held to 100."""
     for name in ("satellite", "letter"):
-        yield _learning(bench, name, "lmnn", "mlpack", _mlpack, 5, repeats=1)
+        yield _learning(bench, name, "lmnn", "mlpack", _mlpack, repeats=1)
         hasty = partial(_mlpack, max_iterations=100)
-        yield _learning(bench, name, "lmnn", "mlpack in 100 steps", hasty, 5, _REPEATS)
+        yield _learning(bench, name, "lmnn", "mlpack in 100 steps", hasty, _REPEATS)
 
 
 def nca(bench: Bench) -> Iterator[Figure]:
-    yield _learning(bench, "satellite", "nca", "scikit-learn", _scikit_learn, 10, _REPEATS)
+    yield _learning(bench, "satellite", "nca", "scikit-learn", _scikit_learn, _REPEATS)
 
 
 def auto(bench: Bench) -> Iterator[Figure]:
@@ -47,9 +47,9 @@ def auto(bench: Bench) -> Iterator[Figure]:
         ratios.append(theirs / ours)
         bound = bound if ended else "at least "
         peer = "an SVM's grid search" + ", stopped" * (not ended)
-        yield Figure.race(f"`auto`, {name}", ours, peer, theirs, 0.25)
+        yield Figure.race(f"`auto`, {name}", ours, peer, theirs)
     mean = f"{bound}{gmean(ratios):.2f} times as fast"
-    yield Figure("`auto`, geometric mean", "", "", mean, "2 times")
+    yield Figure("`auto`, geometric mean", "", "", mean)
 
 
 def examples(bench: Bench) -> Iterator[Figure]:
@@ -59,7 +59,7 @@ def examples(bench: Bench) -> Iterator[Figure]:
     ours, added = timed(lambda: bench.server.http.post(url, content=rows))
     if added.status_code != 201:
         raise RuntimeError(added.text)
-    yield Figure.race("Adding 100 rows to mnist", ours, "training it under `auto`", whole, 10)
+    yield Figure.race("Adding 100 rows to mnist", ours, "training it under `auto`", whole)
 
 
 def _learning(
@@ -68,7 +68,6 @@ def _learning(
     algorithm: str,
     peer: str,
     fit: Callable[..., Floats],
-    target: float | None,
     repeats: int,
 ) -> Figure:
     """Mean times, and 1-NN's error on each split."""
@@ -84,7 +83,7 @@ def _learning(
             their_errors.append(1 - rule.score(X_test @ L.T, y_test))
     peer += f", {_listed(their_errors)}" if len(their_errors) == repeats else ", stopped"
     measure = f"`{algorithm}`, {name}, {_listed(our_errors)}"
-    return Figure.race(measure, fmean(ours), peer, fmean(theirs), target)
+    return Figure.race(measure, fmean(ours), peer, fmean(theirs))
 
 
 def _listed(errors: list[float]) -> str:
