@@ -9,7 +9,6 @@ from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.sparse import block_diag, csr_array, eye_array
 
 from engine._compute.arrays import Floats, Ints, frozen
@@ -17,11 +16,13 @@ from engine._compute.kernels import inner, kernel
 from engine._compute.threads import parallel_map
 from engine.spaces.terms import Terms
 from engine.trends.component import Attribution, Inputs, Problem
+from engine.trends.lbfgs import minimise
 from engine.trends.links import Link
 
 _ROUGHNESS = 2.5  # the walk's spread over the whole range, against the line's
 _PENALTIES = (200, 50, 12, 3, 0.6, 0.1)  # tried until one does worse
-_CELLS_FOR_TWO_FOLDS = 8000  # rows × outputs, from which a fast fit chooses its penalty on two
+_WORK_FOR_TWO_FOLDS = 150_000  # entries × outputs, from which a fast fit chooses its penalty on two
+_MAX_ROTATED_WEIGHTS = 600  # beyond which their principal axes cost more than they save
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ class AdditiveFit:
     def of(cls, problem: Problem) -> Self:
         """Under the penalty that suits the held rows best."""
         design, outputs, splits = problem.design, problem.outputs, problem.splits
-        prior, schema = prior_of(problem.terms, design), problem.data.schema
+        prior, schema = Prior.of(problem.terms, design), problem.data.schema
         solvers = [
             Solver(design[kept], prior, outputs[kept], problem.link, problem.weights(kept))
             for kept, _ in splits
@@ -70,7 +71,8 @@ class AdditiveFit:
             pairs = zip(models, splits, strict=False)
             return models, np.vstack([model.scores(design[split.held]) for model, split in pairs])
 
-        folds = 2 if problem.fast and outputs.size >= _CELLS_FOR_TWO_FOLDS else len(splits)
+        is_large = design.nnz * outputs.shape[1] >= _WORK_FOR_TWO_FOLDS
+        folds = 2 if problem.fast and is_large else len(splits)
         has_only_lengths = len(schema.texts) == len(schema.features)
         least = np.inf
         for penalty in _PENALTIES[:1] if has_only_lengths else _PENALTIES:
@@ -96,51 +98,66 @@ class AdditiveFit:
         return Additive(weight * model.effects), weight * (model.bias - self.problem.intercept)
 
 
+class Prior(NamedTuple):
+    basis: Floats | csr_array  # the map from independent weights to the slots' effects
+    variances: Floats  # of the scores, under each weight alone
+
+    @classmethod
+    def of(cls, terms: Terms, design: csr_array) -> Self:
+        """A ridge penalty is the same on any axes. On the principal ones no weight makes up for
+        another, so a fit takes a few steps instead of dozens."""
+        basis, means = _basis(terms, design), design.mean(axis=0)
+        if basis.shape[1] > _MAX_ROTATED_WEIGHTS:
+            squares = (design @ basis).power(2).mean(axis=0)
+            return cls(basis, (squares - (means @ basis) ** 2).clip(0))
+        covariance = (design.T @ design).toarray() / design.shape[0] - np.outer(means, means)
+        variances, axes = np.linalg.eigh(basis.T @ covariance @ basis)
+        varies = variances > 1e-12  # the penalty holds any other at 0
+        return cls(basis @ axes[:, varies], variances[varies])
+
+
 class Solver:
     """For one set of rows. Each fit starts from the last, so a path of penalties is cheap."""
 
     def __init__(
         self,
         design: csr_array,
-        prior: csr_array,
+        prior: Prior,
         outputs: Floats,
         link: Link,
         row_weights: Floats | None = None,
     ) -> None:
         self._row_weights = row_weights
-        self._design, self._prior, self._outputs, self._link = design, prior, outputs, link
-        self._intercept, features = link.intercept(outputs), design @ prior
-        self._centre = features.mean(axis=0)
-        squares = (features.power(2).sum(axis=0) - len(outputs) * self._centre**2).clip(0)
-        self._curvatures = link.curvature(self._intercept) * np.append(len(outputs), squares)
-        self._weights = np.zeros((1 + prior.shape[1], outputs.shape[1]))  # the bias comes first
+        self._design, self._basis, self._outputs, self._link = design, prior.basis, outputs, link
+        self._intercept, self._centre = link.intercept(outputs), design.mean(axis=0) @ prior.basis
+        variances = np.append(1, prior.variances)  # the bias comes first
+        self._curvatures = link.curvature(self._intercept) * len(outputs) * variances
+        self._weights = np.zeros((len(variances), outputs.shape[1]))
 
     def solve(self, penalty: float) -> _Model:
-        design, prior, centre = self._design, self._prior, self._centre
-        design_t, prior_t = design.T, prior.T
+        design, basis, centre = self._design, self._basis, self._centre
+        design_t, basis_t = design.T, basis.T
         # Steps in units of each weight's curvature, which L-BFGS would be slow to find.
         units = 1 / np.sqrt(self._curvatures + penalty)[:, None]
 
         def model(weights: Floats) -> _Model:
-            return _Model(prior @ weights[1:], self._intercept + weights[0] - centre @ weights[1:])
+            return _Model(basis @ weights[1:], self._intercept + weights[0] - centre @ weights[1:])
 
-        def objective(flat: Floats) -> tuple[float, Floats]:
-            weights = flat.reshape(self._weights.shape) * units
+        def objective(scaled: Floats) -> tuple[float, Floats]:
+            weights = scaled * units
             scores = model(weights).scores(design)
             loss, slopes = self._link.loss(scores, self._outputs, self._row_weights)
             total, penalised = slopes.sum(axis=0), weights[1:]
-            gradient = prior_t @ (design_t @ slopes) - np.outer(centre, total) + penalty * penalised
+            gradient = basis_t @ (design_t @ slopes) - np.outer(centre, total) + penalty * penalised
             loss += penalty * np.vdot(penalised, penalised) / 2
-            return loss, (np.vstack([total, gradient]) * units).ravel()
+            return loss, np.vstack([total, gradient]) * units
 
-        start, options = (self._weights / units).ravel(), {"maxiter": 40, "ftol": 5e-5}
-        found = minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
-        self._weights = found.reshape(self._weights.shape) * units
+        start = self._weights / units
+        self._weights = units * minimise(objective, start, steps=40, memory=8, tolerance=5e-5)
         return model(self._weights)
 
 
-def prior_of(terms: Terms, design: csr_array) -> csr_array:
-    """The map from independent weights to the slots' effects."""
+def _basis(terms: Terms, design: csr_array) -> csr_array:
     masses, blocks = np.split(design.mean(axis=0), terms.starts[1:-1]), []
     for mass, order in zip(masses, orders(terms, design), strict=False):
         knots, shares = len(order), mass[:-1] / (mass[:-1].sum() or 1)

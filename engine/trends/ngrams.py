@@ -1,7 +1,5 @@
 """A linear model of a text's n-grams, under a ridge penalty."""
 
-from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -15,6 +13,7 @@ from engine.spaces.encoders.text import Lexicon, lexicon_of
 from engine.splits import Split
 from engine.text.grams import GramWeights
 from engine.trends.component import Attribution, Inputs, Problem
+from engine.trends.lbfgs import minimise
 
 _STEPS, _MEMORY = 20, 4
 _MAX_TUNED_WORK = 20_000_000  # n-grams × outputs, past which the least penalty is taken untried
@@ -100,33 +99,4 @@ def _solve(problem: Problem, grams: csr_array, split: Split, penalty: float) -> 
         return loss + penalty * float(np.vdot(weights, weights)) / 2, gradient * units
 
     start = np.zeros((grams.shape[1], outputs.shape[1]), np.float32)
-    return _minimise(objective, start, problem.overdue) * units
-
-
-def _minimise(
-    objective: Callable[[Singles], tuple[float, Singles]], x: Singles, overdue: Callable[[], bool]
-) -> Singles:
-    """L-BFGS (Nocedal and Wright, Algorithm 7.4). With millions of weights, SciPy's spends longer
-    on its own float64 bookkeeping than on the objective."""
-    (value, gradient), pairs = objective(x), deque[tuple[Singles, Singles, float]](maxlen=_MEMORY)
-    for _ in range(_STEPS):
-        step, shares = -gradient, []
-        for moved, turned, product in reversed(pairs):
-            shares.append(np.vdot(moved, step) / product)
-            step -= shares[-1] * turned
-        if pairs:
-            step *= pairs[-1][2] / np.vdot(pairs[-1][1], pairs[-1][1])
-        for (moved, turned, product), share in zip(pairs, reversed(shares), strict=True):
-            step += (share - np.vdot(turned, step) / product) * moved
-        for _ in range(8):  # backtracking
-            if (tried := objective(x + step))[0] < value:
-                break
-            step /= 4
-        else:
-            break
-        if (product := float(np.vdot(step, turned := tried[1] - gradient))) > 1e-20:
-            pairs.append((step, turned, product))
-        x, (value, gradient) = x + step, tried
-        if overdue():
-            break
-    return x
+    return units * minimise(objective, start, steps=_STEPS, memory=_MEMORY, overdue=problem.overdue)

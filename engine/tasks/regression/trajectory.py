@@ -18,7 +18,7 @@ from engine._compute.arrays import Floats, Ints, sample
 from engine.spaces.terms import Terms
 from engine.tables import Dataset, Values
 from engine.tasks.regression.shifts import MIN_RUN, level_shifts
-from engine.trends.additive import Solver, prior_of
+from engine.trends.additive import Prior, Solver
 from engine.trends.links import LINKS, Link
 
 _MIN_ROWS, _MIN_PERIODS, _MAX_PERIODS = 30, 4, 200
@@ -118,7 +118,7 @@ def _time_residuals(data: Dataset, column: int) -> tuple[Link, Floats]:
     terms = Terms.fit(data)
     positions = terms.without_seasons(terms.positions(data.values), column)
     design, timeless = terms.design(positions), terms.design(terms.without(positions, column))
-    prior, fits = prior_of(terms, design), []
+    prior, fits = Prior.of(terms, design), []
     for link in data.task.loss.links(data.y):
         offset, scale = link.units(data.y.outputs)
         outputs = (data.y.outputs - offset) / scale
