@@ -1,10 +1,11 @@
 """From a vote to probabilities that mean what they say."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import nnls
 from scipy.special import softmax
 
 from engine._compute.arrays import Floats, Ints
@@ -16,6 +17,7 @@ _PRIOR = np.array([3.0, 1.0, 0.0, 0.0])
 _PRIOR_WEIGHT = 0.02  # keeps the slopes finite where every row is right
 _SCORE_FLOOR = 0.15  # of a class's share of the rows. A lower score is not believed
 _TREND_FLOOR = 1e-6  # of a trend's probability
+_MAX_STEPS, _TOLERANCE = 50, 1e-5  # the second in units of log-likelihood
 
 
 @dataclass(frozen=True)
@@ -56,17 +58,23 @@ class SoftmaxCalibration(Calibration):
         signals = support.signals[..., ~support.absent] if support.absent.any() else support.signals
         signals = np.ascontiguousarray(signals.mT)  # numpy is slow to reduce short contiguous rows
 
-        def loss(slopes: Floats) -> tuple[float, Floats]:
-            logits, drift = np.tensordot(slopes, signals, 1), slopes - _PRIOR
+        def loss(slopes: Floats) -> tuple[float, Floats, Floats]:
+            logits, drift = np.einsum("i,icr->cr", slopes, signals), slopes - _PRIOR
             tops = logits.max(axis=0)
             odds = np.exp(logits - tops)
             totals = odds.sum(axis=0)
             value = np.sum(tops + np.log(totals)) - slopes @ observed
-            gradient = np.tensordot(signals, odds / totals) - observed
-            return value + _PRIOR_WEIGHT * drift @ drift / 2, gradient + _PRIOR_WEIGHT * drift
+            weighted = signals * (odds / totals)
+            means = weighted.sum(axis=1)
+            flat = len(slopes), -1
+            hessian = weighted.reshape(flat) @ signals.reshape(flat).T - means @ means.T
+            return (
+                value + _PRIOR_WEIGHT * drift @ drift / 2,
+                means.sum(axis=1) - observed + _PRIOR_WEIGHT * drift,
+                hessian + _PRIOR_WEIGHT * np.eye(len(slopes)),
+            )
 
-        # No signal may count against its class.
-        slopes = minimize(loss, _PRIOR, jac=True, bounds=[(0, None)] * len(_PRIOR)).x
+        slopes = _minimise_nonnegative(loss, _PRIOR)  # no signal may count against its class
         # Rounded, since the last bits follow the classes' order.
         vote, closeness, power, trend = slopes.round(4).tolist()
         return cls(vote=vote, closeness=closeness, power=power, trend=trend)
@@ -85,3 +93,20 @@ class SoftmaxCalibration(Calibration):
         probabilities = self.expected(support)
         winners = policy.choose(probabilities) if policy.needs_probabilities else support.winners
         return winners, probabilities
+
+
+def _minimise_nonnegative(
+    loss: Callable[[Floats], tuple[float, Floats, Floats]], x: Floats
+) -> Floats:
+    """Newton's method, from a convex loss's value, gradient and Hessian. `auto` calibrates every
+    candidate, and L-BFGS-B takes several times as long."""
+    value, gradient, hessian = loss(x)
+    for _ in range(_MAX_STEPS):
+        lower = np.linalg.cholesky(hessian)
+        step = nnls(lower.T, lower.T @ x - np.linalg.solve(lower, gradient))[0] - x
+        while -gradient @ step > _TOLERANCE and (tried := loss(x + step))[0] >= value:
+            step /= 2
+        if not -gradient @ step > _TOLERANCE:
+            return x + step
+        x, (value, gradient, hessian) = x + step, tried
+    return x
