@@ -1,7 +1,7 @@
 """From a vote to a statement of how sure it is. Each task has a calibration of its own."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,8 @@ class Support(NamedTuple):
 
 class Calibration(ABC):
     """With no arguments, it is a prior guess."""
+
+    enough_rows: ClassVar[int] = 3000  # to fit it on
 
     @classmethod
     def support(

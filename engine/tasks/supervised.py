@@ -23,7 +23,6 @@ from engine.tasks.metric import MetricTask
 from engine.training import auto
 from engine.training.progress import Progress
 
-_CALIBRATION_ROWS = 3000
 _CALIBRATION_CELLS = 2**21  # rows × classes
 
 OFFERS = frozenset(
@@ -47,7 +46,7 @@ class Supervised(MetricTask):
     def calibrate(self, predictor: Predictor, rule: Rule, batches: Batches) -> Calibration:
         data, supports, truth = predictor.steady, list[Support](), []
         eligible = data.y.scorable(data.groups)
-        most = min(_CALIBRATION_ROWS, _CALIBRATION_CELLS // data.y.width)
+        most = min(self.calibration.enough_rows, _CALIBRATION_CELLS // data.y.width)
         for judge, rows in predictor.as_if_new(eligible[shuffled(len(eligible))[:most]]):
             for own in map(data.at, batches(rows)):
                 supports += map(judge.support, judge.votes(own.values, rule, own))

@@ -4,17 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine._compute.arrays import Bools, Floats, sample, shuffled
+from engine._compute.arrays import Bools, Floats, Ints, sample, shuffled
+from engine._compute.threads import parallel_map
 from engine.model import Predictor
 from engine.model.assessment import CLEAR_LEAD, lead
 from engine.model.domain import Domain, radius_of
 from engine.model.options import MethodOptions
 from engine.model.predictor import Fit
 from engine.rules.policy import Policy
-from engine.tables import Dataset
+from engine.tables import Dataset, Values
 
 _MAX_QUERIES, _MAX_VOTERS = 1000, 3000  # fewer voters lie further off, which errs towards trust
 _MAX_SHUFFLED_COLUMNS, _MAX_SHUFFLED_CELLS = 20, 2400
+_MAX_REGION = 32  # rows that vote on a shuffled one
 _LIGHT, _SLIGHT = 0.015, 0.1  # of all the columns' weight; of the most that one column is worth
 
 Trials = list[tuple[Predictor, Dataset]]  # rows, and a fit that was learned without them
@@ -41,7 +43,10 @@ def safeguarded(
         return replace(fit, domain=domain.with_minor(known.is_minor))
     if not (trials := _trials(learned)):
         return fit
-    nearest, has_encoder = np.concatenate([*map(_nearest, trials)]), bool(data.schema.text_model)
+    nearest, has_encoder = (
+        np.concatenate(parallel_map(_nearest, trials)),
+        bool(data.schema.text_model),
+    )
     domain = Domain.fit(data, fit.space).with_distances(nearest, has_encoder=has_encoder)
     if options.algorithm == "auto" or fit.space.recipe.learns:  # else all count, as was asked
         domain = domain.with_minor(_minor_columns(domain, trials))
@@ -74,20 +79,23 @@ def _minor_columns(domain: Domain, trials: Trials) -> Bools:
     columns = quantities[np.argsort(-domain.weights[quantities])[:_MAX_SHUFFLED_COLUMNS]]
     most = _MAX_SHUFFLED_CELLS // (len(columns) + 1) // len(trials) + 1
     trials = [(judge, rows.take(sample(len(rows), most))) for judge, rows in trials]
-
-    def losses(column: int | None) -> Floats:
-        found = []
-        for judge, rows in trials:
-            values = rows.values
-            if column is not None:
-                values = values.with_column(column, values[shuffled(len(rows))])
-            found.append(judge.assess(replace(rows, values=values), None, Policy(), rows).losses)
-        return np.concatenate(found)
-
-    rises = np.array([losses(column) for column in columns]) - losses(None)
+    losses = np.hstack(parallel_map(lambda trial: _shuffled_losses(*trial, columns), trials))
+    rises = losses[1:] - losses[0]
     groups = np.concatenate([rows.groups for _, rows in trials])
     is_clear = np.array([lead(rise, groups) > CLEAR_LEAD for rise in rises])
     worth = rises.mean(axis=1)
     is_slight = worth < _SLIGHT * worth.max(where=is_clear, initial=0)
     is_minor[columns] = ~is_clear & (is_slight | is_minor[columns])
     return is_minor
+
+
+def _shuffled_losses(judge: Predictor, rows: Dataset, columns: Ints) -> Floats:
+    """(1 + columns, rows): as the rows are, and then with each of the columns shuffled."""
+    donors = rows.values[shuffled(len(rows))]
+    versions = [rows.values, *(rows.values.with_column(column, donors) for column in columns)]
+    repeated = rows.at(np.tile(np.arange(len(rows)), len(versions)))
+    batch = replace(repeated, values=Values.concatenate(versions))
+    rule = judge.fit.rule
+    if rule.voter.size("k", len(judge.data)) > _MAX_REGION:  # which is slow, and shows no more
+        rule = replace(rule, params=rule.params | {"k": _MAX_REGION})
+    return judge.assess(batch, rule, Policy(), repeated).losses.reshape(len(versions), -1)

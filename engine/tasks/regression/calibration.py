@@ -26,6 +26,8 @@ def disagreement(reference: Reference, numbers: Floats, rows: Ints) -> Floats:
 class Spread(Calibration):
     """The likely error is `size` times a power of each signal."""
 
+    enough_rows = 1000  # every row has an error to learn from, where few are of a wrong class
+
     size: float = 1.0
     powers: list[float] = field(default_factory=lambda: [1.0, 0.0, 0.0])
 
