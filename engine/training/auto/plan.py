@@ -5,7 +5,8 @@ first look for the best space, judging each under one quick rule, and then tune 
 
 | table | stages |
 | --- | --- |
-| Plain numbers | Metrics, Trend, Rules |
+| Classes from plain numbers | Metrics, Trend, Rules |
+| A number from plain numbers | Baseline, Trend, Metrics, Rules |
 | Categories, dates, blanks or two-valued columns | Baseline, Trend, Metrics, Rules |
 | Text | Baseline, Trend, Rules |
 | Any, under a named algorithm | Baseline, Rules |
@@ -35,7 +36,8 @@ MAX_FULL_MATRIX_WIDTH = 1024  # features, above which only a diagonal metric is 
 
 _SCALINGS: tuple[ScalingName, ...] = ("range", "uniform", "rank")
 _DIAGONAL = LearnerSpec("agop", {"rounds": 2, "diagonal": True})
-_QUICK = (LearnerSpec("agop", {"rounds": 1}), _DIAGONAL, LearnerSpec("rca", {"shrinkage": 0.1}))
+_ONE_ROUND = LearnerSpec("agop", {"rounds": 1})
+_QUICK = (_ONE_ROUND, _DIAGONAL, LearnerSpec("rca", {"shrinkage": 0.1}))
 _SLOW = (LearnerSpec("nca"), LearnerSpec("mlkr"), LearnerSpec("agop", {"rounds": 3}))
 
 _SMALL_TABLE, _LARGE_TABLE = 1000, 20_000  # rows
@@ -67,12 +69,18 @@ class Baseline:
 @dataclass(frozen=True)
 class Metrics:
     """Rank the `scalings` under the Euclidean metric. Try the `quick` learners under the best two,
-    and the `slow` ones under whichever then leads. Last, average the metrics that tie."""
+    and the `slow` ones under whichever then leads. A slow form of a quick learner is tried only if
+    that learner leads. Last, average the metrics that tie.
+
+    A space that the trend shaped is seldom beaten. Where one leads, the stage is run only if one of
+    the `challengers` beats it under the first scaling.
+    """
 
     scalings: tuple[ScalingName, ...]
     quick: tuple[LearnerSpec, ...]
     slow: tuple[LearnerSpec, ...]
     quick_retried: int  # how many of the best go on to the second scaling
+    challengers: tuple[LearnerSpec, ...]
 
 
 @dataclass(frozen=True)
@@ -150,7 +158,7 @@ def make_plan(data: Dataset, options: MethodOptions) -> Plan:
         default_recipe=Recipe([options.learner()], scalings[0], options.pca, options.seed),
         default_rule=rule,
         stages=() if is_settled else tuple(stages),
-        probe=rule if tuning is None else _probe(data, rule, tuning, is_mixed=is_mixed),
+        probe=rule if tuning is None else _probe(data, rule, tuning),
         validation=Validation(
             loss=loss.ranking if starts_from_trend or has_text_and_more else loss.squared,
             max_folds=2 if two_folds else None,
@@ -184,15 +192,17 @@ def _space_stages(
     if data.schema.texts:  # on sentence vectors, no metric repays its time
         baseline = Baseline(scalings[-1])
         return [baseline, Trend(learners, shrinkages)] if has_trend else [baseline]
-    metrics = _metrics(data, options, scalings)
+    metrics = _metrics(data, options, scalings, is_mixed=is_mixed)
     if not has_trend:
         return [metrics]
-    if is_mixed and learners:
+    if (is_mixed or not fast) and learners:
         return [Baseline("rank"), Trend(learners, shrinkages, wins_ties=True), metrics]
     return [metrics, Trend(learners, shrinkages, screen=data.y.width > 2)]
 
 
-def _metrics(data: Dataset, options: MethodOptions, scalings: tuple[ScalingName, ...]) -> Metrics:
+def _metrics(
+    data: Dataset, options: MethodOptions, scalings: tuple[ScalingName, ...], *, is_mixed: bool
+) -> Metrics:
     def able(learners: tuple[LearnerSpec, ...]) -> tuple[LearnerSpec, ...]:
         needed = data.task.supervision
         return tuple(each for each in learners if needed in LEARNERS[each.algorithm].supervision)
@@ -203,6 +213,7 @@ def _metrics(data: Dataset, options: MethodOptions, scalings: tuple[ScalingName,
         quick=(_DIAGONAL,) if is_wide else able(_QUICK),
         slow=() if is_wide else able(_SLOW),
         quick_retried=len(_QUICK) if len(data) < _SMALL_TABLE else 1,
+        challengers=() if is_mixed or is_wide else (_ONE_ROUND,),
     )
 
 
@@ -247,7 +258,7 @@ def _tuning(
     trend_space_grid = KernelGrid(("rough", "smooth"), (0.03, 0.4, 4.0))
     if data.schema.texts:
         grid = trend_space_grid = KernelGrid(("rough", "smooth"), (0.01, 0.1, 1.0))
-    region = _LARGE_REGION if len(data) < _SMALL_TABLE and not is_mixed else _SMALL_REGION
+    region = _LARGE_REGION if len(data) < _SMALL_TABLE and fast and not is_mixed else _SMALL_REGION
     final_regions = sorted({min(len(data), size) for size in (_SMALL_REGION, _LARGE_REGION)})
     # Beside a class that dominates, near rows agree by chance, and far ones rank the rare one.
     is_balanced = np.bincount(data.y.codes).max() <= _DOMINANT_SHARE * len(data)
@@ -260,11 +271,9 @@ def _tuning(
     )
 
 
-def _probe(
-    data: Dataset, rule: NeighborClassifier, tuning: Tuning, *, is_mixed: bool
-) -> NeighborClassifier:
+def _probe(data: Dataset, rule: NeighborClassifier, tuning: Tuning) -> NeighborClassifier:
     """Spaces of many plain numbers are ranked as well by a smaller region, in half the time."""
-    keeps_region = len(data) < _SMALL_TABLE or is_mixed or rule.settings()["k"]
+    keeps_region = len(data) < _SMALL_TABLE or not data.schema.all_numbers or rule.settings()["k"]
     return LocalRidgeClassifier(
         k=tuning.region if keeps_region else _PROBE_REGION,
         kernel=["manhattan", "smooth"],

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import product
 
-from engine._compute.arrays import sample
+import numpy as np
+
+from engine._compute.arrays import Floats, sample
 from engine.model.options import MethodOptions
 from engine.model.outcome import Candidate
 from engine.notices import Notice, Remedy
@@ -98,15 +100,21 @@ class _Search:
         self, stage: stages.Metrics, leader: Result | None, trend_vote: TrendVote | None
     ) -> Result | None:
         if leader is not None and leader.recipe.is_shaped_by_trend:
-            return leader  # a linear metric seldom beats it
-        results = self._try(product(stage.scalings, [EUCLIDEAN]), trend_vote)[:2]
+            challengers = self._try(product(stage.scalings[:1], stage.challengers), trend_vote)
+            if _best([leader, *challengers]) is leader:
+                return leader
+        euclidean = ((scaling, EUCLIDEAN) for scaling in self._distinct(stage.scalings))
+        results = self._try(euclidean, trend_vote)[:2]
         if not results:
             return leader
         first, *second = (result.spaces.scaling for result in results)
         quick = self._try(product([first], stage.quick), trend_vote)
         retried = [result.recipe.learners[0] for result in quick[: stage.quick_retried]]
         results += quick + self._try(product(second, retried), trend_vote)
-        results += self._try(product([_ranked(results)[0].spaces.scaling], stage.slow), trend_vote)
+        leading = _ranked(results)[0]
+        beaten = {each.algorithm for each in stage.quick} - {leading.recipe.algorithm}
+        slow = [each for each in stage.slow if each.algorithm not in beaten]
+        results += self._try(product([leading.spaces.scaling], slow), trend_vote)
 
         # Which of several near equals leads is mostly chance, and their mean is the safer bet.
         best, *others = _ranked(results)
@@ -115,6 +123,16 @@ class _Search:
             mean = FoldSpaces.mean([each.spaces for each in [best, *ties][:_MAX_AVERAGED_METRICS]])
             best = _best(self._score(mean, self._plan.probe, trend_vote)) or best
         return best if leader is None else _best([leader, best])
+
+    def _distinct(self, scalings: Iterable[ScalingName]) -> Iterator[ScalingName]:
+        """Columns of two values, for one, come out the same under every scaling."""
+        seen: list[Floats] = []
+        for scaling in scalings:
+            rows = self._validation.scaled(scaling).rows[0]
+            rows = rows / (np.linalg.norm(rows) or 1)
+            if not any(np.allclose(rows, other) for other in seen):
+                seen.append(rows)
+                yield scaling
 
     def _trend(self, stage: stages.Trend, leader: Result) -> tuple[Result, TrendVote | None]:
         if not self._has_time():

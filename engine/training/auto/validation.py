@@ -133,6 +133,8 @@ class CrossValidation:
         self.folds = _scored_folds(data, self.splits, plan)
         self.failures: dict[str, str] = {}  # the reason, by algorithm
         self._scaled: dict[ScalingName, FoldSpaces] = {}
+        # The best result with no trend, whose ballots are wanted again once there is one.
+        self._plain_best: tuple[Result, list[_Ballot]] | None = None
 
     def scaled(self, scaling: ScalingName) -> FoldSpaces:
         """A scaling needs no labels, so all the folds share it."""
@@ -172,7 +174,10 @@ class CrossValidation:
         self, spaces: FoldSpaces, rule: NeighborClassifier, trend: TrendVote | None
     ) -> Result:
         ballots = parallel_map(lambda at: self._ballot(spaces, rule, at), range(len(self.folds)))
-        return self._result(spaces, rule, ballots, trend)
+        result = self._result(spaces, rule, ballots, trend)
+        if trend is None and (not self._plain_best or result.score < self._plain_best[0].score):
+            self._plain_best = result, ballots
+        return result
 
     def score_each_kernel(
         self, spaces: FoldSpaces, grid: LocalRidgeClassifier, trend: TrendVote | None
@@ -239,6 +244,8 @@ class CrossValidation:
         return self._plan.validation.loss(support, y), error
 
     def _ballot(self, spaces: FoldSpaces, rule: NeighborClassifier, at: int) -> _Ballot:
+        if (best := self._plain_best) and best[0].spaces is spaces and best[0].rule is rule:
+            return best[1][at]
         poll = self._poll(spaces, at)
         return _Ballot(poll, rule.vote(poll.reference, poll.points, poll.leave_out))
 

@@ -106,3 +106,18 @@ def test_the_estimator_is_the_model_that_the_service_would_train():
     np.testing.assert_array_equal(
         estimator.predict_proba(queries).argmax(1), model.predict(queries)
     )
+
+
+def test_scalings_that_give_the_same_rows_are_tried_once():
+    X, y = blobs(40, spread=2)
+    selection = engine.train(X > 0, y, holdout=0).outcome.selection
+    assert {candidate.scaling for candidate in selection} == {"range"}
+
+
+@pytest.mark.parametrize("is_oblique", [False, True])
+def test_a_number_gets_metrics_only_if_one_beats_the_trends_space(is_oblique):
+    X = np.random.default_rng(0).normal(size=(200, 5))
+    y = np.cos(X.sum(axis=1)) if is_oblique else np.sin(3 * X[:, 0]) + (X[:, 1] > 0)
+    outcome = engine.train(X, y, holdout=0).outcome
+    assert ("mlkr" in {candidate.algorithm for candidate in outcome.selection}) == is_oblique
+    assert (outcome.scaling != "learned") == is_oblique
