@@ -2,13 +2,14 @@
 
 import os
 from collections import defaultdict
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine._compute.arrays import Ints, Singles, slices
-from engine._compute.threads import in_parallel
+from engine._compute.threads import CORES, in_parallel
 from engine.text.directory import EncoderFiles
 
 _BATCH_TOKENS = 512
@@ -40,11 +41,8 @@ class SentenceEncoder:
             max_length=config.max_tokens, direction=config.truncation_side
         )
         self._tokenizer = tokenizer.compile()
-        onnxruntime = import_onnxruntime()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # batches share the cores, on the kernels' own pool
-        options.log_severity_level = 4  # its errors are raised, and need not be printed too
-        self._session = onnxruntime.InferenceSession(files.graph, options, ["CPUExecutionProvider"])
+        self._graph = files.graph
+        self._session = self._open(threads=1)  # batches share the cores, on the kernels' own pool
         self._inputs = [each.name for each in self._session.get_inputs()]
         if unknown := [name for name in self._inputs if name not in _INPUTS]:
             raise ValueError(f"its ONNX file takes {unknown[0]}, beyond {', '.join(_INPUTS)}")
@@ -60,6 +58,19 @@ class SentenceEncoder:
         alone = np.vstack([self._run([tokens], length) for tokens in probes])
         self._can_batch = np.array_equal(alone, self._run(probes, length))
         self.width = alone.shape[1]
+
+    @cached_property
+    def _lone_session(self) -> Any:
+        """For a message that comes alone. It gives the same bits in two thirds of the time."""
+        return self._open(threads=2) if CORES > 1 else self._session
+
+    def _open(self, threads: int) -> Any:
+        onnxruntime = import_onnxruntime()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.log_severity_level = 4  # its errors are raised, and need not be printed too
+        return onnxruntime.InferenceSession(self._graph, options, ["CPUExecutionProvider"])
 
     def check_length(self) -> None:
         """Raises `ValueError` now if a long text would fail later."""
@@ -82,10 +93,11 @@ class SentenceEncoder:
             size = max(1, _BATCH_TOKENS // length) if self._can_batch else 1
             batches += [(length, rows[at]) for at in slices(len(rows), size)]
         vectors = np.empty((len(texts), self.width), np.float16)
+        session = self._lone_session if len(texts) == 1 else self._session
 
         def fill(at: slice) -> None:
             length, rows = batches[at.start]
-            vectors[rows] = self._run([tokens[row] for row in rows], length)
+            vectors[rows] = self._run([tokens[row] for row in rows], length, session)
 
         in_parallel(fill, len(batches), 1)
         return vectors
@@ -97,12 +109,13 @@ class SentenceEncoder:
     def _padded(self, length: int) -> int:
         return min(length + -length % _PADDING, self._config.max_tokens)
 
-    def _run(self, batch: list[list[int]], length: int) -> Singles:
+    def _run(self, batch: list[list[int]], length: int, session: Any = None) -> Singles:
         ids, mask, types = np.zeros((3, len(batch), length), np.int64)
         for row, tokens in enumerate(batch):
             ids[row, : len(tokens)], mask[row, : len(tokens)] = tokens[:length], 1
         known = dict(zip(_INPUTS, (ids, mask, types), strict=True))
-        (states,) = self._session.run([self._output], {name: known[name] for name in self._inputs})
+        inputs = {name: known[name] for name in self._inputs}
+        (states,) = (session or self._session).run([self._output], inputs)
         if states.ndim == 3:  # one for each token
             states = _pooled(states, mask, self._config.pooling)
         return states / np.linalg.norm(states, axis=1, keepdims=True)

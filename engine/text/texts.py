@@ -4,6 +4,7 @@ import threading
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from engine.text.mail import as_read
 from engine.text.text_model import TextModel
 
 LONGEST = 2000  # characters of a cell that are read
+_FEW = 64
 _writing = threading.Lock()
 
 
@@ -38,6 +40,11 @@ class TextPool:
             embedded=np.zeros(len(strings), bool),
             vectors=np.empty((len(strings), 0), np.float16),
         )
+
+    @cached_property
+    def normalized(self) -> dict[bool, list[str]]:
+        """By `verbatim`. Kept only for a few strings, which one answer reads several times."""
+        return {}
 
     @property
     def strings(self) -> pa.LargeStringArray:
@@ -119,9 +126,14 @@ class Texts:
 
     def normalized(self) -> list[str]:
         """What a model sees, which does not depend on how the text was saved."""
-        sent = self.pool.strings.take(self.places).tolist()
-        read = {text: self._normalized(text) for text in set(sent)}
-        return [read[text] for text in sent]
+        if len(self.pool.offsets) > _FEW + 1:
+            sent = self.pool.strings.take(self.places).tolist()
+            read = {text: self._normalized(text) for text in set(sent)}
+            return [read[text] for text in sent]
+        if (known := self.pool.normalized.get(self.verbatim)) is None:
+            known = list(map(self._normalized, self.pool.strings.tolist()))
+            self.pool.normalized[self.verbatim] = known
+        return [known[place] for place in self.places.tolist()]
 
     def _normalized(self, sent: str) -> str:
         spaced = " ".join((sent if self.verbatim else as_read(sent)).split())
