@@ -10,6 +10,7 @@ from engine._compute.arrays import Floats, Ints, chunks
 from engine.tables import Dataset
 
 _LEAST_SHARE, _FEWEST = 0.01, 3  # fewer copies than either could hardly move a score
+_FEWEST_KINDS = 30  # distinct rows, below which equal counts are more likely a balanced design
 _UNLIKELY = 0.05  # equal rows that chance would give a row
 _EXCESS = 2  # times what chance gives, from which repeats are copies
 _PER_LETTER = 0.2  # of a text's surprisal: a greeting recurs by chance, and a long message does not
@@ -43,7 +44,7 @@ def _first_equal(data: Dataset) -> Ints:
     if len(rows) - len(distinct) < _FEWEST:
         return rows
     times = np.bincount(first)[distinct]
-    if _is_too_regular(times):
+    if len(distinct) >= _FEWEST_KINDS and _is_too_regular(times):
         return first
     expected = _repeats_by_chance(data, values, hashes, distinct)
     is_rare, is_repeated = expected < _UNLIKELY, times > 1
