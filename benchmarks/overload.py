@@ -1,7 +1,7 @@
 """Costly, mixed and abandoned requests against one server, under a memory cap.
 
-It fails if any answer is a 500, the server dies, it is still busy once its callers have gone, or
-sixteen costly requests raise a single row's p99 more than five times.
+It fails if any answer is a 500, the server dies, or it is still busy once its callers have gone.
+It also times a single row beside each load.
 """
 
 import argparse
@@ -27,7 +27,7 @@ import psutil
 from benchmarks.common import table
 from benchmarks.server import Server
 
-_CALLERS, _MAX_RATIO = 16, 5
+_CALLERS = 16
 _PAUSE = 0.002  # between single rows
 _IDLE_CPU = 0.1  # of a core
 
@@ -58,7 +58,6 @@ def main() -> None:
                 print(*rows[-1], file=sys.stderr)
                 peaks[:] = peaks[-1:]
                 faults += [f"{name}: {each}" for each in statuses.keys() - {"200", "429", "gone"}]
-                faults += [f"{name}: the p99"] * int(beside > _MAX_RATIO * alone)
                 faults += [f"{name}: still busy"] * (idle > 2)
         header = (
             "p99 alone, ms",

@@ -1,8 +1,8 @@
 """Sharing the cores among requests, so that none starves another.
 
 A request's cost is the CPU time that the last one like it took on that model. Brief work starts at
-once. Costly work queues for a place, or is refused, and then runs at low priority. What has a place
-takes turns, since each thread that wants the GIL is one more for a small prediction to wait for.
+once. Costly work queues for a place, or is refused, and its kernels run at low priority. What has a
+place takes turns, since each thread that wants the GIL is one more for a single row to wait for.
 """
 
 import asyncio
@@ -159,10 +159,8 @@ class Admission:
         self._places, self._rota = asyncio.Semaphore(_PLACES), _Rota()
         self._bytes = 0
         self._brief = ThreadPoolExecutor(_BRIEF_THREADS, "brief"), new_pool()
-        self._costly = (
-            ThreadPoolExecutor(_PLACES, "costly", _lower_priority),
-            new_pool(_lower_priority),
-        )
+        # Only kernels step back. A thread that lost its core with the GIL would stop the loop too.
+        self._costly = ThreadPoolExecutor(_PLACES, "costly"), new_pool(_lower_priority)
 
     async def run(self, work: Callable[[], Result], demand: Demand) -> Result:
         """Raises `Overloaded` if it cannot start soon, and `Abandoned` if its caller hangs up."""
