@@ -111,6 +111,7 @@ def discloses(response):
     return False
 
 
+@pytest.mark.slow
 def test_no_operation_or_option_shows_a_predict_key_a_training_row(guarded):
     document = guarded.http.get("/openapi.json").json()
     schemas = document["components"]["schemas"]

@@ -82,6 +82,7 @@ def test_a_read_only_disk_is_not_ready_and_recovers(own):
     own.train(X, y)
 
 
+@pytest.mark.slow
 def test_a_job_outlasts_a_disk_that_its_worker_cannot_write(own):
     (scratch,) = until(lambda: [*own.data_dir.glob("scratch/worker-*")])
     with read_only(scratch):

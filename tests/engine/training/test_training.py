@@ -91,7 +91,8 @@ def test_minus_one_is_an_ordinary_label_and_names_change_nothing(train):
     ("algorithm", "scaling"),
     [
         *product(sorted({*CLASS_LEARNERS} - {"boostmetric"}), get_args(ScalingName)),
-        *(("boostmetric", "none"), ("auto", "none"), ("auto", "auto")),  # the slow ones
+        ("boostmetric", "none"),
+        *(pytest.param("auto", scaling, marks=pytest.mark.slow) for scaling in ("none", "auto")),
     ],
 )
 def test_units_do_not_change_the_predictions(algorithm, scaling):
