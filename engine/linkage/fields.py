@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from engine._compute.arrays import Bools, sample
+from engine._compute.arrays import Bools, Ints, sample
 from engine.linkage.records import Records
 from engine.tables import DATE_ORDERS, parse_date
 
@@ -158,6 +158,11 @@ class Field:
 
     def cells(self, records: Records) -> pa.LargeStringArray:
         return _coalesced([records.columns[at] for at in self.columns])
+
+    def filled(self, records: Records) -> Ints:
+        """The column that holds each record's cell."""
+        are_filled = [_is_filled(records.columns[at]) for at in self.columns]
+        return np.array(self.columns)[np.argmax(are_filled, axis=0)]
 
     def read(self, cell: str) -> tuple[str, float]:
         return KINDS[self.kind].read(cell, self.convention) if cell else ("", nan)

@@ -101,7 +101,8 @@ class Linker:
             return Compared(*joined)
         distances, probabilities, base, by_field = joined
         by_column = np.zeros((len(left), len(a.columns)))
-        by_column[:, [field.columns[0] for field in self.judge.fields]] = by_field
+        for field, own in zip(self.judge.fields, by_field.T, strict=True):
+            by_column[np.arange(len(left)), field.filled(a)] = own
         return Compared(distances, probabilities, base, by_column)
 
     def resolve(self, clustering: Clustering, changed: Ints, marks: Marks) -> Clustering:

@@ -96,3 +96,13 @@ def test_the_smallest_tables_keep_to_their_sources(sources):
     first, second, third = fit(rows, ["name", "city"], np.array(sources)).clustering.clusters
     assert (first == second) == (sources != [0, 0, 0])
     assert third not in (first, second)
+
+
+def test_an_effect_goes_to_the_column_that_the_record_fills():
+    names = ["ann lee", "bo park", "cy young"]
+    rows = [[name, ""] for name in names] + [["", name] for name in names]
+    linker = fit(rows, ["name", "customer"], np.repeat([0, 1], 3)).linker
+    right, left = records([rows[3]], np.array([1])), records([rows[0]], np.array([0]))
+    ((of_name, of_customer),) = linker.compare(right, left, effects=True).effects
+    assert of_name == 0
+    assert of_customer > 0.5
