@@ -7,6 +7,8 @@ import pytest
 
 from tests.server import Server, assert_problem
 
+pytestmark = pytest.mark.slow
+
 PREDICT, READ = ({"Authorization": f"Bearer {key}"} for key in ("p-key", "r-key"))
 # Every id, text, category, group and carried cell has the word, and every value the digits.
 MARK = re.compile(r"zqmark|\b73519\d\d\.25\b")
@@ -111,7 +113,6 @@ def discloses(response):
     return False
 
 
-@pytest.mark.slow
 def test_no_operation_or_option_shows_a_predict_key_a_training_row(guarded):
     document = guarded.http.get("/openapi.json").json()
     schemas = document["components"]["schemas"]

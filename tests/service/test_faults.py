@@ -15,6 +15,8 @@ from service.scratch import Scratch
 from tests.samples import blobs
 from tests.server import Server, assert_problem, until
 
+pytestmark = pytest.mark.slow
+
 X, y = blobs()
 
 
@@ -33,7 +35,6 @@ def connected(server, *sent):
     return connection
 
 
-@pytest.mark.slow
 def test_a_backup_restored_under_traffic_leaves_a_large_model_answering(own):
     rows, labels = blobs(6000, width=60)
     model = own.train(rows, labels, algorithm="euclidean", holdout=0)
@@ -82,7 +83,6 @@ def test_a_read_only_disk_is_not_ready_and_recovers(own):
     own.train(X, y)
 
 
-@pytest.mark.slow
 def test_a_job_outlasts_a_disk_that_its_worker_cannot_write(own):
     (scratch,) = until(lambda: [*own.data_dir.glob("scratch/worker-*")])
     with read_only(scratch):
@@ -91,7 +91,6 @@ def test_a_job_outlasts_a_disk_that_its_worker_cannot_write(own):
     assert own.get(job, wait=100)["status"] == "ready"
 
 
-@pytest.mark.slow
 def test_a_read_only_disk_at_the_start_is_one_line(tmp_path):
     with read_only(tmp_path):
         ended = subprocess.run([PROGRAM, "serve", "--data-dir", tmp_path], capture_output=True)

@@ -45,7 +45,7 @@ def test_a_correction_replaces_its_row_and_costs_a_delta_that_outlives_its_base(
     assert not any(alias.first["id"] in file.name for file in server.stored())
 
 
-@pytest.mark.parametrize("algorithm", ["auto", "euclidean"])
+@pytest.mark.parametrize("algorithm", [pytest.param("auto", marks=pytest.mark.slow), "euclidean"])
 def test_a_correction_wins_on_a_noisy_table_even_once_it_is_learned_again(
     server, live, tmp_path, algorithm
 ):

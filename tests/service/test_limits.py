@@ -5,6 +5,8 @@ import pytest
 from tests.samples import blobs, csv_of
 from tests.server import Server, assert_problem, until
 
+pytestmark = pytest.mark.slow
+
 X, y = blobs(30)
 
 
@@ -66,7 +68,6 @@ def test_a_prediction_past_a_limit_is_refused(tight):
     ]
 
 
-@pytest.mark.slow
 def test_a_job_past_its_time_fails_and_a_full_queue_says_when_to_retry(tight):
     endless = tight.submit(X, y, algorithm="simba", params={"max_iter": 10**7})
     until(lambda: tight.get(endless)["status"] == "running")
@@ -79,7 +80,6 @@ def test_a_job_past_its_time_fails_and_a_full_queue_says_when_to_retry(tight):
     until(lambda: not uploads(tight))
 
 
-@pytest.mark.slow
 def test_a_job_past_its_memory_fails(tight):
     rows = csv_of([[row] * 6000 for row in range(4)], [0, 0, 1, 1])
     response = tight.http.post("/models?wait=60&algorithm=simba&holdout=0", content=rows)

@@ -7,6 +7,8 @@ import engine
 from engine.tasks.classification.bounds import BoundReport
 from tests.samples import ask
 
+pytestmark = pytest.mark.slow
+
 SEEDS, FRESH = 30, 1500
 
 
