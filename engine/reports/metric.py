@@ -1,5 +1,6 @@
 """The learned matrices."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -30,7 +31,7 @@ class MetricReport:
     offset: list[float]
     scale: list[float]
     L: list[list[float]] | None
-    L_cells: list[tuple[int, int, float]] | None
+    L_cells: Sequence[Sequence[float]] | None
     M: list[list[float]] | None
     importance: dict[str, float]
 
