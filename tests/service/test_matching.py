@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from contextlib import suppress
 
 import pandas as pd
 import pytest
@@ -181,7 +182,9 @@ def test_records_come_and_go_while_every_entity_keeps_its_id(server, matched, tm
     alias.learn(pairs=[mark("stranger", FIRST, False)], relearn=False)
     alias.learn(remove_ids=["stranger"], erase=True)
     for stored in server.stored():
-        assert not stored.exists() or b"qqzzvvx" not in stored.read_bytes().lower()
+        with suppress(FileNotFoundError):
+            content = stored.read_bytes().lower()  # the index holds its text in UTF-16
+            assert not any("qqzzvvx".encode(form) in content for form in ("utf-8", "utf-16-le"))
     alias.learn(records=[{"id": "another", "surname": "Wwxxkkq"}])
     assert entities(server, alias.name)["another"] > fresh
 
