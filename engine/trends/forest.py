@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine._compute.arrays import Floats, frozen
-from engine._compute.kernels import kernel
+from engine._compute.kernels import inner, kernel
 
 LEVELS = 256  # that a split tells apart; the rarer ones go together
 TERM, LEFT, RIGHT, BLANK, MASK = range(5)
@@ -58,6 +58,21 @@ class Forest:
 _TYPES: Any = np.int32, np.int32, np.float64, np.uint8, np.float64
 
 
+@inner
+def child(
+    position: float, node: int, splits: Small, thresholds: Floats, masks: NDArray[np.uint8]
+) -> int:
+    at = np.uint64(node)
+    side = np.uint64(LEFT) + np.uint64(position > thresholds[at])
+    if position != position:
+        side = np.uint64(BLANK)
+    elif splits[at, MASK] >= 0:
+        level = min(int(position), LEVELS - 1)
+        bits = masks[np.uint64(splits[at, MASK]), np.uint64(level >> 3)]
+        side = np.uint64(RIGHT - (bits >> (level & 7) & 1))
+    return int(splits[at, side])
+
+
 @kernel
 def _descend(
     positions: Floats,
@@ -82,14 +97,8 @@ def _descend(
                     row = rows[np.uint64(place)]
                     node = np.uint64(nodes[row])
                     position = positions[np.uint64(first) + row, np.uint64(splits[node, TERM])]
-                    side = np.uint64(LEFT) + np.uint64(position > thresholds[node])
-                    if position != position:
-                        side = np.uint64(BLANK)
-                    elif splits[node, MASK] >= 0:
-                        level = min(int(position), LEVELS - 1)
-                        bits = masks[np.uint64(splits[node, MASK]), np.uint64(level >> 3)]
-                        side = np.uint64(RIGHT - (bits >> (level & 7) & 1))
-                    nodes[row], rows[np.uint64(staying)] = splits[node, side], row
+                    nodes[row] = child(position, nodes[row], splits, thresholds, masks)
+                    rows[np.uint64(staying)] = row
                     staying += nodes[row] >= 0
                 active = staying
             for row in range(count):

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine._compute.arrays import Floats, Ints
-from engine._compute.kernels import inner, kernel
-from engine.trends.forest import BLANK, LEFT, LEVELS, MASK, RIGHT, TERM, Small
+from engine._compute.kernels import kernel
+from engine.trends.forest import TERM, Small, child
 
 _OWN, _BACKGROUND = 1, 2  # whose cell a column has, on the way to a node
 
@@ -41,8 +41,8 @@ def add_shapley_values(
             while True:
                 while node >= 0:
                     term = np.uint64(splits[np.uint64(node), TERM])
-                    own = _child(positions[row, term], node, splits, thresholds, masks)
-                    theirs = _child(background[other, term], node, splits, thresholds, masks)
+                    own = child(positions[row, term], node, splits, thresholds, masks)
+                    theirs = child(background[other, term], node, splits, thresholds, masks)
                     column = columns[term]
                     taken = source[np.uint64(column)]
                     if own != theirs and not taken:
@@ -68,18 +68,3 @@ def add_shapley_values(
                 waiting -= 1
                 node, depth, owned = forks[waiting, 0], kept, forks[waiting, 2]
                 source[path[depth - 1]] = _BACKGROUND
-
-
-@inner
-def _child(
-    position: float, node: int, splits: Small, thresholds: Floats, masks: NDArray[np.uint8]
-) -> int:
-    at = np.uint64(node)
-    side = np.uint64(LEFT) + np.uint64(position > thresholds[at])
-    if position != position:
-        side = np.uint64(BLANK)
-    elif splits[at, MASK] >= 0:
-        level = min(int(position), LEVELS - 1)
-        bits = masks[np.uint64(splits[at, MASK]), np.uint64(level >> 3)]
-        side = np.uint64(RIGHT - (bits >> (level & 7) & 1))
-    return int(splits[at, side])
