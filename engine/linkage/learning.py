@@ -65,7 +65,7 @@ class Lesson:
         features = tree_features(self.measures[taught], alone, rivals)
         rows = lightgbm.Dataset(features, truth, weight=_weights([anchors], len(marked)))
         booster = lightgbm.train(_BOOSTING | {"seed": self.seed}, rows, _TREES)
-        return replace(judge, forest=export_forest(booster, booster.current_iteration(), 1))
+        return replace(judge, forest=export_forest(booster, booster.current_iteration(), [0]))
 
     def held_out(self, marked: Ints, same: Bools, is_held: Bools) -> Floats:
         """The log-odds of some marked pairs, by a judge that learned from the others."""

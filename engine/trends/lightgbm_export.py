@@ -1,5 +1,6 @@
 """LightGBM's trees as a `Forest`, read through `Booster.dump_model`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,14 +17,14 @@ Node = dict[str, Any]
 _TREES_PER_DUMP = 48
 
 
-def export_forest(booster: "Booster", rounds: int, width: int) -> Forest:
-    """The trees of the first `rounds`, for `width` outputs. Of two, only the second has trees."""
+def export_forest(booster: "Booster", rounds: int, outputs: Sequence[int]) -> Forest:
+    """The trees of the first `rounds`. Each round has one for each of the `outputs`."""
     builder, per_round = _ForestBuilder(), booster.num_model_per_iteration()
     for at in slices(rounds, max(1, _TREES_PER_DUMP // per_round)):
         dump = booster.dump_model(start_iteration=at.start, num_iteration=at.stop - at.start)
         for number, tree in enumerate(dump["tree_info"]):
             root = builder.add(tree["tree_structure"])
-            builder.trees.append((root, 1 if width == 2 else number % width))
+            builder.trees.append((root, outputs[number % per_round]))
     return builder.forest()
 
 

@@ -1,7 +1,7 @@
 """Boosted trees, which LightGBM grows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple, Self
 
@@ -170,9 +170,7 @@ def boost(
             if objective.grow(booster) or problem.overdue():
                 break
 
-    forest, scores = export_forest(booster, rounds, width), scores[held]
-    outputs = np.resize(objective.grown, len(forest.trees)).astype(np.int32)
-    forest = replace(forest, trees=np.column_stack([forest.trees[:, 0], outputs]))
+    forest, scores = export_forest(booster, rounds, objective.grown.tolist()), scores[held]
     forest.add_to(scores, problem.positions[held])
     gains = booster.feature_importance("gain", rounds)
     return Boosted(forest, rounds, gains=gains, scores=scores, head_start=head_start)

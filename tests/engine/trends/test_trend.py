@@ -29,7 +29,7 @@ def test_stored_trees_answer_as_lightgbm_does(width):
     settings |= {"num_threads": 1, "min_data_per_group": 5}
     booster = lightgbm.train(settings, lightgbm.Dataset(rows, y, categorical_feature=[2]), 60)
     rows[::5, 1] = rows[::11, 2] = np.nan
-    forest = export_forest(booster, 60, width)
+    forest = export_forest(booster, 60, [1] if width == 2 else range(width))
     assert len(forest.masks)
     forest.join([forest] * 2, np.array([0.25, 0.75])).add_to(scores := np.zeros((900, width)), rows)
     expected = booster.predict(rows, raw_score=True, num_threads=1).reshape(900, -1)
@@ -143,7 +143,7 @@ def test_a_blank_that_training_never_saw_is_the_commonest_category():
 def test_a_booster_that_found_no_split_is_its_mean():
     rows, settings = np.zeros((50, 1)), {"verbose": -1, "num_threads": 1}
     booster = lightgbm.train(settings, lightgbm.Dataset(rows, np.arange(50.0)), 3)
-    export_forest(booster, 3, 1).add_to(scores := np.zeros((50, 1)), rows)
+    export_forest(booster, 3, [0]).add_to(scores := np.zeros((50, 1)), rows)
     np.testing.assert_allclose(scores, 24.5)
 
 
