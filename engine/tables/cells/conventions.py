@@ -26,7 +26,7 @@ from engine.tables.cells.forms import (
     as_typed,
     cleaned,
     end_to_end,
-    is_text,
+    holds_strings,
     words,
 )
 from engine.tables.cells.table import Format, Refusals, Table
@@ -97,7 +97,7 @@ class Conventions:
         """All of a short, wide file's cells, cleaned at once rather than a column at a time."""
         table = self.table
         is_wide = table.rows <= min(table.width, _SAMPLE) and table.rows * table.width < 2**20
-        if not (is_wide and all(map(is_text, table.columns))):
+        if not (is_wide and all(map(holds_strings, table.columns))):
             return None
         return cleaned(end_to_end(table.columns), self._not_values)
 

@@ -69,7 +69,7 @@ def end_to_end(columns: Iterable[Column]) -> pa.ChunkedArray:
     return pa.chunked_array([pa.concat_arrays(chunks)] if chunks else [], pa.string())
 
 
-def is_text(column: Column) -> bool:
+def holds_strings(column: Column) -> bool:
     return isinstance(column, pa.ChunkedArray) and pa.types.is_string(column.type)
 
 

@@ -12,7 +12,7 @@ from engine._compute.threads import in_parallel
 from engine.errors import InvalidData
 from engine.notices import Notice, Remedy
 from engine.tables.cells.conventions import Conventions
-from engine.tables.cells.forms import is_text
+from engine.tables.cells.forms import holds_strings
 from engine.tables.cells.ids import Ids
 from engine.tables.cells.scalars import Label
 from engine.tables.cells.table import Format, Refusals, RowError, Table, fold, listed
@@ -180,7 +180,7 @@ class Schema:
             if position is not None
             and self.features[at].type == "number"
             and not self.features[at].unit
-            and is_text(table.columns[position])
+            and holds_strings(table.columns[position])
         }
         if (
             len(plain) <= table.rows
