@@ -53,7 +53,7 @@ class PlainEncoder:
 
 def served(bench: Bench, rows: pd.DataFrame, test: pd.DataFrame, peers: Any) -> Iterator[Line]:
     server, encoder, content = bench.server, PlainEncoder(), rows.to_csv(index=False).encode()
-    train(server, rows[::200].to_csv(index=False).encode())  # fetches the encoder
+    train(server, rows[::40].to_csv(index=False).encode())  # fetches the encoder
     for peer, options in {"tfidf": {"text_model": "none"}, "both": {}}.items():
         seconds, path = train(server, content, **options)
         said = predict(server, path, orjson.dumps({"X": test.text.tolist()}))
