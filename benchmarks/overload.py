@@ -50,8 +50,8 @@ def main() -> None:
         rows, faults = [], []
         with _capped(server, asked.cap) as peaks:
             for name, calls in _loads(first, second).items():
-                alone = np.percentile(_latencies(server.port, single, asked.seconds / 2), 99)
-                beside, statuses = _beside(server.port, single, calls, asked.seconds)
+                alone = _p99(server, single, asked.seconds / 2)
+                beside, statuses = _beside(server, single, calls, asked.seconds)
                 idle = _seconds_to_idle(server)
                 counts = ", ".join(f"{status}: {n}" for status, n in sorted(statuses.items()))
                 rows.append((name, alone, beside, beside / alone, counts, idle, int(max(peaks))))
@@ -133,30 +133,27 @@ def _send(port: int, call: Call, deadline: float = np.inf) -> tuple[str, float]:
         return str(response.status), float(response.getheader("retry-after", 0))
 
 
-def _latencies(port: int, call: Call, seconds: float) -> list[float]:
+def _p99(server: Server, single: Call, seconds: float) -> float:
     """In milliseconds."""
-    taken, deadline = [], time.monotonic() + seconds
-    with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
-        while (started := time.monotonic()) < deadline:
-            connection.request("POST", call.path, call.body)
-            response = connection.getresponse()
-            text = response.read()
-            taken.append(1000 * (time.monotonic() - started))
-            if response.status != 200:
-                raise RuntimeError(text)
+    deadline = time.monotonic() + seconds
+
+    def bodies() -> Iterator[bytes]:
+        while single.body and time.monotonic() < deadline:
+            yield single.body
             time.sleep(_PAUSE)
-    return taken
+
+    return 1000 * float(np.percentile(server.latencies(single.path, bodies()), 99))
 
 
 def _beside(
-    port: int, single: Call, calls: list[Call], seconds: float
+    server: Server, single: Call, calls: list[Call], seconds: float
 ) -> tuple[float, Counter[str]]:
     """The single row's p99, and the others' statuses. They call from a process of their own, at a
     low priority, as if from another machine."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         pool.submit(_step_back).result()
-        load = pool.submit(_load, port, calls, seconds)
-        return float(np.percentile(_latencies(port, single, seconds), 99)), load.result()
+        load = pool.submit(_load, server.port, calls, seconds)
+        return _p99(server, single, seconds), load.result()
 
 
 def _step_back() -> None:

@@ -8,9 +8,10 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Self, TypeVar
 
@@ -224,6 +225,20 @@ class Server(Node):
         with suppress(httpx.TransportError):
             return self.http.get("/readyz").is_success
         return False
+
+    def latencies(self, path: str, bodies: Iterable[bytes]) -> list[float]:
+        """The seconds of each POST, on one connection. httpx would add more than one row takes."""
+        seconds = []
+        with closing(HTTPConnection("127.0.0.1", self.port)) as connection:
+            for body in bodies:
+                started = time.perf_counter()
+                connection.request("POST", path, body)
+                response = connection.getresponse()
+                answer = response.read()
+                seconds.append(time.perf_counter() - started)
+                if response.status != 200:
+                    raise RuntimeError(answer)
+        return seconds
 
 
 class Worker(Node):

@@ -3,9 +3,7 @@
 import time
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import closing
 from functools import partial
-from http.client import HTTPConnection
 from statistics import median
 from typing import Any
 
@@ -47,20 +45,9 @@ def scale(options: Namespace) -> Iterator[Row]:
 
 
 def _latency(bench: Bench, model: Model, queries: pd.DataFrame) -> float:
-    """The median seconds of one-row requests. httpx would add more than a plain one takes."""
-    path, headers = f"/models/{model.id}/predict", {"Content-Type": "application/json"}
-    seconds = []
-    with closing(HTTPConnection("127.0.0.1", bench.server.port)) as connection:
-        for record in records(queries):
-            body = orjson.dumps({"records": [record]})
-            started = time.perf_counter()
-            connection.request("POST", path, body, headers)
-            response = connection.getresponse()
-            answer = response.read()
-            seconds.append(time.perf_counter() - started)
-            if response.status != 200:
-                raise RuntimeError(answer)
-    return median(seconds)
+    """The median seconds of one-row requests."""
+    bodies = (orjson.dumps({"records": [record]}) for record in records(queries))
+    return median(bench.server.latencies(f"/models/{model.id}/predict", bodies))
 
 
 def _plain_latency(bench: Bench) -> float:
