@@ -121,7 +121,7 @@ class Child(Generic[Result]):
 
 def call_in_child(function: Callable[..., Result], *args: Any) -> Result:
     with Child(function, *args) as child:
-        while not child.wait(0.1):
+        while not child.wait(0.02):  # other requests wait for each checkpoint
             checkpoint()
         return child.result
 

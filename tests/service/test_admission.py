@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from engine._compute.arrays import slices
 from engine._compute.threads import CORES, in_parallel
 from service.api.core.admission import Admission, Demand, hangup
 from service.errors import Abandoned, Overloaded
@@ -72,6 +73,40 @@ def test_a_crowd_holds_up_no_other_model_and_no_brief_request():
         await asyncio.gather(*(caller.hang_up() for caller in [other, *callers]))
 
     asyncio.run(scenario())
+
+
+@pytest.mark.parametrize("rows", [1, 10**6], ids=["brief", "costly"])
+def test_a_turn_passes_only_once_its_holder_has_stopped(rows, monkeypatch):
+    monkeypatch.setattr("service.api.core.admission._TURNS", 1)
+    monkeypatch.setattr("service.api.core.admission._OVERRUN_SECONDS", 60)
+    running, company = set(), []
+
+    def work():
+        for _ in slices(2, 1):
+            running.add(threading.get_ident())
+            time.sleep(0.03)  # longer than a turn
+            company.append(len(running))
+            running.remove(threading.get_ident())
+
+    async def scenario():
+        admission = Admission(60, 1)
+        hangup.set(asyncio.Future())
+        await asyncio.gather(*(admission.run(work, Demand(Model(), 0, rows)) for _ in range(3)))
+
+    asyncio.run(scenario())
+    assert company == [1] * 6
+
+
+def test_a_run_that_is_blocked_does_not_keep_its_turn(monkeypatch):
+    monkeypatch.setattr("service.api.core.admission._TURNS", 1)
+
+    async def scenario():
+        admission, freed = Admission(60, 1), threading.Event()
+        hangup.set(asyncio.Future())
+        works = (lambda: freed.wait(10)), freed.set
+        return await asyncio.gather(*(admission.run(work, Demand(Model(), 0)) for work in works))
+
+    assert asyncio.run(scenario()) == [True, None]
 
 
 def test_cost_is_learned_for_each_model_and_kind():

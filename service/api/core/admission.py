@@ -1,8 +1,8 @@
 """Sharing the cores among requests, so that none starves another.
 
-A request's cost is the CPU time that the last one like it took on that model. Brief work starts at
-once. Costly work queues for a place, or is refused, and its kernels run at low priority. What has a
-place takes turns, since each thread that wants the GIL is one more for a single row to wait for.
+A request's cost is the CPU time that the last one like it took on that model. Brief work never
+waits for costly work, which queues for a place, or is refused. Each class takes turns, and its
+kernels run at low priority: every thread that wants the GIL or a core delays a single row.
 """
 
 import asyncio
@@ -17,6 +17,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -34,7 +35,8 @@ hangup = ContextVar[asyncio.Future[None]]("hangup")  # done once the caller's co
 _BRIEF_SECONDS = 0.02
 _ROW_SECONDS = 0.002  # until a request has been measured
 _BRIEF_THREADS, _BRIEF_PER_MODEL = 16, 4
-_TURNS, _TURN_SECONDS = max(1, CORES // 2), 0.02  # costly requests that run at once, and how long
+_TURNS, _TURN_SECONDS = max(1, CORES // 2), 0.02  # for each class of work
+_OVERRUN_SECONDS = 0.25
 _PLACES, _PLACES_PER_MODEL = _TURNS + 7, _TURNS + 2
 _TRIM_SECONDS = 0.1
 _MAX_KINDS = 256  # whose costs are remembered for one model
@@ -79,10 +81,10 @@ class _Queue:
 class _Run:
     """One request's computation, as the engine's `Supervisor`."""
 
-    def __init__(self, kernels: ThreadPoolExecutor) -> None:
-        self._kernels, self._seconds = kernels, list[float]()
+    def __init__(self, kernels: ThreadPoolExecutor, on_pause: Callable[[], object]) -> None:
+        self._kernels, self._on_pause, self._seconds = kernels, on_pause, list[float]()
         self.has_turn, self.is_abandoned = threading.Event(), False
-        self.has_turn.set()
+        self.resumed = -math.inf  # when it last did, unless it is paused
 
     @property
     def seconds(self) -> float:
@@ -91,6 +93,7 @@ class _Run:
 
     def __call__(self, work: Callable[[], Result]) -> Result:
         supervisor.set(self)
+        self.resumed = time.monotonic()
         self.checkpoint()
         try:
             return self._timed(work)
@@ -99,8 +102,11 @@ class _Run:
                 release_freed()
 
     def checkpoint(self) -> None:
-        if not self.is_abandoned:
+        if not self.has_turn.is_set():
+            self.resumed = -math.inf
+            self._on_pause()
             self.has_turn.wait()
+            self.resumed = time.monotonic()
         if self.is_abandoned:
             raise Abandoned
 
@@ -120,7 +126,8 @@ class _Run:
 
 
 class _Rota:
-    """Round robin. It goes by the clock, so a run that pauses in a lock cannot stop the rest."""
+    """Round robin. A run goes on past its turn until its next checkpoint, and the next run waits
+    for that. It waits only so long, so a run that is blocked in a lock cannot stop the rest."""
 
     def __init__(self) -> None:
         self._runs = deque[_Run]()
@@ -128,26 +135,37 @@ class _Rota:
 
     def join(self, run: _Run) -> None:
         self._runs.append(run)
-        self._deal()
+        self.deal()
 
     def leave(self, run: _Run) -> None:
         self._runs.remove(run)
-        self._deal()
+        self.deal()
+
+    def deal(self) -> None:
+        runs, recently = [*self._runs], time.monotonic() - _OVERRUN_SECONDS
+        for run in runs[_TURNS:]:
+            if not run.is_abandoned:
+                run.has_turn.clear()
+        overrunning = sum(run.resumed > recently for run in runs[_TURNS:])
+        for run in runs[: max(0, _TURNS - overrunning)]:
+            run.has_turn.set()
+        if self._timer is None and len(runs) > _TURNS:
+            self._timer = asyncio.get_running_loop().call_later(_TURN_SECONDS, self._rotate)
 
     def _rotate(self) -> None:
         self._timer = None
-        self._runs.rotate(-1)
-        self._deal()
+        if self._runs and self._runs[0].has_turn.is_set():
+            self._runs.rotate(-1)
+        self.deal()
 
-    def _deal(self) -> None:
-        metrics.costly_running.set(len(self._runs))
-        for place, run in enumerate(self._runs):
-            if place < _TURNS or run.is_abandoned:
-                run.has_turn.set()
-            else:
-                run.has_turn.clear()
-        if self._timer is None and len(self._runs) > _TURNS:
-            self._timer = asyncio.get_running_loop().call_later(_TURN_SECONDS, self._rotate)
+
+class _Crew:
+    """The threads of one class of work."""
+
+    def __init__(self, name: str, threads: int, niceness: int) -> None:
+        self.threads, self.rota = ThreadPoolExecutor(threads, name), _Rota()
+        # Only kernels step back. A thread that lost its core with the GIL would stop the loop too.
+        self.kernels = new_pool(partial(_lower_priority, niceness))
 
 
 class Admission:
@@ -156,11 +174,10 @@ class Admission:
     def __init__(self, max_wait_seconds: float, max_bytes: int) -> None:
         self._max_wait, self._max_bytes = max_wait_seconds, max_bytes
         self._lanes = WeakKeyDictionary[object, _Lane]()
-        self._places, self._rota = asyncio.Semaphore(_PLACES), _Rota()
+        self._places = asyncio.Semaphore(_PLACES)
         self._bytes = 0
-        self._brief = ThreadPoolExecutor(_BRIEF_THREADS, "brief"), new_pool()
-        # Only kernels step back. A thread that lost its core with the GIL would stop the loop too.
-        self._costly = ThreadPoolExecutor(_PLACES, "costly"), new_pool(_lower_priority)
+        self._brief = _Crew("brief", _BRIEF_THREADS, niceness=5)
+        self._costly = _Crew("costly", _PLACES, niceness=10)
 
     async def run(self, work: Callable[[], Result], demand: Demand) -> Result:
         """Raises `Overloaded` if it cannot start soon, and `Abandoned` if its caller hangs up."""
@@ -176,27 +193,22 @@ class Admission:
         if is_brief():
             async with self._waited_for(lane.brief):
                 if is_brief():  # those ahead of it may have shown otherwise
-                    return await self._finish(work, lane, kind, *self._brief)
+                    return await self._finish(work, lane, kind, self._brief)
         async with self._place(lane, kind, demand.nbytes):
-            return await self._finish(work, lane, kind, *self._costly, self._rota)
+            with metrics.costly_running.track_inprogress():
+                return await self._finish(work, lane, kind, self._costly)
 
     async def _finish(
-        self,
-        work: Callable[[], Result],
-        lane: _Lane,
-        kind: int,
-        threads: ThreadPoolExecutor,
-        kernels: ThreadPoolExecutor,
-        rota: _Rota | None = None,
+        self, work: Callable[[], Result], lane: _Lane, kind: int, crew: _Crew
     ) -> Result:
-        run, gone = _Run(kernels), hangup.get()
+        deal_again = partial(asyncio.get_running_loop().call_soon_threadsafe, crew.rota.deal)
+        run, gone = _Run(crew.kernels, on_pause=deal_again), hangup.get()
         if gone.done():
             raise Abandoned
         gone.add_done_callback(run.abandon)
-        if rota:
-            rota.join(run)
+        crew.rota.join(run)
         try:
-            result = await asyncio.wrap_future(threads.submit(copy_context().run, run, work))
+            result = await asyncio.wrap_future(crew.threads.submit(copy_context().run, run, work))
         except Exception:  # it would have taken longer still
             if run.seconds > lane.seconds.get(kind, _BRIEF_SECONDS):
                 lane.learn(kind, run.seconds)
@@ -204,8 +216,7 @@ class Admission:
         finally:
             gone.remove_done_callback(run.abandon)
             run.abandon()  # in case this task was cancelled
-            if rota:
-                rota.leave(run)
+            crew.rota.leave(run)
         lane.learn(kind, run.seconds)
         return result
 
@@ -273,6 +284,6 @@ def _overloaded(seconds: float) -> Overloaded:
     )
 
 
-def _lower_priority() -> None:
+def _lower_priority(niceness: int) -> None:
     if sys.platform == "linux":  # elsewhere a priority is the whole process's
-        os.nice(10)
+        os.nice(niceness)
