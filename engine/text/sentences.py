@@ -61,7 +61,8 @@ class SentenceEncoder:
 
     @cached_property
     def _lone_session(self) -> Any:
-        """For a message that comes alone. It gives the same bits in two thirds of the time."""
+        """For a message that comes alone: the same bits in 60% of the time, for a second copy of
+        the weights. A session's threads are fixed when it is opened."""
         return self._open(threads=2) if CORES > 1 else self._session
 
     def _open(self, threads: int) -> Any:

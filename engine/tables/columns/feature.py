@@ -6,8 +6,10 @@ from functools import cached_property
 
 from engine._compute.arrays import LARGEST_VALUE
 from engine.tables.cells.dates import POSIX_CENTURY
+from engine.tables.cells.forms import MISSING_WORDS, trimmed
 from engine.tables.cells.table import fold
 from engine.tables.values import BLOCKS
+from engine.text.texts import LONGEST
 
 UNSEEN = -1  # a category's code where training never met it
 MAX_CATEGORIES = 50  # that are encoded with a column each; the rarer ones share one
@@ -37,14 +39,16 @@ class Feature:
         return [self._codes.get(each, self._codes.get(fold(each), UNSEEN)) for each in categories]
 
     def plain_value(self, cell: object) -> float | None:
-        """Of a cell that needs no reading: a number, or a category spelled as it is known. None
-        for any other, which may need parsing, a warning or a refusal."""
+        """Of a cell that needs no reading: a number, a category spelled as it is known, or a text,
+        for which 0 stands. None for any other, which may need parsing, a warning or a refusal."""
         if cell is None:
             return None if self.complete or self.type in BLOCKS else math.nan
         if self.type == "category":
             return self._exact.get(str(cell)) if type(cell) in (str, int) else None
         if isinstance(cell, int | float) and self.type in ("number", "boolean") and not self.unit:
             return cell if abs(cell) <= LARGEST_VALUE else None
+        if self.type == "text" and isinstance(cell, str) and len(cell) <= LONGEST:
+            return None if trimmed(cell) in ("", *MISSING_WORDS) else 0
         return None
 
     @cached_property

@@ -23,6 +23,7 @@ from engine.tables.columns.vectors import lengths_of, with_lengths
 from engine.tables.options import FileOptions
 from engine.tables.values import BLOCKS, Block, Values
 from engine.task import task_named
+from engine.text import Texts
 from engine.text.text_model import TextModel
 
 _FEW_ROWS = 200
@@ -99,22 +100,29 @@ class Schema:
         return Rows(values, ids, warnings, errors, table.lines)
 
     def read_plain(self, rows: list[Any]) -> Rows | None:
-        """What `read` would give for some lists, or records, of just the features, in a tenth of
-        its time. None unless every cell has a `plain_value`."""
+        """What `read` would give for some lists, records or texts, of just the features, in a
+        tenth of its time. None unless every cell has a `plain_value`."""
         if self.format.missing_values or len({*map(type, rows)}) != 1:
             return None
-        values = []
+        if isinstance(rows[0], str):
+            rows = [[text] for text in rows]
+        sent, values = [], []
         for row in rows:
             if not isinstance(row, list | dict) or len(row) != len(self.features):
                 return None
             cells = row if isinstance(row, list) else [row.get(name, ...) for name in self.names]
+            sent.append(cells)
             floats = self._unitless_numbers and {*map(type, cells)} == {float}
             if not (floats and sum(map(abs, cells)) <= LARGEST_VALUE):
                 cells = list(map(Feature.plain_value, self.features, cells))
                 if None in cells:
                     return None
             values.append(cells)
-        return Rows(Values(np.array(values, float)), None, [])
+        dense, blocks = np.array(values, float), dict[int, Block]()
+        for at in self.texts:
+            texts = Texts.of([cells[at] for cells in sent], verbatim=self.features[at].verbatim)
+            dense[:, at], blocks[at] = texts.quantity(), texts
+        return Rows(Values(dense, blocks), None, [])
 
     def having_seen(self, values: Values, *, before: bool = False) -> Self:
         """With `complete` set on features that are never blank here, nor in rows seen `before`."""

@@ -129,7 +129,10 @@ def read_plain_rows(body: Body, limits: Limits, columns: tables.Schema) -> table
         return None
     with suppress(orjson.JSONDecodeError):
         match orjson.loads(body.content):
-            case {"X": [list(), *_] as rows, **rest} | {"records": [dict(), *_] as rows, **rest}:
+            case {"X": [list() | str(), *_] as rows, **rest} | {
+                "records": [dict(), *_] as rows,
+                **rest,
+            }:
                 limits.enforce("max_predict_rows", len(rows))
                 return None if rest else columns.read_plain(rows)
     return None

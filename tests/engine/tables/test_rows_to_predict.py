@@ -169,6 +169,23 @@ def test_the_quick_way_takes_an_awkward_cell_only_if_it_reads_it_alike():
     assert Counter(compared) == {"number": 4, "gappy": 5, "flag": 4}
 
 
+@pytest.mark.parametrize("shape", [lambda c: c, lambda c: [c], lambda c: {"note": c}])
+def test_the_quick_way_takes_a_text_only_if_it_reads_it_alike(shape):
+    notes = [{"note": f"where is my card number {n}", "y": "ab"[n % 2]} for n in range(12)]
+    data = read(json.dumps(notes))
+    plain = ["my card", " Ｗｈｅｒｅ\n is it? ", "<p>hi</p>", "> quoted", "12", "\0"]
+    for cell in [*plain, "", " \t", " NA ", "?", "word " * 600, 12, None]:
+        rows = [shape(cell), shape("another")]
+        quick = data.schema.read_plain(rows)
+        assert (quick is not None) == (cell in plain)
+        if quick is not None:
+            general = reread(data, {"records" if isinstance(rows[0], dict) else "X": rows})
+            np.testing.assert_array_equal(quick.values.dense, general.values.dense)
+            assert quick.values.texts(0).normalized() == general.values.texts(0).normalized()
+            assert quick.values.cell(0, 0) == general.values.cell(0, 0)
+            assert not general.warnings
+
+
 def test_a_wide_row_is_read_as_its_columns_are_alone():
     data = read("a,b,c,d,kind,y\n1,2,3,4,p,x\n5,6,7,8,q,z\n9,1,2,3,p,x\n")
     rows = reread(data, "kind,d,c,b,a\nq,4.5, 3 ,NA,-1e2\np,1,2,3,4\n")
