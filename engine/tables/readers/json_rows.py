@@ -16,8 +16,7 @@ from engine.tables.readers.request import Request
 _START = re.compile(r'\s*(\{|\[\s*([-\[\]{"0-9]|$))')
 _LINES = re.compile(r"\s*(\{[^\r\n]*\}|\[[^\r\n]*\])[ \t]*[\r\n]\s*[{\[]")
 _REMARKS = re.compile(r"^(#|//|```).*", re.MULTILINE)  # comments, and Markdown's fences
-_STRINGS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_NOT_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
 _DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 
 
@@ -78,7 +77,10 @@ def parse_json(data: bytes, limits: Limits) -> Any:
 
 def _check_depth(data: bytes, limits: Limits) -> None:
     if data.count(b"[") + data.count(b"{") > limits.max_json_depth:
-        changes = _STRINGS.sub(b"", data).translate(_DEPTH_CHANGES, _NOT_BRACKETS)
+        # A regular expression for strings would hold the GIL for longer than the parser does.
+        unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+        marks = unescaped.translate(_DEPTH_CHANGES, _NOT_MARKS).replace(b'""', b"")
+        changes = b"".join(marks.split(b'"')[::2])  # those outside strings
         depths = np.frombuffer(changes, np.int8).cumsum(dtype=np.int32)
         limits.enforce("max_json_depth", int(depths.max(initial=0)))
 

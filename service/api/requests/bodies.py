@@ -37,24 +37,24 @@ async def receive(
             chunks = _file_in_form(request, declared, context, fields, second)
             cleanup.push_async_callback(chunks.aclose)
             declared = 0
-        held, size, file = bytearray(), 0, None
+        held, size, written, file = list[bytes](), 0, 0, None
         async for chunk in chunks:
             size += len(chunk)
-            held += chunk
+            held.append(chunk)
             if limit is None and chunk.strip():
                 start = chunk[:1024].decode("latin-1")
                 limit = "max_json_bytes" if is_one_document(start) else "max_file_bytes"
             settings.enforce(limit or "max_file_bytes", max(size, declared) if limit else size)
-            if len(held) > HELD_IN_MEMORY:
+            if size - written > HELD_IN_MEMORY:
                 if file is None:
                     path = cleanup.enter_context(context.scratch.file())
                     file = cleanup.enter_context(path.open("wb"))
-                await to_thread.run_sync(file.write, held)
-                held.clear()
+                await to_thread.run_sync(file.writelines, held)
+                held, written = [], size
         if file is not None:
-            await to_thread.run_sync(file.write, held)
+            await to_thread.run_sync(file.writelines, held)
             file.flush()
-        yield Body(bytes(held) if file is None else Path(file.name), fields, *second)
+        yield Body(b"".join(held) if file is None else Path(file.name), fields, *second)
 
 
 async def receive_document(
