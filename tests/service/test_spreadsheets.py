@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-from pathlib import Path
 
 import pytest
 
@@ -13,7 +12,7 @@ from service.api.responses.predictions import CsvWriter
 
 
 def csv_answer(answer):
-    writer = CsvWriter(Path())
+    writer = CsvWriter(scratch=None)  # a short answer stays in memory
     writer.take(answer)
     return writer.respond(answer)
 

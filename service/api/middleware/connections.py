@@ -3,16 +3,18 @@ within one would hold its socket and its scratch file for ever."""
 
 import asyncio
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from service.api.core.admission import hangup
+from service.api.middleware.transport import PairingTransport
 from service.errors import RequestTimeout
 from service.settings import Settings
 
 _LOOKS = 10  # in a row, that must each find no progress
+_WHOLE = "nearmargin.whole"  # in the scope of a request that has all come
 _settings = cache(Settings)
 
 
@@ -23,6 +25,8 @@ class BodyTimeout:
         self._app, self._seconds = app, seconds
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if _WHOLE in scope:
+            return await self._app(scope, receive, send)
         more_body = scope["type"] == "http"
 
         async def timed() -> Message:
@@ -38,7 +42,7 @@ class BodyTimeout:
             more_body = message.get("more_body", False)
             return message
 
-        await self._app(scope, timed, send)
+        return await self._app(scope, timed, send)
 
 
 class WatchedConnection(HttpToolsProtocol):
@@ -48,6 +52,7 @@ class WatchedConnection(HttpToolsProtocol):
     _transfers = 0
 
     def connection_made(self, transport: Any) -> None:
+        transport = PairingTransport(transport)
         super().connection_made(transport)
         self._look(None, 0)
         app, lost = self.app, self.loop.create_future()
@@ -69,6 +74,7 @@ class WatchedConnection(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         super().on_message_complete()
+        cast(Scope, self.scope)[_WHOLE] = True
         if not self.pipeline:  # a long body leaves reading paused, which would hide a hangup
             self.flow.resume_reading()
 

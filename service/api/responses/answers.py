@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from fastapi import Response
 
 from engine._compute.supervision import checkpoint
 from service.api.responses.spool import Spool, spooled
+from service.scratch import Scratch
 
 _STYLE = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
 _FEW_ITEMS, _BYTES_AT_ONCE = 16, 2**16
@@ -26,21 +26,21 @@ def answer(
 class Array:
     """A JSON array that is written as its items come."""
 
-    def __init__(self, folder: Path) -> None:
-        self.items = Spool(folder)
+    def __init__(self, scratch: Scratch) -> None:
+        self.items = Spool(scratch)
 
     def extend(self, items: Iterable[Any]) -> None:
         for part in _dumped(items):
             self.items.write(b"," + part if self.items.size else part)
 
 
-def long_answer(content: Mapping[str, Any], folder: Path) -> Response:
+def long_answer(content: Mapping[str, Any], scratch: Scratch) -> Response:
     """As `answer`, in bounded memory. A value may be an iterator or an `Array`."""
     pieces: list[bytes | Spool] = []
     for key, value in content.items():
         pieces.append(b"%b%b:" % (b"," if pieces else b"{", orjson.dumps(key)))
         if isinstance(value, Iterator):
-            items, value = value, Array(folder)
+            items, value = value, Array(scratch)
             value.extend(items)
         if isinstance(value, Array):
             pieces += b"[", value.items, b"]"
@@ -51,9 +51,13 @@ def long_answer(content: Mapping[str, Any], folder: Path) -> Response:
 
 def preferred(accept: str, offered: list[str]) -> str | None:
     """The first of those media types that an `Accept` header lists, unless JSON comes before it."""
-    kinds = [kind.partition(";")[0].strip().lower() for kind in accept.split(",")]
-    first = next((kind for kind in kinds if kind in (*offered, "application/json")), None)
-    return first if first in offered else None
+    for entry in accept.split(","):
+        kind = entry.partition(";")[0].strip().lower()
+        if kind in offered:
+            return kind
+        if kind == "application/json":
+            break
+    return None
 
 
 def drawing(svg: bytes) -> Response:

@@ -1,7 +1,6 @@
 """Writing a prediction's evidence part by part, as JSON or as CSV."""
 
 from collections import defaultdict
-from pathlib import Path
 
 from fastapi import Response
 
@@ -9,12 +8,13 @@ from engine.inference import Answer
 from service.api.responses.answers import Array, answer, long_answer
 from service.api.responses.spool import Spool, spooled
 from service.api.responses.spreadsheets import answer_columns, csv_text, warning_headers
+from service.scratch import Scratch
 
 
 class JsonWriter:
-    def __init__(self, model_id: str, folder: Path) -> None:
-        self._head, self._folder = {"model_id": model_id}, folder
-        self._evidence = defaultdict[str, Array](lambda: Array(folder))
+    def __init__(self, model_id: str, scratch: Scratch) -> None:
+        self._head, self._scratch = {"model_id": model_id}, scratch
+        self._evidence: dict[str, Array] = defaultdict(lambda: Array(scratch))
 
     def take(self, part: Answer) -> None:
         for name, entries in part.evidence.items():
@@ -24,12 +24,12 @@ class JsonWriter:
         if not self._evidence:
             return answer(self._head | whole.as_dict())
         content = self._head | {"predictions": whole.predictions} | self._evidence | whole.as_dict()
-        return long_answer(content, self._folder)
+        return long_answer(content, self._scratch)
 
 
 class CsvWriter:
-    def __init__(self, folder: Path) -> None:
-        self._spool = Spool(folder)
+    def __init__(self, scratch: Scratch) -> None:
+        self._spool = Spool(scratch)
 
     def take(self, part: Answer) -> None:
         is_first = not self._spool.size

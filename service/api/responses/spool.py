@@ -5,12 +5,13 @@ import io
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import IO
 from weakref import finalize
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
+
+from service.scratch import Scratch
 
 _HELD_IN_MEMORY, _CHUNK = 2**20, 2**18
 
@@ -18,14 +19,14 @@ _HELD_IN_MEMORY, _CHUNK = 2**20, 2**18
 class Spool:
     """Its file has no name, and goes when it does."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder, self.size = folder, 0
+    def __init__(self, scratch: Scratch) -> None:
+        self._scratch, self.size = scratch, 0
         self._file: IO[bytes] = io.BytesIO()
 
     def write(self, data: bytes) -> None:
         if self.size <= _HELD_IN_MEMORY < self.size + len(data):
             held = b"".join(self.chunks())
-            self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
+            self._file = tempfile.TemporaryFile(dir=self._scratch.path)  # noqa: SIM115
             finalize(self, self._file.close)
             self._file.write(held)
         self.size += self._file.write(data)

@@ -46,8 +46,8 @@ async def predict(request: Request, context: AppContext, id: Id, accept: Accept 
     model_id, model = await context.model(id)
     options, rows = await _new_rows(request, context, model, PredictOptions)
     authorize_evidence(request, options)
-    folder = context.scratch.path
-    writer = CsvWriter(folder) if preferred(accept, [*CSV]) else JsonWriter(model_id, folder)
+    scratch = context.scratch
+    writer = CsvWriter(scratch) if preferred(accept, [*CSV]) else JsonWriter(model_id, scratch)
     return await context.predict(id, model, rows, options, writer)
 
 
@@ -73,7 +73,7 @@ async def transform(
             return vectors.streamed(kind, points, np.arange(len(points)), rows.ids)
         said = {"ids": rows.listed_ids, "lines": rows.listed_lines, "warnings": rows.warnings}
         content = {"Z": iter(space.embed(rows.values))} | {k: v for k, v in said.items() if v}
-        return long_answer(content, context.scratch.path)
+        return long_answer(content, context.scratch)
 
     return await context.compute(respond, demand_of(model, "transform", rows, accept))
 

@@ -75,7 +75,7 @@ async def find_neighbors(request: Request, context: AppContext, id: Id) -> Respo
             "warnings": rows.warnings,
         }
         content = found | {key: value for key, value in said.items() if value}
-        return long_answer(content, context.scratch.path)
+        return long_answer(content, context.scratch)
 
     demand = demand_of(model, "neighbors", rows, options.model_dump(exclude={"ids"}))
     return await context.compute(respond, demand._replace(rows=demand.rows + len(options.ids)))
