@@ -4,13 +4,13 @@ from typing import Annotated
 
 import numpy as np
 from pydantic import Field
-from scipy.linalg import cho_solve
 from scipy.spatial.distance import cdist
 
-from engine._compute.arrays import Floats, Singles, frozen, slices
+from engine._compute.arrays import Floats, Singles, slices
 from engine._compute.kernels import kernel
 from engine._compute.lanes import WIDTH, decay, load, maximum, padded_rows, root, splat, store
 from engine.learners.base import MetricLearner, Report, Step
+from engine.learners.cholesky import solve_in_place
 from engine.learners.examples import Examples
 from engine.spaces.metric import project_psd, stretch
 
@@ -65,11 +65,10 @@ class KernelMachine:
         matrix = self.points @ (-2 * padded.T)
         slopes = np.empty_like(matrix)
         _laplace(matrix, np.einsum("ij,ij->i", padded, padded), slopes)
-        matrix, self._slopes = matrix[:, : len(points)], slopes[:, : len(points)]
+        self._slopes = slopes[:, : len(points)]
         np.fill_diagonal(matrix, 1 + _RIDGE)
         np.fill_diagonal(self._slopes, 0)
-        upper = _cholesky(frozen(matrix, np.float32)).T, False
-        self.coefficients = cho_solve(upper, targets, check_finite=False)  # (rows, classes)
+        self.coefficients = solve_in_place(matrix, targets)  # (rows, classes)
         # The ridge objective at its minimum, as a share of its value with no fit at all.
         self.residual = float(
             _RIDGE * np.sum(self.coefficients * targets) / (np.sum(targets**2) or 1)
@@ -109,9 +108,3 @@ def _laplace(pairs: Singles, norms: Singles, slopes: Singles) -> None:
             square = maximum(load(row, at) + load(norms, at) + splat(norms[i]), splat(0))
             store(row, at, decay(root(square)))
             store(slopes[i], at, load(row, at) * root(square) / (square + splat(_CUSP**2)))
-
-
-@kernel
-def _cholesky(matrix: Singles) -> Singles:
-    """scipy's holds the GIL, and numpy's works in float64."""
-    return np.linalg.cholesky(matrix)
