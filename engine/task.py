@@ -7,8 +7,8 @@ and never asks which one it has.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
 
@@ -65,6 +65,11 @@ def task_named(name: str) -> Task:
 
 def all_tasks() -> list[Task]:
     return [task_named(name) for name in TASKS]
+
+
+class Settled(NamedTuple):
+    rows: Dataset
+    version: Callable[[], Trained]  # makes what `revised` would of them
 
 
 class Suspect(NamedTuple):
@@ -162,9 +167,9 @@ class Task(ABC):
     def edited(self, before: Dataset, edit: Edit) -> Dataset:
         """The rows after an edit, which is refused if they would be unfit to answer from."""
 
-    def settled(self, parent: Any, rows: Dataset) -> Dataset:
+    def settled(self, base: Any, parent: Any, rows: Dataset, options: TrainingOptions) -> Settled:
         """Edited rows, with whatever their target must first learn from the parent model."""
-        return rows
+        return Settled(rows, partial(self.revised, base, rows, options))
 
     @abstractmethod
     def revised(self, base: Any, rows: Dataset, options: TrainingOptions) -> Trained:
@@ -200,9 +205,9 @@ class Task(ABC):
 
     # The steps of `training.train`, which only a `MetricTask` goes through.
 
-    def takes_label(self, label: LabelColumn, options: TableOptions) -> bool:
-        """Whether it takes a table with this label."""
-        return True
+    def for_label(self, label: LabelColumn, options: TableOptions) -> Task:
+        """Itself, or the task that it leaves a table with this label to."""
+        return self
 
     def read_target(
         self, label: LabelColumn, ids: Ids | None, options: TableOptions, limits: Limits

@@ -17,6 +17,7 @@ from engine.model.delta import Delta
 from engine.model.outcome import DataSummary
 from engine.options import Limits, parse
 from engine.stored import artifact
+from engine.task import Settled
 from engine.updates import ChangedRows, Edit, Examples, RevisionOptions
 from engine.updates.deltas import delta_between, largest_delta, on_base
 from service.registry import Record, new_id
@@ -62,14 +63,13 @@ class Revision:
         )
 
     @cached_property
-    def _settled(self) -> ChangedRows:
+    def _settled(self) -> Settled:
         """Once for all of its edits."""
-        rows = self.base.task.settled(self.parent_model, self.changed.rows)
-        return self.changed._replace(rows=rows)
+        return self.base.task.settled(self.base, self.parent_model, *self.changed)
 
     @cached_property
     def delta(self) -> Delta:
-        return delta_between(self.base, self._settled)
+        return delta_between(self.base, self.changed._replace(rows=self._settled.rows))
 
     @property
     def outgrows_base(self) -> bool:
@@ -78,11 +78,11 @@ class Revision:
     @cached_property
     def model(self) -> Trained:
         """The changed rows under what the base learned."""
-        return self.base.task.with_warnings(self.base.task.revised(self.base, *self._settled))
+        return self.base.task.with_warnings(self._settled.version())
 
     def check(self) -> None:
         """Refuse rows with which what the base learned cannot answer."""
-        self.base.task.revised(self.base, *self._settled)
+        self._settled.version()
 
     def write(self, path: Path) -> str:
         """Gives the file's checksum."""

@@ -18,7 +18,7 @@ _SPOSV = CFUNCTYPE(None, *[c_void_p] * 8)(
 def solve_in_place(matrix: Singles, sides: Singles) -> Singles:
     """A⁻¹ · `sides`, for a positive definite A. `matrix` is A, whose rows may be padded at their
     ends, and is used up."""
-    matrix = np.require(matrix, np.float32, "CW")
+    matrix = np.require(matrix, np.float32, ["C", "W"])
     solution, status = np.array(sides, np.float32, order="F"), c_int()
     assert len(solution) == len(matrix) <= matrix.shape[1]
     size, columns, stride = (byref(c_int(each)) for each in (*solution.shape, matrix.shape[1]))

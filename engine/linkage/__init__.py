@@ -22,7 +22,7 @@ from engine.linkage.marks import Contradiction, Marks
 from engine.linkage.questions import Doubts
 from engine.linkage.records import Records
 from engine.linkage.rivals import Rivals
-from engine.linkage.sources import looks_like_source
+from engine.linkage.sources import is_source_heading, looks_like_source
 from engine.linkage.tokens import Frequencies
 
 RECORDS: dict[str, tuple[type, str]] = {
@@ -52,6 +52,7 @@ __all__ = [
     "Marks",
     "Records",
     "fit",
+    "is_source_heading",
     "looks_like_source",
     "rebuilt",
 ]

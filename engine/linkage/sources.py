@@ -22,10 +22,14 @@ _ASKED, _NEIGHBOURS = 2000, 6
 _ALIKE = 0.6
 
 
-def looks_like_source(name: str, codes: Ints, columns: list[pa.LargeStringArray]) -> bool:
-    """Its heading says so, and its values do not hold duplicates of their own, as they would if it
-    only said how a customer came."""
-    if not (_HEADING.fullmatch(name) and columns and 1 <= codes.max(initial=0) < _MOST_SOURCES):
+def is_source_heading(name: str) -> bool:
+    return _HEADING.fullmatch(name) is not None
+
+
+def looks_like_source(codes: Ints, columns: list[pa.LargeStringArray]) -> bool:
+    """Its few values do not hold duplicates of their own, as they would if it only said how a
+    customer came."""
+    if not (columns and 1 <= codes.max(initial=0) < _MOST_SOURCES):
         return False
     records = Records(columns, codes)
     cells = Cells.of(records, find_fields(records))

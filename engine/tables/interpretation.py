@@ -47,11 +47,15 @@ def interpret(
 
 
 def read_features(
-    conventions: Conventions, options: TableOptions, limits: Limits, set_aside: dict[int, str]
+    task: Task,
+    conventions: Conventions,
+    options: TableOptions,
+    limits: Limits,
+    set_aside: dict[int, str],
 ) -> Dataset:
     """For a task that learns a metric, which needs each column's type."""
     table = conventions.table
-    data = _interpreted(conventions, options, limits, set_aside)
+    data = _interpreted(task, conventions, options, limits, set_aside)
     if "predictions" not in data.task.offers:
         return data
     data = with_time_column(data, table, options)
@@ -64,7 +68,7 @@ def read_features(
     # As the rows' id, it would let a subject's next row replace all of its earlier ones.
     if name == data.schema.id_column or (subject.is_certain and is_spare):
         set_aside = set_aside | {subject.position: "It names the subject of several rows."}
-        data = _interpreted(Conventions(table, options), options, limits, set_aside)
+        data = _interpreted(task, Conventions(table, options), options, limits, set_aside)
         data = with_time_column(data, table, options)
     names = subject_names(conventions, subject.position)
     schema = replace(data.schema, group_column=name, found=[*data.schema.found, "group_column"])
@@ -72,17 +76,20 @@ def read_features(
 
 
 def _interpreted(
-    conventions: Conventions, options: TableOptions, limits: Limits, set_aside: dict[int, str]
+    task: Task,
+    conventions: Conventions,
+    options: TableOptions,
+    limits: Limits,
+    set_aside: dict[int, str],
 ) -> Dataset:
     table = conventions.table
-    tasks = [task for task in all_tasks() if task.takes_table(conventions, options)]
-    schema, id_position = _schema(conventions, options, limits, set_aside, tasks[0])
+    schema, id_position = _schema(conventions, options, limits, set_aside, task)
 
     named = table.beside.get("ids", None if id_position is None else table.columns[id_position])
     ids = None if named is None else Ids.of(named, "id", table.format)
     is_named = options.label is not None
     label = LabelColumn(conventions, schema, schema.label_position, is_named=is_named)
-    task = next(task for task in tasks if task.takes_label(label, options))
+    task = task.for_label(label, options)
     target = task.read_target(label, ids, options, limits)
 
     values = schema.convert(conventions, [feature.position for feature in schema.features])

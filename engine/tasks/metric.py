@@ -31,7 +31,7 @@ class MetricTask(Task):
     def read(
         self, conventions: Conventions, options: TableOptions, limits: Limits, aside: dict[int, str]
     ) -> Dataset:
-        return read_features(conventions, options, limits, aside)
+        return read_features(self, conventions, options, limits, aside)
 
     def read_examples(
         self,

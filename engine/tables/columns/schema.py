@@ -18,11 +18,10 @@ from engine.tables.cells.scalars import Label
 from engine.tables.cells.table import Format, Refusals, RowError, Table, fold, listed
 from engine.tables.columns.feature import UNSEEN, Feature
 from engine.tables.columns.roles import default_label
-from engine.tables.columns.types import COLUMN_TYPES
+from engine.tables.columns.types import COLUMN_TYPES, OPTIONAL_TYPES
 from engine.tables.columns.vectors import lengths_of, with_lengths
 from engine.tables.options import FileOptions
 from engine.tables.values import BLOCKS, Block, Values
-from engine.task import task_named
 from engine.text import Texts
 from engine.text.text_model import TextModel
 
@@ -252,10 +251,11 @@ class Schema:
     def all_numbers(self) -> bool:
         return all(feature.type in ("number", "boolean") for feature in self.features)
 
-    @property
-    def _is_lenient(self) -> bool:
-        """Whether even a file may leave some of the features out."""
-        return "partial_rows" in task_named(self.task).offers
+    @cached_property
+    def _required(self) -> set[str]:
+        """The features that a file must have."""
+        names = {each.name for each in self.features if each.type not in OPTIONAL_TYPES}
+        return names - {self.source_column}
 
     @cached_property
     def _unitless_numbers(self) -> bool:
@@ -276,9 +276,9 @@ class Schema:
                 return places
             if self.named:
                 # A record may leave a column out whether or not the others in its batch have it.
-                has_some = len(absent) < len(places) or (self._is_lenient and not table.width)
-                partial_records = has_some and (table.of_records or self._is_lenient)
-                if partial_records or len(table.errors) == table.rows:
+                may_lack = table.of_records or self._required.isdisjoint(absent)
+                has_enough = len(absent) < len(places) or not (table.width or self._required)
+                if (may_lack and has_enough) or len(table.errors) == table.rows:
                     return places
                 raise InvalidData(
                     f"The rows lack a column that the model needs: {listed([*map(repr, absent)])}.",
@@ -307,7 +307,8 @@ class Schema:
         blank = np.isnan(values)
         blank[[error.row for error in errors]] = False
         # Beside a key that the model does not know, any blank may be a misspelling.
-        if not ((table.of_records or self._is_lenient) and self.unknown_columns(table)):
+        may_lack = table.of_records or not self._required
+        if not (may_lack and self.unknown_columns(table)):
             blank &= [feature.complete for feature in self.features]
         return self.warn_of_filling(blank)
 

@@ -24,7 +24,7 @@ from engine.tables import (
     Table,
     TableOptions,
 )
-from engine.task import Task
+from engine.task import Settled, Task
 from engine.tasks.matching import answers, editing, reading, roles
 from engine.tasks.matching.evaluation import MatchingEvaluation
 from engine.tasks.matching.marks import with_first_marks
@@ -47,7 +47,7 @@ class MatchingTask(Task):
     description = "a matching model. Ask it for `/entities`, `/predict`, `/match` or `/neighbors`"
     offers = frozenset(
         {"entities", "questions", "probabilities", "neighbors", "reasons"}
-        | {"examples", "pairs", "entity_column", "partial_rows"}
+        | {"examples", "pairs", "entity_column"}
     )
     evaluation = MatchingEvaluation
     records: ClassVar = linkage.RECORDS | {
@@ -112,8 +112,11 @@ class MatchingTask(Task):
     def edited(self, before: Dataset, edit: Edit) -> Dataset:
         return editing.edited(before, edit)
 
-    def settled(self, parent: MatchingModel, rows: Dataset) -> Dataset:
-        return parent.settled(rows)
+    def settled(
+        self, base: MatchingModel, parent: MatchingModel, rows: Dataset, options: TrainingOptions
+    ) -> Settled:
+        version = base.revised(rows, options).settled(parent)
+        return Settled(version.data, lambda: version)
 
     def revised(
         self, base: MatchingModel, rows: Dataset, options: TrainingOptions

@@ -103,6 +103,8 @@ class MatchingModel(Trained):
 
     def revised(self, rows: Dataset, options: TrainingOptions) -> Self:
         base = self.base or self
+        kept = np.flatnonzero(new_places(base.data, rows)[0] >= 0)
+        linker = base.linker.edited(kept, records_of(rows.schema, rows.values[len(kept) :]))
         gone = len(base.data) - int(np.searchsorted(rows.numbers, base.data.rows_sent))
         outcome = replace(
             base.outcome,
@@ -110,18 +112,19 @@ class MatchingModel(Trained):
             warnings=list(rows.warnings),
             entities=_count_entities(rows),
         )
-        linker, removed = base._linker_of(rows), base.removed + gone
+        removed = base.removed + gone
         return type(self)(rows, linker, outcome, options, base.rows_learned, removed, base)
 
     def rebuilt(self) -> Self:
         linker = linkage.rebuilt(self.linker, records_of(self.schema, self.data.values))
         return replace(self, linker=linker, base=None)
 
-    def settled(self, rows: Dataset) -> Dataset:
-        """The rows in its own clusters, but for those round any row or mark that has come or gone.
+    def settled(self, parent: Self) -> Self:
+        """In the parent's clusters, but for those round any row or mark that has come or gone.
         The entities take their ids from the rows, which have those that were last served."""
-        own, target = entities_of(self.data), entities_of(rows)
-        places = new_places(self.data, rows)[0]
+        rows = self.data
+        own, target = entities_of(parent.data), entities_of(rows)
+        places = new_places(parent.data, rows)[0]
         stays = places >= 0
         clusters, probabilities = np.full(len(rows), -1), np.zeros(len(rows))
         clusters[places[stays]] = own.ids[stays]
@@ -131,17 +134,16 @@ class MatchingModel(Trained):
         is_changed[_ends_of_other_marks(target, target.with_marks(*own.marks_at(places)))] = True
         clustering = Clustering(clusters, probabilities)
         if is_changed.any():
-            linker = (self.base or self)._linker_of(rows)
-            clustering = linker.resolve(clustering, np.flatnonzero(is_changed), marks_of(rows))
-        return replace(rows, target=target.clustered(*clustering))
-
-    def _linker_of(self, rows: Dataset) -> Linker:
-        kept = np.flatnonzero(new_places(self.data, rows)[0] >= 0)
-        return self.linker.edited(kept, records_of(rows.schema, rows.values[len(kept) :]))
+            clustering = self.linker.resolve(clustering, np.flatnonzero(is_changed), self.marks)
+        rows = replace(rows, target=target.clustered(*clustering))
+        outcome = replace(self.outcome, data=DataSummary.of(rows), entities=_count_entities(rows))
+        return replace(self, data=rows, outcome=outcome)
 
 
 def _count_entities(data: Dataset) -> int:
-    return int(np.count_nonzero(np.bincount(entities_of(data).ids)))
+    """A row that is not yet settled has none."""
+    ids = entities_of(data).ids
+    return int(np.count_nonzero(np.bincount(ids[ids >= 0])))
 
 
 def _ends_of_other_marks(target: Entities, known: Entities) -> Ints:

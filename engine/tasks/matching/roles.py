@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from engine.errors import InvalidOption
-from engine.linkage import looks_like_source
+from engine.linkage import is_source_heading, looks_like_source
 from engine.tables import (
     NO_COLUMN,
     REASONS,
@@ -21,9 +21,6 @@ from engine.tables import (
     named_by_caller,
     numbers_rows,
 )
-
-_MOST_SOURCES = 50  # in a column that nobody named
-_SAMPLE = 2000
 
 
 class Roles(NamedTuple):
@@ -78,13 +75,10 @@ def holds_only_numbers(conventions: Conventions, options: TableOptions) -> bool:
 
 def found_source(table: Table, columns: dict[int, pa.LargeStringArray]) -> int | None:
     for at, cells in columns.items():
-        if len(cells[:_SAMPLE].unique()) > _MOST_SOURCES or count_filled(cells) < len(cells):
-            continue
-        encoded = cells.dictionary_encode()
-        others = [column for other, column in columns.items() if other != at]
-        if others and 1 < len(encoded.dictionary) <= _MOST_SOURCES:
-            codes = encoded.indices.to_numpy().astype(np.int64)
-            if looks_like_source(table.name(at), codes, others):
+        if is_source_heading(table.name(at)) and count_filled(cells) == len(cells):
+            codes = cells.dictionary_encode().indices.to_numpy().astype(np.int64)
+            others = [column for other, column in columns.items() if other != at]
+            if looks_like_source(codes, others):
                 return at
     return None
 

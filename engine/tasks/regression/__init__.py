@@ -19,6 +19,7 @@ from engine.reports.drift import PredictionDrift, ThenAndNow
 from engine.reports.scores import EvaluateOptions
 from engine.splits import SplitSummary
 from engine.tables import Dataset, Ids, Label, LabelColumn, Labels, TableOptions
+from engine.task import Task, task_named
 from engine.tasks.regression import checks
 from engine.tasks.regression.calibration import NumberAssessment, Spread
 from engine.tasks.regression.evaluation import RegressionEvaluation, RegressionScores
@@ -52,10 +53,11 @@ class Regression(Supervised):
         ),
     }
 
-    def takes_label(self, label: LabelColumn, options: TableOptions) -> bool:
+    def for_label(self, label: LabelColumn, options: TableOptions) -> Task:
         if options.task == self.name:
-            return True
-        return label.name not in options.categorical and label.is_quantity
+            return self
+        is_number = label.name not in options.categorical and label.is_quantity
+        return self if is_number else task_named("classification")
 
     def read_target(
         self, label: LabelColumn, ids: Ids | None, options: TableOptions, limits: Limits

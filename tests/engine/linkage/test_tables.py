@@ -84,10 +84,8 @@ def test_a_source_is_told_from_a_column_that_says_how_a_customer_came(town):
     order = np.argsort(truth, kind="stable")
     turn = np.arange(len(truth)) - np.searchsorted(truth[order], truth[order])
     columns, codes = records([rows[at] for at in order[turn < 2]]).columns, turn[turn < 2]
-    assert linkage.looks_like_source("source", codes, columns)
-    assert not linkage.looks_like_source(
-        "source", np.random.default_rng(0).permutation(codes), columns
-    )
+    assert linkage.looks_like_source(codes, columns)
+    assert not linkage.looks_like_source(np.random.default_rng(0).permutation(codes), columns)
 
 
 @pytest.mark.parametrize("sources", [[-1, -1, -1], [0, 0, 0], [0, 1, 1]])

@@ -31,3 +31,5 @@ COLUMN_TYPES: dict[str, ColumnType] = {
     "string": string,
     "category": category,
 }
+# A blank of these is only no evidence, so a file may leave such a column out.
+OPTIONAL_TYPES = frozenset({"string"})

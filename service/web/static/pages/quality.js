@@ -4,7 +4,16 @@ import { predictedAgainstActual } from "../charts/actual.js";
 import { confusionMatrix } from "../charts/confusion.js";
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { amount, count, counted, figure, fixed, hasClasses, percent } from "../lib/format.js";
+import {
+  amount,
+  count,
+  counted,
+  figure,
+  fixed,
+  hasClasses,
+  hasLabels,
+  percent,
+} from "../lib/format.js";
 import { later, warnings } from "../lib/notices.js";
 import { bars, table, text } from "../lib/table.js";
 import { card, nothing, stat } from "../lib/widgets.js";
@@ -17,7 +26,7 @@ const WIDEST_UNASKED = 200; // features; each is shuffled and predicted again
 export function qualityTab(model) {
   const { id, evaluation, data } = model;
   const top = [verdict(model), evaluation && figures(model), warnings(model.warnings)];
-  if (model.task === "pairs" || model.task === "matching") return top;
+  if (!hasLabels(model)) return top;
   const columns = card(
     "The columns that matter",
     "How much worse the model gets when a column's values are shuffled.",
