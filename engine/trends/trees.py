@@ -54,6 +54,8 @@ _USUAL_WORK = 20_000  # rows × outputs, past which longer steps save time and c
 _USUAL_CELLS = 250_000  # rows × terms, past which each tree sees fewer of the terms
 _TREE_OVERHEAD = 10_000  # the fixed cost of a tree, in rows
 _MIN_GAIN_FAST = 2.5e-5  # the share of all the gain so far that a round of a fast fit must add
+# On few rows a tree costs by its leaves, and a fast fit loses nothing by fewer and smaller trees.
+_SMALL_TABLE, _SMALL_LEAVES, _SMALL_SPEED, _SMALL_MIN_GAIN = 5000, 12, 1.6, 2e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,6 +152,8 @@ def boost(
     settings = _SHARED | KINDS[kind] | objective.settings | {"seed": fold}
     settings["learning_rate"] *= speed * problem.link.step_factor
     settings["feature_fraction"] *= np.clip(np.sqrt(_USUAL_CELLS / problem.positions.size), 0.55, 1)
+    if _is_small_and_fast(problem):
+        settings["num_leaves"] = _SMALL_LEAVES
     rows, first_level = problem.positions.copy(), len(problem.terms.quantities)
     np.minimum(rows[:, first_level:], LEVELS - 1, out=rows[:, first_level:])
     levels: Any = list(range(first_level, rows.shape[1]))
@@ -180,6 +184,8 @@ def _best_round(booster: Any, objective: Objective, judge: Objective, speed: flo
     problem = objective.problem
     patience = round(_PATIENCE / speed) if problem.fast else _PATIENCE
     min_gain, losses = _MIN_GAIN_FAST if problem.fast else 0, list[float]()
+    if _is_small_and_fast(problem):
+        min_gain = _SMALL_MIN_GAIN
     while len(losses) < min(_MAX_ROUNDS, _MAX_TREES // len(objective.grown)):
         exhausted = objective.grow(booster)
         losses.append(judge.loss(booster))
@@ -193,9 +199,15 @@ def _speed(problem: Problem, rows: int) -> float:
     width = problem.outputs.shape[1]
     if problem.fast and width > 2:
         return float(np.clip(np.sqrt((rows + _TREE_OVERHEAD) * width / _USUAL_WORK), 1, 2.5))
+    if _is_small_and_fast(problem):
+        return _SMALL_SPEED
     trees_a_round = width if width > 2 else 1
     work = trees_a_round * max(rows / _USUAL_WORK, _MAX_ROUNDS / _MAX_TREES)
     return float(np.clip(np.sqrt(work), 1, 2))
+
+
+def _is_small_and_fast(problem: Problem) -> bool:
+    return problem.fast and len(problem.outputs) < _SMALL_TABLE
 
 
 def _has_levelled(losses: list[float], rounds: int, min_gain: float) -> bool:
