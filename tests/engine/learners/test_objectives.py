@@ -12,6 +12,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from engine import ITML, LMNN, NCA, RCA, BoostMetric, FrobMetric
 from engine.learners import agop, boostmetric, frobmetric, itml, ldml, lmnn, nca
 from engine.learners.base import Examples
+from engine.learners.cholesky import solve_in_place
 from engine.learners.triplets import combine, gaps, nearest_triplets, random_triplets
 from engine.spaces.metric import gram
 from tests.samples import blobs, distances
@@ -217,3 +218,11 @@ def test_the_logistic_learner_has_its_gradient():
     problem = rng.normal(size=(20, 3)), rng.random(20) < 0.5, 2.0
     value, gradient = (lambda x, at=at: ldml.loss(x, *problem)[at] for at in (0, 1))
     assert check_grad(value, gradient, rng.normal(size=10)) < 1e-4
+
+
+def test_a_solve_in_place_skips_the_padding_and_refuses_an_indefinite_matrix():
+    matrix = np.exp(-distances(X, X)) + np.eye(24)
+    padded = np.pad(matrix, [(0, 0), (0, 8)], constant_values=9).astype(np.float32)
+    assert np.allclose(solve_in_place(padded, X), np.linalg.solve(matrix, X), atol=1e-5)
+    with pytest.raises(np.linalg.LinAlgError):
+        solve_in_place(-matrix, X)
