@@ -54,8 +54,9 @@ _USUAL_WORK = 20_000  # rows × outputs, past which longer steps save time and c
 _USUAL_CELLS = 250_000  # rows × terms, past which each tree sees fewer of the terms
 _TREE_OVERHEAD = 10_000  # the fixed cost of a tree, in rows
 _MIN_GAIN_FAST = 2.5e-5  # the share of all the gain so far that a round of a fast fit must add
-# On few rows a tree costs by its leaves, and a fast fit loses nothing by fewer and smaller trees.
-_SMALL_TABLE, _SMALL_LEAVES, _SMALL_SPEED, _SMALL_MIN_GAIN = 5000, 12, 1.6, 2e-4
+# On few rows a tree costs by its leaves, and a fast fit loses little by fewer and smaller trees.
+_SMALL_TABLES = range(1201, 5000)  # rows
+_SMALL_LEAVES, _SMALL_SPEED, _SMALL_MIN_GAIN = 12, 1.6, 2e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,7 +208,7 @@ def _speed(problem: Problem, rows: int) -> float:
 
 
 def _is_small_and_fast(problem: Problem) -> bool:
-    return problem.fast and len(problem.outputs) < _SMALL_TABLE
+    return problem.fast and len(problem.outputs) in _SMALL_TABLES
 
 
 def _has_levelled(losses: list[float], rounds: int, min_gain: float) -> bool:

@@ -138,6 +138,7 @@ class Plan:
     probe: NeighborClassifier  # the rule under which spaces are judged
     validation: Validation
     fast: bool  # whether to take longer steps and fewer folds
+    relies_on_trend: bool  # whether to skip slow candidates where the trend does their work
 
 
 def make_plan(data: Dataset, options: MethodOptions) -> Plan:
@@ -165,6 +166,7 @@ def make_plan(data: Dataset, options: MethodOptions) -> Plan:
             max_rows=min(max_rows, _MAX_VALIDATION_CELLS // data.y.width),
         ),
         fast=fast,
+        relies_on_trend=two_folds,
     )
 
 

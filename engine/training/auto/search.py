@@ -23,7 +23,7 @@ from engine.training.trend_fitting import TrendFit, TrendFitter
 _MAX_AVERAGED_METRICS = 4
 _MIN_SCREENED_SHARE = 0.2  # of the answer, that one fold's trees must earn for a trend to be fitted
 _MIN_SCREENED_GAIN = 1e-3  # in the loss. Where near rows are all but always right, there is no more
-_LARGE_TREND_SHARE = 0.3  # from which a fast search leaves the far rows to the trend
+_LARGE_TREND_SHARE = 0.3  # from which the far rows may be left to the trend
 _MAJOR_TREND_SHARE = 0.6  # from which the rows matter too little for a second kernel
 
 
@@ -117,7 +117,7 @@ class _Search:
         beaten = {each.algorithm for each in stage.quick} - {leading.recipe.algorithm}
         slow = [each for each in stage.slow if each.algorithm not in beaten]
         # Where no quick metric adds to what the trend knows, a slow one seldom does.
-        if not (self._plan.fast and leading.trend_share and not leading.recipe.learns):
+        if not (self._plan.relies_on_trend and leading.trend_share) or leading.recipe.learns:
             results += self._try(product([leading.spaces.scaling], slow), trend_vote)
 
         # Which of several near equals leads is mostly chance, and their mean is the safer bet.
@@ -206,7 +206,7 @@ class _Search:
 
         best_two = [result.rule.settings() for result in best_by_kernel.values()][:2]
         results = []
-        needs_far_rows = not self._plan.fast or leader.trend_share < _LARGE_TREND_SHARE
+        needs_far_rows = not self._plan.relies_on_trend or leader.trend_share < _LARGE_TREND_SHARE
         for region in tuning.final_regions if needs_far_rows else tuning.final_regions[:1]:
             rule = LocalRidgeClassifier(
                 k=region,
