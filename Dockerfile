@@ -7,8 +7,6 @@ COPY service service
 COPY examples examples
 RUN pip install --no-cache-dir --constraint constraints.txt .
 
-# LightGBM's wheel needs the system's OpenMP.
-RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 && rm -r /var/lib/apt/lists
 RUN useradd --create-home --uid 10001 nearmargin && install -d -m 700 -o nearmargin /data /ledger
 USER nearmargin
 ENV NEARMARGIN_HOST=0.0.0.0 NEARMARGIN_PORT=8000 NEARMARGIN_DATA_DIR=/data NUMBA_CACHE_DIR=/data/kernels

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from engine import linkage
-from engine._compute.arrays import frozen
+from engine._compute.arrays import Floats, frozen
 from engine.inference.evidence.smoother import Smoother
 from engine.learners import LEARNERS
 from engine.neighbors import Index
@@ -14,9 +14,12 @@ from engine.spaces import Metric, Scaling
 from engine.task import all_tasks
 from engine.text.grams import GramWeights, Vocabulary
 from engine.trends.additive import Additive
+from engine.trends.bins import Bins
+from engine.trends.boosting import Booster
 from engine.trends.component import Attribution, Inputs
 from engine.trends.forest import Forest
-from engine.trends.trees import Trees
+from engine.trends.links import Identity
+from engine.trends.trees import KINDS, Trees
 
 
 def warm_up(*, learners: bool = True) -> None:
@@ -38,8 +41,27 @@ def warm_up(*, learners: bool = True) -> None:
     vocabulary = Vocabulary.fit(["a", "a"])
     GramWeights.of(np.ones((len(vocabulary.hashes), 1))).add_to(scores, vocabulary.bag(["a"]))
     _link_records()
-    for learner in LEARNERS.values() if learners else ():
-        learner().fit(points, reference.labels)
+    if learners:
+        _grow_trees(rows)
+        for learner in LEARNERS.values():
+            learner().fit(points, reference.labels)
+
+
+def _grow_trees(rows: Floats) -> None:
+    scores = np.zeros((len(rows), 1))
+    booster = Booster(
+        bins=Bins.of(rows, quantities=rows.shape[1]),
+        link=Identity(),
+        outputs=rows[:, :1],
+        scores=scores,
+        weights=None,
+        grown=[0],
+        growth=KINDS[0],
+        max_rounds=1,
+        seed=0,
+    )
+    for _ in booster:
+        booster.add_latest_to(scores, rows)
 
 
 def _link_records() -> None:

@@ -5,7 +5,6 @@ The imports run in a process of their own, so that the server does not keep them
 
 import gc
 import os
-import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -13,7 +12,6 @@ from contextlib import contextmanager
 from importlib import import_module
 
 _MODULES = "service.tasks", "tokenizers", "huggingface_hub.file_download"
-_OPENMP = re.compile(r"lib[gi]?omp")
 
 
 @contextmanager
@@ -36,11 +34,6 @@ def _import_all() -> None:
 
 def _advice(error: Exception) -> str:
     cause = " ".join(f"{type(error).__name__}: {error}".split())
-    if _OPENMP.search(cause):
-        return (
-            "LightGBM needs the OpenMP library. Install it with `apt-get install libgomp1`, "
-            f"`dnf install libgomp` or `brew install libomp`. ({cause})"
-        )
     return f"a library cannot be imported. Install nearmargin's dependencies again. ({cause})"
 
 

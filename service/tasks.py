@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import lightgbm  # noqa: F401 (so that no job waits for its import)
 import orjson
 
 from engine.model import Trained, TrainingOptions

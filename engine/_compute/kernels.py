@@ -47,6 +47,12 @@ def inner(function: Function) -> Function:
     return numba.njit(function, _nrt=False, forceinline=True, error_model="numpy")
 
 
+def view(function: Function) -> Function:
+    """A part of a kernel that gives a slice of an array, which an `inner` function may not. numba
+    writes it out in each caller."""
+    return numba.njit(function, inline="always")
+
+
 @cache
 def cache_folder() -> Path | None:
     """The cache's folder, in the first place that can be written. With none,

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -12,7 +11,10 @@ from engine._compute.arrays import Bools, Floats, Ints, Singles, sample
 from engine.linkage.judge import Judge, contested, similarity, tree_features
 from engine.linkage.pairs import Pairs
 from engine.linkage.rivals import Contest, Rivals, bounded
-from engine.trends.lightgbm_export import export_forest
+from engine.trends.bins import Bins
+from engine.trends.boosting import Booster
+from engine.trends.growing import Growth
+from engine.trends.links import Softmax
 
 _GUESSES, _WORTH_OF_GUESSES = (
     10_000,
@@ -22,19 +24,15 @@ _HOPELESS = -8.0  # a log-odds that parts the strata
 _MARKED = 99.0  # a log-odds that no rival outbids
 _FEWEST_FOR_TREES, _FEWEST_OF_EACH = 300, 30
 _TREES, _ANCHORS = 200, 2000
-_BOOSTING: dict[str, Any] = {
-    "objective": "cross_entropy",
-    "learning_rate": 0.06,
-    "num_leaves": 12,
-    "feature_fraction": 0.25,
-    "min_data_in_leaf": 10,
-    "lambda_l2": 3,
-    "max_bin": 63,
-    "deterministic": True,
-    "force_col_wise": True,
-    "num_threads": 1,
-    "verbose": -1,
-}
+_GROWTH = Growth(
+    symmetric=False,
+    rate=0.06,
+    max_leaves=12,
+    max_depth=11,
+    leaf_penalty=3.0,
+    min_rows=10.0,
+    tree_share=0.25,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +51,6 @@ class Lesson:
         judge = replace(self.judge, coefficients=self._coefficients(marked, same))
         if len(same) < _FEWEST_FOR_TREES or min(same.sum(), np.sum(~same)) < _FEWEST_OF_EACH:
             return judge
-        import lightgbm  # slow to import, and no process that only predicts needs it
-
         # Where no mark lies, as when the different pairs were drawn at random, the linear stage's
         # own answers hold the trees in place.
         anchors = np.setdiff1d(self._strata[0], marked)
@@ -63,9 +59,18 @@ class Lesson:
         alone, rivals = self._heard(judge, marked, same, taught)
         truth = np.append(same, expit(contested(alone, rivals)[len(marked) :]))
         features = tree_features(self.measures[taught], alone, rivals)
-        rows = lightgbm.Dataset(features, truth, weight=_weights([anchors], len(marked)))
-        booster = lightgbm.train(_BOOSTING | {"seed": self.seed}, rows, _TREES)
-        return replace(judge, forest=export_forest(booster, booster.current_iteration(), [0]))
+        booster = Booster(
+            bins=Bins.of(features, quantities=features.shape[1]),
+            link=Softmax(),
+            outputs=np.column_stack([truth, 1 - truth]),
+            scores=np.zeros((len(truth), 2)),
+            weights=_weights([anchors], len(marked)),
+            grown=[0],
+            growth=_GROWTH,
+            max_rounds=_TREES,
+            seed=self.seed,
+        )
+        return replace(judge, forest=booster.forest(max(booster)))
 
     def held_out(self, marked: Ints, same: Bools, is_held: Bools) -> Floats:
         """The log-odds of some marked pairs, by a judge that learned from the others."""

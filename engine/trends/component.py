@@ -13,6 +13,7 @@ from engine.spaces.terms import Terms
 from engine.splits import Split
 from engine.tables import Dataset
 from engine.text.grams import Bag
+from engine.trends.bins import Bins
 from engine.trends.links import Link
 
 
@@ -60,6 +61,10 @@ class Problem:
 
     def weights(self, rows: Ints) -> Floats | None:
         return None if self.recency is None else self.recency[rows] / self.recency[rows].mean()
+
+    @cached_property
+    def bins(self) -> Bins:
+        return Bins.of(self.positions, len(self.terms.quantities))
 
     @cached_property
     def units(self) -> tuple[float, float]:

@@ -46,7 +46,7 @@ class Forest:
 
     def add_to(self, scores: Floats, positions: Floats) -> None:
         arguments: list[Any] = [frozen(positions), *self.arrays, scores]
-        _descend(*arguments)
+        descend(*arguments)
 
     @cached_property
     def arrays(self) -> list[Any]:
@@ -74,7 +74,7 @@ def child(
 
 
 @kernel
-def _descend(
+def descend(
     positions: Floats,
     trees: Small,
     splits: Small,

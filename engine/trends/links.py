@@ -11,8 +11,6 @@ from engine._compute.arrays import Floats
 
 class Link(ABC):
     name: ClassVar[str]
-    objective: ClassVar[str]  # LightGBM's name for its loss
-    step_factor: ClassVar[float] = 1  # on the trees' learning rate
     # For each kind of trees: the share of the additive model's scores that they start from.
     head_starts: ClassVar[tuple[float, ...]] = (1, 0)
     ngram_penalties: ClassVar[tuple[float, ...]] = (10.0, 3.0, 1.0)
@@ -20,6 +18,10 @@ class Link(ABC):
 
     @abstractmethod
     def expected(self, scores: Floats) -> Floats: ...
+
+    @abstractmethod
+    def variance(self, expected: Floats) -> Floats:
+        """Of each output, which is also the loss's second derivative in its score."""
 
     @abstractmethod
     def _loss(self, scores: Floats, expected: Floats, outputs: Floats) -> Floats:
@@ -58,10 +60,13 @@ class Link(ABC):
 
 
 class Identity(Link):
-    name, objective = "identity", "l2"
+    name = "identity"
 
     def expected(self, scores: Floats) -> Floats:
         return scores
+
+    def variance(self, expected: Floats) -> Floats:
+        return np.ones_like(expected)
 
     def _loss(self, scores: Floats, expected: Floats, outputs: Floats) -> Floats:
         return np.sum((expected - outputs) ** 2, axis=1) / 2
@@ -76,10 +81,13 @@ class Identity(Link):
 class Log(Link):
     """With Poisson's loss, which keeps the mean right whatever the spread."""
 
-    name, objective, step_factor = "log", "poisson", 2
+    name = "log"
 
     def expected(self, scores: Floats) -> Floats:
         return np.exp(scores.clip(max=30))
+
+    def variance(self, expected: Floats) -> Floats:
+        return expected
 
     def _loss(self, scores: Floats, expected: Floats, outputs: Floats) -> Floats:
         return np.sum(expected - outputs * (scores + 1 - np.log(outputs + 1e-300)), axis=1)
@@ -89,7 +97,7 @@ class Log(Link):
 
 
 class Softmax(Link):
-    name, objective = "softmax", "multiclass"
+    name = "softmax"
     ngram_penalties = (1.0, 0.3, 0.1, 0.03)
     redundant_outputs = 1
     head_starts = (0, 0)  # a smooth guess at a sharp boundary is sure of itself, and hard to undo
@@ -97,6 +105,9 @@ class Softmax(Link):
     def expected(self, scores: Floats) -> Floats:
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         return odds / odds.sum(axis=1, keepdims=True)
+
+    def variance(self, expected: Floats) -> Floats:
+        return expected * (1 - expected)
 
     def _loss(self, scores: Floats, expected: Floats, outputs: Floats) -> Floats:
         return -np.log(np.einsum("ij,ij->i", expected, outputs) + 1e-300)

@@ -1,52 +1,45 @@
-"""Boosted trees, which LightGBM grows."""
+"""The trend's boosted trees: which kinds are grown, how fast, and when they stop."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
-from typing import Any, NamedTuple, Self
+from itertools import product, takewhile
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from engine._compute.arrays import Floats
+from engine._compute.arrays import Floats, Ints
 from engine._compute.threads import parallel_map
 from engine.trends.additive import AdditiveFit
+from engine.trends.boosting import Booster
 from engine.trends.component import Attribution, Inputs, Problem
-from engine.trends.forest import LEVELS, Forest
-from engine.trends.lightgbm_export import export_forest
-from engine.trends.objectives import Objective, classes_without_trees
+from engine.trends.forest import Forest
+from engine.trends.growing import Growth
 from engine.trends.shapley import add_shapley_values
 
-# Each split grows both kinds. Greedy trees find sharp thresholds, and randomised ones find smooth
-# interactions. Both see every row: the few that lie beside a threshold are the ones that place it.
-KINDS: list[dict[str, Any]] = [
-    {
-        "learning_rate": 0.1,
-        "num_leaves": 24,
-        "max_depth": 7,
-        "feature_fraction": 0.85,
-        "feature_fraction_bynode": 0.6,
-        "min_data_in_leaf": 4,
-        "min_data_per_group": 40,
-        "max_bin": 255,
-        "min_data_in_bin": 1,
-    },
-    {
-        "extra_trees": True,
-        "learning_rate": 0.15,
-        "num_leaves": 20,
-        "feature_fraction": 1,
-        "min_data_in_leaf": 3,
-        "min_data_per_group": 10,
-        "max_bin": 127,
-    },
+# Each split grows both kinds. Greedy trees find small pockets, and symmetric ones carry a threshold
+# across the whole table. Both see every row: the few beside a threshold are the ones that place it.
+KINDS = [
+    Growth(
+        symmetric=False,
+        rate=0.1,
+        max_leaves=24,
+        max_depth=7,
+        min_rows=4.0,
+        leaf_penalty=1.0,
+        tree_share=0.85,
+        split_share=0.6,
+    ),
+    Growth(
+        symmetric=True,
+        rate=0.15,
+        max_leaves=64,
+        max_depth=6,
+        leaf_penalty=1.0,
+        noise=0.5,
+        split_share=0.5,
+    ),
 ]
-_SHARED = {
-    "lambda_l2": 3,
-    "force_col_wise": True,
-    "deterministic": True,
-    "num_threads": 1,  # the folds share the cores, and OpenMP's threads would not survive a fork
-    "verbose": -1,
-}
+_MAX_CLASSES = 24  # that get trees, since each has its own
 _MAX_ROUNDS, _PATIENCE = 1000, 20
 _MAX_TREES = 4000  # so above four classes there are fewer rounds, and longer steps
 _MORE_ROUNDS = 1.3  # on all the rows, than on the folds that held some
@@ -56,7 +49,7 @@ _TREE_OVERHEAD = 10_000  # the fixed cost of a tree, in rows
 _MIN_GAIN_FAST = 2.5e-5  # the share of all the gain so far that a round of a fast fit must add
 # On few rows a tree costs by its leaves, and a fast fit loses little by fewer and smaller trees.
 _SMALL_TABLES = range(1201, 5000)  # rows
-_SMALL_LEAVES, _SMALL_SPEED, _SMALL_MIN_GAIN = 12, 1.6, 2e-4
+_SMALL_LEAVES, _SMALL_DEPTH, _SMALL_SPEED, _SMALL_MIN_GAIN = 16, 4, 1.6, 2e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,59 +133,68 @@ def boost(
     rounds: int | None = None,
 ) -> Boosted:
     """For that many `rounds`, or until the split's held rows stop it."""
-    import lightgbm  # slow to import, and no process that only predicts needs it
-
     (kept, held), width = problem.splits[fold], problem.outputs.shape[1]
     scores, head_start = np.tile(problem.intercept, (len(problem.outputs), 1)), np.zeros(width)
+    grown, speed = _outputs_with_trees(problem), _speed(problem, len(kept))
     if additive is not None:
         head_start += problem.link.head_starts[kind]
-        head_start[classes_without_trees(problem)] = 1
+        head_start[_classes_without_trees(problem)] = 1
         scores += head_start * (additive.models[fold].scores(additive.problem.design) - scores)
 
-    objective, speed = Objective.of(problem, kept, scores), _speed(problem, len(kept))
-    settings = _SHARED | KINDS[kind] | objective.settings | {"seed": fold}
-    settings["learning_rate"] *= speed * problem.link.step_factor
-    settings["feature_fraction"] *= np.clip(np.sqrt(_USUAL_CELLS / problem.positions.size), 0.55, 1)
-    if _is_small_and_fast(problem):
-        settings["num_leaves"] = _SMALL_LEAVES
-    rows, first_level = problem.positions.copy(), len(problem.terms.quantities)
-    np.minimum(rows[:, first_level:], LEVELS - 1, out=rows[:, first_level:])
-    levels: Any = list(range(first_level, rows.shape[1]))
-    training = lightgbm.Dataset(
-        rows[kept],
-        **objective.fields,
-        weight=problem.weights(kept),
-        categorical_feature=levels,
-        params=settings,
+    booster = Booster(
+        bins=problem.bins.take(kept),
+        link=problem.link,
+        outputs=problem.outputs[kept],
+        scores=scores[kept],
+        weights=problem.weights(kept),
+        grown=grown,
+        growth=_growth(problem, KINDS[kind], speed),
+        max_rounds=rounds or min(_MAX_ROUNDS, _MAX_TREES // len(grown)),
+        seed=fold,
     )
-    booster = lightgbm.Booster(settings, training)
     if rounds is None:
-        judge = Objective.of(problem, held, scores)
-        validation = training.create_valid(rows[held], **judge.fields, params=settings)
-        rounds = _best_round(booster.add_valid(validation, "held"), objective, judge, speed)
+        rounds = _best_round(booster, problem, held, scores[held], speed)
     else:
-        for _ in range(rounds):
-            if objective.grow(booster) or problem.overdue():
-                break
+        rounds = max(takewhile(lambda _: not problem.overdue(), booster), default=0)
 
-    forest, scores = export_forest(booster, rounds, objective.grown.tolist()), scores[held]
+    forest, scores = booster.forest(rounds), scores[held]
     forest.add_to(scores, problem.positions[held])
-    gains = booster.feature_importance("gain", rounds)
-    return Boosted(forest, rounds, gains=gains, scores=scores, head_start=head_start)
+    return Boosted(forest, rounds, booster.gains(rounds), scores=scores, head_start=head_start)
 
 
-def _best_round(booster: Any, objective: Objective, judge: Objective, speed: float) -> int:
-    problem = objective.problem
+def _best_round(
+    booster: Booster, problem: Problem, held: Ints, scores: Floats, speed: float
+) -> int:
     patience = round(_PATIENCE / speed) if problem.fast else _PATIENCE
-    min_gain, losses = _MIN_GAIN_FAST if problem.fast else 0, list[float]()
+    min_gain, losses = _MIN_GAIN_FAST if problem.fast else 0, []
     if _is_small_and_fast(problem):
         min_gain = _SMALL_MIN_GAIN
-    while len(losses) < min(_MAX_ROUNDS, _MAX_TREES // len(objective.grown)):
-        exhausted = objective.grow(booster)
-        losses.append(judge.loss(booster))
-        if exhausted or _has_levelled(losses, patience, min_gain) or problem.overdue():
+    positions, outputs = np.ascontiguousarray(problem.positions[held]), problem.outputs[held]
+    for _ in booster:
+        booster.add_latest_to(scores, positions)
+        losses.append(problem.link.loss(scores, outputs)[0])
+        if _has_levelled(losses, patience, min_gain) or problem.overdue():
             break
     return 1 + int(np.argmin(losses))
+
+
+def _has_levelled(losses: list[float], rounds: int, min_gain: float) -> bool:
+    """Where classes hardly overlap, the loss would go on creeping down for hundreds of rounds."""
+    needed = min_gain * rounds * (losses[0] - min(losses))
+    return min(losses[-rounds:]) >= min(losses[:-rounds], default=np.inf) - needed
+
+
+def _growth(problem: Problem, kind: Growth, speed: float) -> Growth:
+    share = float(np.clip(np.sqrt(_USUAL_CELLS / problem.positions.size), 0.55, 1))
+    growth = kind._replace(rate=kind.rate * speed, tree_share=kind.tree_share * share)
+    if not _is_small_and_fast(problem):
+        return growth
+    depth = _SMALL_DEPTH if kind.symmetric else kind.max_depth
+    return growth._replace(max_leaves=_SMALL_LEAVES, max_depth=depth)
+
+
+def _is_small_and_fast(problem: Problem) -> bool:
+    return problem.fast and len(problem.outputs) in _SMALL_TABLES
 
 
 def _speed(problem: Problem, rows: int) -> float:
@@ -207,11 +209,13 @@ def _speed(problem: Problem, rows: int) -> float:
     return float(np.clip(np.sqrt(work), 1, 2))
 
 
-def _is_small_and_fast(problem: Problem) -> bool:
-    return problem.fast and len(problem.outputs) in _SMALL_TABLES
+def _outputs_with_trees(problem: Problem) -> Ints:
+    """Of two classes, only the second needs any."""
+    outputs = np.arange(problem.outputs.shape[1])
+    return outputs[1:] if len(outputs) == 2 else np.delete(outputs, _classes_without_trees(problem))
 
 
-def _has_levelled(losses: list[float], rounds: int, min_gain: float) -> bool:
-    """Where classes hardly overlap, the loss would go on creeping down for hundreds of rounds."""
-    needed = min_gain * rounds * (losses[0] - min(losses))
-    return min(losses[-rounds:]) >= min(losses[:-rounds], default=np.inf) - needed
+def _classes_without_trees(problem: Problem) -> Ints:
+    """The rarest. Among equals, the order of the rows decides, since the names must not."""
+    outputs = problem.outputs
+    return np.lexsort([outputs.argmax(axis=0), -outputs.sum(axis=0)])[_MAX_CLASSES:]

@@ -15,29 +15,20 @@ from tests.server import ENDLESS, Server, until
 X, y = blobs(30)
 
 
-@pytest.mark.parametrize(
-    ("command", "broken", "variable", "words"),
-    [
-        ("serve", "libgomp.so.1", "LD_LIBRARY_PATH", "apt-get install libgomp1"),
-        ("worker", "libgomp.so.1", "LD_LIBRARY_PATH", "apt-get install libgomp1"),
-        ("worker", "tokenizers.py", "PYTHONPATH", "tokenizers is broken"),
-    ],
-)
+@pytest.mark.parametrize("command", ["serve", "worker"])
 @pytest.mark.slow
-def test_a_machine_that_cannot_run_jobs_says_so_in_one_line(
-    tmp_path, command, broken, variable, words
-):
-    (tmp_path / broken).write_text("raise ImportError('tokenizers is broken')")
-    search_path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get(variable)]))
+def test_a_machine_that_cannot_run_jobs_says_so_in_one_line(tmp_path, command):
+    (tmp_path / "tokenizers.py").write_text("raise ImportError('tokenizers is broken')")
+    search_path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
     done = subprocess.run(
         [PROGRAM, command, "--data-dir", tmp_path / "data"],
-        env=os.environ | {variable: search_path, "NEARMARGIN_PORT": "0"},
+        env=os.environ | {"PYTHONPATH": search_path, "NEARMARGIN_PORT": "0"},
         capture_output=True,
         text=True,
         timeout=120,
     )
     (line,) = done.stderr.splitlines()
-    assert done.returncode == 1 and words in line
+    assert done.returncode == 1 and "tokenizers is broken" in line
 
 
 def test_the_default_shares_of_memory_do_not_grow_with_the_processes():

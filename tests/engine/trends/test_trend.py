@@ -1,4 +1,3 @@
-import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,27 +12,7 @@ from engine.splits.random import RandomSplitter
 from engine.tables import from_python, interpret
 from engine.training import Progress, trend_fitting
 from engine.trends import links
-from engine.trends.lightgbm_export import export_forest
 from tests.samples import ask, customers, revise
-
-
-@pytest.mark.parametrize("width", [1, 2, 4])
-def test_stored_trees_answer_as_lightgbm_does(width):
-    rng = np.random.default_rng(0)
-    rows = np.column_stack([rng.normal(size=(900, 2)), rng.integers(70, size=900)])
-    signal = np.sign(rows[:, 0]) + np.sin(rows[:, 2]) + rows[:, 1]
-    rows[::7, 0] = np.nan
-    y = signal if width == 1 else np.digitize(signal, np.linspace(-1, 1, width - 1))
-    objective = {1: "l2", 2: "binary", 4: "multiclass"}[width]
-    settings = {"objective": objective, "num_class": width if width > 2 else 1, "verbose": -1}
-    settings |= {"num_threads": 1, "min_data_per_group": 5}
-    booster = lightgbm.train(settings, lightgbm.Dataset(rows, y, categorical_feature=[2]), 60)
-    rows[::5, 1] = rows[::11, 2] = np.nan
-    forest = export_forest(booster, 60, [1] if width == 2 else range(width))
-    assert len(forest.masks)
-    forest.join([forest] * 2, np.array([0.25, 0.75])).add_to(scores := np.zeros((900, width)), rows)
-    expected = booster.predict(rows, raw_score=True, num_threads=1).reshape(900, -1)
-    np.testing.assert_allclose(scores[:, width == 2 :], expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("link", ["softmax", "identity", "log"])
@@ -138,13 +117,6 @@ def test_a_blank_that_training_never_saw_is_the_commonest_category():
     model = engine.train(rows, price, task="regression", holdout=0)
     usual, blank = model.predict(pd.DataFrame({"state": ["a", None], "size": 0.0}))
     assert blank == usual == pytest.approx(10, abs=0.5)
-
-
-def test_a_booster_that_found_no_split_is_its_mean():
-    rows, settings = np.zeros((50, 1)), {"verbose": -1, "num_threads": 1}
-    booster = lightgbm.train(settings, lightgbm.Dataset(rows, np.arange(50.0)), 3)
-    export_forest(booster, 3, [0]).add_to(scores := np.zeros((50, 1)), rows)
-    np.testing.assert_allclose(scores, 24.5)
 
 
 def interactions(rows, classes, seed):
