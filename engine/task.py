@@ -7,7 +7,7 @@ and never asks which one it has.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Protocol
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from engine.options import Limits
     from engine.reports.drift import PredictionDrift
     from engine.reports.scores import EvaluateOptions
+    from engine.reports.segments import Segment
     from engine.rules import Reference, Rule
     from engine.rules.calibration import Calibration
     from engine.splits import SplitSummary, Splitter
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
         Ids,
         Label,
         LabelColumn,
+        Labels,
         Rows,
         Schema,
         Table,
@@ -199,7 +201,9 @@ class Task(ABC):
     ) -> Iterable[list[SimilarRow]]:
         """The model's rows that are most like each of these, nearest first."""
 
-    def questions(self, model: Any, options: QuestionOptions, limits: Limits) -> list[Question]:
+    def questions(
+        self, model: Any, rows: Rows, options: QuestionOptions, limits: Limits
+    ) -> Sequence[Question]:
         """For a task that offers "questions": those whose answers would teach most."""
         raise TypeError(self.name)
 
@@ -262,8 +266,14 @@ class Task(ABC):
         """For a task that offers "match": the chance that rows 2n and 2n + 1 are the same."""
         raise TypeError(self.name)
 
-    def evaluate(self, model: Model, data: Dataset, options: EvaluateOptions) -> Evaluation:
+    def evaluate(
+        self, model: Model, data: Dataset, said: Any, options: EvaluateOptions
+    ) -> Evaluation:
         """For a task that offers "predictions": its scores on the caller's own rows."""
+        raise TypeError(self.name)
+
+    def segment_scores(self, y: Labels, predicted: Any, positive: int | None) -> Segment:
+        """The few of those that need only the predictions, for a part of the rows."""
         raise TypeError(self.name)
 
     def prediction_drift(self, model: Model, then: Any, now: Any) -> PredictionDrift:

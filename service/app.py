@@ -41,6 +41,7 @@ from service.api.routes import (
     predictions,
     previews,
     projections,
+    questions,
     similarity,
 )
 from service.api.v2 import routes as v2
@@ -51,7 +52,7 @@ _SWITCH_SECONDS = 0.0001  # a prediction gives up the GIL dozens of times, and w
 _SETTLING_SECONDS = 10  # in which the first requests and the workers' imports have the cores
 _ROUTES = (  # tried in this order, so the busiest come first
     v2, predictions, similarity, models, analysis, curves, projections, examples, entities,
-    aliases, feedback, performance, comparisons, previews, health, dashboard, openapi,
+    questions, aliases, feedback, performance, comparisons, previews, health, dashboard, openapi,
 )  # fmt: skip
 
 
@@ -100,8 +101,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
         if not context.stopping.wait(_SETTLING_SECONDS):
             context.fork_server.start()
 
-    for chore in (warm, context.keep_fresh):
-        threading.Thread(target=chore, daemon=True).start()
+    threading.Thread(target=warm, daemon=True).start()
+    context.start_chores()
     for number in (signal.SIGINT, signal.SIGTERM):
         _set_on_signal(number, context.stopping)
     yield

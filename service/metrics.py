@@ -17,6 +17,9 @@ alias_rows = [
     Counter(f"nearmargin_alias_rows_{what}", f"Rows {what}.", ["alias"], registry=OWN)
     for what in ("predicted", "declined", "novel", "filled")
 ]
+alias_rows_unlogged = Counter(
+    "nearmargin_alias_rows_unlogged", "Rows that no log had room for.", ["alias"], registry=OWN
+)
 waiting = Gauge(
     "nearmargin_requests_waiting",
     "Requests yet to start.",

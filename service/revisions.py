@@ -18,7 +18,7 @@ from engine.model.outcome import DataSummary
 from engine.options import Limits, parse
 from engine.stored import artifact
 from engine.task import Settled
-from engine.updates import ChangedRows, Edit, Examples, RevisionOptions
+from engine.updates import ChangedRows, Edit
 from engine.updates.deltas import delta_between, largest_delta, on_base
 from service.registry import Record, new_id
 from service.registry.registry import StoredFile
@@ -48,9 +48,6 @@ class Revision:
             changed=ChangedRows(replace(model.rows(), warnings=[]), options),
             record_fields={"name": parent.name, "caller_metadata": parent.caller_metadata},
         )
-
-    def edit(self, added: Examples | None, asked: RevisionOptions) -> Edit:
-        return Edit.of(self.changed.rows, added, asked)
 
     def after(self, edit: Edit, limits: Limits, record_fields: Mapping[str, Any]) -> Self:
         changed = self.changed.after(edit, self.base.encoders, limits)

@@ -69,6 +69,7 @@ class Settings(Limits, BaseSettings):
     max_request_bytes: int = Field(  # of the rows of an HTTP process's costly requests together
         default_factory=lambda given: _memory() // 16 // given["processes"], ge=1
     )
+    max_log_bytes: int = Field(2**30, ge=1)  # for each alias
     max_queued_jobs: int = Field(1000, ge=1)
     max_job_seconds: float = Field(3600, gt=0)
     max_job_bytes: int = Field(default_factory=lambda: _memory() // 2, ge=1)

@@ -44,6 +44,8 @@ class Client:
         self.deleted: list[str] = []
         self.target: str | None = None  # of its alias
         self._live_rows = 0  # that its second alias, which takes feedback, must have
+        self._served: dict[str, tuple[int, int]] = {}  # by id, that alias's answer and the truth
+        self._scored = self._mistakes = 0  # that its performance must show
         self.counts: Counter[str] = Counter()
         self._answers: dict[str, Any] = {}  # of each model that the alias has named
 
@@ -63,6 +65,8 @@ class Client:
                     (self._ask_alias, [self.name] * bool(self.target)),
                     (self._delete, loose * (len(loose) > _MOST_KEPT)),
                     (self._send_feedback, ready),
+                    (self._predict_with_ids, [self.name] * bool(self._live_rows)),
+                    (self._send_outcomes, [self.name] * bool(self._served)),
                     (self._check_deleted, self.deleted),
                 ]
             )
@@ -103,6 +107,7 @@ class Client:
                 self._learn(1, wait=60)  # changes are applied in order, so it waits for them all
                 rows = self._send("GET", f"/models/{self.name}-live", 200).json()["data"]["rows"]
                 expect(rows == self._live_rows, f"feedback gave {rows} rows, not {self._live_rows}")
+                self._check_scores()
 
     def _train(self, name: str) -> None:
         steps = self._random.choice([5, 5, 100, 400])  # some last long enough to be killed
@@ -117,7 +122,8 @@ class Client:
     def _send_feedback(self, first: str) -> None:
         """Once the alias has moved, its first model may be deleted from under it."""
         if not self._live_rows:
-            self._send("PUT", f"/aliases/{self.name}-live", 200, json={"model_id": first})
+            settings = {"model_id": first, "log_days": 1}
+            self._send("PUT", f"/aliases/{self.name}-live", 200, json=settings)
             self._live_rows = self.jobs[first].rows
             self._learn(1, wait=60)
         self._learn(self._random.choice([1, 3, 60]), wait=0)  # enough for some folds
@@ -133,6 +139,44 @@ class Client:
         if wait and answer.status_code == 202:
             self._send("POST", path, 200, json=body, headers=key)
         self._live_rows += count
+        self.counts["rows of feedback"] += count
+
+    def _predict_with_ids(self, name: str) -> None:
+        """A third of the truths are at odds with their rows, which lie far from all the others."""
+        self.counts["logged"] += 3
+        ids = [f"{name} row {self.counts['logged'] - at}" for at in range(3)]
+        X = [[self._random.gauss(at, 0.5) for at in (-6, -6)] for _ in ids]
+        body = {"X": X, "ids": ids}
+        said = self._send("POST", f"/models/{name}-live/predict", 200, json=body).json()
+        self._served |= zip(ids, zip(said["predictions"], [0, 0, 1], strict=True), strict=True)
+
+    def _send_outcomes(self, name: str) -> None:
+        """A kill may have lost a logged row, but then its outcome must be listed as unknown. The
+        second change repeats the first, which must add nothing."""
+        served, self._served, known = self._served, {}, set[str]()
+        body = {"ids": [*served], "y": [truth for _, truth in served.values()], "errors": "skip"}
+        for _ in range(2):
+            self.counts["changes"] += 1
+            key = {"Idempotency-Key": f"{name} change {self.counts['changes']}"}
+            change = {"status": "queued"}
+            while change["status"] != "applied":
+                path = f"/aliases/{name}-live/examples?wait=10"
+                change = self._send("POST", path, 200, 202, json=body, headers=key).json()
+            known |= served.keys() - change["unknown_ids"]
+        self._live_rows += len(known)
+        self._scored += len(known)
+        self._mistakes += sum(served[each][0] != served[each][1] for each in known)
+        self.counts["outcomes"] += len(known)
+        self.counts["outcomes of lost rows"] += len(served) - len(known)
+
+    def _check_scores(self) -> None:
+        """Its other feedback is all predicted rightly."""
+        path = f"/aliases/{self.name}-live/performance"
+        report = self._send("GET", path, 200).json()
+        sent = self._scored + self.counts["rows of feedback"]
+        expect(report["rows"] == sent, f"{report['rows']} rows were scored, not {sent}")
+        mistakes = round(report["rows"] * report["error"])
+        expect(mistakes == self._mistakes, f"{mistakes} answers were wrong, not {self._mistakes}")
 
     def _submit(self, path: str, body: dict[str, Any], rows: int) -> None:
         self.counts["accepted"] += 1

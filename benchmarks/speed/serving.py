@@ -2,39 +2,18 @@
 
 import json
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier
 
+from benchmarks.load import load
 from benchmarks.server import Server, until
 from benchmarks.speed.bench import Bench, Figure, npz, train
-
-_SCRIPT = """
-local bodies, turn = {%s}, 0
-request = function()
-  turn = turn %% #bodies + 1
-  return wrk.format("POST", nil, {["Content-Type"] = "application/json"}, bodies[turn])
-end
-done = function(summary, latency)
-  local faults = summary.errors.status + summary.errors.timeout + summary.errors.read
-  print(summary.requests / summary.duration * 1e6, latency:percentile(99) / 1000, faults)
-end
-"""
-
-
-class Load(NamedTuple):
-    rate: float
-    p99: float
-
-    def __str__(self) -> str:
-        return f"{self.rate:,.0f} a second, p99 {self.p99:.3g} ms"
 
 
 def single(bench: Bench) -> Iterator[Figure]:
@@ -43,20 +22,25 @@ def single(bench: Bench) -> Iterator[Figure]:
     queries = [{"X": [row]} for row in np.round(X_test[:2000], 6).tolist()]
     (bench.folder / "rows.npz").write_bytes(rows)
     with _plain(bench, "around_scikit_learn") as peer:
-        theirs, empty = (_load(bench, f"{peer.url}/{to}", queries) for to in ("predict", "readyz"))
+        theirs, empty = (
+            load(bench.folder, f"{peer.url}/{to}", queries) for to in ("predict", "readyz")
+        )
     for algorithm in ("simba", "auto"):
         url = f"{server.url}{train(server, rows, algorithm=algorithm, holdout=0)[1]}/predict"
-        ours, measure = _load(bench, url, queries), f"One row a request, mnist under `{algorithm}`"
+        ours, measure = (
+            load(bench.folder, url, queries),
+            f"One row a request, mnist under `{algorithm}`",
+        )
         ratio = f"{ours.rate / theirs.rate:.1f} times as many"
         yield Figure(measure, str(ours), f"FastAPI and scikit-learn: {theirs}", ratio)
     ratio = f"{ours.rate / empty.rate:.2f} times as many"
     yield Figure(measure, str(ours), f"an empty FastAPI route: {empty}", ratio)
 
-    idle = {16: ours, 1: _load(bench, url, queries, 1)}
+    idle = {16: ours, 1: load(bench.folder, url, queries, 1)}
     job = server.http.post("/models?cv=10", content=rows).headers["location"]
     until(lambda: server.http.get(job).json()["progress"]["stage"] == "scoring")
     for connections, calm in idle.items():
-        busy = _load(bench, url, queries, connections)
+        busy = load(bench.folder, url, queries, connections)
         measure = f"The same beside a job, {connections} at once"
         ratio = f"{busy.p99 / calm.p99:.1f} times the p99"
         yield Figure(measure, str(busy), f"idle: {calm}", ratio)
@@ -74,9 +58,9 @@ def records(bench: Bench) -> Iterator[Figure]:
     model = CatBoostClassifier(cat_features=words, verbose=0, allow_writing_files=False)
     model.fit(known[new.columns], known["target"]).save_model(bench.folder / "model.cbm")
     with _plain(bench, "around_catboost") as peer:
-        theirs = _load(bench, f"{peer.url}/predict", queries)
+        theirs = load(bench.folder, f"{peer.url}/predict", queries)
     _, path = train(bench.server, known.to_csv(index=False).encode())
-    ours = _load(bench, f"{bench.server.url}{path}/predict", queries)
+    ours = load(bench.folder, f"{bench.server.url}{path}/predict", queries)
     measure, ratio = "One record a request, telco", f"{ours.rate / theirs.rate:.1f} times as many"
     yield Figure(measure, str(ours), f"FastAPI and CatBoost: {theirs}", ratio)
 
@@ -99,18 +83,6 @@ def _plain(bench: Bench, app: str) -> Server:
         *("--port", str(peer.port), "--no-access-log"),
     ]
     return peer
-
-
-def _load(bench: Bench, url: str, queries: list[Any], connections: int = 16) -> Load:
-    bodies = map(json.dumps, queries)
-    (script := bench.folder / "rows.lua").write_text(_SCRIPT % ",".join(map(repr, bodies)))
-    for seconds in (1, 6):  # the first warms up
-        command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", str(script), url]
-        printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    rate, p99, faults = map(float, printed.split()[-3:])
-    if faults:
-        raise RuntimeError(printed)
-    return Load(rate, p99)
 
 
 MEASURES = single, records, readiness

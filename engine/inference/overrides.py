@@ -26,6 +26,12 @@ def positive_under(model: Model, options: CostOptions) -> int:
     return (model.options if options.positive is None else options).positive_code(model.all_rows)
 
 
+def named_positive(model: Model, options: CostOptions) -> int | None:
+    """None unless there are two classes, or someone has named one."""
+    is_named = options.positive is not None or model.options.positive is not None
+    return positive_under(model, options) if is_named or len(model.classes) == 2 else None
+
+
 def policy_under(model: Model, options: Overrides) -> Policy:
     for name in ("threshold", "min_probability"):
         if getattr(options, name) is not None:

@@ -6,11 +6,12 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from engine.inference.fields import Fields
-from engine.options import Options
-from engine.tables import Label
+from engine.tables import FileOptions, Label
 
 
-class QuestionOptions(Options):
+class QuestionOptions(FileOptions):
+    rows_optional = True
+
     limit: int = Field(10, ge=1, le=10_000)
     """The most questions to ask."""
     fields: list[str] | None = None
@@ -22,10 +23,24 @@ class PairFields(TypedDict):
     b: Fields
 
 
-class Question(TypedDict):
+class PairQuestion(TypedDict):
     """Whether two records are the same. `a` and `b` name them as `pairs` does."""
 
     a: Label
     b: Label
     probability: float
     fields: NotRequired[PairFields]
+
+
+class RowQuestion(TypedDict):
+    """What a row's label is. `row` is its place among those that were sent, or null for one from
+    the log. A number has no `probability`."""
+
+    row: int | None
+    id: Label | None
+    prediction: Label
+    probability: float | None
+    fields: NotRequired[Fields]
+
+
+Question = PairQuestion | RowQuestion

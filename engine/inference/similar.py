@@ -21,6 +21,8 @@ from engine.tables import FileOptions, Label, Rows, spelling
 
 
 class NeighborOptions(FieldOptions, FileOptions):
+    rows_optional = True
+
     k: int = Field(10, ge=1, le=100_000)
     """The most rows to give for each query."""
     max_distance: Annotated[float, Field(ge=0)] | None = None

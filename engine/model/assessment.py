@@ -38,6 +38,10 @@ class Assessment(ABC):
     def among(self, rows: Bools | Ints) -> Self:
         return type(self)(**{name: column[rows] for name, column in vars(self).items()})
 
+    def reaching(self, min_probability: float | None) -> Bools:
+        """The rows that would be answered."""
+        return np.ones(len(self.truth), bool)
+
     @property
     def wrong(self) -> Bools:
         return self.predicted != self.truth

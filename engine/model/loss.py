@@ -1,6 +1,7 @@
 """How a task that has labels judges a prediction."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -36,6 +37,10 @@ class Loss(ABC):
         """What is reported of some rows' errors, or of their mean."""
         return float(np.mean(errors) ** self.power)
 
+    def slope(self, mean: float) -> float:
+        """Of `figure`, by the mean error."""
+        return self.power * mean ** (self.power - 1) if mean else 1.0
+
     @abstractmethod
     def worded(self, figure: float) -> str:
         """For a sentence."""
@@ -59,6 +64,14 @@ class Loss(ABC):
     @abstractmethod
     def doubts(self, reference: Reference, vote: Vote, rows: Ints) -> Floats:
         """How far the neighbours' vote contradicts each of those rows' labels, from −1 to 1."""
+
+    @abstractmethod
+    def confusion(self, uncertainty: Floats) -> Floats:
+        """From a decision's: how much a label near each row could still teach."""
+
+    def chances(self, winners: NDArray[Any], uncertainty: Floats) -> Sequence[float | None]:
+        """That each prediction is right, where one can be."""
+        return [None] * len(winners)
 
     @abstractmethod
     def p_value(self, differences: Floats) -> float:

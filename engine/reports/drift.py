@@ -12,7 +12,7 @@ from engine.reports import seasons, two_samples
 from engine.reports.own_rows import are_own, restored, row_keys
 from engine.reports.seasons import Distance, Seasons
 from engine.reports.two_samples import Difference
-from engine.tables import Dataset, Label, Notice, Rows, Schema, Values
+from engine.tables import Dataset, FileOptions, Ids, Label, Notice, Rows, Schema, Table, Values
 from engine.text import Texts
 from engine.text.grams import Vocabulary
 from engine.training.significance import holm
@@ -25,6 +25,19 @@ _ALIKE = 0.2  # the p-value above which no column tells two sets of rows apart
 _FEW_ROWS = Notice("few_rows", "So few rows can show only a very large drift. Send 100 or more.")
 _OWN_ROWS = Notice("own_rows", "The model holds all of these rows, so they cannot have drifted.")
 _LEAST_NEW = 0.1  # of the held-out rows. With fewer, a row that the model holds is the usual kind
+
+
+class DriftOptions(FileOptions):
+    rows_optional = True
+
+
+def grouped_rows(table: Table, options: FileOptions, schema: Schema) -> tuple[Rows, Ints | None]:
+    """With their groups, where they have the training table's column of those."""
+    groups = table.beside.get("groups")
+    if schema.group_column and (at := table.find([schema.group_column])[0]) is not None:
+        groups = table.columns[at]
+    codes = None if groups is None else Ids.of(groups, "groups", table.format).codes()
+    return schema.read(table, options), codes
 
 
 @dataclass(frozen=True)

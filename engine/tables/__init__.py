@@ -18,7 +18,7 @@ from engine.tables.cells.forms import as_strings, as_text, spell
 from engine.tables.cells.ids import Ids, spelling
 from engine.tables.cells.lines import Lines
 from engine.tables.cells.scalars import Label
-from engine.tables.cells.table import Format, RowError, Table, as_list, fold, listed
+from engine.tables.cells.table import Format, Refusals, RowError, Table, as_list, fold, listed
 from engine.tables.columns.feature import (
     MAX_CATEGORIES,
     TEXT_WIDTH,
@@ -27,6 +27,7 @@ from engine.tables.columns.feature import (
     encoded_width,
 )
 from engine.tables.columns.fields import cell_of
+from engine.tables.columns.records import Record, records_of
 from engine.tables.columns.roles import (
     LABEL_NAMES,
     REASONS,
@@ -73,7 +74,7 @@ from engine.tables.options import (
 )
 from engine.tables.readers import may_expand, read
 from engine.tables.readers.json_rows import is_one_document, parse_json
-from engine.tables.readers.python import from_python, from_rows
+from engine.tables.readers.python import from_python, from_records, from_rows
 from engine.tables.readers.request import Request
 from engine.tables.values import Values
 from engine.tables.zoned import ZonedTimes
@@ -103,6 +104,8 @@ __all__ = [
     "Lines",
     "MarkedPair",
     "Notice",
+    "Record",
+    "Refusals",
     "Request",
     "RowError",
     "Rows",
@@ -122,6 +125,7 @@ __all__ = [
     "find_labels",
     "fold",
     "from_python",
+    "from_records",
     "from_rows",
     "group_position",
     "has_id_name",
@@ -145,6 +149,7 @@ __all__ = [
     "read",
     "read_features",
     "recoding",
+    "records_of",
     "respelled",
     "sort_order",
     "spell",

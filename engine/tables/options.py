@@ -1,6 +1,6 @@
 """An override for each guess that reading a table makes."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, StrictInt, field_validator
 
@@ -12,6 +12,8 @@ _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon"
 
 
 class FileOptions(Options):
+    rows_optional: ClassVar[bool] = False  # whether a request may bring none
+
     header: bool | None = None
     """Whether the file has a row of column names."""
     skip_rows: Annotated[int, Field(ge=0, le=10_000)] | None = None

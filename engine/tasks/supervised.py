@@ -6,18 +6,21 @@ from collections.abc import Iterator
 import numpy as np
 
 from engine._compute.arrays import Ints, shuffled
-from engine.model import Predictor
+from engine.inference.labelling import worth_labelling
+from engine.inference.questions import QuestionOptions, RowQuestion
+from engine.model import Model, Predictor
 from engine.model.assessment import Assessment
 from engine.model.holdout import MOST_SCORED
 from engine.model.options import MethodOptions
 from engine.model.predictor import Batches
 from engine.notices import Notice
+from engine.options import Limits
 from engine.reports.checks import duplicate_rows, leak
 from engine.rules import Rule
 from engine.rules.calibration import Calibration, Support
 from engine.splits import Splitter
 from engine.splits.copies import with_copies_grouped
-from engine.tables import Conventions, Dataset, Labels, TableOptions
+from engine.tables import Conventions, Dataset, Labels, Rows, TableOptions
 from engine.task import Suspect
 from engine.tasks.metric import MetricTask
 from engine.training import auto
@@ -27,7 +30,7 @@ _CALIBRATION_CELLS = 2**21  # rows × classes
 
 OFFERS = frozenset(
     {"predictions", "neighbors", "novelty", "reasons"}
-    | {"suspects", "importance", "examples", "comparison"}
+    | {"suspects", "importance", "examples", "comparison", "questions"}
 )
 
 
@@ -37,6 +40,11 @@ class Supervised(MetricTask):
 
     def with_copies_grouped(self, data: Dataset) -> Dataset:
         return with_copies_grouped(data)
+
+    def questions(
+        self, model: Model, rows: Rows, options: QuestionOptions, limits: Limits
+    ) -> list[RowQuestion]:
+        return worth_labelling(model, rows, options, limits)
 
     def choose(
         self, data: Dataset, options: MethodOptions, splitter: Splitter, progress: Progress

@@ -17,7 +17,7 @@ WORSE = "worse_than_parent"
 _MOST_RECENT = 1000
 
 
-def losses(model: Model, examples: Dataset) -> Floats:
+def _losses(model: Model, examples: Dataset) -> Floats:
     """Each one's error, by the task's loss."""
     truth = examples.y.truth_as_in(model.predictor.data.target)
     return model.task.loss.errors(model.predictor.predict(examples.values), truth)
@@ -36,7 +36,7 @@ def challenger(champion: Model, progress: Progress) -> Model:
         return learned
     loss = champion.task.loss
     without = revised(champion, champion.rows().among(recent, invert=True), options)
-    old, new = (loss.figure(losses(each, tested)) for each in (without, learned))
+    old, new = (loss.figure(_losses(each, tested)) for each in (without, learned))
     model = rebuilt(revised(learned, replace(rows, schema=learned.schema), options))
     warnings = learned.outcome.warnings
     if new > old:

@@ -1,5 +1,7 @@
 """A model's rows with some added, removed or relabelled, checked and ready to learn from."""
 
+import reprlib
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -12,8 +14,9 @@ from engine.options import Limits
 from engine.spaces.encoders import Encoder
 from engine.tables import Dataset, Label, MarkedPair, encoded_width, find_labels, spelling
 from engine.updates.examples import Examples
-from engine.updates.options import Relabelling, RevisionOptions
+from engine.updates.options import RevisionOptions
 from engine.updates.rows import (
+    Named,
     edited,
     relabelled,
     rows_named,
@@ -34,10 +37,17 @@ class Edit:
     labels: list[Label]  # for each of those
     added: Dataset
     pairs: list[MarkedPair]  # which may name the added rows too
+    unknown_ids: list[Label]  # which were skipped
 
     @classmethod
-    def of(cls, data: Dataset, examples: Examples | None, asked: RevisionOptions) -> Self:
-        """It refuses what names no row."""
+    def of(
+        cls,
+        data: Dataset,
+        examples: Examples | None,
+        asked: RevisionOptions,
+        removed_elsewhere: Collection[str] = (),
+    ) -> Self:
+        """It refuses what names no row, but for the spellings in `removed_elsewhere`."""
         if asked.relabel:
             data.task.require("predictions", "A new label")
         for option in ("pairs", "entity_column"):
@@ -49,22 +59,50 @@ class Edit:
                 "`remove_groups`, `relabel` or `relearn`.",
                 option="remove_rows",
             )
+        unknown: list[Label] = []
+
+        def named(names: list[Label], option: str, excused: Collection[str] = ()) -> Named:
+            is_group = option == "remove_groups"
+            found = rows_named(data, names, groups=is_group)
+            strangers = [name for name in found.unknown if spelling(name) not in excused]
+            if strangers and (is_group or not asked.skips_unknown_ids):
+                raise InvalidOption(
+                    f"`{option}` names the {'group' if is_group else 'id'} "
+                    f"{reprlib.repr(strangers[0])}, which no row of the model has.",
+                    option=option,
+                )
+            unknown.extend(strangers)
+            return found
+
         removals = (
             rows_numbered(data, asked.remove_rows, "remove_rows"),
-            rows_named(data, asked.remove_ids, "remove_ids")[0],
-            rows_named(data, asked.remove_groups, "remove_groups", groups=True)[0],
+            named(asked.remove_ids, "remove_ids", removed_elsewhere).rows,
+            named(asked.remove_groups, "remove_groups", removed_elsewhere).rows,
         )
         removed = np.unique(np.concatenate(removals))
-        rows, labels = _relabelling(data, asked.relabel)
-        if examples is None:
-            nothing = replace(tail(data, data.rows_sent), warnings=[])
-            return cls(removed, removed[:0], rows, labels, nothing, asked.pairs)
-        # A row that is removed by name leaves nothing to the one that takes its id.
-        replaced = np.setdiff1d(sharing_ids(data, examples.rows), removed)
-        held = data.take(replaced)
-        added = examples.completed(held)
-        replaced = replaced[sharing_ids(held, added)]
-        return cls(removed, replaced, rows, labels, added, asked.pairs)
+
+        numbered = [each for each in asked.relabel if each.row is not None]
+        with_ids = [each for each in asked.relabel if each.id is not None][::-1]  # the last stands
+        by_number = rows_numbered(data, [each.row or 0 for each in numbered], "relabel")
+        by_id = named([each.id for each in with_ids if each.id is not None], "relabel")
+
+        replaced, added = removed[:0], replace(tail(data, data.rows_sent), warnings=[])
+        if examples is not None:
+            # A row that is removed by name leaves nothing to the one that takes its id.
+            replaced = np.setdiff1d(sharing_ids(data, examples.rows), removed)
+            held = data.take(replaced)
+            added, skipped = examples.completed(held, skip_unknown=asked.skips_unknown_ids)
+            replaced = replaced[sharing_ids(held, added)]
+            unknown += skipped
+        return cls(
+            removed=removed,
+            replaced=replaced,
+            relabelled=np.concatenate([by_number, by_id.rows]),
+            labels=[each.label for each in (*numbered, *(with_ids[at] for at in by_id.places))],
+            added=added,
+            pairs=asked.pairs,
+            unknown_ids=unknown,
+        )
 
     @property
     def gone(self) -> Ints:
@@ -107,16 +145,6 @@ def check_voters(data: Dataset) -> None:
         raise InvalidData("These changes would leave fewer than two classes among the voting rows.")
     if np.ptp(data.groups) == 0:
         raise InvalidData("These changes would leave all the voting rows in one group.")
-
-
-def _relabelling(data: Dataset, asked: list[Relabelling]) -> tuple[Ints, list[Label]]:
-    """The places of the rows, and their new labels."""
-    numbered = [each for each in asked if each.row is not None]
-    named = [each for each in asked if each.id is not None][::-1]  # the last one stands
-    by_number = rows_numbered(data, [each.row or 0 for each in numbered], "relabel")
-    by_id, places = rows_named(data, [e.id for e in named if e.id is not None], "relabel")
-    labels = [each.label for each in (*numbered, *(named[place] for place in places))]
-    return np.concatenate([by_number, by_id]), labels
 
 
 def _corrections(gone: Dataset, added: Dataset) -> Ints:

@@ -1,11 +1,13 @@
 """Rows that are sent to a trained model, for it to keep.
 
 A row whose id the model knows replaces the old row, and need only bring the columns that change.
+One that was predicted earlier, and logged, need only bring its label.
 """
 
+import reprlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -19,9 +21,12 @@ from engine.tables import (
     KeptOptions,
     Label,
     Notice,
+    Record,
     Schema,
     Table,
     dataset_of,
+    fold,
+    from_records,
     group_position,
     labelled,
     later_groups,
@@ -34,6 +39,11 @@ from engine.task import task_named
 from engine.updates.rows import edited, sharing_ids
 
 
+class Completed(NamedTuple):
+    rows: Dataset
+    unknown: list[Label]  # the ids of those that were left out, for want of their cells
+
+
 @dataclass(frozen=True, eq=False)
 class Examples:
     """As they were read. `completed` makes them fit to add."""
@@ -42,6 +52,7 @@ class Examples:
     omitted: dict[str, Bools]  # for each feature and carried column, the rows that leave it out
     omitted_labels: Bools
     lacking: list[str]  # the columns without which a new row is refused
+    logged: "Examples | None" = None  # some of the same ids, as they were when they were predicted
 
     @classmethod
     def read(
@@ -51,12 +62,14 @@ class Examples:
         ids, groups = id_position(table, options, schema), group_position(table, options, schema)
         if ids is not None:
             table = replace(table, beside={**table.beside, "ids": table.columns[ids]})
-        absent = _absent_features(table, schema) if "ids" in table.beside else []
+        absent = _absent_features(table.without(ids), schema) if "ids" in table.beside else []
         everywhere = dict.fromkeys(absent, np.ones(table.rows, bool))
         table = replace(table, omitted={**table.omitted, **everywhere})
         # A record may leave out some columns even of a new row, as it may in a prediction.
         lacking = [] if table.of_records and absent != schema.names else absent
         strangers = schema.unknown_columns(table.without(ids, groups)) if schema.named else []
+        if absent == schema.names and not schema.named:  # no position is left for a feature
+            strangers = schema.unknown_columns(table.without(ids, groups))
 
         try:
             label = None if "y" in table.beside else schema.find_label(table, options.label)
@@ -78,19 +91,63 @@ class Examples:
         omitted = _omitted(table, schema)
         return cls(dataset_of(table, schema, rows, target, names), omitted, omitted_labels, lacking)
 
-    def completed(self, held: Dataset) -> Dataset:
-        """With each cell that was left out taken from the last row before it that has its id,
-        among the `held` rows or here. Of the rows here that share an id, the last one stands."""
-        rows, replaced = self.rows, held.take(sharing_ids(held, self.rows))
+    @property
+    def labelled_ids(self) -> list[Label]:
+        numbers = np.flatnonzero(~self.rows.target.missing).tolist()
+        return [name for name in map(self.rows.id_of, numbers) if name is not None]
+
+    def with_logged(self, ids: list[Label], records: list[Record], limits: Limits) -> Self:
+        """A record that these columns cannot read, as another model's may be, is passed over."""
+        schema, known = self.rows.schema, self.rows.target.labels
+        if not (kept := schema.readable(_table(schema, records))):
+            return self
+        table = _table(schema, [records[at] for at in kept])
+        table = table.with_beside(ids=[ids[at] for at in kept], y=[None] * len(kept))
+        logged = Examples.read(table, KeptOptions(), limits, schema, known)
+        return replace(self, rows=replace(self.rows, schema=logged.rows.schema), logged=logged)
+
+    def completed(self, held: Dataset, *, skip_unknown: bool = False) -> Completed:
+        """With each cell that was left out taken from the last row before it that has its id: here,
+        in the log or among the `held` rows. Of the rows here that share an id, the last stands."""
+        earlier = held.take(sharing_ids(held, self.rows))
+        if self.logged is not None:
+            logged = self.logged._filled_from(earlier)
+            earlier = edited(earlier, sharing_ids(earlier, logged), logged)
+        unknown = self._unknown(earlier)
+        ids = [name for name in map(self.rows.id_of, unknown) if name is not None]
+        if len(unknown) and not (skip_unknown and len(ids) == len(unknown)):
+            raise self._needs_every_column(int(unknown[0]))
+        rows = self._filled_from(earlier).among(unknown, invert=True)
+        rows = _last_of_each_id(labelled(rows)) if len(rows) else rows
+        return Completed(_as_kept(rows, held), unknown=list(dict.fromkeys(ids)))
+
+    def _unknown(self, earlier: Dataset) -> Ints:
+        """The rows that rely on an earlier one of their id, and have none."""
+        rows, names = self.rows, self.rows.schema.names
+        is_bare = np.full(len(rows), rows.ids is not None and self.omitted.keys() >= {*names})
+        for name in names if is_bare.any() else ():
+            is_bare &= self.omitted[name]
+        is_unknown = is_bare | bool(self.lacking)
+        is_unknown[sharing_ids(rows, earlier)] = False
+        previous = _previous_of_same_id(rows)
+        for row in np.flatnonzero(is_unknown & (previous >= 0)):
+            is_unknown[row] = is_unknown[previous[row]]
+        return np.flatnonzero(is_unknown)
+
+    def _needs_every_column(self, row: int) -> InvalidData:
+        lacking, name = self.lacking or self.rows.schema.names, self.rows.id_of(row)
+        shown = "" if name is None else f" (it has {reprlib.repr(name)})"
+        return InvalidData(
+            f"the row has no id that the model knows{shown}, so it needs every column. "
+            f"The rows lack {listed([*map(repr, lacking)])}.",
+            row=row,
+            column=lacking[0],
+        )
+
+    def _filled_from(self, replaced: Dataset) -> Dataset:
+        rows = self.rows
         both = edited(replaced, rows.numbers[:0], rows)
         previous = _previous_of_same_id(both)[len(replaced) :]
-        if self.lacking and len(new := np.flatnonzero(previous < 0)):
-            raise InvalidData(
-                "the row has no id that the model knows, so it needs every column. The rows lack "
-                f"{listed([*map(repr, self.lacking)])}.",
-                row=int(new[0]),
-                column=self.lacking[0],
-            )
 
         def sources(omitted: Bools) -> Ints:
             """For each row, the place in `both` of the row whose cell it takes."""
@@ -113,8 +170,7 @@ class Examples:
         groups = both.group_names
         if groups is not None:
             groups = filled(groups, ~groups.named[both.numbers[len(replaced) :]])
-        rows = replace(rows, values=values, cells=cells, target=target, group_names=groups)
-        return _as_kept(_last_of_each_id(labelled(rows)), held)
+        return replace(rows, values=values, cells=cells, target=target, group_names=groups)
 
 
 def id_position(table: Table, options: KeptOptions, schema: Schema) -> int | None:
@@ -135,7 +191,15 @@ def _absent_features(table: Table, schema: Schema) -> list[str]:
         return []
     places = zip(table.find(schema.names), table.find(_columns_of(schema.names)), strict=True)
     absent = [name for name, at in zip(schema.names, places, strict=True) if at == (None, None)]
-    return absent if schema.named or len(absent) < len(schema.names) else []
+    has_room = table.width > ("y" not in table.beside)  # for more than a label
+    return absent if schema.named or len(absent) < len(schema.names) or not has_room else []
+
+
+def _table(schema: Schema, records: list[Record]) -> Table:
+    """Of the columns that the model keeps."""
+    names = {*map(fold, [*schema.names, *schema.carried, schema.group_column or ""])}
+    table = from_records(records)
+    return table.without(*(at for at in range(table.width) if fold(table.name(at)) not in names))
 
 
 def _columns_of(names: list[str]) -> list[str]:
@@ -199,6 +263,5 @@ def _as_kept(rows: Dataset, held: Dataset) -> Dataset:
     if held.grouped and (groups is None or not groups.named[rows.numbers].all()):
         detail = "Some added rows have no group, so each is a group of its own."
         warnings.append(Notice("ungrouped_rows", detail))
-    return replace(
-        rows, schema=rows.schema.having_seen(rows.values, before=True), warnings=warnings
-    )
+    schema = rows.schema.having_seen(rows.values, before=True) if len(rows) else rows.schema
+    return replace(rows, schema=schema, warnings=warnings)

@@ -28,6 +28,8 @@ class Relabelling(Options):
 
 
 class RevisionOptions(KeptOptions):
+    rows_optional = True
+
     remove_rows: list[RowNumber] = Field(default_factory=list)
     """The numbers of rows to remove."""
     remove_ids: list[Label] = Field(default_factory=list)
@@ -50,6 +52,10 @@ class RevisionOptions(KeptOptions):
         if self.pairs and "relearn" not in self.model_fields_set:
             self.relearn = True
         return self
+
+    @property
+    def skips_unknown_ids(self) -> bool:
+        return False
 
     @property
     def removes(self) -> bool:

@@ -1,8 +1,8 @@
 """Adding, removing and relabelling rows. Rows keep their numbers, and no number is used twice."""
 
-import reprlib
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,20 +27,19 @@ def rows_numbered(data: Dataset, numbers: Sequence[int] | Ints, option: str) -> 
     return rows
 
 
-def rows_named(
-    data: Dataset, names: Sequence[Label], option: str, *, groups: bool = False
-) -> tuple[Ints, Ints]:
-    """The rows that have one of these ids or groups, and that name's first place among them."""
+class Named(NamedTuple):
+    rows: Ints  # that have one of some names
+    places: Ints  # for each, its name's first place among them
+    unknown: list[Label]
+
+
+def rows_named(data: Dataset, names: Sequence[Label], *, groups: bool = False) -> Named:
+    """By their ids, or by their groups."""
     known = (data.group_names if groups else data.ids) or Ids.blank(data.rows_sent)
     places = known.matching(names)[data.numbers] if names else data.numbers[:0]
     found = {spelling(names[place]) for place in np.unique(places[places >= 0])}
-    if unknown := [name for name in names if spelling(name) not in found]:
-        raise InvalidOption(
-            f"`{option}` names the {'group' if groups else 'id'} {reprlib.repr(unknown[0])}, which "
-            "no row of the model has.",
-            option=option,
-        )
-    return np.flatnonzero(places >= 0), places[places >= 0]
+    unknown = [name for name in names if spelling(name) not in found]
+    return Named(np.flatnonzero(places >= 0), places[places >= 0], unknown)
 
 
 def sharing_ids(data: Dataset, others: Dataset) -> Ints:

@@ -4,19 +4,16 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import orjson
 
 from engine import tables
 from engine.errors import ArtifactDamaged, NearmarginError
 from engine.options import Limits, parse
-from engine.reports.own_rows import seen
-from engine.updates import Edit, Examples
-from engine.updates.challenge import losses
+from engine.updates import Examples
 from engine.updates.erasure import ErasedRows
-from engine.updates.rows import sharing_ids
 from service.errors import Unavailable
 from service.live.options import FeedbackOptions
+from service.live.outcomes import Outcomes
 from service.live.versions import Versions
 from service.registry import OUTAGES, Alias, Change
 from service.registry.feedback import AliasUpdate, Stale
@@ -24,7 +21,7 @@ from service.revisions import Revision
 
 # These are no fault of a change, which waits for them to pass.
 _PASSING = Stale, Unavailable, ArtifactDamaged, OSError, *OUTAGES
-_DROPPED: dict[str, Any] = {"body": None, "options": None}
+_DROPPED: dict[str, Any] = {"body": None, "options": None, "unknown_ids": None}
 
 logger = logging.getLogger(__name__)
 
@@ -56,15 +53,18 @@ def apply(versions: Versions, alias: Alias, batch: Sequence[Change], limits: Lim
 def _apply_all(
     versions: Versions, alias: Alias, revision: Revision, batch: Sequence[Change], limits: Limits
 ) -> None:
-    update = AliasUpdate(alias)
+    outcomes = Outcomes(versions, alias, limits)
+    update = AliasUpdate(alias, also=outcomes.write)
     for change in batch:
         stored = change.options or {}
         asked, rows = parse(FeedbackOptions, stored["revision"]), revision.changed.rows
-        edit = revision.edit(_examples_of(change, asked, rows, limits), asked)
+        edit = outcomes.edit(revision, _examples_of(change, asked, rows, limits), asked)
+        logged = outcomes.remove(rows, edit, asked)
+        outcomes.score(revision, edit)
         done = {"status": "learning" if change.follow_up else "applied"} | _DROPPED
-        done |= _score(revision, edit)
+        done["unknown_ids"] = edit.unknown_ids or None
         if asked.erase:  # kept until the models that hold these rows have been found
-            done["body"] = orjson.dumps(ErasedRows.of(rows.take(edit.gone)).rows)
+            done["body"] = orjson.dumps([*ErasedRows.of(rows.take(edit.gone)).rows, *logged])
         update.changes.append((change, done))
         revision = revision.after(edit, limits, stored["record"])
     noun = "Changes" if len(batch) > 1 else "Change"
@@ -82,17 +82,3 @@ def _examples_of(
     if not table.rows:
         return None
     return rows.task.read_examples(table, asked, limits, schema, classes)
-
-
-def _score(revision: Revision, edit: Edit) -> dict[str, Any]:
-    """A row that replaces another is no new example: the model has its twin. Nor is one that it
-    holds already, unless a new id says so."""
-    added = edit.added
-    if not len(added) or "predictions" not in added.task.offers:
-        return {}
-    known = revision.changed.rows.take(edit.gone)
-    new = added.take(np.delete(np.arange(len(added)), sharing_ids(added, known)))
-    is_named = new.ids is not None and new.ids.named[new.numbers]
-    new = new.take(np.flatnonzero(is_named | ~seen(new, revision.changed.rows)))
-    loss = float(losses(revision.parent_model.with_space("A loss"), new).sum())
-    return {"task": added.task.name, "rows": len(new), "loss": loss}

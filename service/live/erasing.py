@@ -61,7 +61,7 @@ def finish_erasures(versions: Versions, database: Engine, alias: Alias) -> None:
     except InUse as refusal:
         done = {"status": "failed", "error": refusal.document}
         update.history = [("failed", str(refusal))]
-    if rewrite(database):
+    if rewrite(database, "changes", "moves", "records", "log", "scores"):
         update.changes = [(change, done) for change in changes]
         versions.commit(update)
 
@@ -91,7 +91,8 @@ def _delete_holders(versions: Versions, erasures: Erasures, alias: Alias, change
                 raise Stale from None
             holding[state.id] = _Holds.YES if related else _Holds.PERHAPS
     doomed = [model for model in own if holding.get(model) == _Holds.YES]
-    erasures.delete(change, doomed, [model for model, holds in holding.items() if holds])
+    ids = [row.id for row in erased.rows if row.id is not None]
+    erasures.delete(change, ids, doomed, [model for model, holds in holding.items() if holds])
     for model in doomed:
         versions.cache.forget(model)
     release(versions.store, versions.registry, *doomed)

@@ -10,7 +10,7 @@ from service.artifacts import Artifacts
 from service.cache import ModelCache
 from service.errors import NotFound
 from service.jobs.files import release
-from service.registry import Feedback, Registry
+from service.registry import Feedback, History, Log, Registry
 from service.registry.feedback import AliasUpdate, Stale
 from service.registry.records import now
 from service.registry.registry import State
@@ -23,6 +23,8 @@ from service.storage import Store, artifact_key
 class Versions:
     registry: Registry
     feedback: Feedback
+    history: History
+    log: Log
     store: Store
     artifacts: Artifacts
     cache: ModelCache

@@ -4,6 +4,7 @@ from service.registry.aliases import Aliases
 from service.registry.database import OUTAGES, connect, migrate
 from service.registry.feedback import Feedback
 from service.registry.history import History
+from service.registry.log import Log
 from service.registry.records import ACTIVE, Alias, Change, Kind, Record, Status, new_id
 from service.registry.registry import Registry
 from service.registry.workers import Workers
@@ -17,6 +18,7 @@ __all__ = [
     "Feedback",
     "History",
     "Kind",
+    "Log",
     "Record",
     "Registry",
     "Status",

@@ -1,6 +1,7 @@
 """Names that move from model to model. A foreign key keeps a named model from being deleted."""
 
 import secrets
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -12,7 +13,19 @@ from sqlalchemy.orm import Session, sessionmaker
 from engine.errors import InvalidOption
 from engine.notices import Remedy
 from service.errors import InUse, NotFound
-from service.registry.records import ACTIVE, ALIAS, UNFINISHED, Alias, Change, Move, Record, now
+from service.registry.history import origin_of
+from service.registry.log import forget_orphans
+from service.registry.records import (
+    ACTIVE,
+    ALIAS,
+    UNFINISHED,
+    Alias,
+    Change,
+    Move,
+    Record,
+    Score,
+    now,
+)
 from service.registry.registry import Registry
 
 Precondition = Callable[[Alias | None], None]  # raises if the alias is not as its caller expects
@@ -48,6 +61,8 @@ class Aliases:
                 return old
             # A repeated request keeps `previous`, for a rollback.
             values = {} if stays else moved(old, model_id) | {"job": None, "changed_at_failure": 0}
+            if settings.get("log_days") and not (old and old.log_days):
+                values["log_since"] = time.time()
             change = (
                 insert(Alias).values(name=name)
                 if old is None
@@ -57,8 +72,12 @@ class Aliases:
                 if (new := session.scalar(change.returning(Alias))) is not None:
                     if not stays:
                         _stop_jobs(session, name)
-                        session.add(Move(alias=name, model_id=model_id, cause="put"))
+                        _note_move(session, name, model_id)
                     return new
+
+    def refuse_if_erasing(self, name: str) -> None:
+        with self._sessions() as session:
+            _refuse_if_erasing(session, name)
 
     def delete(self, name: str, check: Precondition) -> None:
         """Its versions stay, as ordinary models. Its feedback and its history go with it."""
@@ -81,9 +100,22 @@ def moved(alias: Alias | None, model_id: str) -> dict[str, Any]:
     return {"model_id": model_id, "previous": alias and alias.model_id, "updated_at": now()}
 
 
+def _note_move(session: Session, name: str, model_id: str) -> None:
+    """Another model has other rows under the numbers by which the scores knew theirs."""
+    origin = origin_of(session, name, model_id)
+    session.add(Move(alias=name, model_id=model_id, origin=origin, cause="put"))
+    numbered = update(Score).filter_by(alias=name).where(Score.number.is_not(None))
+    session.execute(numbered.values(number=None))
+    forget_orphans(session, name)
+
+
 def _stop_jobs(session: Session, name: str) -> None:
     """Stop any job on the model that an alias is leaving, unless rows are yet to be erased."""
+    _refuse_if_erasing(session, name)
+    session.execute(delete(Record).filter_by(made_by=name).where(Record.status.in_(ACTIVE)))
+
+
+def _refuse_if_erasing(session: Session, name: str) -> None:
     erasures = select(Change.id).filter_by(alias=name, follow_up="erase")
     if session.scalar(erasures.where(Change.status.in_(UNFINISHED)).limit(1)) is not None:
         raise InUse(f"The alias {name!r} is erasing rows. Wait until its history shows the end.")
-    session.execute(delete(Record).filter_by(made_by=name).where(Record.status.in_(ACTIVE)))

@@ -7,6 +7,8 @@ from itertools import pairwise
 from sqlalchemy import Engine, delete, select, update
 from sqlalchemy.orm import sessionmaker
 
+from engine.tables import Label
+from service.registry.log import forget, key_of
 from service.registry.records import Alias, Change, Move, Record
 
 _ERASED_CAUSE = {"code": "invalid_data", "detail": "It failed. Its cause was erased."}
@@ -53,7 +55,13 @@ class Erasures:
             found |= new
         return found
 
-    def delete(self, change: Change, doomed: Collection[str], holders: Collection[str]) -> None:
+    def delete(
+        self,
+        change: Change,
+        ids: Collection[Label],
+        doomed: Collection[str],
+        holders: Collection[str],
+    ) -> None:
         """Delete the `doomed` records that no alias names, and note which `holders` are left. It
         does not depend on where the alias points, so that steady feedback cannot hold it up."""
         alias = change.alias
@@ -72,6 +80,10 @@ class Erasures:
                 detail = f"These models still hold the rows: {', '.join(left)}."
             own = update(Move).filter_by(alias=alias)
             session.execute(own.filter_by(cause="erase", detail=None).values(detail=detail))
+            # A slow replica may have logged one of them since they were removed.
+            forget(session, alias, {*map(key_of, ids)}, ())
+            skipped = update(Change).filter_by(alias=alias).where(Change.id != change.id)
+            session.execute(skipped.where(Change.unknown_ids.is_not(None)).values(unknown_ids=None))
             # A refusal may quote an id or a label.
             session.execute(own.filter_by(cause="failed").values(detail=_ERASED_CAUSE["detail"]))
             failures = update(Change).filter_by(alias=alias, status="failed")

@@ -5,7 +5,7 @@ refused if another got there first. So a change is applied once, whoever dies wh
 """
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -17,6 +17,7 @@ from sqlalchemy.orm import Session, sessionmaker, undefer
 
 from service.errors import NotFound
 from service.registry.aliases import moved
+from service.registry.history import origin_of
 from service.registry.records import (
     ACTIVE,
     UNFINISHED,
@@ -46,6 +47,7 @@ class AliasUpdate:
     settings: dict[str, Any] = field(default_factory=dict)  # the alias's other new values
     changes: list[tuple[Change, dict[str, Any]]] = field(default_factory=list)  # and theirs
     history: list[tuple[Cause, str | None]] = field(default_factory=list)
+    also: Callable[[Session], None] | None = None  # in the same transaction
 
     def write(self, session: Session) -> None:
         alias, values = self.alias, self.settings | {"name": self.alias.name}
@@ -63,8 +65,13 @@ class AliasUpdate:
             same = update(Change).filter_by(id=change.id, status=change.status)
             if session.scalar(same.values(values).returning(Change.id)) is None:
                 raise Stale
-        where = {"alias": alias.name, "model_id": self.model_id or alias.model_id}
+        model_id, origin = self.model_id or alias.model_id, self.model_id
+        if not any(cause in ("relearn", "erase") for cause, _ in self.history):
+            origin = origin_of(session, alias.name, alias.model_id)
+        where = {"alias": alias.name, "model_id": model_id, "origin": origin}
         session.add_all(Move(**where, cause=cause, detail=detail) for cause, detail in self.history)
+        if self.also is not None:
+            self.also(session)
 
 
 class Feedback:

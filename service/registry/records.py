@@ -1,13 +1,14 @@
 """The tables."""
 
 import base64
+import math
 import re
 import secrets
 import time
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, String
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, String, false
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 Kind = Literal["model", "comparison"]
@@ -18,6 +19,7 @@ UNFINISHED: tuple[ChangeStatus, ...] = ("queued", "learning", "erasing")
 Cause = Literal["put", "feedback", "fold", "relearn", "erase", "failed", "rejected"]
 
 _SERIAL = BigInteger().with_variant(Integer, "sqlite")
+_OPTIONAL_JSON = JSON(none_as_null=True)
 ID = re.compile(r"[a-z]_[0-9a-v]{24}")
 ALIAS = re.compile(rf"(?!{ID.pattern}$)[A-Za-z0-9][A-Za-z0-9._-]{{0,127}}")
 
@@ -83,10 +85,19 @@ class Alias(Base):
     # How many rows had changed when its last relearn failed or was rejected.
     changed_at_failure: Mapped[int] = mapped_column("tried", server_default="0")
     job: Mapped[str | None]  # the one that is making its next base
+    log_days: Mapped[float] = mapped_column(Double, server_default="0")
+    log_since: Mapped[float] = mapped_column(Double, server_default="0")  # when it was turned on
 
     @property
     def etag(self) -> str:
         return f'"{self.version}"'
+
+    @property
+    def log_start(self) -> float:
+        """The time of the oldest answer that its log may hold now."""
+        if not self.log_days:
+            return math.inf
+        return max(self.log_since, time.time() - self.log_days * 86_400)
 
 
 class Change(Base):
@@ -107,9 +118,7 @@ class Change(Base):
     model_id: Mapped[str | None]
     held_by: Mapped[list[str] | None] = mapped_column(JSON)  # the models that an erasure left
     error: Mapped[dict[str, str] | None] = mapped_column(JSON)
-    task: Mapped[str | None]
-    rows: Mapped[int] = mapped_column(default=0)  # that were predicted before they were learned
-    loss: Mapped[float] = mapped_column(Double, default=0.0)  # their mistakes, or squared errors
+    unknown_ids: Mapped[list[Any] | None] = mapped_column(_OPTIONAL_JSON)  # that it skipped
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
@@ -120,10 +129,51 @@ class Move(Base):
 
     id: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
     alias: Mapped[str] = mapped_column(ForeignKey("aliases.name", ondelete="CASCADE"), index=True)
-    model_id: Mapped[str]
+    model_id: Mapped[str] = mapped_column(index=True)
+    origin: Mapped[str]  # the model that was put or learned again, of which that is a version
     cause: Mapped[Cause] = mapped_column(String)
     detail: Mapped[str | None]
     at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Logged(Base):
+    """The latest answer that an alias gave for one id. Times are in seconds since 1970."""
+
+    __tablename__ = "log"
+    __table_args__ = (Index("ix_log_at", "alias", "at"),)
+
+    alias: Mapped[str] = mapped_column(
+        ForeignKey("aliases.name", ondelete="CASCADE"), primary_key=True
+    )
+    key: Mapped[str] = mapped_column(primary_key=True)  # of its id
+    subject: Mapped[str | None]  # the key of its group
+    at: Mapped[float] = mapped_column(Double)
+    content: Mapped[bytes]  # the rest of an `Entry`, as JSON
+    has_outcome: Mapped[bool] = mapped_column(server_default=false())
+
+
+class Score(Base):
+    """One answer, judged by its outcome. It holds no cells: those are in the log, or in the alias's
+    model. Once they are in neither, only its loss is kept."""
+
+    __tablename__ = "scores"
+    __table_args__ = (
+        Index("ix_scores_at", "alias", "at"),
+        Index("ix_scores_key", "alias", "key"),
+        Index("ix_scores_number", "alias", "number"),
+    )
+
+    id: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
+    alias: Mapped[str] = mapped_column(ForeignKey("aliases.name", ondelete="CASCADE"))
+    origin: Mapped[str]  # of the model that answered
+    task: Mapped[str]
+    at: Mapped[float] = mapped_column(Double)  # when it did
+    rows: Mapped[int] = mapped_column(default=1)  # an earlier release summed each change's
+    loss: Mapped[float] = mapped_column(Double)
+    key: Mapped[str | None]
+    digest: Mapped[str | None]  # of its cells, which tells a repeat from an id's next occasion
+    number: Mapped[int | None] = mapped_column(BigInteger)  # of its row, until the next `PUT`
+    said: Mapped[list[Any] | None] = mapped_column(_OPTIONAL_JSON)  # id, prediction and outcome
 
 
 class Worker(Base):

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from sqlalchemy import Engine
@@ -11,9 +12,8 @@ from service.registry.database import OUTAGES, connect
 _REST = 20  # times as long as a scrub took, since writers wait for it
 
 
-def rewrite(database: Engine) -> bool:
-    """For an erasure, which is worth a moment's lock on PostgreSQL too. False if a reader was in
-    the way."""
+def rewrite(database: Engine, *tables: str) -> bool:
+    """For what is worth a moment's lock on PostgreSQL too. False if a reader was in the way."""
     if database.name == "sqlite":
         return scrub(database)
     patient = connect(database.url.render_as_string(hide_password=False))
@@ -21,7 +21,7 @@ def rewrite(database: Engine) -> bool:
         with patient.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             # All other queries would queue behind a long wait for the lock.
             connection.exec_driver_sql("SET lock_timeout = '200ms'")
-            connection.exec_driver_sql("VACUUM FULL changes, moves, records")
+            connection.exec_driver_sql(f"VACUUM FULL {', '.join(tables)}")
     finally:
         patient.dispose()
     return True
@@ -39,12 +39,16 @@ def scrub(database: Engine) -> bool:
 class Scrubber:
     """Scrubs at once after a lone delete, and once for all of a burst."""
 
-    def __init__(self, database: Engine) -> None:
-        self._database, self._turn = database, threading.Lock()
-        self._due, self._rested = True, 0.0  # an earlier process may have died with one due
+    def __init__(self, scrub: Callable[[], bool]) -> None:
+        self._scrub, self._turn = scrub, threading.Lock()
+        self._due, self._rested = False, 0.0
+
+    def schedule(self) -> None:
+        """For the next `catch_up`."""
+        self._due = True
 
     def request(self) -> None:
-        self._due = True
+        self.schedule()
         with suppress(*OUTAGES):
             self.catch_up()
 
@@ -54,7 +58,7 @@ class Scrubber:
             return
         self._due = False
         try:
-            done = scrub(self._database)
+            done = self._scrub()
         finally:
             self._due |= not done
             self._rested = started + min(_REST * (time.monotonic() - started), 60)

@@ -77,3 +77,11 @@ def test_duplicates_are_found_and_a_new_record_joins_its_entity(server):
     before, after = figures(printed)
     assert after >= max(before, 0.9)
     assert printed.count(": True\n") == 2
+
+
+def test_a_price_model_shows_where_it_fails_and_gives_way_to_a_better_one(server):
+    printed = run(server, "monthly_prices.py")
+    biases = dict(re.findall(r"(\w+): .* bias of ([-+][\d,]+)", printed))
+    assert min(biases, key=lambda district: int(biases[district].replace(",", ""))) == "harbour"
+    assert "That model is better" in printed
+    assert re.search(r"2025: .* over 480 sales\nprices, 2026: .* over 240 sales", printed)

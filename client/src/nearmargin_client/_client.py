@@ -130,7 +130,7 @@ class BaseClient(Generic[Http, ItsModel, ItsComparison]):
         **settings: Any,
     ) -> Flow[Document]:
         """Point an alias at a ready model: with `if_match`, only if it still has that `etag`. The
-        settings are `keep` and `relearn_after`."""
+        settings are `keep`, `relearn_after` and `log_days`."""
         path, body = f"/aliases/{segment(name)}", Body.of_json({"model_id": model_id} | settings)
         headers = {"If-Match": if_match, "If-None-Match": "*" if if_absent else None}
         put = yield from self._session.send("PUT", path, body, headers=headers, if_repeated=412)
@@ -159,7 +159,8 @@ class BaseClient(Generic[Http, ItsModel, ItsComparison]):
         idempotency_key: str | None = None,
         **options: Any,
     ) -> Flow[Document]:
-        """Add, replace, relabel, remove or erase an alias's rows, and wait until it serves that."""
+        """Add, replace, relabel, remove or erase an alias's rows, and wait until it serves that.
+        For rows that it has logged, `ids` and `y` are enough."""
         body = yield Compute(
             partial(encode, [] if X is None else X, options | {"y": y}, labelled=True)
         )
@@ -178,6 +179,8 @@ class BaseClient(Generic[Http, ItsModel, ItsComparison]):
                     report(_CHANGE_STAGES[change["status"]], change["status"])
         if why := change["error"]:
             raise job_failure(why)
+        if unknown := change.get("unknown_ids"):
+            logger.warning("Unknown ids were skipped: %d. The first: %a", len(unknown), unknown[0])
         if holders := change["held_by"]:
             logger.warning("These models still hold the erased rows: %s.", ", ".join(holders))
         return change
@@ -193,9 +196,10 @@ class BaseClient(Generic[Http, ItsModel, ItsComparison]):
         return self._session.pages(f"/aliases/{segment(alias)}/history", "moves", limit)
 
     @operation
-    def performance(self, alias: str, /) -> Flow[Document]:
-        """The error on an alias's feedback, overall and in `periods`."""
-        return self._session.get(f"/aliases/{segment(alias)}/performance")
+    def performance(self, alias: str, /, **options: Any) -> Flow[Document]:
+        """The error of an alias's answers: overall, in `periods` and by `models`. `against` names
+        another model to try on the same rows, and `by` a column to score `segments` of."""
+        return self._session.get(f"/aliases/{segment(alias)}/performance", **options)
 
     @operation
     def plot_performance(self, alias: str, /) -> Flow[str]:

@@ -16,7 +16,7 @@ from nearmargin_client._jobs import Job
 from nearmargin_client._rows import Body, Labels, Rows, encode
 from nearmargin_client._session import read, segment
 from nearmargin_client._terminal import log_warnings, logger, printable
-from nearmargin_client._values import Document, Label, as_fields
+from nearmargin_client._values import Document, Label
 
 _VECTORS = {".csv": "text/csv", ".npy": "application/x-npy"}
 _PARQUET = "application/vnd.apache.parquet"
@@ -62,11 +62,7 @@ class BaseModel(Job, Generic[Same]):
     @operation
     def neighbors(self, /, X: Rows | None = None, **options: Any) -> Flow[list[list[Document]]]:
         """The nearest training rows to each of these, or to each of the model's own `ids`."""
-        if X is None:
-            body = Body(b"", as_fields(options))
-            answer = read((yield from self._session.send("POST", f"{self._path}/neighbors", body)))
-        else:
-            answer = read((yield from self._post("neighbors", X, options)))
+        answer = read((yield from self._post("neighbors", X, options)))
         log_warnings(answer)
         return answer["neighbors"]
 
@@ -96,11 +92,13 @@ class BaseModel(Job, Generic[Same]):
         return self._save("entities", Path(path), accept, options)
 
     @operation
-    def questions(self, /, **options: Any) -> Flow[list[Document]]:
-        """The `limit` pairs that it is most worth marking. Send the answers as `pairs`, to `revise`
-        or to `Client.feedback`."""
-        path = f"{self._path}/questions"
-        return read((yield from self._session.send("POST", path, query=options)))["questions"]
+    def questions(self, /, X: Rows | None = None, **options: Any) -> Flow[list[Document]]:
+        """The `limit` rows of `X` that are most worth labelling. With no rows, an alias asks about
+        those that it has logged, and a matching model about pairs of its own records. Send the
+        answers to `revise` or to `Client.feedback`."""
+        answer = read((yield from self._post("questions", X, options)))
+        log_warnings(answer)
+        return answer["questions"]
 
     @operation
     def vectors(self, path: str | os.PathLike[str]) -> Flow[Path]:
@@ -109,12 +107,13 @@ class BaseModel(Job, Generic[Same]):
 
     @operation
     def evaluate(self, /, X: Rows, y: Labels = None, **options: Any) -> Flow[Document]:
-        """Scores on labelled rows of your own. Any that the model holds are only counted."""
+        """Scores on labelled rows of your own. Any that the model holds are only counted. `by`
+        names a column, and adds the scores of its `segments`."""
         return read((yield from self._post("evaluate", X, options | {"y": y}, labelled=True)))
 
     @operation
-    def drift(self, /, X: Rows, **options: Any) -> Flow[Document]:
-        """Whether these rows have `drifted` from the training rows, and in which `columns`."""
+    def drift(self, /, X: Rows | None = None, **options: Any) -> Flow[Document]:
+        """Whether these rows, or an alias's logged ones, have `drifted`, and in which `columns`."""
         return read((yield from self._post("drift", X, options)))
 
     @operation
@@ -235,13 +234,13 @@ class BaseModel(Job, Generic[Same]):
     def _post(
         self,
         route: str,
-        X: Rows,
+        X: Rows | None,
         options: Document,
         *,
         labelled: bool = False,
         accept: str | None = None,
     ) -> Flow[httpx.Response]:
-        body = yield Compute(partial(encode, X, options, labelled=labelled))
+        body = yield Compute(partial(encode, b"" if X is None else X, options, labelled=labelled))
         path, headers = f"{self._path}/{route}", {"Accept": accept}
         return (yield from self._session.send("POST", path, body, headers=headers))
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Self
 
 import numpy as np
@@ -45,6 +46,15 @@ class Ids:
         spelled = [*(b"" if name is None else _json(name) for name in names), b""]
         parts = [spelled[place] for place in places.tolist()]
         return cls(np.frombuffer(b"".join(parts), np.uint8), np.cumsum([0, *map(len, parts)]))
+
+    @classmethod
+    def of_plain(cls, names: list[object]) -> Self | None:
+        """What `of` would give for a few texts or whole numbers, sooner. None for any others."""
+        if not all((type(n) is str and n) or (type(n) is int and abs(n) < 2**63) for n in names):
+            return None
+        parts = list(map(orjson.dumps, names))
+        starts = np.array([*accumulate(map(len, parts), initial=0)])
+        return cls(np.frombuffer(b"".join(parts), np.uint8), starts)
 
     @classmethod
     def blank(cls, rows: int) -> Self:

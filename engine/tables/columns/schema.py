@@ -1,6 +1,6 @@
 """The columns that a model was trained on, and how to find and read them in new rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -15,9 +15,9 @@ from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.forms import holds_strings
 from engine.tables.cells.ids import Ids
 from engine.tables.cells.scalars import Label
-from engine.tables.cells.table import Format, Refusals, RowError, Table, fold, listed
+from engine.tables.cells.table import Column, Format, Refusals, RowError, Table, fold, listed
 from engine.tables.columns.feature import UNSEEN, Feature
-from engine.tables.columns.roles import default_label
+from engine.tables.columns.roles import LABEL_NAMES, default_label
 from engine.tables.columns.types import COLUMN_TYPES, OPTIONAL_TYPES
 from engine.tables.columns.vectors import lengths_of, with_lengths
 from engine.tables.options import FileOptions
@@ -44,6 +44,12 @@ class Rows(NamedTuple):
     warnings: list[Notice]
     errors: Sequence[RowError] = ()  # the rows that were skipped, whose values are all NaN
     lines: Ints | None = None  # where each starts in its file
+    sent: Mapping[str, Column] = {}  # the columns that `values` do not keep, as they came
+
+    def part(self, at: slice) -> "Rows":
+        """Their values and their other columns alone."""
+        sent = {name: column[at] for name, column in self.sent.items()}
+        return Rows(self.values[at], None, [], sent=sent)
 
     @property
     def listed_ids(self) -> list[Label | None] | None:
@@ -96,18 +102,30 @@ class Schema:
             values = Values.concatenate([values, self._blank(1)])[sources]
         warnings = [*table.warnings, *conventions.warnings, *self._unseen(values.dense)]
         warnings += self._filled(table, values.dense, errors)
-        return Rows(values, ids, warnings, errors, table.lines)
+        sent = self._not_kept(table, positions, values)
+        return Rows(values, ids, warnings, errors, table.lines, sent)
 
-    def read_plain(self, rows: list[Any]) -> Rows | None:
-        """What `read` would give for some lists, records or texts, of just the features, in a
-        tenth of its time. None unless every cell has a `plain_value`."""
+    def readable(self, table: Table) -> list[int]:
+        """The rows that `read` would not refuse."""
+        unread = {error.row for error in self.read(table, skip_errors=True).errors}
+        return [row for row in range(table.rows) if row not in unread]
+
+    def read_plain(self, rows: list[Any], ids: list[Any] | None = None) -> Rows | None:
+        """What `read` would give for some lists, records or texts, of just the features and an id,
+        in a tenth of its time. None unless every cell has a `plain_value`."""
         if self.format.missing_values or len({*map(type, rows)}) != 1:
+            return None
+        width = len(self.features)
+        if ids is None and self.named and isinstance(rows[0], dict) and len(rows[0]) == width + 1:
+            ids, width = [row.get(self._id_name) for row in rows], width + 1
+        names = None if ids is None or len(ids) != len(rows) else Ids.of_plain(ids)
+        if ids is not None and names is None:
             return None
         if isinstance(rows[0], str):
             rows = [[text] for text in rows]
         sent, values = [], []
         for row in rows:
-            if not isinstance(row, list | dict) or len(row) != len(self.features):
+            if not isinstance(row, list | dict) or len(row) != width:
                 return None
             cells = row if isinstance(row, list) else [row.get(name, ...) for name in self.names]
             sent.append(cells)
@@ -121,7 +139,7 @@ class Schema:
         for at in self.texts:
             texts = Texts.of([cells[at] for cells in sent], verbatim=self.features[at].verbatim)
             dense[:, at], blocks[at] = texts.quantity(), texts
-        return Rows(Values(dense, blocks), None, [])
+        return Rows(Values(dense, blocks), names, [])
 
     def having_seen(self, values: Values, *, before: bool = False) -> Self:
         """With `complete` set on features that are never blank here, nor in rows seen `before`."""
@@ -210,6 +228,10 @@ class Schema:
             return table.position(wanted, "label")
         if table.names is not None and (at := table.find([self.label])[0]) is not None:
             return at
+        if table.names is not None and self.label_position is None and self.label == "y":
+            usual = [at for at in table.find(LABEL_NAMES) if at is not None]
+            if usual and table.name(usual[0]) not in self.names:  # training gave it no name
+                return usual[0]
         if (
             self.label_position is not None
             and table.width == self.width
@@ -221,6 +243,10 @@ class Schema:
         raise InvalidData(
             f"The rows lack the label {self.label!r}. Send `y`, or name it in `label`."
         )
+
+    def position_in(self, table: Table, name: str) -> int:
+        """Of a feature, in rows whose columns have no names."""
+        return self._locate(table)[self.names.index(name)] or 0
 
     def unknown_columns(self, table: Table) -> list[str]:
         """The names of its columns that the training table did not have."""
@@ -250,6 +276,12 @@ class Schema:
     @cached_property
     def all_numbers(self) -> bool:
         return all(feature.type in ("number", "boolean") for feature in self.features)
+
+    @cached_property
+    def _id_name(self) -> str | None:
+        """A model that was trained with no ids takes them from a spare column named `id`."""
+        own = map(fold, [*self.names, self.label, *(each.name for each in self.ignored)])
+        return self.id_column or ("id" if self.named and "id" not in own else None)
 
     @cached_property
     def _required(self) -> set[str]:
@@ -296,10 +328,27 @@ class Schema:
 
     def _ids(self, table: Table) -> Ids | None:
         cells = table.beside.get("ids")
-        if cells is None and self.id_column and table.names:
-            (at,) = table.find([self.id_column])
+        if cells is None and self._id_name and table.names:
+            (at,) = table.find([self._id_name])
             cells = None if at is None else table.columns[at]
         return None if cells is None else Ids.of(cells, "id", table.format)
+
+    def _not_kept(
+        self, table: Table, positions: Sequence[int | None], values: Values
+    ) -> dict[str, Column]:
+        """The columns that are no features, and those with a category that has no code."""
+        kept: dict[str, Column] = {}
+        if table.names is not None and table.width > len(self.features) - positions.count(None):
+            own = [self.label, self._id_name or "", *self._vector_lengths]
+            spare = sorted({*range(table.width)} - {*positions, *table.find(own)})
+            kept = {table.name(at): table.columns[at] for at in spare}
+            kept = {name: column for name, column in kept.items() if name not in self.names}
+        if self.group_column and "groups" in table.beside:
+            kept[self.group_column] = table.beside["groups"]
+        for at, feature in enumerate(() if self.all_numbers else self.features):
+            if feature.type == "category" and UNSEEN in values.dense[:, at]:
+                kept[feature.name] = table.columns[positions[at] or 0]
+        return kept
 
     def _filled(self, table: Table, values: Floats, errors: Sequence[RowError]) -> list[Notice]:
         if not np.isnan(values).any():

@@ -45,6 +45,8 @@ def read(text: str, request: Request) -> tuple[Table, dict[str, Any]]:
         document = {
             "X" if document and isinstance(document[0], list | str) else "records": document
         }
+    elif request.rows_optional and _holds_outcomes_alone(document):
+        document = {**document, "X": None, "records": [{}] * len(document["ids"])}
     elif request.rows_optional and _holds_no_rows(document, request):
         return Table([], 0), document
     elif document and not any(isinstance(document.get(key), list) for key in ("X", "records", "y")):
@@ -64,8 +66,14 @@ def _load_line(line: bytes, number: int, request: Request) -> Any:
         raise
 
 
+def _holds_outcomes_alone(document: dict[str, Any]) -> bool:
+    has_both = all(isinstance(document.get(key), list) for key in ("ids", "y"))
+    return has_both and not (document.get("X") or document.get("records"))
+
+
 def _holds_no_rows(document: dict[str, Any], request: Request) -> bool:
-    columns = request.trained.names if request.trained else []
+    trained = request.trained
+    columns = [*trained.names, trained.id_column or "id"] if trained else []
     return {*map(fold, ("X", "records", *columns))}.isdisjoint(map(fold, document))
 
 

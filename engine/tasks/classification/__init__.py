@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from engine._compute.arrays import Floats, slices
+from engine._compute.arrays import Floats, Ints, slices
 from engine.learners.examples import Examples
 from engine.model import Model, Predictor, TrainingOptions
 from engine.notices import Notice
@@ -14,6 +14,7 @@ from engine.reports import two_samples
 from engine.reports.checks.leak import Column
 from engine.reports.drift import ClassShare, PredictionDrift
 from engine.reports.scores import EvaluateOptions
+from engine.reports.segments import Segment
 from engine.rules import Reference
 from engine.splits import SplitSummary
 from engine.tables import Dataset, Ids, Label, LabelColumn, Labels, TableOptions, Values
@@ -22,7 +23,7 @@ from engine.tasks.classification.assessment import ClassAssessment
 from engine.tasks.classification.calibration import SoftmaxCalibration
 from engine.tasks.classification.evaluation import ClassScore, ClassScoring, Evaluation
 from engine.tasks.classification.loss import ZeroOneLoss
-from engine.tasks.classification.scores import Scores
+from engine.tasks.classification.scores import Scores, segment_scores
 from engine.tasks.classification.target import Classes
 from engine.tasks.supervised import OFFERS, Supervised
 from engine.training.progress import Progress
@@ -84,8 +85,11 @@ class Classification(Supervised):
         positive = options.positive_code(data) if has_positive else None
         return Evaluation.of(ClassScoring.join(scorings), data.y, positive, split)
 
-    def evaluate(self, model: Model, data: Dataset, options: EvaluateOptions) -> Scores:
-        return Scores.on(model, data, options)
+    def evaluate(self, model: Model, data: Dataset, said: Any, options: EvaluateOptions) -> Scores:
+        return Scores.on(model, data, said, options)
+
+    def segment_scores(self, y: Labels, predicted: Ints, positive: int | None) -> Segment:
+        return segment_scores(y, predicted, positive)
 
     def match(self, predictor: Predictor, values: Values, distances: Floats) -> Floats:
         """The chance that the two are of one class."""

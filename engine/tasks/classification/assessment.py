@@ -49,6 +49,9 @@ class ClassAssessment(Assessment):
         by_row = {name: each[rows] for name, each in vars(self).items() if name != "probabilities"}
         return type(self)(**by_row, probabilities=self.probabilities[places])
 
+    def reaching(self, min_probability: float | None) -> Bools:
+        return self.confidence >= (min_probability or 0)
+
     @property
     def losses(self) -> Floats:
         return -np.log(self.likelihood.clip(min=1e-15))

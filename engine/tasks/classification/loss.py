@@ -47,6 +47,16 @@ class ZeroOneLoss(Loss):
         scores[own] = -np.inf
         return (scores.max(axis=1) - given).clip(-1, 1)
 
+    def confusion(self, uncertainty: Floats) -> Floats:
+        """How near the second likeliest class comes to the first. A few clean labels can make a
+        model far too sure, so the order among its surest rows counts too."""
+        second, first = np.partition(uncertainty, -2, axis=1)[:, -2:].T
+        closeness = (1 - (first - second)).clip(min=0)
+        return closeness + 0.2 * closeness**0.25
+
+    def chances(self, winners: Ints, uncertainty: Floats) -> list[float]:
+        return uncertainty[np.arange(len(winners)), winners].tolist()
+
     def p_value(self, differences: Floats) -> float:
         """McNemar's exact test."""
         disputed, lost = int(np.count_nonzero(differences)), int(np.sum(differences > 0))

@@ -1,18 +1,20 @@
 """Scores of predicted classes, on rows that the caller labelled."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
+from engine._compute.arrays import Ints
 from engine._compute.memo import remembered
 from engine.errors import InvalidOption
-from engine.inference.overrides import assess_under, policy_under
+from engine.inference.overrides import named_positive, policy_under
 from engine.model import Model, Predictor
 from engine.model.holdout import clopper_pearson, independent_rows
 from engine.notices import Notice
 from engine.reports.scores import EvaluateOptions
-from engine.tables import Dataset
+from engine.reports.segments import Segment, SegmentClass
+from engine.tables import Dataset, Labels
 from engine.tasks.classification.assessment import ClassAssessment
 from engine.tasks.classification.evaluation import ClassScoring, Evaluation
 
@@ -32,11 +34,13 @@ class Scores(Evaluation):
     precision_at: float | None
     warnings: list[Notice]
     seen_rows: int = 0
+    segments: list[Segment] | None = None
 
     @classmethod
-    def on(cls, model: Model, data: Dataset, options: EvaluateOptions) -> Self:
-        everything: Any = assess_under(model, data, options)
-        answered = everything.confidence >= (options.min_probability or 0)
+    def on(
+        cls, model: Model, data: Dataset, everything: ClassAssessment, options: EvaluateOptions
+    ) -> Self:
+        answered = everything.reaching(options.min_probability)
         if not answered.any():
             raise InvalidOption(
                 "No row reaches `min_probability`, so there is nothing to score.",
@@ -45,12 +49,10 @@ class Scores(Evaluation):
         said, data = everything.among(answered), data.take(np.flatnonzero(answered))
         scoring = ClassScoring.of(said, model.predictor, data, _baseline_index(model.predictor))
         positive = policy_under(model, options).positive
-        is_named = options.positive is not None or model.options.positive is not None
-        has_positive = len(model.classes) == 2 or is_named
         trained = data.y.with_truth(model.all_rows.y.truth)
         wrong = said.wrong[independent_rows(data.groups)]
         return cls(
-            **vars(Evaluation.of(scoring, trained, positive if has_positive else None)),
+            **vars(Evaluation.of(scoring, trained, named_positive(model, options))),
             upper=clopper_pearson(int(wrong.sum()), len(wrong), options.delta),
             answered=float(answered.mean()),
             precision_at=options.at and _precision_at(everything, positive, options.at),
@@ -65,3 +67,24 @@ def _precision_at(said: ClassAssessment, positive: int, at: float) -> float:
     last = np.sort(probabilities)[-count]
     above, tied = found[probabilities > last], found[probabilities == last]
     return float((above.sum() + (count - len(above)) * tied.mean()) / count)
+
+
+def segment_scores(y: Labels, predicted: Ints, positive: int | None) -> Segment:
+    hits, said = (
+        np.bincount(codes, minlength=y.width)
+        for codes in (y.truth[y.truth == predicted], predicted)
+    )
+
+    def scores_of(code: int) -> SegmentClass:
+        return SegmentClass(
+            label=y.labels[code],
+            rows=int(y.sizes[code]),
+            precision=float(hits[code] / said[code]) if said[code] else None,
+            recall=float(hits[code] / y.sizes[code]) if y.sizes[code] else None,
+        )
+
+    scores = Segment(error=float(np.mean(y.truth != predicted)))
+    if positive is not None:
+        own = scores_of(positive)
+        scores |= Segment(precision=own["precision"], recall=own["recall"])
+    return scores | Segment(per_class=[*map(scores_of, np.flatnonzero(y.sizes + said).tolist())])

@@ -68,7 +68,7 @@ class Classes(Labels):
 
     def joined(self, more: Target) -> Self:
         labels, recoded = merge_labels(more.labels, self.labels)
-        codes = np.concatenate([self.codes, np.array(recoded, np.int64)[more.codes]])
+        codes = np.concatenate([self.codes, np.array([*recoded, -1], np.int64)[more.codes]])
         return replace(self, labels=labels, codes=codes)
 
     def relabelled(self, rows: Ints, labels: Sequence[Label]) -> Self:

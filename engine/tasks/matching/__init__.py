@@ -7,7 +7,7 @@ from engine import linkage
 from engine.errors import InvalidData, InvalidOption
 from engine.inference import Answer, PredictOptions
 from engine.inference.matching import Matching, MatchOptions
-from engine.inference.questions import Question, QuestionOptions
+from engine.inference.questions import PairQuestion, QuestionOptions
 from engine.inference.similar import NeighborOptions, SimilarRow
 from engine.model import TrainingOptions
 from engine.notices import Remedy
@@ -148,8 +148,10 @@ class MatchingTask(Task):
         return answers.neighbors(model, rows, options, limits)
 
     def questions(
-        self, model: MatchingModel, options: QuestionOptions, limits: Limits
-    ) -> list[Question]:
+        self, model: MatchingModel, rows: Rows, options: QuestionOptions, limits: Limits
+    ) -> list[PairQuestion]:
+        if len(rows.values):
+            raise InvalidData("A matching model asks about its own records. Send it no rows here.")
         return answers.questions(model, options, limits)
 
 

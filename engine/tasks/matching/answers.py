@@ -12,7 +12,7 @@ from engine.inference import Answer, PredictOptions
 from engine.inference.evidence.reasons import Effect, Reason
 from engine.inference.fields import Fields, entry_size, field_reader
 from engine.inference.matching import Matching, MatchOptions
-from engine.inference.questions import PairFields, Question, QuestionOptions
+from engine.inference.questions import PairFields, PairQuestion, QuestionOptions
 from engine.inference.similar import NeighborOptions, SimilarRow
 from engine.linkage import Compared, Identified
 from engine.options import Limits
@@ -91,7 +91,7 @@ def neighbors(
     return lists
 
 
-def questions(model: MatchingModel, options: QuestionOptions, limits: Limits) -> list[Question]:
+def questions(model: MatchingModel, options: QuestionOptions, limits: Limits) -> list[PairQuestion]:
     data = model.data
     fields = data.schema.names if options.fields is None else options.fields
     read = field_reader(data, fields)
@@ -102,7 +102,7 @@ def questions(model: MatchingModel, options: QuestionOptions, limits: Limits) ->
     is_named = np.all(places_named(data, names).reshape(-1, 2) == ends, axis=1)
     asked = []
     for at in np.flatnonzero(is_named):
-        question = Question(
+        question = PairQuestion(
             a=names[2 * at], b=names[2 * at + 1], probability=float(probabilities[at])
         )
         if fields:

@@ -7,7 +7,6 @@ import numpy as np
 
 from engine._compute.arrays import Floats, Ints
 from engine.errors import InvalidData
-from engine.inference.overrides import assess_under
 from engine.learners.examples import Examples
 from engine.model import Model, Predictor, TrainingOptions
 from engine.model.assessment import Assessment
@@ -17,6 +16,7 @@ from engine.reports import two_samples
 from engine.reports.checks.leak import Column
 from engine.reports.drift import PredictionDrift, ThenAndNow
 from engine.reports.scores import EvaluateOptions
+from engine.reports.segments import Segment
 from engine.splits import SplitSummary
 from engine.tables import Dataset, Ids, Label, LabelColumn, Labels, TableOptions
 from engine.task import Task, task_named
@@ -96,9 +96,16 @@ class Regression(Supervised):
     ) -> RegressionEvaluation:
         return RegressionEvaluation.of(NumberAssessment.join(scorings), data.y, split)
 
-    def evaluate(self, model: Model, data: Dataset, options: EvaluateOptions) -> RegressionScores:
-        scores = RegressionEvaluation.of(assess_under(model, data, options), model.all_rows.y)
+    def evaluate(
+        self, model: Model, data: Dataset, said: Assessment, options: EvaluateOptions
+    ) -> RegressionScores:
+        scores = RegressionEvaluation.of(said, model.all_rows.y)
         return RegressionScores(**vars(scores), warnings=data.warnings)
+
+    def segment_scores(self, y: Labels, predicted: Floats, positive: int | None) -> Segment:
+        errors = predicted - y.truth
+        rmse = self.loss.figure(errors**2)
+        return Segment(rmse=rmse, mae=float(np.abs(errors).mean()), bias=float(errors.mean()))
 
     def prediction_drift(self, model: Model, then: Any, now: Any) -> PredictionDrift:
         mean = ThenAndNow(then=float(then.mean()), now=float(now.mean()))

@@ -7,6 +7,7 @@ from sklearn.metrics import r2_score
 
 from engine.model.assessment import CLEAR_LEAD, Assessment, lead
 from engine.notices import Notice
+from engine.reports.segments import Segment
 from engine.splits import SplitSummary
 from engine.tables import Labels
 
@@ -58,3 +59,4 @@ class RegressionScores(RegressionEvaluation):
 
     warnings: list[Notice]
     seen_rows: int = 0
+    segments: list[Segment] | None = None

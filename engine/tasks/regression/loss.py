@@ -41,6 +41,10 @@ class SquaredLoss(Loss):
         usual = disagreement(reference, expected, vote.rows)[:, 0]
         return 1 - 2 / (1 + np.abs(reference.truth[rows] - expected[:, 0]) / (_DOUBTFUL * usual))
 
+    def confusion(self, uncertainty: Floats) -> Floats:
+        """The likely loss."""
+        return uncertainty**2
+
     def p_value(self, differences: Floats) -> float:
         varied = len(differences) > 1 and np.ptp(differences)
         return float(stats.ttest_1samp(differences, 0).pvalue) if varied else 1.0

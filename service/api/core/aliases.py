@@ -1,12 +1,13 @@
 """Moving and deleting an alias."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 
 from service.api.core.context import Context
 from service.api.core.options import NewAlias
 from service.errors import PreconditionFailed, Unavailable
-from service.registry import Alias
+from service.registry import OUTAGES, Alias
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,17 @@ def put(context: Context, name: str, asked: NewAlias, preconditions: Preconditio
     settings = asked.model_dump(exclude={"model_id"}, exclude_unset=True)
     moved = context.aliases.put(name, asked.model_id, preconditions.check, **settings)
     context.cache.forget(name)
+    if "log_days" in settings:
+        with suppress(*OUTAGES):  # then it is left to the next round of expiry
+            context.log_keeper.expire(name, moved.log_start)
     return moved
 
 
 def delete(context: Context, name: str, preconditions: Preconditions) -> None:
+    """Its log goes first, since that may be too long for one statement."""
+    preconditions.check(context.aliases.get(name))
+    context.aliases.refuse_if_erasing(name)
+    context.log_keeper.expire(name, math.inf)
     context.aliases.delete(name, preconditions.check)
     context.cache.forget(name)
     context.scrubber.request()

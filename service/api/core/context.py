@@ -24,14 +24,15 @@ from service.cache import ModelCache, Served
 from service.errors import Unavailable
 from service.jobs import JobQueue
 from service.keys import Keys
+from service.live.logging import WRITE_SECONDS, LogKeeper
 from service.live.processor import FeedbackProcessor
 from service.live.versions import Versions
 from service.processes import ForkServer
-from service.registry import OUTAGES, Aliases, Registry, Workers, connect
+from service.registry import OUTAGES, Alias, Aliases, Log, Registry, Workers, connect
 from service.registry.feedback import Feedback
 from service.registry.history import History
 from service.registry.records import ID
-from service.registry.scrubbing import Scrubber
+from service.registry.scrubbing import Scrubber, scrub
 from service.scratch import Scratch, check_writable
 from service.settings import Settings
 from service.storage import open_store
@@ -66,11 +67,16 @@ class Context:
         self.cache = ModelCache(
             settings.max_cache_bytes, self.registry, self.aliases, self.artifacts
         )
-        self.scrubber = Scrubber(self.database)
+        self.scrubber = Scrubber(partial(scrub, self.database))
+        self.scrubber.schedule()  # an earlier process may have died with one due
+        self.log = Log(self.database)
+        self.log_keeper = LogKeeper(self.database, self.log, settings.max_log_bytes)
         self.feedback, self.history = Feedback(self.database), History(self.database)
         self.versions = Versions(
             registry=self.registry,
             feedback=self.feedback,
+            history=self.history,
+            log=self.log,
             store=self.store,
             artifacts=self.artifacts,
             cache=self.cache,
@@ -100,16 +106,19 @@ class Context:
     async def predict(
         self,
         name: str,
-        model: Trained,
+        served: Served,
         rows: Rows,
         options: PredictOptions,
         writer: Writer[Result],
     ) -> Result:
         """A few rows that ask for labels alone join a batch. Any others take a thread."""
+        model = served.model
 
         def counted(answer: inference.Answer) -> Result:
             if not ID.fullmatch(name):
                 _count(name, model, rows, answer)
+                if rows.ids is not None and "predictions" in model.task.offers:
+                    self.log_keeper.offer(name, served.id, model.schema, rows, answer.predictions)
             return writer.respond(answer)
 
         def work() -> Result:
@@ -132,6 +141,13 @@ class Context:
         writer.take(answer)
         return counted(answer)
 
+    async def catch_up_with_log(self, alias: Alias) -> None:
+        """Wait for the answers that were given before now: for this process's, and for as long as
+        another takes to write its own."""
+        if alias.log_days:
+            await sleep(2 * WRITE_SECONDS)
+            await self.run_io(self.log_keeper.write)
+
     async def polls(self, seconds: float) -> AsyncIterator[None]:
         """Yield ever less often, until that long has passed or the server is stopping."""
         started = time.monotonic()
@@ -146,7 +162,12 @@ class Context:
         check_writable(self.scratch.path)
         self.store.ping()
 
-    def keep_fresh(self) -> None:
+    def start_chores(self) -> None:
+        threading.Thread(target=self._keep_fresh, daemon=True).start()
+        for chore in (self.log_keeper.keep_writing, self.log_keeper.keep_tidy):
+            threading.Thread(target=chore, args=[self.stopping], daemon=True).start()
+
+    def _keep_fresh(self) -> None:
         while not self.stopping.wait(_REFRESH_SECONDS):
             try:
                 self.scratch.tidy()
@@ -159,6 +180,8 @@ class Context:
 
     def close(self) -> None:
         self.stopping.set()
+        with suppress(*OUTAGES):
+            self.log_keeper.write()
         self.database.dispose()
         self.scratch.remove()
 

@@ -8,16 +8,17 @@ from sqlalchemy.exc import IntegrityError
 
 from engine.errors import InvalidData, InvalidOption
 from engine.tables import Notice
-from engine.updates import Examples
+from engine.updates import Edit, Examples
 from service.api.core import intake
 from service.api.core.aliases import Preconditions
 from service.api.core.body import Body
 from service.api.core.context import Context
-from service.api.core.idempotency import IdempotencyKey, Identity, wait_of_a_repeat
+from service.api.core.idempotency import IdempotencyKey, Identity, identify, wait_of_a_repeat
 from service.api.core.options import NewFeedback, NewJob
 from service.errors import NotFound
 from service.live.erasing import refuse_if_held
-from service.registry import OUTAGES, Change
+from service.live.outcomes import Outcomes
+from service.registry import OUTAGES, Alias, Change
 from service.registry.records import UNFINISHED
 from service.revisions import Revision
 
@@ -35,15 +36,16 @@ async def submit(
     key: IdempotencyKey | None,
     preconditions: Preconditions,
 ) -> Receipt:
-    digest = body.demand(None, "digest")
-    identity = await context.compute(partial(key.identify, body), digest) if key else None
+    identity = await identify(context, key, body)
     if identity and (change := await context.run_io(_first, context, identity)):
         receipt = Receipt(change, wait_of_a_repeat(body), warnings=[])
     else:
-        preconditions.check(await context.run_io(context.aliases.get, alias))
-        asked, warnings = await _checked(context, alias, body)
-        change = await context.run_io(_append, context, alias, asked, body, identity)
-        receipt = Receipt(change, asked.wait, warnings)
+        preconditions.check(found := await context.run_io(context.aliases.get, alias))
+        await context.catch_up_with_log(found)
+        asked, edit = await _checked(context, found, body)
+        change = _change_of(alias, asked, edit, identity)
+        change = await context.run_io(_append, context, change, body, identity)
+        receipt = Receipt(change, asked.wait, edit.added.warnings if edit else [])
     context.feedback_processor.wake(alias)
     return receipt
 
@@ -69,43 +71,43 @@ async def settled(context: Context, change: Change, wait: float) -> Change:
     return change
 
 
-async def _checked(context: Context, alias: str, body: Body) -> tuple[NewFeedback, list[Notice]]:
+async def _checked(context: Context, alias: Alias, body: Body) -> tuple[NewFeedback, Edit | None]:
     # Read before the model is, so that a change that is applied in between is in one or the other.
-    queued = await context.run_io(context.feedback.with_status, alias, "queued")
-    revision = await context.run_io(context.versions.open, alias)
+    queued = await context.run_io(context.feedback.with_status, alias.name, "queued")
+    revision = await context.run_io(context.versions.open, alias.name)
     model = revision.parent_model
     asked, added = await intake.read_off_loop(
         context, intake.read_examples, body, NewFeedback, model.schema, model.classes, model=model
     )
-    check = partial(_check_rows, context, alias, revision, added, asked, busy=bool(queued))
+    check = partial(_edit_of, context, alias, revision, added, asked, busy=bool(queued))
     if asked.erase:  # it loads other versions, for which other callers may be waiting too
         return asked, await context.run_io(check)
     return asked, await context.compute(check, body.demand(model, "feedback"))
 
 
-def _check_rows(
+def _edit_of(
     context: Context,
-    alias: str,
+    alias: Alias,
     revision: Revision,
     added: Examples | None,
     asked: NewFeedback,
     *,
     busy: bool,
-) -> list[Notice]:
-    """Gives the added rows' warnings."""
+) -> Edit | None:
+    """None where it cannot be judged until the queued changes are applied."""
     try:
-        edit = revision.edit(added, asked)
+        edit = Outcomes(context.versions, alias, context.settings).edit(revision, added, asked)
         if asked.pairs:  # what they name, and any contradiction, shows only in the edited rows
             revision.after(edit, context.settings, {})
     except (InvalidOption, InvalidData):
         names_rows = asked.names_rows or (added and added.lacking)
         if busy and names_rows:  # a queued change may bring them
-            return []
+            return None
         raise
     if asked.erase:
         erased = revision.changed.rows.take(edit.gone)
-        refuse_if_held(context.versions, context.aliases, alias, erased)
-    return edit.added.warnings
+        refuse_if_held(context.versions, context.aliases, alias.name, erased)
+    return edit
 
 
 def _first(context: Context, identity: Identity) -> Change | None:
@@ -114,20 +116,25 @@ def _first(context: Context, identity: Identity) -> Change | None:
     return change
 
 
-def _append(
-    context: Context, alias: str, asked: NewFeedback, body: Body, identity: Identity | None
+def _change_of(
+    alias: str, asked: NewFeedback, edit: Edit | None, identity: Identity | None
 ) -> Change:
     options = {
         "revision": asked.model_dump(exclude_unset=True, exclude=set(NewJob.model_fields)),
         "record": asked.record_columns(),
     }
-    with body.open() as file:
-        change = Change(alias=alias, body=file.read(), options=options)
+    change = Change(alias=alias, options=options, unknown_ids=(edit and edit.unknown_ids) or None)
     change.follow_up = "erase" if asked.erase else "relearn" if asked.relearn else None
     change.request_key, change.request_digest = identity or (None, None)
+    return change
+
+
+def _append(context: Context, change: Change, body: Body, identity: Identity | None) -> Change:
+    with body.open() as file:
+        change.body = file.read()
     try:
         return context.feedback.add(change)
     except IntegrityError:
         if identity and (first := _first(context, identity)):  # the same request won a race
             return first
-        raise NotFound(f"The alias {alias!r} has been deleted.") from None
+        raise NotFound(f"The alias {change.alias!r} has been deleted.") from None

@@ -1,6 +1,7 @@
 """Telling a repeated request, by its `Idempotency-Key`."""
 
 import hashlib
+from functools import partial
 from typing import NamedTuple
 
 import orjson
@@ -8,6 +9,7 @@ import orjson
 from engine.errors import InvalidOption
 from engine.options import parse
 from service.api.core.body import Body
+from service.api.core.context import Context
 from service.api.core.options import Waiting
 from service.errors import IdempotencyConflict
 
@@ -39,6 +41,12 @@ class IdempotencyKey(NamedTuple):
             hashlib.file_digest(file, lambda: digest)
         key = hashlib.sha256(self.text.encode()).hexdigest()
         return Identity(key=key, request=digest.hexdigest())
+
+
+async def identify(context: Context, key: IdempotencyKey | None, body: Body) -> Identity | None:
+    if key is None:
+        return None
+    return await context.compute(partial(key.identify, body), body.demand(None, "digest"))
 
 
 def wait_of_a_repeat(body: Body) -> float:

@@ -13,12 +13,13 @@ import orjson
 from engine import tables
 from engine._compute.arrays import Ints
 from engine.errors import InvalidData, InvalidOption, TooLarge, Unreadable
-from engine.inference.similar import NeighborOptions
 from engine.model.outcome import DataSummary
 from engine.notices import Remedy
 from engine.options import Limits, Options, parse
+from engine.reports.drift import DriftOptions, grouped_rows
 from engine.reports.preview import Preview
 from engine.reports.scores import EvaluateOptions
+from engine.reports.segments import Segmentation
 from engine.stored import artifact
 from engine.tables import Ids, parse_json
 from engine.task import task_named
@@ -29,7 +30,6 @@ from service.api.core.context import Context
 from service.api.core.options import NewComparison, NewModel
 from service.processes import ChildDied, call_in_child
 
-Chosen = TypeVar("Chosen", bound=Options)
 ForRows = TypeVar("ForRows", bound=tables.FileOptions)
 Revising = TypeVar("Revising", bound=RevisionOptions)
 Result = TypeVar("Result")
@@ -110,16 +110,10 @@ def read_new_rows(
     return options, columns.read(table, options, skip_errors=vars(options).get("errors") == "skip")
 
 
-def read_grouped_rows(
+def read_rows_to_compare(
     body: Body, limits: Limits, columns: tables.Schema
 ) -> tuple[tables.Rows, Ints | None]:
-    """With their groups, where they have the training table's column of those."""
-    table, options = _read(body, limits, tables.FileOptions, columns)
-    groups = table.beside.get("groups")
-    if columns.group_column and (at := table.find([columns.group_column])[0]) is not None:
-        groups = table.columns[at]
-    codes = None if groups is None else Ids.of(groups, "groups", table.format).codes()
-    return columns.read(table, options), codes
+    return grouped_rows(*_read(body, limits, DriftOptions, columns), columns)
 
 
 def read_plain_rows(body: Body, limits: Limits, columns: tables.Schema) -> tables.Rows | None:
@@ -134,27 +128,29 @@ def read_plain_rows(body: Body, limits: Limits, columns: tables.Schema) -> table
                 **rest,
             }:
                 limits.enforce("max_predict_rows", len(rows))
-                return None if rest else columns.read_plain(rows)
+                ids: Any = rest.pop("ids") if isinstance(rest.get("ids"), list) else None
+                return None if rest else columns.read_plain(rows, ids)
     return None
 
 
 def read_labelled_rows(
     body: Body, limits: Limits, columns: tables.Schema, classes: list[tables.Label]
-) -> tuple[EvaluateOptions, tables.Dataset]:
+) -> tuple[EvaluateOptions, tables.Dataset, Segmentation | None]:
     table, options = _read(body, limits, EvaluateOptions, columns)
-    return options, tables.interpret_as(table, options, limits, columns, classes)
+    data = tables.interpret_as(table, options, limits, columns, classes)
+    by = None if options.by is None else Segmentation.of(table, options, columns, options.by)
+    return options, data, by
 
 
 def _read(
-    body: Body, limits: Limits, schema: type[Chosen], trained: tables.Schema | None = None
-) -> tuple[tables.Table, Chosen]:
+    body: Body, limits: Limits, schema: type[ForRows], trained: tables.Schema | None = None
+) -> tuple[tables.Table, ForRows]:
     given = from_text(schema, body.fields, limits)
     of_the_file = {name: given[name] for name in given.keys() & tables.FileOptions.model_fields}
     layout = parse(tables.FileOptions, of_the_file)
-    optional = issubclass(schema, RevisionOptions | NeighborOptions)
     skip = "errors" in schema.model_fields and given.get("errors") == "skip"
     table, beside = tables.read(
-        body.content, layout, limits, trained, rows_optional=optional, skip_errors=skip
+        body.content, layout, limits, trained, rows_optional=schema.rows_optional, skip_errors=skip
     )
     given |= {name: value for name, value in beside.items() if value is not None}
     if body.pairs is not None:

@@ -62,6 +62,9 @@ class NewAlias(Options):
     """How many of the versions that the alias itself made are kept. Left out, it stays as it is."""
     relearn_after: Annotated[float, Field(gt=0, le=1)] | None = None
     """The share of changed rows at which it learns again, or null for never. Left out, it stays."""
+    log_days: float = Field(0, ge=0, le=3660)
+    """For how long each row that is predicted with an id is kept, with its answer, so that its
+    outcome can follow. 0 keeps nothing. Left out, it stays as it is."""
 
 
 class NewFeedback(FeedbackOptions, NewJob):

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from sqlalchemy.exc import IntegrityError
 
 from engine.model.outcome import DataSummary
-from engine.updates import Examples
+from engine.updates import Edit, Examples
 from service.api.core import intake
 from service.api.core.admission import Demand
 from service.api.core.body import Body
 from service.api.core.context import Context
-from service.api.core.idempotency import IdempotencyKey, Identity, wait_of_a_repeat
+from service.api.core.idempotency import IdempotencyKey, Identity, identify, wait_of_a_repeat
 from service.api.core.options import NewExamples, NewJob
 from service.errors import NotFound, QueueFull
 from service.registry import Kind, Record, new_id
@@ -38,8 +38,7 @@ Prepare = Callable[[Context, Body, Path], Awaitable[Order]]
 async def submit(
     context: Context, body: Body, key: IdempotencyKey | None, prepare: Prepare
 ) -> Order:
-    digest = body.demand(None, "digest")
-    identity = await context.compute(partial(key.identify, body), digest) if key else None
+    identity = await identify(context, key, body)
     if identity and (first := await context.run_io(_first, context, identity)):
         return Order(first, wait_of_a_repeat(body))
     with context.scratch.file() as upload:
@@ -72,7 +71,7 @@ def _revise(
     context: Context, revision: Revision, asked: NewExamples, added: Examples | None, upload: Path
 ) -> Order:
     """Whatever would fail the job is refused here."""
-    edit = revision.edit(added, asked)
+    edit = Edit.of(revision.changed.rows, added, asked)
     revision = revision.after(edit, context.settings, asked.record_columns())
     if asked.relearn:
         rows = revision.changed.rows_to_relearn()

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from engine.options import Options
+from engine.tables import FileOptions
 
 Responses = dict[int | str, dict[str, Any]]
 
@@ -75,14 +75,12 @@ def takes_json(
     model: type[BaseModel],
     example: dict[str, Any],
     also: dict[str, Any] | None = None,
-    *,
-    required: bool = True,
 ) -> dict[str, Any]:
     content = {"application/json": {"schema": inlined_schema(model), "example": example}}
-    return {"requestBody": {"required": required, "content": content | (also or {})}}
+    return {"requestBody": {"required": True, "content": content | (also or {})}}
 
 
-def takes_rows(title: str, options: type[Options], example: dict[str, Any]) -> dict[str, Any]:
+def takes_rows(title: str, options: type[FileOptions], example: dict[str, Any]) -> dict[str, Any]:
     """Each option may be in the query, in a form or beside the rows."""
     fields = inlined_schema(options)["properties"]
     document = {"title": f"{title}Request", "type": "object", "properties": _ROWS | fields}
@@ -99,7 +97,11 @@ def takes_rows(title: str, options: type[Options], example: dict[str, Any]) -> d
     about = "JSON, a file as the body, or a form with the file in the part `file`."
     return {
         "parameters": [{"name": name, "in": "query", "schema": fields[name]} for name in fields],
-        "requestBody": {"required": True, "description": about, "content": content},
+        "requestBody": {
+            "required": not options.rows_optional,
+            "description": about,
+            "content": content,
+        },
     }
 
 

@@ -57,22 +57,17 @@ async def receive(
         yield Body(b"".join(held) if file is None else Path(file.name), fields, *second)
 
 
-async def receive_document(
-    request: Request, context: Context, schema: type[Chosen], query: Chosen | None = None
-) -> Chosen:
-    """A small JSON object, for a route that takes no rows. If its options may be in the `query`
-    too, the body may be empty."""
+async def receive_document(request: Request, context: Context, schema: type[Chosen]) -> Chosen:
+    """A small JSON object, for a route that takes no rows."""
     text = b""
     async for chunk in request.stream():
         text += chunk
         if len(text) > _DOCUMENT_BYTES:
             raise TooLarge(f"This route takes at most {_DOCUMENT_BYTES:,} bytes.")
-    if query is not None and not text.strip():
-        return query
     given = parse_json(text, context.settings)
     if not isinstance(given, dict):
         raise InvalidOption(f"The body must be an object with {', '.join(schema.model_fields)}.")
-    return parse(schema, (query.model_dump() if query else {}) | given)
+    return parse(schema, given)
 
 
 async def _file_in_form(

@@ -158,6 +158,7 @@ class AliasView(BaseModel):
     updated_at: datetime
     keep: int
     relearn_after: float | None
+    log_days: float
     etag: str
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Path, Request, Response
 from pydantic import BaseModel
 
-from engine.tables import Notice
+from engine.tables import Label, Notice
 from service.api.core import feedback
 from service.api.core.options import NewFeedback, Waiting
 from service.api.openapi.operations import EXAMPLE_ROWS, errors, takes_rows
@@ -25,13 +25,15 @@ router = APIRouter(prefix="/aliases/{alias}", tags=["aliases"])
 
 class ChangeView(BaseModel):
     """`model_id` is the version that took the change. `warnings` come with the first answer.
-    Once an erasure has ended, `held_by` names every model that still holds the rows."""
+    Once an erasure has ended, `held_by` names every model that still holds the rows.
+    `unknown_ids` were passed over, under `errors=skip`."""
 
     alias: str
     change: int
     status: ChangeStatus
     model_id: str | None
     held_by: list[str] | None
+    unknown_ids: list[Label]
     error: Problem | None
     warnings: list[Notice]
     created_at: datetime
@@ -52,7 +54,8 @@ class ChangeView(BaseModel):
 async def send_feedback(
     request: Request, context: AppContext, alias: AliasName, key: RequestKey, preconditions: IfMatch
 ) -> Response:
-    """Add, replace, relabel, remove or erase rows. The alias moves by itself."""
+    """Add, replace, relabel, remove or erase rows. The alias moves by itself. For rows that it
+    holds or has logged, ids and labels are enough."""
     async with receive(request, context, "max_feedback_bytes") as body:
         receipt = await feedback.submit(context, alias, body, key, preconditions)
     change = await feedback.settled(context, receipt.change, receipt.wait)
@@ -80,4 +83,5 @@ def _view(change: Change) -> dict[str, Any]:
     stored = "alias", "status", "model_id", "held_by", "created_at"
     fields = {key: getattr(change, key) for key in stored}
     error = change.error and problem(**change.error)
-    return fields | {"change": change.id, "error": error, "warnings": []}
+    lists = {"unknown_ids": change.unknown_ids or [], "warnings": []}
+    return fields | {"change": change.id, "error": error} | lists

@@ -69,7 +69,7 @@ class _Shared(Collector):
         try:
             counts, workers = self._context.registry.counts(), self._context.workers.beats()
             recent = self._context.history.recent_error
-            errors = {alias.name: recent(alias.name) for alias in self._context.aliases.all()}
+            errors = {alias.name: recent(alias) for alias in self._context.aliases.all()}
         except OUTAGES:
             counts = None
         yield GaugeMetricFamily("nearmargin_database_up", "It answers.", int(counts is not None))

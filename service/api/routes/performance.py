@@ -1,21 +1,25 @@
 """What has become of an alias, and whether it is still right."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from engine.options import Options
+from engine.reports.segments import Segment
+from engine.reports.served import Trial
 from engine.task import task_named
+from service.api.core.admission import Demand
 from service.api.core.context import Context
-from service.api.openapi.operations import SVG, answers_with
+from service.api.openapi.operations import MODEL_ERRORS, SVG, answers_with
 from service.api.requests.access import READ
 from service.api.requests.dependencies import AliasName, AppContext
 from service.api.requests.queries import NO_OPTIONS, InQuery
 from service.api.responses.answers import answer, drawing
-from service.registry.history import error_of
+from service.live.logged import served_rows
+from service.registry.history import Period, error_of
 from service.registry.records import Cause
 from service.web import plots
 
@@ -54,15 +58,36 @@ class LiveScore:
 
 @dataclass(frozen=True)
 class LivePeriod(LiveScore):
+    """`model_id` is a model that was put or learned again. It stands for its versions too."""
+
+    model_id: str
     start: datetime
     end: datetime
 
 
 @dataclass(frozen=True)
+class Against(Trial):
+    __doc__ = Trial.__doc__
+
+    model_id: str = field(kw_only=True)
+
+
+@dataclass(frozen=True)
 class Performance(LiveScore):
-    """Of the new examples, each predicted before it was learned. `periods` come oldest first."""
+    """Of the answers that were served, or for a row that was not logged, of the model's answer
+    just before it learned the row. `periods` and `models` come oldest first."""
 
     periods: list[LivePeriod]
+    models: list[LivePeriod]
+    segments: list[Segment] | None = None
+    against: Against | None = None
+
+
+class PerformanceOptions(Options):
+    against: str | None = None
+    """Another model, by its id or an alias, to try on the same rows."""
+    by: str | None = None
+    """A column, for each of whose values or ranges `segments` gives the scores."""
 
 
 @router.get(
@@ -82,12 +107,29 @@ def get_alias_history(
 @router.get(
     "/performance",
     operation_id="getPerformance",
-    dependencies=[READ, NO_OPTIONS],
+    dependencies=[READ],
     response_model=Performance,
+    responses=MODEL_ERRORS,
 )
-def get_performance(context: AppContext, alias: AliasName) -> Response:
-    """The error on its feedback, overall and over time."""
-    return answer(vars(_performance(context, alias)))
+async def get_performance(
+    context: AppContext, alias: AliasName, asked: InQuery[PerformanceOptions]
+) -> Response:
+    """The error on its feedback: overall, over time and by model."""
+    report = await context.run_io(_performance, context, alias)
+    if asked.by is None and asked.against is None:
+        return answer(vars(report))
+    found = await context.run_io(context.aliases.get, alias)
+    candidate = None if asked.against is None else await context.model(asked.against)
+
+    def respond() -> Response:
+        rows, against = served_rows(context.versions, found), None
+        if candidate is not None:
+            trial = rows.against(candidate.model.with_space("`against`"))
+            against = Against(**vars(trial), model_id=candidate.id)
+        segments = None if asked.by is None else rows.segments(asked.by)
+        return answer(vars(replace(report, segments=segments, against=against)))
+
+    return await context.compute(respond, Demand(None, "performance", is_costly=True))
 
 
 @router.get(
@@ -108,11 +150,24 @@ def _performance(context: Context, alias: str) -> Performance:
     record = context.registry.get("model", context.aliases.get(alias).name)
     task = record.outcome["data"].get("task", "classification")
 
-    def score(rows: int, loss: float) -> dict[str, Any]:
+    def score(periods: list[Period]) -> dict[str, Any]:
+        rows, loss = sum(each.rows for each in periods), sum(each.loss for each in periods)
         figure = {task_named(task).loss.field: error_of(loss, rows, task)} if rows else {}
         return {"rows": rows, "error": None, "rmse": None} | figure
 
+    def summed(periods: list[Period]) -> LivePeriod:
+        start, end = min(each.start for each in periods), max(each.end for each in periods)
+        return LivePeriod(
+            **score(periods),
+            model_id=periods[0].origin,
+            start=datetime.fromtimestamp(start, UTC),
+            end=datetime.fromtimestamp(end, UTC),
+        )
+
     found = context.history.periods(alias, task)
-    periods = [LivePeriod(**score(p.rows, p.loss), start=p.start, end=p.end) for p in found]
-    rows, loss = sum(period.rows for period in found), sum(period.loss for period in found)
-    return Performance(**score(rows, loss), periods=periods)
+    origins = dict.fromkeys(period.origin for period in found)
+    return Performance(
+        **score(found),
+        periods=[summed([period]) for period in found],
+        models=[summed([each for each in found if each.origin == origin]) for origin in origins],
+    )

@@ -1,6 +1,6 @@
 """Sending new rows to a model."""
 
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -9,12 +9,13 @@ from fastapi import APIRouter, Request, Response
 from engine.inference import PredictOptions
 from engine.model import Trained
 from engine.reports import scores
-from engine.reports.drift import Drift
+from engine.reports.drift import Drift, DriftOptions, grouped_rows
 from engine.reports.scores import EvaluateOptions
 from engine.tables import FileOptions, Rows
 from service.api.core import intake
 from service.api.core.admission import Demand
 from service.api.core.context import Context, demand_of
+from service.api.core.logged import read_log
 from service.api.openapi.operations import CSV, EXAMPLE_ROWS, MODEL_ERRORS, answers_with, takes_rows
 from service.api.requests.access import PREDICT, READ, authorize_evidence
 from service.api.requests.bodies import receive
@@ -43,12 +44,12 @@ _EXAMPLE = {"X": [[1.6, 0.3], [4.4, 1.2]]}
 async def predict(request: Request, context: AppContext, id: Id, accept: Accept = "") -> Response:
     """Labels, and on request the evidence for them. Evidence that shows training rows, as
     `neighbors` does, needs the scope `read`."""
-    model_id, model = await context.model(id)
+    model_id, model = served = await context.model(id)
     options, rows = await _new_rows(request, context, model, PredictOptions)
     authorize_evidence(request, options)
     scratch = context.scratch
     writer = CsvWriter(scratch) if preferred(accept, [*CSV]) else JsonWriter(model_id, scratch)
-    return await context.predict(id, model, rows, options, writer)
+    return await context.predict(id, served, rows, options, writer)
 
 
 @router.post(
@@ -89,12 +90,12 @@ async def evaluate(request: Request, context: AppContext, model: MetricModel) ->
     """Scores on labelled rows of your own, without any that the model holds."""
     model.task.require("predictions", "A score on labelled rows")
     async with receive(request, context) as body:
-        options, data = await intake.read_off_loop(
+        options, data, by = await intake.read_off_loop(
             context, intake.read_labelled_rows, body, model.schema, model.classes, model=model
         )
     demand = Demand(model, ("evaluate", repr(options)), len(data), data.values.nbytes)
     return await context.compute(
-        lambda: answer(vars(scores.evaluate(model, data, options))), demand
+        lambda: answer(vars(scores.evaluate(model, data, options, by))), demand
     )
 
 
@@ -103,14 +104,18 @@ async def evaluate(request: Request, context: AppContext, model: MetricModel) ->
     operation_id="getDrift",
     dependencies=[READ],
     response_model=Drift,
-    openapi_extra=takes_rows("GetDrift", FileOptions, _EXAMPLE),
+    openapi_extra=takes_rows("GetDrift", DriftOptions, _EXAMPLE),
 )
-async def drift(request: Request, context: AppContext, model: MetricModel) -> Response:
-    """Whether these rows are like the training rows, and which columns are not."""
+async def drift(request: Request, context: AppContext, id: Id, model: MetricModel) -> Response:
+    """Whether these rows are like the training rows, and which columns are not. With no rows, an
+    alias's logged ones are compared."""
     async with receive(request, context) as body:
         rows, groups = await intake.read_off_loop(
-            context, intake.read_grouped_rows, body, model.schema, model=model
+            context, intake.read_rows_to_compare, body, model.schema, model=model
         )
+    if not len(rows.values):
+        read = partial(grouped_rows, options=FileOptions(), schema=model.schema)
+        rows, groups = await read_log(context, id, model, read, with_outcomes=True)
     demand = demand_of(model, "drift", rows)._replace(is_costly=True)
     return await context.compute(lambda: answer(vars(Drift.of(model, rows, groups))), demand)
 

@@ -16,6 +16,7 @@ from service.api.responses.answers import answer
 from service.api.v2 import outputs, schemas
 from service.api.v2.compression import receive_plain
 from service.api.v2.inputs import JSON_LENGTH, read_question
+from service.cache import Served
 from service.errors import NotFound, NotReady
 
 router = APIRouter(prefix="/v2", tags=["open inference protocol"])
@@ -164,7 +165,7 @@ async def infer(
     options = question.options
     authorize_evidence(request, options)
     writer = outputs.TensorWriter(names, model, question)
-    return await context.predict(name, model, question.rows, options, writer)
+    return await context.predict(name, Served(model_id, model), question.rows, options, writer)
 
 
 async def _served(context: Context, name: str, version: str) -> tuple[str, Model]:

@@ -50,7 +50,7 @@ def test_labels_too_long_to_keep_apart_are_refused(rows):
 def test_an_id_comes_back_as_it_was_sent_whatever_is_beside_it():
     data = read("id,n,y\n+447700900001,1,a\n100123,2,b\n000123,3,a\n1.10,4,b\n")
     assert list(map(data.id_of, range(4))) == ["+447700900001", 100123, "000123", "1.10"]
-    assert rows_named(data, ["+447700900001"], "remove_ids")[0].tolist() == [0]
+    assert rows_named(data, ["+447700900001"]).rows.tolist() == [0]
     assert reread(data, "id,n\n+447700900001,1\n").listed_ids == ["+447700900001"]
     assert reread(data, "id,n\n100123,1\n").listed_ids == [100123]
     assert reread(data, [{"id": "100123", "n": 1}]).listed_ids == ["100123"]

@@ -157,6 +157,23 @@ def test_plain_rows_are_read_the_quick_way_as_they_are_the_general_way(names, as
     assert_read_alike(schema, rows, quick)
 
 
+PLAIN_IDS = ["a-1", 'é"', 17, 1 - 2**63]
+
+
+@pytest.mark.parametrize("name", [*PLAIN_IDS, 2**63, 1.5, "", True, None, [1]])
+def test_the_quick_way_takes_an_id_only_if_it_reads_it_alike(name):
+    schema, row = schema_of(("number", "gappy")), {"number": 1.5, "gappy": 2}
+    for quick in (schema.read_plain([row | {"id": name}]), schema.read_plain([row], [name])):
+        assert (quick is not None) == (name in PLAIN_IDS)
+        if quick is not None:
+            assert (
+                quick.listed_ids
+                == schema.read(from_python([row | {"id": name}])).listed_ids
+                == [name]
+            )
+    assert schema.read_plain([row | {"other": name}]) is None
+
+
 def test_the_quick_way_takes_an_awkward_cell_only_if_it_reads_it_alike():
     schema, compared = schema_of(tuple(PLAIN)), []
     plain = {"number": 1.5, "gappy": 2, "flag": True, "colour": "red", "code": 3}

@@ -114,9 +114,9 @@ def parser() -> ArgumentParser:
         "entities", commands.entities, "id", min_size="2 lists the duplicates", **shown
     )
     entities.add_argument("path", metavar="PATH", nargs="?", help="a .csv or .parquet file to save")
-    command("questions", commands.questions, "id", limit="at most this many", **shown)
+    command("questions", commands.questions, "id", "file?", limit="at most this many", **shown)
     review = command(
-        "review", commands.review, "id", limit="how many to ask; 10 by default", **shown
+        "review", commands.review, "id", "file?", limit="how many to ask; 10 by default"
     )
     command("transform", commands.transform, "id", "file")
     rows = command("rows", commands.rows, "id", label="only the rows with this label")
@@ -128,7 +128,8 @@ def parser() -> ArgumentParser:
     command("download", commands.download, "id").add_argument("path", metavar="PATH")
     command("vectors", commands.vectors, "id").add_argument("path", metavar="PATH")
     top = "how many of the likeliest rows to give the precision of"
-    command("evaluate", commands.evaluate, "id", "file", at=top, **flagging)
+    by = "a column, to score each of its values or ranges"
+    command("evaluate", commands.evaluate, "id", "file", at=top, by=by, **flagging)
     costs = {"cost_fp": "the cost of a false alarm", "cost_fn": "the cost of a miss"}
     command("curve", commands.curve, "id", **positive, **costs)
     command("importance", commands.importance, "id")
@@ -144,15 +145,15 @@ def parser() -> ArgumentParser:
     methods, repeats = "algorithms, comma separated", "how many random splits"
     compare = command("compare", commands.compare, "file", methods=methods, repeats=repeats, **job)
     relearn = "the share of changed rows at which it learns again, or never"
-    alias = command(
-        "alias", commands.alias, keep="how many of its own versions", relearn_after=relearn
-    )
+    kept = {"keep": "how many of its own versions", "log_days": "how long to keep its answers"}
+    alias = command("alias", commands.alias, relearn_after=relearn, **kept)
     alias.add_argument("alias", metavar="NAME", nargs="?", help="alone, prints its model's id")
     alias.add_argument("id", metavar="ID", nargs="?", help="the model to point it at")
     alias.add_argument("--delete", action="store_true", help="remove the alias")
     removals = {f"remove_{what}": "comma separated" for what in ("ids", "groups", "rows")}
     changes = {"relabel": "as JSON", "pairs": "for matching: a file of a, b and same", **removals}
-    feedback = command("feedback", commands.feedback, "alias", "file?", **changes)
+    unknown = "skip, to pass over ids that it does not know"
+    feedback = command("feedback", commands.feedback, "alias", "file?", errors=unknown, **changes)
     feedback.add_argument(
         "--erase", action="store_true", help="and delete each version that holds them"
     )
@@ -161,9 +162,10 @@ def parser() -> ArgumentParser:
     revise.add_argument("--relearn", action="store_true", help="learn the metric again too")
     history = command("history", commands.history, "alias")
     history.add_argument("--limit", type=_count, default=20, help="at most this many")
-    performance = command("performance", commands.performance, "alias")
+    rival = "another model, to try on the same rows"
+    performance = command("performance", commands.performance, "alias", against=rival, by=by)
     performance.add_argument("--plot", action="store_true", help="as SVG")
-    command("drift", commands.drift, "id", "file")
+    command("drift", commands.drift, "id", "file?")
     health = command("health", commands.health)
     health.add_argument("id", metavar="ID", nargs="?", help="an id or an alias")
     health.add_argument("--metrics", action="store_true", help="in Prometheus's text format")

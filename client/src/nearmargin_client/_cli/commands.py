@@ -82,21 +82,23 @@ def entities(client: Client, args: Namespace) -> Output:
 
 
 def questions(client: Client, args: Namespace) -> Output:
-    """list the pairs of records that it is most worth marking"""
-    asked = client.model(args.id).questions(**args.options)
+    """list the rows, of a file or of an alias's log, or the pairs that are most worth labelling"""
+    asked = client.model(args.id).questions(args.file and _rows(args), **args.options)
     return asked, "\n\n".join(map(views.question, asked))
 
 
 def review(client: Client, args: Namespace) -> Output:
     """answer a model's questions one by one, and print the model that learns from them"""
+    if args.file == "-":
+        args.usage("the answers come from standard input, so FILE cannot")
     model = client.model(args.id)
-    if not (pairs := list(answers_to(model.questions(**args.options)))):
+    if not (answers := answers_to(model.questions(args.file, **args.options))):
         logger.info("No question was answered, so nothing has changed.")
         return {"pairs": []}, ""
     if _MODEL_ID.fullmatch(args.id):
-        revised = model.revise(pairs=pairs, wait=False)
+        revised = model.revise(**answers, wait=False)
         return revised.info() if args.no_wait else _wait(revised, args), revised.id
-    change = client.feedback(args.id, pairs=pairs, wait=not args.no_wait, timeout=args.timeout)
+    change = client.feedback(args.id, **answers, wait=not args.no_wait, timeout=args.timeout)
     return change, change["model_id"] or ""
 
 
@@ -248,19 +250,17 @@ def history(client: Client, args: Namespace) -> Output:
 
 
 def performance(client: Client, args: Namespace) -> Output:
-    """show an alias's error on its feedback"""
+    """show how often an alias was right, and whether another model would do better"""
     if args.plot:
         return {"svg": (svg := client.plot_performance(args.alias))}, svg
-    report = client.performance(args.alias)
-    loss = "error" if report["rmse"] is None else "rmse"
-    return report, views.table(
-        [*report["periods"], report | {"start": "all"}], "start", "end", "rows", loss
-    )
+    report = client.performance(args.alias, **args.options)
+    log_warnings(report.get("against") or {})
+    return report, views.performance(report)
 
 
 def drift(client: Client, args: Namespace) -> Output:
-    """say whether rows are still like the training rows"""
-    report = client.model(args.id).drift(_rows(args), **args.options)
+    """say whether a file's rows, or an alias's logged ones, are still like the training rows"""
+    report = client.model(args.id).drift(args.file and _rows(args), **args.options)
     log_warnings(report)
     return report, views.drift(report)
 

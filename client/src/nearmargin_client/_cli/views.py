@@ -33,7 +33,26 @@ def scores(report: Document) -> str:
     figures = [(key, value) for key, value in report.items() if isinstance(value, float)]
     classes = report.get("per_class", "")
     classes = classes and table(classes, "label", "rows", "precision", "recall")
-    return _paragraphs(_wrapped(score(report)), _aligned(figures), classes)
+    return _paragraphs(_wrapped(score(report)), _aligned(figures), classes, _segments(report))
+
+
+def performance(report: Document) -> str:
+    loss, trial = "error" if report["rmse"] is None else "rmse", report.get("against")
+    keys, verdict = ("model_id", "start", "end", "rows", loss), trial["verdict"] if trial else ""
+    if trial and trial["interval"]:
+        low, high = map(_cell, trial["interval"])
+        verdict += f" The difference is {_cell(trial['difference'])}, within {low} to {high}."
+    by_model = table([*report["models"], report | {"model_id": "all"}], *keys)
+    is_asked = trial or report.get("segments")
+    periods = "" if is_asked or not report["periods"] else table(report["periods"], *keys)
+    return _paragraphs(_wrapped(verdict), periods, by_model, _segments(report))
+
+
+def _segments(report: Document) -> str:
+    if not (segments := report.get("segments")):
+        return ""
+    figures = "error", "precision", "recall", "rmse", "mae", "bias"
+    return table(segments, "value", "rows", *(key for key in figures if key in segments[0]))
 
 
 def subject(record: Document) -> str:
@@ -47,6 +66,17 @@ def subject(record: Document) -> str:
 
 
 def question(asked: Document) -> str:
+    return _pair_question(asked) if "a" in asked else _row_question(asked)
+
+
+def _row_question(asked: Document) -> str:
+    name = f"Row {asked['row']}" if asked["id"] is None else _cell(asked["id"])
+    chance = "" if asked["probability"] is None else f", at {asked['probability']:.0%}"
+    cells = _aligned([*asked.get("fields", {}).items()])
+    return f"{name}: predicted {_cell(asked['prediction'])}{chance}\n{cells}".rstrip()
+
+
+def _pair_question(asked: Document) -> str:
     """The two records side by side. A long cell goes on over several lines."""
     fields = asked.get("fields", {"a": {}, "b": {}})
     rows = [("", asked["a"], asked["b"])]
