@@ -74,9 +74,8 @@ def at_scale(server: Server, new: pd.DataFrame, rows: int) -> Figures:
         yield f"`/{route}` from the log", _seconds(partial(call, "POST", f"/models/live/{route}"))
     server.http.delete("/aliases/first")
     yield "One row is erased", _seconds(lambda: send(remove_ids=["customer-1"], erase=True))
-    yield "All expire", _seconds(lambda: _keep_for(server, 0))
-    yield "Rows left", str(count())
-    time.sleep(2)
+    yield "All expire", _seconds(lambda: (_keep_for(server, 0), until(lambda: not count(), 600)))
+    time.sleep(5)
     yield "The database then takes", _size(server)
 
 

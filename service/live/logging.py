@@ -5,6 +5,7 @@ price is that a process which is killed loses those that it had not yet written.
 """
 
 import logging
+import math
 import threading
 import time
 from collections import Counter, deque
@@ -88,8 +89,8 @@ class LogKeeper:
             while left:
                 left -= self._write_some(left)
 
-    def expire(self, alias: str, before: float) -> None:
-        self._scrub_if_due(self._log.expire(alias, before))
+    def expire(self, alias: str, before: float, most: float = math.inf) -> None:
+        self._scrub_if_due(self._log.expire(alias, before, most))
 
     def keep_writing(self, stopping: threading.Event) -> None:
         _repeat(self.write, WRITE_SECONDS, stopping)
@@ -102,7 +103,7 @@ class LogKeeper:
         taken = cells = 0
         while taken < most and cells < _CELLS_AT_ONCE:
             answered, taken = self._waiting[taken], taken + 1
-            if answered.at >= starts.get(answered.alias, float("inf")):
+            if answered.at >= starts.get(answered.alias, math.inf):
                 cells += answered.nbytes // 8
                 try:
                     lines += answered.lines()

@@ -1,8 +1,10 @@
 """Each alias's log of the answers that it served, for outcomes that come later."""
 
 import hashlib
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import orjson
@@ -16,10 +18,12 @@ from service.registry.records import Alias, Logged, Score
 _LONGEST_KEY = 200  # an index takes no long entries
 _KEYS_AT_ONCE, _EXPIRED_AT_ONCE = 5000, 20_000  # so that no statement keeps other writers waiting
 
-# Written for the driver, since SQLAlchemy's handling of a row costs more than the row's insert.
-_UPSERT = """INSERT INTO log (alias, key, subject, at, content) VALUES ({0}, {0}, {0}, {0}, {0})
+# One statement for many rows, written for the driver. Through SQLAlchemy or `executemany`, each row
+# would cost the GIL more than the rest of its logging does.
+_UPSERT = """INSERT INTO log (alias, key, subject, at, content) {rows}
     ON CONFLICT (alias, key) DO UPDATE SET subject = excluded.subject, at = excluded.at,
     content = excluded.content, has_outcome = FALSE WHERE excluded.at >= log.at"""
+_ARRAYS = "SELECT * FROM unnest(%b::text[], %b::text[], %b::text[], %b::float8[], %b::bytea[])"
 _ENTRIES = select(Logged.key, Logged.at, Logged.content, Logged.has_outcome)
 ENTRY_OF_SCORE = (Logged.alias == Score.alias) & (Logged.key == Score.key) & (Logged.at == Score.at)
 FORGOTTEN: dict[str, Any] = {"key": None, "digest": None, "number": None, "said": None}
@@ -68,7 +72,6 @@ class Log:
 
     def __init__(self, database: Engine) -> None:
         self._database, self._sessions = database, sessionmaker(database, expire_on_commit=False)
-        self._upsert = _UPSERT.format("?" if database.dialect.paramstyle == "qmark" else "%s")
 
     def starts(self) -> dict[str, float]:
         """For each alias that keeps one, the time of the oldest answer that it may hold."""
@@ -81,7 +84,8 @@ class Log:
         latest = {line[:2]: line for line in lines}
         in_order = [latest[key] for key in sorted(latest)]  # so that two writers never deadlock
         with self._database.begin() as connection:
-            connection.exec_driver_sql(self._upsert, in_order)
+            for at in slices(len(in_order), _KEYS_AT_ONCE):
+                connection.exec_driver_sql(*self._upsert(in_order[at]))
 
     def entries(self, alias: Alias, keys: Collection[str]) -> dict[str, Entry]:
         return {row.key: Entry.of(row) for row in self._among(alias, Logged.key, keys)}
@@ -106,8 +110,8 @@ class Log:
             found = session.execute(select(Alias, oldest).where(oldest.is_not(None)))
             return [alias for alias, at in found if at < alias.log_start]
 
-    def expire(self, alias: str, before: float) -> int:
-        """Delete the older entries, and give their number."""
+    def expire(self, alias: str, before: float, most: float = math.inf) -> int:
+        """Delete the older entries, or about `most` of them, and give their number."""
         old = select(Logged.key).filter_by(alias=alias).where(Logged.at < before)
         count = 0
         while True:
@@ -115,7 +119,7 @@ class Log:
                 keys = session.scalars(old.limit(_EXPIRED_AT_ONCE)).all()
                 _delete(session, alias, keys, Logged.at < before)
                 count += len(keys)
-                if len(keys) < _EXPIRED_AT_ONCE:
+                if len(keys) < _EXPIRED_AT_ONCE or count >= most:
                     forget_orphans(session, alias)
                     return count
 
@@ -129,6 +133,12 @@ class Log:
     def count(self) -> int:
         with self._sessions() as session:
             return session.execute(select(func.count()).select_from(Logged)).scalar_one()
+
+    def _upsert(self, lines: list[Line]) -> tuple[str, tuple[Any, ...]]:
+        if self._database.name == "sqlite":
+            rows = "VALUES " + ",".join(["(?, ?, ?, ?, ?)"] * len(lines))
+            return _UPSERT.format(rows=rows), tuple(chain.from_iterable(lines))
+        return _UPSERT.format(rows=_ARRAYS), tuple(map(list, zip(*lines, strict=True)))
 
     def _among(self, alias: Alias, column: Any, keys: Collection[str]) -> Iterator[Row[Any]]:
         query = _held(alias).add_columns(Logged.subject)

@@ -26,14 +26,16 @@ _WRITTEN_UNITS = {"%": (100, "%"), DAYS: (1, " days")}  # where a bare number co
 def records_of(schema: Schema, values: Values, sent: Mapping[str, Column]) -> list[Record]:
     """`sent` has the columns that the values do not keep. A blank is None or NaN."""
     records = [dict(zip(schema.names, row, strict=True)) for row in values.dense.tolist()]
-    for at, feature in enumerate(schema.features):
-        name = feature.name
-        if at in values.blocks:
-            for row, record in enumerate(records):
-                record[name] = values.cell(row, at)
-        elif feature.type != "number" or feature.unit in _WRITTEN_UNITS:
+    for name, categories in schema.categories_by_code.items():
+        for record in records:
+            record[name] = categories.get(record[name])
+    for feature in schema.features:
+        if feature.type in ("boolean", "date") or feature.unit in _WRITTEN_UNITS:
             for record in records:
-                record[name] = _written(feature, record[name])
+                record[feature.name] = _written(feature, record[feature.name])
+    for at in values.blocks:
+        for row, record in enumerate(records):
+            record[schema.names[at]] = values.cell(row, at)
     for name, column in sent.items():
         for record, cell in zip(records, as_list(column), strict=True):
             record[name] = _simple(cell)

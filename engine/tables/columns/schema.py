@@ -258,6 +258,11 @@ class Schema:
     def names(self) -> list[str]:
         return [feature.name for feature in self.features]
 
+    @cached_property
+    def categories_by_code(self) -> dict[str, dict[float, str]]:
+        features = (each for each in self.features if each.type == "category")
+        return {each.name: dict(enumerate(each.categories)) for each in features}
+
     @property
     def has_found_groups(self) -> bool:
         """Nobody promised a value in such a column, so a row may have none."""

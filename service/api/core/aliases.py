@@ -9,6 +9,8 @@ from service.api.core.options import NewAlias
 from service.errors import PreconditionFailed, Unavailable
 from service.registry import OUTAGES, Alias
 
+_EXPIRED_AT_ONCE = 20_000
+
 
 @dataclass(frozen=True)
 class Preconditions:
@@ -36,8 +38,8 @@ def put(context: Context, name: str, asked: NewAlias, preconditions: Preconditio
     moved = context.aliases.put(name, asked.model_id, preconditions.check, **settings)
     context.cache.forget(name)
     if "log_days" in settings:
-        with suppress(*OUTAGES):  # then it is left to the next round of expiry
-            context.log_keeper.expire(name, moved.log_start)
+        with suppress(*OUTAGES):  # the next round of expiry deletes whatever this leaves
+            context.log_keeper.expire(name, moved.log_start, most=_EXPIRED_AT_ONCE)
     return moved
 
 
