@@ -172,14 +172,23 @@ def _most_likely(parts: Floats, observed: Floats) -> Floats:
     """Each part's variance, by the marginal likelihood (Rasmussen and Williams, Eq. 5.9). A weak
     prior keeps a part that the past cannot rule out from vanishing from the forecast's doubt."""
 
+    tried = [(np.inf, np.full(len(parts), -2.0))]
+
     def objective(logs: Floats) -> tuple[float, Floats]:
         variances = np.exp(logs)
         factor = cho_factor(1 + np.tensordot(variances, parts, 1))
         inverse = cho_solve(factor, np.eye(len(observed)))
         weights = inverse @ observed
-        value = weights @ observed / 2 + np.log(np.diag(factor[0])).sum()
+        value = weights @ observed / 2 + np.log(np.diag(factor[0])).sum() - _PRIOR_PULL * logs.sum()
         gradient = variances * np.tensordot(parts, inverse - np.outer(weights, weights)) / 2
-        return value - _PRIOR_PULL * logs.sum(), gradient - _PRIOR_PULL
+        tried.append((value, logs.copy()))
+        return value, gradient - _PRIOR_PULL
 
-    start, bounds = np.full(len(parts), -2.0), [(-14, 6)] * len(parts)
-    return np.exp(minimize(objective, start, jac=True, bounds=bounds, options={"ftol": 1e-5}).x)
+    def best() -> Floats:
+        return min(tried, key=lambda each: each[0])[1]
+
+    # A line search can fail at the bounds, and L-BFGS-B then ends there, far above its best.
+    for _ in range(2):
+        bounds = [(-14, 6)] * len(parts)
+        minimize(objective, best(), jac=True, bounds=bounds, options={"ftol": 1e-5})
+    return np.exp(best())
