@@ -57,6 +57,10 @@ def at_scale(server: Server, new: pd.DataFrame, rows: int) -> Figures:
             server.http.post(_PREDICT, content=file).raise_for_status()
         until(lambda: count() == rows, 600)
 
+    def expire() -> None:
+        _keep_for(server, 0)
+        until(lambda: not count(), 600)
+
     drawn = new.sample(_PART, replace=True, random_state=0)
     for days in (0, 1):
         _keep_for(server, days)
@@ -74,7 +78,7 @@ def at_scale(server: Server, new: pd.DataFrame, rows: int) -> Figures:
         yield f"`/{route}` from the log", _seconds(partial(call, "POST", f"/models/live/{route}"))
     server.http.delete("/aliases/first")
     yield "One row is erased", _seconds(lambda: send(remove_ids=["customer-1"], erase=True))
-    yield "All expire", _seconds(lambda: (_keep_for(server, 0), until(lambda: not count(), 600)))
+    yield "All expire", _seconds(expire)
     time.sleep(5)
     yield "The database then takes", _size(server)
 

@@ -5,11 +5,13 @@ dashboard and the command line can word them in their own way.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, Self
 
+_COUNT = re.compile(r"[0-9][0-9,]*(?=\.$)")
 _STEPS = {
     "list": "send `GET /{}`",
     "wait": "send `GET /{}?wait=60`",
@@ -86,3 +88,29 @@ def _instruction(remedy: Remedy) -> str:
     if isinstance(value, list) and value:
         return f"add {', '.join(map(repr, value))} to `{option}`"
     return f"set `{option}` to {repr(value) if isinstance(value, str) else json.dumps(value)}"
+
+
+def merged(parts: Iterable[tuple[int, Sequence[Notice]]]) -> list[Notice]:
+    """The warnings of a whole table, from those of its parts, each with its first row."""
+    found: dict[Any, Notice] = {}
+    for start, notices in parts:
+        for notice in notices:
+            key = (notice.code, *notice.columns) if notice.columns else notice.detail
+            if "count" not in notice.values or "first_row" not in notice.values:
+                found.setdefault(key, notice)
+                continue
+            values = {"count": 0, "first_row": start + notice.values["first_row"]}
+            if earlier := found.get(key):
+                values = dict(earlier.values)
+            values["count"] += notice.values["count"]
+            finding = _COUNT.sub(f"{values['count']:,}", notice.finding or "")
+            found[key] = Notice.of(
+                notice.code, finding, notice.columns, remedies=notice.remedies, **values
+            )
+    return list(found.values())
+
+
+def notice_of(document: Mapping[str, Any]) -> Notice:
+    """From its JSON."""
+    remedies = [Remedy(**each) for each in document["remedies"]]
+    return Notice(**{**document, "remedies": remedies})

@@ -29,6 +29,8 @@ from service.api.responses.problems import handle_errors
 from service.api.routes import (
     aliases,
     analysis,
+    batches,
+    cards,
     comparisons,
     curves,
     dashboard,
@@ -52,7 +54,8 @@ _SWITCH_SECONDS = 0.0001  # a prediction gives up the GIL dozens of times, and w
 _SETTLING_SECONDS = 10  # in which the first requests and the workers' imports have the cores
 _ROUTES = (  # tried in this order, so the busiest come first
     v2, predictions, similarity, models, analysis, curves, projections, examples, entities,
-    questions, aliases, feedback, performance, comparisons, previews, health, dashboard, openapi,
+    questions, aliases, feedback, performance, batches, cards, comparisons, previews, health,
+    dashboard, openapi,
 )  # fmt: skip
 
 

@@ -3,16 +3,21 @@
 import os
 import shutil
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+import pyarrow as pa
+
 from engine.errors import ArtifactDamaged
 from engine.model import Trained
+from engine.model.delta import Delta
 from engine.stored import artifact
 from engine.updates.deltas import rows_after
-from service.registry import Registry
+from service.parts import tables_in
+from service.registry import Record, Registry
 from service.registry.registry import State
 from service.scratch import Scratch, turn_at
 from service.settings import Settings
@@ -54,13 +59,22 @@ class Artifacts:
         return model, size
 
     def load_version(self, state: State, base: Trained) -> Trained:
-        with self._verified(state, str(state.artifact), state.checksum) as file:
-            return base.task.revised(base, *rows_after(base, artifact.read(file)["delta"]))
+        return base.task.revised(base, *rows_after(base, self.delta(state)))
 
-    def parts(self, key: str) -> dict[str, Any]:
+    def contents(self, key: str, checksum: str | None = None) -> dict[str, Any]:
         """What any stored file holds. It is neither cached nor made ready to answer."""
         with self._scratch.file() as copy, self._store.open(key, copy) as file:
-            return artifact.read(file)
+            return artifact.read(file, checksum)
+
+    def delta(self, state: State) -> Delta:
+        """What a version adds to its base."""
+        with self._verified(state, str(state.artifact), state.checksum) as file:
+            return artifact.read(file)["delta"]
+
+    def answers(self, parts: Iterable[Record]) -> Iterator[pa.Table]:
+        """Those of a batch's parts, one in memory at a time."""
+        for part in parts:
+            yield from tables_in(self.contents(str(part.artifact), part.checksum))
 
     def download(self, name: str) -> tuple[str, IO[bytes]]:
         """The model's id and its whole file, checked. The file outlasts a delete. A version's is

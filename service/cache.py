@@ -12,7 +12,7 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from engine.model import Trained
-from service import metrics
+from service import callers, metrics
 from service.artifacts import Artifacts, Deleted
 from service.errors import NotFound
 from service.registry import Aliases, Registry
@@ -30,8 +30,9 @@ class _Entry(NamedTuple):
     served: Served
     key: str  # of its whole file, or its base's
     size: int
+    project: str
     base: Trained | None = None  # of a version, which keeps it in memory for the next
-    made_by: str | None = None
+    made_by: str | None = None  # qualified
 
 
 class ModelCache:
@@ -41,7 +42,7 @@ class ModelCache:
         self._capacity, self._artifacts = capacity, artifacts
         self._registry, self._aliases = registry, aliases
         self._entries: OrderedDict[str, _Entry] = OrderedDict()
-        self._targets: dict[str, str] = {}  # the model's id, by alias
+        self._targets: dict[str, str] = {}  # the model's id, by qualified alias
         self._full_models = WeakValueDictionary[str, Trained]()  # by key
         self._size = self._forgotten = 0
         self._lock = threading.RLock()
@@ -50,8 +51,8 @@ class ModelCache:
     def peek(self, name: str) -> Served | None:
         """The model with this id or alias, if it can be had without blocking."""
         with self._lock:
-            entry = self._entries.get(self._targets.get(name, name))
-            if entry is None:
+            entry = self._entries.get(self._targets.get(callers.qualified(name), name))
+            if entry is None or entry.project != callers.project():
                 return None
             self._entries.move_to_end(entry.served.id)
         metrics.cache_hits.inc()
@@ -63,7 +64,7 @@ class ModelCache:
             if (served := self._load_once(state)) is not None:
                 with self._lock:
                     if name != state.id and forgotten == self._forgotten:  # else it may have moved
-                        self._targets[name] = state.id
+                        self._targets[callers.qualified(name)] = state.id
                 break
         return served
 
@@ -81,18 +82,22 @@ class ModelCache:
         self.forget(str(state.made_by))
 
     def forget(self, name: str) -> None:
-        with self._lock:
-            self._forgotten += 1
-            self._targets.pop(name, None)
-            self._evict(name)
+        self._forget(callers.qualified(name), name)
 
     def refresh(self) -> None:
         with self._lock:
             ids, targets = {*self._entries}, dict(self._targets)
-        current = {alias.name: alias.model_id for alias in self._aliases.all()} if targets else {}
+        aliases = self._aliases.all() if targets else []
+        current = {callers.qualified(each.name, each.project): each.model_id for each in aliases}
         moved = [name for name, model_id in targets.items() if current.get(name) != model_id]
         for name in (*moved, *ids - self._registry.states(ids).keys()):
-            self.forget(name)
+            self._forget(name, name)
+
+    def _forget(self, alias: str, model_id: str) -> None:
+        with self._lock:
+            self._forgotten += 1
+            self._targets.pop(alias, None)
+            self._evict(model_id)
 
     def _load_once(self, state: State) -> Served | None:
         """Many first requests for one model share one load, and its failure too."""
@@ -112,7 +117,8 @@ class ModelCache:
         try:
             if state.base is None:
                 model, size = self._load_full(state)
-                entry = _Entry(Served(state.id, model), str(state.artifact), _size(model, size))
+                served = Served(state.id, model)
+                entry = _Entry(served, str(state.artifact), _size(model, size), state.project)
             else:
                 base = self._base(state)
                 entry = _version(state, self._artifacts.load_version(state, base), base)
@@ -156,8 +162,8 @@ class ModelCache:
 
 
 def _version(state: State, model: Trained, base: Trained) -> _Entry:
-    size = _size(model, model.nbytes)
-    return _Entry(Served(state.id, model), str(state.base), size, base, state.made_by)
+    size, alias = _size(model, model.nbytes), state.made_by and callers.qualified(state.made_by)
+    return _Entry(Served(state.id, model), str(state.base), size, state.project, base, alias)
 
 
 def _size(model: Trained, stored: int) -> int:

@@ -26,10 +26,10 @@ class NotReady(NearmarginError):
     code = "not_ready"
 
     @classmethod
-    def for_job(cls, kind: str, job_id: str, status: str) -> Self:
+    def for_job(cls, kind: str, path: str, status: str) -> Self:
         return cls(
             f"The {kind} is {status}, and only a ready one answers.",
-            remedies=[Remedy("To wait for its job", step="wait", value=f"{kind}s/{job_id}")],
+            remedies=[Remedy("To wait for its job", step="wait", value=path)],
         )
 
 

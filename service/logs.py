@@ -10,6 +10,8 @@ from typing import Any
 
 import orjson
 
+from service.callers import caller
+
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 _EXTRAS = ("job_id", "status")
 
@@ -35,6 +37,8 @@ def _line(level: str, logger: str, message: str, fields: dict[str, Any]) -> byte
     line = {"time": datetime.now(UTC), "level": level, "logger": logger, "message": message}
     if request := request_id.get():
         line["request_id"] = request
+    if name := caller.get():
+        line["caller"] = name
     return orjson.dumps(line | fields, option=orjson.OPT_UTC_Z, default=str)
 
 

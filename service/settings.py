@@ -70,7 +70,9 @@ class Settings(Limits, BaseSettings):
         default_factory=lambda given: _memory() // 16 // given["processes"], ge=1
     )
     max_log_bytes: int = Field(2**30, ge=1)  # for each alias
-    max_queued_jobs: int = Field(1000, ge=1)
+    batch_days: float = Field(7, gt=0, le=3660)
+    batch_part_rows: int = Field(2**17, ge=1)
+    max_queued_jobs: int = Field(1000, ge=1)  # for each project
     max_job_seconds: float = Field(3600, gt=0)
     max_job_bytes: int = Field(default_factory=lambda: _memory() // 2, ge=1)
     max_total_job_bytes: int = Field(  # for all the jobs on this machine together

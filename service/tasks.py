@@ -3,20 +3,30 @@
 A task returns its outcome as JSON text, and the checksum of any artifact that it wrote to `draft`.
 """
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import orjson
 
+from engine._compute.arrays import slices
+from engine.inference import Answer, PredictOptions, predict_in_parts
 from engine.model import Trained, TrainingOptions
-from engine.options import parse
+from engine.notices import merged
+from engine.options import Limits, parse
 from engine.stored import artifact
+from engine.tables import renumbered
 from engine.training import Progress
 from engine.training.comparison import ComparisonOptions, ComparisonRows, compare
 from engine.updates import rebuilt
 from engine.updates.deltas import rows_after
+from service.parts import Answers, Part, write_entries
 from service.processes import tell
+from service.registry.log import entries_of
+
+_UNLIMITED = Limits(max_answer_values=sys.maxsize)  # a part never holds its answer whole
+_LOGGED_ROWS = 5000  # in one transaction
 
 
 def model(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
@@ -57,6 +67,27 @@ def challenge(upload: Path, _: dict[str, Any], draft: Path, base: Path) -> tuple
 def comparison(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
     rows = ComparisonRows(**_open(upload))
     return orjson.dumps(compare(rows, parse(ComparisonOptions, options), Progress(tell))), None
+
+
+def part(
+    upload: Path, options: dict[str, Any], draft: Path, base: Path
+) -> tuple[bytes, str | None]:
+    given, answers = Part.of(_open(upload)), Answers()
+    scorer, rows, model = given.scorer, given.rows, _open(base)["model"]
+    if scorer.delta is not None:
+        model = model.task.revised(model, *rows_after(model, scorer.delta))
+
+    def take(answer: Answer) -> None:
+        answers.take(answer)
+        tell(answers.rows / max(len(rows.values), 1), "scoring")
+
+    with renumbered(rows=given.first_row):
+        whole = predict_in_parts(model, rows, parse(PredictOptions, options), _UNLIMITED, take)
+    if scorer.is_logged:
+        runs = ((rows.part(at), whole.predictions[at]) for at in slices(answers.rows, _LOGGED_ROWS))
+        write_entries(draft, ([*entries_of(scorer.id, model.schema, *run)] for run in runs))
+    outcome = {"types": answers.types, "warnings": merged([(given.first_row, whole.warnings)])}
+    return orjson.dumps(outcome), answers.write(draft)
 
 
 def _open(upload: Path) -> dict[str, Any]:

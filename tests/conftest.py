@@ -17,10 +17,9 @@ def pytest_sessionstart():
 
 
 # These use records, aliases and stored files in ways of their own, so they run on both back ends.
-_ON_BOTH = "aliases comparisons erasure examples feedback idempotency jobs models observability"
-_FILES = tuple(
-    f"tests/service/test_{name}.py" for name in [*_ON_BOTH.split(), "outcomes", "registry"]
-)
+_ON_BOTH = """aliases batches comparisons erasure examples feedback idempotency jobs models
+    observability outcomes projects registry"""
+_FILES = tuple(f"tests/service/test_{name}.py" for name in _ON_BOTH.split())
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,4 +1,4 @@
-"""Clients train, predict and send outcomes while faults strike at random. Then all is checked.
+"""Clients train, predict, and send outcomes and batches, while faults strike at random.
 
 python -m benchmarks.crash --faults 500 --backend postgresql --seed 0
 

@@ -12,6 +12,7 @@ import httpx
 
 _CENTRES = [[0.0, 0.0], [10.0, 0.0], [0.0, 10.0]]
 _PROBE = {"X": [*_CENTRES, [5.0, 5.0]], "include": ["neighbors", "margins"]}
+_CSV = {"Accept": "text/csv"}
 _MOST_ACTIVE, _MOST_KEPT = 2, 3
 
 
@@ -41,6 +42,7 @@ class Client:
         self.name, self._urls, self._http = name, urls, http
         self._random = random.Random(f"{name} {seed}")
         self.jobs: dict[str, Job] = {}
+        self.batches: dict[str, str] = {}  # the result that each must give
         self.deleted: list[str] = []
         self.target: str | None = None  # of its alias
         self._live_rows = 0  # that its second alias, which takes feedback, must have
@@ -67,6 +69,8 @@ class Client:
                     (self._send_feedback, ready),
                     (self._predict_with_ids, [self.name] * bool(self._live_rows)),
                     (self._send_outcomes, [self.name] * bool(self._served)),
+                    (self._send_batch, ready * (not self.batches)),
+                    (self._collect_batch, [*self.batches]),
                     (self._check_deleted, self.deleted),
                 ]
             )
@@ -99,6 +103,9 @@ class Client:
             for job_id in self.jobs:
                 self.check(job_id)
                 expect(self.jobs[job_id].view, f"{job_id} is stuck")
+            for batch_id in [*self.batches]:
+                self._collect_batch(batch_id)
+            expect(not self.batches, f"a batch is stuck: {[*self.batches]}")
             for job_id in self.deleted:
                 self._send("POST", f"/models/{job_id}/predict", 404, json=_PROBE)
             if self.target:
@@ -177,6 +184,30 @@ class Client:
         expect(report["rows"] == sent, f"{report['rows']} rows were scored, not {sent}")
         mistakes = round(report["rows"] * report["error"])
         expect(mistakes == self._mistakes, f"{mistakes} answers were wrong, not {self._mistakes}")
+
+    def _send_batch(self, model_id: str) -> None:
+        """Its model may be deleted from under it."""
+        self.counts["batches"] += 1
+        key = {"Idempotency-Key": f"{self.name} batch {self.counts['batches']}"}
+        body = {"X": self._rows(50)["X"], "ids": [*range(50)], "include": ["probabilities"]}
+        path = f"/models/{model_id}"
+        expected = self._send("POST", f"{path}/predict", 200, json=body, headers=_CSV).text
+        answer = self._send("POST", f"{path}/batches", 201, 202, 422, json=body, headers=key).json()
+        self.batches[answer.get("id") or answer["batch_id"]] = expected
+
+    def _collect_batch(self, batch_id: str) -> None:
+        path = f"/batches/{batch_id}"
+        if (view := self._send("GET", path, 200).json())["status"] in ("queued", "running"):
+            return
+        if view["error"]:
+            expect(view["error"]["code"] == "worker_lost", f"{batch_id} ended in {view['error']}")
+            self.counts["worker_lost"] += 1
+        else:
+            result = self._send("GET", f"{path}/result", 200).text
+            expect(result == self.batches[batch_id], f"{batch_id} differs from `/predict`")
+            self.counts["batches checked"] += 1
+        self._send("DELETE", path, 204, 404)
+        del self.batches[batch_id]
 
     def _submit(self, path: str, body: dict[str, Any], rows: int) -> None:
         self.counts["accepted"] += 1

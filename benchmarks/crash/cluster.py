@@ -12,6 +12,7 @@ from benchmarks.proxy import Proxy
 from benchmarks.server import Server, Worker
 
 _SWEEP_SECONDS = 10
+_API = {"workers": 0, "batch_part_rows": 20}
 _PROXIED = {"database": "NEARMARGIN_DATABASE_URL", "store": "AWS_ENDPOINT_URL"}
 
 
@@ -41,7 +42,7 @@ class Cluster(ExitStack):
         for name, variable in _PROXIED.items() if programs else ():
             self.proxies[name] = self.enter_context(Proxy(getattr(programs, name).port))
             routed[variable] = self.proxies[name].in_front_of(routed[variable])
-        self.apis = [Server(self.folder / f"api-{n}", (), routed, workers=0) for n in range(2)]
+        self.apis = [Server(self.folder / f"api-{n}", (), routed, **_API) for n in range(2)]
         self.workers = [
             Worker(self.folder / f"worker-{n}", routed, sweep_seconds=_SWEEP_SECONDS)
             for n in range(2)

@@ -11,6 +11,7 @@ from engine.errors import InvalidData
 from engine.inference.evidence import EVIDENCE
 from engine.inference.evidence.base import Query
 from engine.inference.evidence.novelty import Novelty
+from engine.inference.evidence.reasons import shortened
 from engine.inference.options import PredictOptions
 from engine.inference.overrides import calibrated, policy_under, rule_under
 from engine.inference.unfamiliar import unfamiliar_columns, unfamiliar_rows
@@ -116,11 +117,11 @@ def _parts(
 
 def _answer(model: Trained, rows: Rows, options: PredictOptions, limits: Limits) -> Answer:
     if options.errors == "refuse":
-        return model.task.answer(model, rows, options, limits)
+        return _of_readable(model, rows, options, limits)
     skipped = {error.row for error in rows.errors}
     kept = np.delete(np.arange(len(rows.values)), [*skipped])
     readable = Rows(rows.values[kept], None, rows.warnings)
-    answer = model.task.answer(model, readable, options, limits)
+    answer = _of_readable(model, readable, options, limits)
 
     def with_gaps(entries: list[Any]) -> list[Any]:
         given = iter(entries)
@@ -135,6 +136,13 @@ def _answer(model: Trained, rows: Rows, options: PredictOptions, limits: Limits)
         row_errors=rows.errors,
         unfamiliar={int(kept[row]): column for row, column in answer.unfamiliar.items()},
     )
+
+
+def _of_readable(model: Trained, rows: Rows, options: PredictOptions, limits: Limits) -> Answer:
+    answer = model.task.answer(model, rows, options, limits)
+    if options.max_reasons and (reasons := answer.evidence.get("reasons")):
+        reasons[:] = [shortened(reason, options.max_reasons) for reason in reasons]
+    return answer
 
 
 def _warned(answer: Answer) -> Answer:

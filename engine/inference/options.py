@@ -24,6 +24,8 @@ class PredictOptions(FieldOptions, Overrides, FileOptions):
     """Whether `sets` keep that promise within each class, and not only over all rows."""
     max_neighbors: Annotated[int, Field(ge=1)] | None = None
     """List only this many `neighbors`, those of the largest weights, and sum the others."""
+    max_reasons: Annotated[int, Field(ge=1)] | None = None
+    """List only this many effects in `reasons`, the largest, and sum the others in one more."""
     max_novelty: Annotated[float, Field(ge=0, le=1)] | None = None
     """Predict null for a row more novel than this."""
     errors: Literal["refuse", "skip"] = "refuse"

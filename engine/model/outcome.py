@@ -125,3 +125,4 @@ class Outcome:
     leak: Leak | None = None
     entities: int | None = None
     comparisons: list[ColumnComparison] | None = None
+    original_evaluation: Evaluation | None = None  # in a revision: from before its rows changed

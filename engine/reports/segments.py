@@ -1,6 +1,8 @@
 """Scores for each value of one column, since a good total can hide a part that fails."""
 
+import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -8,9 +10,12 @@ from numpy.typing import NDArray
 from typing_extensions import TypedDict
 
 from engine._compute.arrays import Floats, Ints
+from engine.errors import InvalidOption
+from engine.inference.fields import check_stored, field_reader
 from engine.tables import (
     COLUMN_TYPES,
     Conventions,
+    Dataset,
     Feature,
     FileOptions,
     Label,
@@ -20,12 +25,15 @@ from engine.tables import (
     Table,
     cell_of,
     feature_of,
+    from_records,
     kind_of,
 )
 from engine.task import Task
 
 _MOST_VALUES = 50  # each with a segment of its own. The rarer ones share one
 _FEW_LEVELS, _RANGES = 12, 5
+_FEWEST_QUOTED = 5  # rows that must share a value, where no row may be quoted
+_QUANTITIES = "number", "boolean", "date"
 
 
 class SegmentClass(TypedDict):
@@ -70,14 +78,53 @@ class Segmentation:
         position = table.position(column, "by")
         conventions = Conventions(table, options, schema.format, Refusals(skip=True))
         feature = _feature_at(conventions, schema, position)
-        if feature.type not in ("number", "boolean", "date"):
-            return cls._of_categories(conventions, position, feature)
-        cells = COLUMN_TYPES[feature.type].read(conventions, position, feature)
-        values = cells if isinstance(cells, np.ndarray) else cells.quantity()
-        return cls._of_quantities(values, feature)
+        if feature.type in _QUANTITIES:
+            return cls._of_quantities(_quantities(conventions, position, feature), feature)
+        return cls._of_categories(conventions, position, feature)
 
     @classmethod
-    def _of_categories(cls, conventions: Conventions, position: int, feature: Feature) -> Self:
+    def discreet(cls, rows: Dataset, column: str) -> Self:
+        """By a column that a model stores, and quoting no row: ranges end at round numbers, and
+        rare values are pooled."""
+        schema = rows.schema
+        check_stored(rows, column, "by")
+        at = schema.names.index(column) if column in schema.names else None
+        if at is not None and schema.features[at].type in _QUANTITIES:
+            return cls._of_round_ranges(rows.values.dense[:, at], schema.features[at])
+        if column in (schema.id_column, schema.group_column) or at in rows.values.blocks:
+            raise InvalidOption(
+                f"`by` names {column[:100]!r}, whose values would tell which rows they are.",
+                option="by",
+            )
+        read = field_reader(rows, [column])
+        table = from_records([read(row) for row in range(len(rows))])
+        conventions = Conventions(table, FileOptions(), schema.format, Refusals(skip=True))
+        feature = _feature_at(conventions, schema, 0)
+        if feature.type in _QUANTITIES:
+            return cls._of_round_ranges(_quantities(conventions, 0, feature), feature)
+        return cls._of_categories(conventions, 0, feature, fewest=_FEWEST_QUOTED)
+
+    @classmethod
+    def _of_round_ranges(cls, values: Floats, feature: Feature) -> Self:
+        known = values[~np.isnan(values)]
+        levels, counts = np.unique(known, return_counts=True)
+        if len(levels) <= _FEW_LEVELS and (counts >= _FEWEST_QUOTED).all():
+            return cls._of_quantities(values, feature)
+        cuts = np.quantile(known, np.arange(1, _RANGES) / _RANGES)
+        step = np.ptp(cuts) or np.abs(cuts).max() or 1
+        digits = 1 - math.floor(math.log10(step))
+        is_whole = feature.type == "date" or (levels % 1 == 0).all()
+        cuts = np.unique(cuts.round(min(digits, 0) if is_whole else digits))
+        ends = [cell_of(feature, float(cut)) for cut in cuts]
+        between = (f"{low} to under {high}" for low, high in pairwise(ends))
+        names = [f"under {ends[0]}", *between, f"{ends[-1]} and over"]
+        codes = np.where(np.isnan(values), -1, np.searchsorted(cuts, values, "right"))
+        return cls(codes, [Segment(value=name) for name in names])
+
+    @classmethod
+    def _of_categories(
+        cls, conventions: Conventions, position: int, feature: Feature, fewest: int = 1
+    ) -> Self:
         """The commonest first."""
         encoded = conventions.categories(position)
         written = encoded.dictionary.to_pylist()
@@ -87,10 +134,12 @@ class Segmentation:
         )
         names, places = np.unique(spelled, return_inverse=True)
         codes = np.append(places, -1)[encoded.indices.fill_null(-1).to_numpy()]
-        order = np.argsort(-np.bincount(codes[codes >= 0], minlength=len(names)), kind="stable")
-        headings = [Segment(value=name) for name in names[order[:_MOST_VALUES]]]
-        headings.append(Segment(value="(others)", others=len(names) - _MOST_VALUES))
-        return cls(np.append(order.argsort().clip(max=_MOST_VALUES), -1)[codes], headings)
+        counts = np.bincount(codes[codes >= 0], minlength=len(names))
+        order, named = np.argsort(-counts, kind="stable"), int(np.sum(counts >= fewest))
+        named = min(named, _MOST_VALUES)
+        headings = [Segment(value=name) for name in names[order[:named]]]
+        headings.append(Segment(value="(others)", others=len(names) - named))
+        return cls(np.append(order.argsort().clip(max=named), -1)[codes], headings)
 
     @classmethod
     def _of_quantities(cls, values: Floats, feature: Feature) -> Self:
@@ -123,6 +172,11 @@ def _feature_at(conventions: Conventions, schema: Schema, position: int) -> Feat
             return feature
     kind = kind_of(conventions, position)
     return feature_of(conventions, position, "category" if kind == "empty" else kind)
+
+
+def _quantities(conventions: Conventions, position: int, feature: Feature) -> Floats:
+    cells = COLUMN_TYPES[feature.type].read(conventions, position, feature)
+    return cells if isinstance(cells, np.ndarray) else cells.quantity()
 
 
 def _range(feature: Feature, least: float, greatest: float) -> Segment:

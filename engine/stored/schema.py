@@ -93,7 +93,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "outcome": (
         Outcome,
         "algorithm params scaling classifier classifier_params selection data evaluation warnings "
-        "fit_seconds trend text_model leak entities comparisons",
+        "fit_seconds trend text_model leak entities comparisons original_evaluation",
     ),
     "column_comparison": (ColumnComparison, "columns kind"),
     "leak": (Leak, "columns loss_without rows_learned"),

@@ -27,7 +27,7 @@ from engine.tables.columns.feature import (
     encoded_width,
 )
 from engine.tables.columns.fields import cell_of
-from engine.tables.columns.records import Record, records_of
+from engine.tables.columns.records import Record, plain_cells, records_of
 from engine.tables.columns.roles import (
     LABEL_NAMES,
     REASONS,
@@ -72,10 +72,12 @@ from engine.tables.options import (
     MarkedPair,
     TableOptions,
 )
-from engine.tables.readers import may_expand, read
+from engine.tables.readers.arrow import runs_of
 from engine.tables.readers.json_rows import is_one_document, parse_json
+from engine.tables.readers.pieces import read_in_pieces, renumbered, typed_pieces
 from engine.tables.readers.python import from_python, from_records, from_rows
 from engine.tables.readers.request import Request
+from engine.tables.readers.whole import may_expand, read
 from engine.tables.values import Values
 from engine.tables.zoned import ZonedTimes
 
@@ -145,14 +147,19 @@ __all__ = [
     "parse_date",
     "parse_json",
     "period_end",
+    "plain_cells",
     "position_of",
     "read",
     "read_features",
+    "read_in_pieces",
     "recoding",
     "records_of",
+    "renumbered",
     "respelled",
+    "runs_of",
     "sort_order",
     "spell",
     "spelling",
     "to_labels",
+    "typed_pieces",
 ]

@@ -54,11 +54,18 @@ def revised(parent: Model, rows: Dataset, options: TrainingOptions) -> Model:
     since: Any = {"later": later[np.isin(later, data.numbers)], "revised": True}
     since["removed"] = parent.holdout.removed + int(np.sum(places < 0))
     warnings = [*rows.warnings, *_new_categories(parent, rows)]
+    outcome = replace(
+        parent.outcome,
+        data=DataSummary.of(rows),
+        evaluation=None,
+        original_evaluation=parent.outcome.evaluation or parent.outcome.original_evaluation,
+        warnings=warnings,
+    )
     return Model(
         Predictor(data, carried(parent.predictor.fit), *_laid_beside(parent, data, places)),
         replace(parent.holdout, trials=trials, **since),
         parent.measured and parent.measurements.carried(np.where(unchanged, places, -1), len(data)),
-        replace(parent.outcome, data=DataSummary.of(rows), evaluation=None, warnings=warnings),
+        outcome,
         options,
         changed,
     )

@@ -1,6 +1,6 @@
 """The queue. It only hands jobs to workers: their records say how they stand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 from sqlalchemy import Engine
@@ -32,16 +32,22 @@ class JobQueue:
             retry_connection_errors=False,  # an outage is a 503, not a request that hangs
         )
 
-    def submit(self, record: Record, also: Callable[[Session], None] | None = None) -> None:
-        """The record and its queue entry share a transaction: a crash leaves both or neither."""
-        with self._registry.adding(record) as (session, queued):
+    def submit(
+        self,
+        record: Record,
+        parts: Sequence[Record] = (),
+        also: Callable[[Session], None] | None = None,
+    ) -> None:
+        """The record and its queue entries share a transaction: a crash leaves all or none."""
+        with self._registry.adding(record, parts) as (session, queued):
             if queued > self._capacity:
                 raise QueueFull(
                     f"{self._capacity:,} jobs are already queued. Try again when some have ended."
                 )
             if also is not None:
                 also(session)
-            self._client.enqueue_in_transaction(session, _entry(record.id), record.id)
+            for task in parts or [record]:
+                self._client.enqueue_in_transaction(session, _entry(task.id, task.turn), task.id)
 
     def holders(self) -> dict[str, str]:
         """The worker that has taken each job."""
@@ -58,15 +64,16 @@ class JobQueue:
         entries = self._client.list_workflows(load_input=False, load_output=False)
         live = {entry.workflow_id for entry in entries if entry.status in ("ENQUEUED", "PENDING")}
         self.drop([entry.workflow_id for entry in entries if entry.workflow_id not in live])
-        for job_id in active:
+        for job_id, turn in active.items():
             if job_id not in live:
-                self._client.enqueue(_entry(job_id), job_id)
+                self._client.enqueue(_entry(job_id, turn), job_id)
 
 
-def _entry(job_id: str) -> EnqueueOptions:
+def _entry(job_id: str, turn: int) -> EnqueueOptions:
     return {
         "queue_name": QUEUE,
         "workflow_name": WORKFLOW,
         "workflow_id": job_id,
         "app_version": VERSION,
+        "priority": max(turn, 1),  # the least goes first
     }

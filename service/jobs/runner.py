@@ -17,6 +17,7 @@ import orjson
 
 from engine.errors import NearmarginError
 from service.errors import MemoryLimit, TimeLimit, TrainingFailed, Unavailable, WorkerLost
+from service.jobs.batches import BatchKeeper
 from service.jobs.files import release
 from service.jobs.memory import LedgerEntry
 from service.processes import Child, ChildDied, call_by_name
@@ -54,10 +55,15 @@ class _Crowded(Exception):
 
 class Runner:
     def __init__(
-        self, settings: Settings, registry: Registry, store: Store, scratch: Scratch
+        self,
+        settings: Settings,
+        registry: Registry,
+        store: Store,
+        scratch: Scratch,
+        batches: BatchKeeper,
     ) -> None:
         self._settings, self._registry, self._store = settings, registry, store
-        self._scratch, self.name = scratch, scratch.name
+        self._scratch, self.name, self._batches = scratch, scratch.name, batches
         self.jobs: set[str] = set()  # in progress
         self._open = threading.Lock()
 
@@ -121,6 +127,7 @@ class Runner:
                     self._with_store(run, text_models.keep, *keeping)
                 if key := checksum and artifact_key(run.id, str(run.claim)):
                     self._with_store(run, self._store.put, key, draft)
+                _patiently(self._batches.log, run, draft)
             return outcome, key, checksum
         except MemoryError:
             raise MemoryLimit("The job asked for more memory than the machine has.") from None
@@ -195,7 +202,7 @@ class Runner:
             return child.wait(_LOOK_SECONDS)
         except (NearmarginError, RuntimeError) as error:
             logger.exception("Job failed", extra={"job_id": run.id})
-            raise TrainingFailed(f"Training failed. {error}") from error
+            raise TrainingFailed(f"The job failed. {error}") from error
 
     def _tidy(self, run: Record) -> None:
         """Remove this run's artifact unless it was published, and an ended job's rows."""
@@ -204,6 +211,8 @@ class Runner:
             self._store.discard(upload_key(run.id))
         keys = artifact_key(run.id, str(run.claim)), run.base
         release(self._store, self._registry, *filter(None, keys))
+        if run.parent is not None:
+            _patiently(self._batches.settle, run.parent)
         status = "deleted" if state is None else state.status
         logger.info("Job left", extra={"job_id": run.id, "status": status})
 

@@ -14,6 +14,7 @@ from sqlalchemy import Engine
 
 from service import logs
 from service.errors import Unavailable
+from service.jobs.batches import BatchKeeper
 from service.jobs.files import sweep
 from service.jobs.janitor import Janitor
 from service.jobs.queue import APPLICATION, QUEUE, VERSION, WORKFLOW, JobQueue
@@ -56,13 +57,15 @@ def _work(settings: Settings) -> None:
         os.utime(scratch.path)  # for a container's health check
         scratch.tidy()
 
-    runner, stopping = Runner(settings, registry, store, scratch), threading.Event()
+    batches = BatchKeeper(database, store, settings.max_log_bytes)
+    runner, stopping = Runner(settings, registry, store, scratch, batches), threading.Event()
     janitor = Janitor(runner, JobQueue(database, registry, settings.max_queued_jobs), workers)
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
     beat()  # before it can hold a job, or the others would take that for a dead worker's
     _repeat(beat, 1)
     _launch(settings, database, runner)
     _repeat(janitor.round, 1)
+    _repeat(batches.round, 1)
     _repeat(lambda: sweep(store, registry, settings.sweep_seconds), settings.sweep_seconds)
     logger.info("Ready for jobs as %s", scratch.name)
     start_collecting()

@@ -8,21 +8,30 @@ from functools import cache
 from typing import Any
 
 import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
 from sqlalchemy import Engine
 
 from engine.errors import ArtifactDamaged
-from engine.tables import Dataset
+from engine.inference import EVIDENCE
+from engine.inference.table import cell_text
+from engine.tables import Dataset, Label
 from engine.updates.erasure import ErasedRow, ErasedRows
 from service.artifacts import Deleted
 from service.errors import InUse, NotFound
 from service.jobs.files import release
 from service.live.versions import Versions, alias_tag
-from service.registry import ACTIVE, Alias, Aliases, Change
+from service.registry import ACTIVE, Alias, Aliases, Batches, Change, Record
 from service.registry.erasures import Erasures
 from service.registry.feedback import AliasUpdate, Stale
 from service.registry.registry import State
 from service.registry.scrubbing import rewrite
 from service.storage import job_of, upload_key
+
+_WITHDRAWN = {
+    "code": "not_ready",
+    "detail": "The batch may have held rows that were erased, so it was withdrawn. Send it again.",
+}
 
 
 class _Holds(IntEnum):
@@ -53,7 +62,7 @@ def finish_erasures(versions: Versions, database: Engine, alias: Alias) -> None:
     if not (changes := versions.feedback.with_status(alias.name, "erasing")):
         return
     for change in (each for each in changes if each.held_by is None):
-        _delete_holders(versions, Erasures(database), alias, change)
+        _delete_holders(versions, database, alias, change)
     done: dict[str, Any] = {"status": "applied"}
     update = AliasUpdate(alias)
     try:
@@ -66,8 +75,9 @@ def finish_erasures(versions: Versions, database: Engine, alias: Alias) -> None:
         versions.commit(update)
 
 
-def _delete_holders(versions: Versions, erasures: Erasures, alias: Alias, change: Change) -> None:
+def _delete_holders(versions: Versions, database: Engine, alias: Alias, change: Change) -> None:
     """Only models that the alias has served or made are its own to delete."""
+    erasures = Erasures(database)
     own, relatives = erasures.served_or_made_by(alias.name), erasures.relatives(alias)
     states = versions.registry.states(erasures.models())
     if alias.model_id not in states:  # pruned, since the alias has moved on
@@ -76,10 +86,12 @@ def _delete_holders(versions: Versions, erasures: Erasures, alias: Alias, change
     earlier_versions = own & relatives & states.keys()
     erased = ErasedRows(rows or [*_removed_earlier(versions, alias, earlier_versions)])
     clean = states[alias.model_id].full_file.key  # and so is every version that rests on it
+    ids = [row.id for row in erased.rows if row.id is not None]
+    _withdraw_batches(versions, Batches(database), own, clean, ids)
 
     @cache
     def file_holds(key: str, *, related: bool) -> _Holds:
-        return _holding(versions.artifacts.parts(key), erased, related=related)
+        return _holding(versions.artifacts.contents(key), erased, related=related)
 
     holding = {}
     for state in (each for each in states.values() if each.full_file.key != clean):
@@ -91,11 +103,35 @@ def _delete_holders(versions: Versions, erasures: Erasures, alias: Alias, change
                 raise Stale from None
             holding[state.id] = _Holds.YES if related else _Holds.PERHAPS
     doomed = [model for model in own if holding.get(model) == _Holds.YES]
-    ids = [row.id for row in erased.rows if row.id is not None]
     erasures.delete(change, ids, doomed, [model for model, holds in holding.items() if holds])
     for model in doomed:
         versions.cache.forget(model)
     release(versions.store, versions.registry, *doomed)
+
+
+def _withdraw_batches(
+    versions: Versions, batches: Batches, models: set[str], clean: str, ids: list[Label]
+) -> None:
+    """Of those sent to these models before the `clean` base was made: any that is still at work,
+    that shows training rows, or that answers for one of the ids."""
+    spelled = pa.array(map(cell_text, ids), pa.string())
+
+    def holds(batch: Record) -> bool:
+        evidence = (EVIDENCE[name] for name in batch.options.get("include", []))
+        if batch.status in ACTIVE or any(kind.discloses_rows for kind in evidence):
+            return True
+        with suppress(FileNotFoundError, ArtifactDamaged):
+            tables = versions.artifacts.answers(batches.parts(batch.id))
+            columns = (
+                table["id"].cast(pa.string()) for table in tables if "id" in table.schema.names
+            )
+            return any(pc.any(pc.is_in(column, spelled)).as_py() for column in columns)
+        return True
+
+    for batch in batches.holding_rows():
+        if batch.parent in models and batch.outcome["base"] != clean and holds(batch):
+            batches.withdraw(batch.id, _WITHDRAWN)
+            release(versions.store, versions.registry, batch.id, batch.outcome["base"])
 
 
 def _removed_earlier(versions: Versions, alias: Alias, earlier: set[str]) -> Iterator[ErasedRow]:

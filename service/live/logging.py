@@ -18,17 +18,16 @@ from sqlalchemy import Engine
 from sqlalchemy.exc import IntegrityError
 
 from engine._compute.arrays import slices
-from engine.tables import Label, Rows, Schema, records_of
-from service import metrics
+from engine.tables import Label, Rows, Schema
+from service import callers, metrics
 from service.registry import OUTAGES, Log
-from service.registry.log import Line, key_of
+from service.registry.log import Line, entries_of
 from service.registry.scrubbing import Scrubber, rewrite
 
 WRITE_SECONDS = 0.1  # between two writes
 _EXPIRY_SECONDS = 2
 _CELLS_AT_ONCE = 50_000  # in one transaction
 _MAX_WAITING_BYTES, _OVERHEAD = 2**27, 1500  # in all, and of Python's objects for one request
-_INDEX_BYTES = 150  # for each entry
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +35,7 @@ logger = logging.getLogger(__name__)
 class _Answered(NamedTuple):
     """Some of one request's rows."""
 
-    alias: str
+    alias: str  # qualified
     model_id: str
     schema: Schema
     rows: Rows
@@ -46,16 +45,9 @@ class _Answered(NamedTuple):
     nbytes: int
 
     def lines(self) -> Iterator[Line]:
-        rows, schema, part = self.rows, self.schema, self.part
-        assert rows.ids is not None
-        own = rows if len(rows.values) == part.stop - part.start else rows.part(part)
-        unread = {error.row for error in rows.errors}
-        for row, cells in enumerate(records_of(schema, own.values, own.sent), part.start):
-            if (name := rows.ids[row]) is not None and row not in unread:
-                group = cells.get(schema.group_column or "")
-                said = name, self.model_id, schema.task, self.predictions[row], cells
-                subject = None if group is None else key_of(group)
-                yield Line(self.alias, key_of(name), subject, self.at, Line.content_of(*said))
+        rows, predictions = self.rows.part(self.part), self.predictions[self.part]
+        entries = entries_of(self.model_id, self.schema, rows, predictions)
+        return (Line(self.alias, *each, self.at) for each in entries)
 
 
 class LogKeeper:
@@ -71,14 +63,14 @@ class LogKeeper:
         self, alias: str, model_id: str, schema: Schema, rows: Rows, predictions: list[Label | None]
     ) -> None:
         """Whether the alias keeps a log is asked later, so that no stale answer decides it."""
-        now, count = time.time(), len(predictions)
+        now, count, name = time.time(), len(predictions), callers.qualified(alias)
         with self._lock:
             if self._waiting_bytes > _MAX_WAITING_BYTES:
-                metrics.alias_rows_unlogged.labels(alias).inc(count)
+                metrics.alias_rows_unlogged.labels(callers.project(), alias).inc(count)
                 return
             for part in slices(count, _CELLS_AT_ONCE // len(schema.features) + 1):
                 size = _OVERHEAD + rows.values.nbytes * (part.stop - part.start) // count
-                answered = _Answered(alias, model_id, schema, rows, predictions, now, part, size)
+                answered = _Answered(name, model_id, schema, rows, predictions, now, part, size)
                 self._waiting.append(answered)
                 self._waiting_bytes += size
 
@@ -115,17 +107,20 @@ class LogKeeper:
             self._waiting_bytes -= sum(self._waiting.popleft().nbytes for _ in range(taken))
             for line in lines:
                 self._rows[line.alias] += 1
-                self._bytes[line.alias] += len(line.content) + _INDEX_BYTES
+                self._bytes[line.alias] += line.nbytes
         return taken
 
     def _tidy(self) -> None:
         for alias in self._log.expired():
-            self.expire(alias.name, alias.log_start)
+            with callers.acting_for(alias.project):
+                self.expire(alias.name, alias.log_start)
         with self._lock:
             grown = [name for name, size in self._bytes.items() if size > self._max_bytes / 50]
             sizes = {name: self._bytes.pop(name) / self._rows.pop(name) for name in grown}
         for name, size in sizes.items():
-            self._scrub_if_due(self._log.trim(name, int(self._max_bytes / size) + 1))
+            project, _, alias_name = name.rpartition("/")
+            with callers.acting_for(project or callers.DEFAULT):
+                self._scrub_if_due(self._log.trim(alias_name, size, self._max_bytes))
         self._scrubber.catch_up()
 
     def _scrub_if_due(self, deleted: int) -> None:

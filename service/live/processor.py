@@ -11,6 +11,7 @@ from contextlib import suppress
 from sqlalchemy import Engine
 
 from engine.options import Limits
+from service import callers
 from service.errors import Unavailable
 from service.jobs import JobQueue
 from service.live.applying import apply
@@ -31,22 +32,26 @@ class FeedbackProcessor:
     ) -> None:
         self._database, self._versions, self._queue = database, versions, queue
         self._aliases, self._limits = Aliases(database), limits
-        self._woken: dict[str, bool] = {}  # for each that has a thread, whether it was woken again
+        # For each that has a thread, whether it was woken again.
+        self._woken: dict[str, bool] = {}
         self._lock, self._slots = threading.Lock(), threading.Semaphore(_CONCURRENT_ALIASES)
 
     def wake(self, name: str) -> None:
+        key, project = callers.qualified(name), callers.project()
         with self._lock:
-            if name not in self._woken:
-                threading.Thread(target=self._process, args=[name], daemon=True).start()
-            self._woken[name] = True
+            if key not in self._woken:
+                threading.Thread(target=self._process, args=[name, project], daemon=True).start()
+            self._woken[key] = True
 
     def poll(self) -> None:
         """For jobs that have ended, and for work that a dead replica left."""
-        for name in self._versions.feedback.aliases_with_work():
-            self.wake(name)
+        for alias in self._versions.feedback.aliases_with_work():
+            with callers.acting_for(alias.project):
+                self.wake(alias.name)
 
-    def _process(self, name: str) -> None:
-        while self._take_wakeup(name):
+    def _process(self, name: str, project: str) -> None:
+        callers.caller.set(project)
+        while self._take_wakeup(callers.qualified(name)):
             try:
                 with self._slots, suppress(*OUTAGES, Unavailable, OSError):  # `poll` tries again
                     if self._advance(name):
@@ -56,10 +61,10 @@ class FeedbackProcessor:
             except Exception:
                 logger.exception("An alias could not advance")
 
-    def _take_wakeup(self, name: str) -> bool:
+    def _take_wakeup(self, key: str) -> bool:
         with self._lock:
-            if woken := self._woken.pop(name):
-                self._woken[name] = False
+            if woken := self._woken.pop(key):
+                self._woken[key] = False
             return woken
 
     def _advance(self, name: str) -> bool:
@@ -73,7 +78,8 @@ class FeedbackProcessor:
             return False
         finish_erasures(versions, self._database, alias)
         if batch := versions.feedback.next_batch(name):
-            apply(versions, alias, batch, self._limits)
+            with callers.acting_for(batch[-1].created_by):
+                apply(versions, alias, batch, self._limits)
         alias = find(name)
         job_may_be_due = batch or has_new_base or versions.feedback.with_status(name, "learning")
         if alias and not alias.job and job_may_be_due:

@@ -40,7 +40,7 @@ def start_job(versions: Versions, queue: JobQueue, alias: Alias) -> None:
     update.changes = [(change, {"job": job.id}) for change in waiting]
     versions.put(upload_key(job.id), revision)
     try:
-        queue.submit(job, update.write)
+        queue.submit(job, also=update.write)
     except (Stale, NotFound, QueueFull):
         versions.store.discard(job.id)
 

@@ -8,6 +8,7 @@ from sqlalchemy.exc import IntegrityError
 
 from service.artifacts import Artifacts
 from service.cache import ModelCache
+from service.callers import qualified
 from service.errors import NotFound
 from service.jobs.files import release
 from service.registry import Feedback, History, Log, Registry
@@ -83,4 +84,4 @@ class Versions:
 
 def alias_tag(alias: str) -> str:
     """In the key of each of its versions, so that even an orphan can be erased."""
-    return f"alias-{hashlib.sha256(alias.encode()).hexdigest()[:16]}"
+    return f"alias-{hashlib.sha256(qualified(alias).encode()).hexdigest()[:16]}"

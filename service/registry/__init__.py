@@ -1,6 +1,7 @@
 """The database: the record of each job and of what it made, the aliases, and the live workers."""
 
 from service.registry.aliases import Aliases
+from service.registry.batches import Batches
 from service.registry.database import OUTAGES, connect, migrate
 from service.registry.feedback import Feedback
 from service.registry.history import History
@@ -14,6 +15,7 @@ __all__ = [
     "OUTAGES",
     "Alias",
     "Aliases",
+    "Batches",
     "Change",
     "Feedback",
     "History",

@@ -8,13 +8,14 @@ from typing import Any
 
 from sqlalchemy import Engine, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import Session, sessionmaker
+from sqlalchemy.orm import Session
 
 from engine.errors import InvalidOption
 from engine.notices import Remedy
 from service.errors import InUse, NotFound
 from service.registry.history import origin_of
 from service.registry.log import forget_orphans
+from service.registry.projects import sessions
 from service.registry.records import (
     ACTIVE,
     ALIAS,
@@ -33,7 +34,7 @@ Precondition = Callable[[Alias | None], None]  # raises if the alias is not as i
 
 class Aliases:
     def __init__(self, database: Engine) -> None:
-        self._sessions = sessionmaker(database, expire_on_commit=False)
+        self._sessions = sessions(database)
         self._registry = Registry(database)
 
     def all(self) -> list[Alias]:
@@ -93,7 +94,8 @@ class Aliases:
 
     def find(self, name: str) -> Alias | None:
         with self._sessions() as session:
-            return session.get(Alias, name) if ALIAS.fullmatch(name) else None
+            named = select(Alias).filter_by(name=name)
+            return session.scalar(named) if ALIAS.fullmatch(name) else None
 
 
 def moved(alias: Alias | None, model_id: str) -> dict[str, Any]:

@@ -5,10 +5,10 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from sqlalchemy import Engine, delete, select, update
-from sqlalchemy.orm import sessionmaker
 
 from engine.tables import Label
 from service.registry.log import forget, key_of
+from service.registry.projects import sessions
 from service.registry.records import Alias, Change, Move, Record
 
 _ERASED_CAUSE = {"code": "invalid_data", "detail": "It failed. Its cause was erased."}
@@ -16,7 +16,7 @@ _ERASED_CAUSE = {"code": "invalid_data", "detail": "It failed. Its cause was era
 
 class Erasures:
     def __init__(self, database: Engine) -> None:
-        self._sessions = sessionmaker(database, expire_on_commit=False)
+        self._sessions = sessions(database)
 
     def erased_rows(self, change: Change) -> bytes | None:
         with self._sessions() as session:

@@ -13,11 +13,12 @@ from typing import Any
 
 from sqlalchemy import Engine, delete, func, select, update
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import Session, sessionmaker, undefer
+from sqlalchemy.orm import Session, undefer
 
 from service.errors import NotFound
 from service.registry.aliases import moved
 from service.registry.history import origin_of
+from service.registry.projects import sessions
 from service.registry.records import (
     ACTIVE,
     UNFINISHED,
@@ -76,7 +77,7 @@ class AliasUpdate:
 
 class Feedback:
     def __init__(self, database: Engine) -> None:
-        self._sessions = sessionmaker(database, expire_on_commit=False)
+        self._sessions = sessions(database)
 
     def add(self, change: Change) -> Change:
         with self._sessions.begin() as session:
@@ -111,14 +112,12 @@ class Feedback:
             batch = with_bodies.where(Change.id.in_(chosen)).order_by(Change.id)
             return session.scalars(batch).all()
 
-    def aliases_with_work(self) -> set[str]:
-        """The aliases that may have work to do."""
+    def aliases_with_work(self) -> list[Alias]:
+        """Those that may have some."""
         old = Change.status.in_(UNFINISHED) & (Change.created_at < now() - _ORPHANED)
-        query = (
-            select(Change.alias).where(old).union(select(Alias.name).where(Alias.job.is_not(None)))
-        )
+        busy = Alias.job.is_not(None) | Alias.name.in_(select(Change.alias).where(old))
         with self._sessions() as session:
-            return {*session.scalars(query)}
+            return list(session.scalars(select(Alias).where(busy)))
 
     def commit(self, alias_update: AliasUpdate) -> None:
         with self._sessions.begin() as session:

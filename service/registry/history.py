@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import orjson
 from sqlalchemy import Engine, func, select
-from sqlalchemy.orm import Session, sessionmaker
+from sqlalchemy.orm import Session
 
 from engine.tables import Label, Record
 from engine.task import task_named
 from service.registry.log import ENTRY_OF_SCORE, chunked
+from service.registry.projects import sessions
 from service.registry.records import Alias, Logged, Move, Score
 
 _MOST_PERIODS, _FEWEST_ROWS = 20, 20
@@ -34,7 +35,7 @@ class Judged(NamedTuple):
 
 class History:
     def __init__(self, database: Engine) -> None:
-        self._sessions = sessionmaker(database)
+        self._sessions = sessions(database)
 
     def moves(self, alias: str, limit: int, before: int | None) -> Sequence[Move]:
         """Newest first."""

@@ -9,21 +9,24 @@ from typing import Any, NamedTuple, Self
 
 import orjson
 from sqlalchemy import ColumnElement, Engine, Row, Select, bindparam, delete, func, select, update
-from sqlalchemy.orm import Session, sessionmaker
+from sqlalchemy.orm import Session
 
 from engine._compute.arrays import slices
-from engine.tables import Label, Record, spelling
+from engine.tables import Label, Record, Rows, Schema, records_of, spelling
+from service.callers import acting_for, qualified
+from service.registry.projects import sessions
 from service.registry.records import Alias, Logged, Score
 
 _LONGEST_KEY = 200  # an index takes no long entries
+_INDEX_BYTES = 150  # for each entry
 _KEYS_AT_ONCE, _EXPIRED_AT_ONCE = 5000, 20_000  # so that no statement keeps other writers waiting
 
 # One statement for many rows, written for the driver. Through SQLAlchemy or `executemany`, each row
 # would cost the GIL more than the rest of its logging does.
-_UPSERT = """INSERT INTO log (alias, key, subject, at, content) {rows}
+_UPSERT = """INSERT INTO log (alias, key, subject, content, at) {rows}
     ON CONFLICT (alias, key) DO UPDATE SET subject = excluded.subject, at = excluded.at,
     content = excluded.content, has_outcome = FALSE WHERE excluded.at >= log.at"""
-_ARRAYS = "SELECT * FROM unnest(%b::text[], %b::text[], %b::text[], %b::float8[], %b::bytea[])"
+_ARRAYS = "SELECT * FROM unnest(%b::text[], %b::text[], %b::text[], %b::bytea[], %b::float8[])"
 _ENTRIES = select(Logged.key, Logged.at, Logged.content, Logged.has_outcome)
 ENTRY_OF_SCORE = (Logged.alias == Score.alias) & (Logged.key == Score.key) & (Logged.at == Score.at)
 FORGOTTEN: dict[str, Any] = {"key": None, "digest": None, "number": None, "said": None}
@@ -38,17 +41,27 @@ def key_of(name: Label) -> str:
 class Line(NamedTuple):
     """An entry as it is written."""
 
-    alias: str
+    alias: str  # qualified
     key: str
     subject: str | None
-    at: float
     content: bytes
+    at: float
 
-    @staticmethod
-    def content_of(
-        name: Label, model_id: str, task: str, prediction: Label | None, cells: Record
-    ) -> bytes:
-        return orjson.dumps((name, model_id, task, prediction, cells))
+    @property
+    def nbytes(self) -> int:
+        return len(self.content) + _INDEX_BYTES
+
+
+def entries_of(
+    model_id: str, schema: Schema, rows: Rows, predictions: list[Label | None]
+) -> Iterator[tuple[str, str | None, bytes]]:
+    """The key, the subject and the content of each row that has an id and was read."""
+    unread, ids = {error.row for error in rows.errors}, rows.listed_ids or []
+    for row, cells in enumerate(records_of(schema, rows.values, rows.sent) if ids else ()):
+        if (name := ids[row]) is not None and row not in unread:
+            group = cells.get(schema.group_column or "")
+            content = orjson.dumps((name, model_id, schema.task, predictions[row], cells))
+            yield key_of(name), None if group is None else key_of(group), content
 
 
 @dataclass
@@ -71,13 +84,14 @@ class Log:
     """What has expired is never read, even before it is deleted."""
 
     def __init__(self, database: Engine) -> None:
-        self._database, self._sessions = database, sessionmaker(database, expire_on_commit=False)
+        self._database, self._sessions = database, sessions(database)
 
     def starts(self) -> dict[str, float]:
-        """For each alias that keeps one, the time of the oldest answer that it may hold."""
-        with self._sessions() as session:
+        """For each alias that keeps one, in any project: the time of the oldest answer that it
+        may hold."""
+        with acting_for(None), self._sessions() as session:
             keeping = session.scalars(select(Alias).where(Alias.log_days > 0))
-            return {alias.name: alias.log_start for alias in keeping}
+            return {qualified(alias.name, alias.project): alias.log_start for alias in keeping}
 
     def write(self, lines: list[Line]) -> None:
         """The latest answer for an id stands, in whatever order the replicas write."""
@@ -123,11 +137,11 @@ class Log:
                     forget_orphans(session, alias)
                     return count
 
-    def trim(self, alias: str, most: int) -> int:
-        """Keep about so many of the newest."""
+    def trim(self, alias: str, entry_bytes: float, max_bytes: int) -> int:
+        """Keep the newest entries that fit, and give the number deleted."""
         times = select(Logged.at).filter_by(alias=alias).order_by(Logged.at.desc())
         with self._sessions() as session:
-            last = session.scalar(times.offset(most - 1).limit(1))
+            last = session.scalar(times.offset(int(max_bytes / entry_bytes)).limit(1))
         return 0 if last is None else self.expire(alias, last)
 
     def count(self) -> int:

@@ -11,7 +11,9 @@ from typing import Any, Literal
 from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, String, false
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-Kind = Literal["model", "comparison"]
+from service.registry.projects import Attributed, Owned, Qualified
+
+Kind = Literal["model", "comparison", "batch", "part"]
 Status = Literal["queued", "running", "ready", "failed", "cancelled"]
 ACTIVE: tuple[Status, ...] = ("queued", "running")
 ChangeStatus = Literal["queued", "learning", "erasing", "applied", "failed"]
@@ -35,12 +37,21 @@ def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
 
 
+def plural(kind: str) -> str:
+    return "batches" if kind == "batch" else f"{kind}s"
+
+
+def _of_an_alias(**settings: Any) -> Mapped[str]:
+    return mapped_column(Qualified, ForeignKey("aliases.name", ondelete="CASCADE"), **settings)
+
+
 class Base(DeclarativeBase):
     pass
 
 
-class Record(Base):
-    """One for each job. It stays as the record of what the job made."""
+class Record(Owned, Base):
+    """One for each job. It stays as the record of what the job made. A batch is not queued itself:
+    its parts are."""
 
     __tablename__ = "records"
     # A name may be longer than the 2,704 bytes of an entry in PostgreSQL's usual index.
@@ -49,9 +60,9 @@ class Record(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     kind: Mapped[Kind] = mapped_column(String)
     task: Mapped[str]  # its function in `service.tasks`
-    parent: Mapped[str | None]  # which it outlives
-    request_key: Mapped[str | None] = mapped_column(index=True, unique=True)  # Idempotency-Key
-    request_digest: Mapped[str | None]
+    parent: Mapped[str | None] = mapped_column(index=True)  # which it outlives, unless it is a part
+    request_key: Mapped[str | None] = mapped_column(Qualified, index=True, unique=True)
+    request_digest: Mapped[str | None]  # both are of a request with an Idempotency-Key
     name: Mapped[str | None]
     status: Mapped[Status] = mapped_column(String, index=True, default="queued")
     options: Mapped[dict[str, Any]] = mapped_column(JSON)
@@ -61,21 +72,25 @@ class Record(Base):
     fraction: Mapped[float] = mapped_column(Double, default=0.0)
     stage: Mapped[str] = mapped_column(default="queued")
     claim: Mapped[str | None]  # names the one run that may write here
+    turn: Mapped[int] = mapped_column(server_default="0")  # its place in the queue
     crashes: Mapped[int] = mapped_column(default=0)
     artifact: Mapped[str | None]  # its key in the store
     checksum: Mapped[str | None]
     base: Mapped[str | None] = mapped_column(index=True)  # the whole artifact that a delta needs
     base_checksum: Mapped[str | None]
-    made_by: Mapped[str | None] = mapped_column(index=True)  # the alias that may prune it
+    made_by: Mapped[str | None] = mapped_column(Qualified, index=True)  # its alias, which prunes it
     created_at: Mapped[datetime] = mapped_column(default=now)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
+    expires_at: Mapped[datetime | None] = mapped_column(index=True)
 
 
-class Alias(Base):
+class Alias(Owned, Base):
     __tablename__ = "aliases"
+    # Once it is read, a name is no longer qualified, and a session would take two aliases for one.
+    __mapper_args__ = {"primary_key": ("project", "name")}  # noqa: RUF012
 
-    name: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(Qualified, primary_key=True)
     model_id: Mapped[str] = mapped_column(ForeignKey("records.id"), index=True)
     previous: Mapped[str | None]
     version: Mapped[str]  # new at each change
@@ -100,15 +115,15 @@ class Alias(Base):
         return max(self.log_since, time.time() - self.log_days * 86_400)
 
 
-class Change(Base):
+class Change(Attributed, Base):
     """Feedback to an alias. Its body and its options are dropped as soon as it is applied. An
     erasure's body then holds the erased rows, until the models that have them are found."""
 
     __tablename__ = "changes"
 
     id: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
-    alias: Mapped[str] = mapped_column(ForeignKey("aliases.name", ondelete="CASCADE"), index=True)
-    request_key: Mapped[str | None] = mapped_column(index=True, unique=True)
+    alias: Mapped[str] = _of_an_alias(index=True)
+    request_key: Mapped[str | None] = mapped_column(Qualified, index=True, unique=True)
     request_digest: Mapped[str | None]
     status: Mapped[ChangeStatus] = mapped_column(String, index=True, default="queued")
     body: Mapped[bytes | None] = mapped_column(deferred=True)
@@ -122,13 +137,13 @@ class Change(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
-class Move(Base):
+class Move(Attributed, Base):
     """An entry in an alias's history."""
 
     __tablename__ = "moves"
 
     id: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
-    alias: Mapped[str] = mapped_column(ForeignKey("aliases.name", ondelete="CASCADE"), index=True)
+    alias: Mapped[str] = _of_an_alias(index=True)
     model_id: Mapped[str] = mapped_column(index=True)
     origin: Mapped[str]  # the model that was put or learned again, of which that is a version
     cause: Mapped[Cause] = mapped_column(String)
@@ -142,9 +157,7 @@ class Logged(Base):
     __tablename__ = "log"
     __table_args__ = (Index("ix_log_at", "alias", "at"),)
 
-    alias: Mapped[str] = mapped_column(
-        ForeignKey("aliases.name", ondelete="CASCADE"), primary_key=True
-    )
+    alias: Mapped[str] = _of_an_alias(primary_key=True)
     key: Mapped[str] = mapped_column(primary_key=True)  # of its id
     subject: Mapped[str | None]  # the key of its group
     at: Mapped[float] = mapped_column(Double)
@@ -164,7 +177,7 @@ class Score(Base):
     )
 
     id: Mapped[int] = mapped_column(_SERIAL, primary_key=True)
-    alias: Mapped[str] = mapped_column(ForeignKey("aliases.name", ondelete="CASCADE"))
+    alias: Mapped[str] = _of_an_alias()
     origin: Mapped[str]  # of the model that answered
     task: Mapped[str]
     at: Mapped[float] = mapped_column(Double)  # when it did

@@ -1,18 +1,31 @@
 """Every change of a record's state. Each is one conditional statement, so races have one winner."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Engine, case, delete, false, func, select, update
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import Session, sessionmaker
+from sqlalchemy.orm import Session
 
 from engine._compute.arrays import slices
 from engine.errors import NearmarginError
 from engine.notices import Remedy
+from service.callers import acting_for
 from service.errors import InUse, NotFound, NotReady
-from service.registry.records import ACTIVE, ALIAS, ID, Alias, Deployment, Kind, Record, Status, now
+from service.registry.projects import sessions
+from service.registry.records import (
+    ACTIVE,
+    ALIAS,
+    ID,
+    Alias,
+    Deployment,
+    Kind,
+    Record,
+    Status,
+    now,
+    plural,
+)
 
 
 class StoredFile(NamedTuple):
@@ -30,6 +43,7 @@ class State(NamedTuple):
     base: str | None
     base_checksum: str | None
     made_by: str | None
+    project: str
 
     @property
     def full_file(self) -> StoredFile:
@@ -40,14 +54,15 @@ class State(NamedTuple):
 
 
 _STATES = select(*(getattr(Record, name) for name in State._fields))
-_NO_BASE = {"base": None, "base_checksum": None}
+_IS_QUEUED, _IS_TASK = Record.status == "queued", Record.kind != "batch"
+NO_BASE = {"base": None, "base_checksum": None}
 
 
 class Registry:
     """Where a method takes a `name`, that is an id or a model's alias."""
 
     def __init__(self, database: Engine) -> None:
-        self._sessions = sessionmaker(database, expire_on_commit=False)
+        self._sessions = sessions(database)
 
     def deployment(self) -> str:
         with self._sessions() as session:
@@ -71,27 +86,27 @@ class Registry:
 
     def ready(self, kind: Kind, name: str) -> State:
         if (state := self.state(kind, name)).status != "ready":
-            raise NotReady.for_job(kind, state.id, state.status)
+            raise NotReady.for_job(kind, f"{plural(kind)}/{state.id}", state.status)
         return state
 
     def states(self, ids: Collection[str]) -> dict[str, State]:
-        """Of those that have a record."""
+        """Of those that have a record, in any project: the store and the cache are shared."""
         listed = list(ids)
         queries = (_STATES.where(Record.id.in_(listed[at])) for at in slices(len(listed), 5000))
-        with self._sessions() as session:
+        with acting_for(None), self._sessions() as session:
             return {row.id: State(*row) for query in queries for row in session.execute(query)}
 
-    def active(self) -> list[str]:
-        """The jobs that have not ended, oldest first."""
-        query = select(Record.id).where(Record.status.in_(ACTIVE)).order_by(Record.id)
+    def active(self) -> dict[str, int]:
+        """The turn of each job that should be in the queue, oldest first."""
+        query = select(Record.id, Record.turn).where(Record.status.in_(ACTIVE), _IS_TASK)
         with self._sessions() as session:
-            return list(session.scalars(query))
+            return {row.id: row.turn for row in session.execute(query.order_by(Record.id))}
 
-    def counts(self) -> dict[tuple[Kind, Status], int]:
-        groups = Record.kind, Record.status
+    def counts(self) -> dict[tuple[str, Kind, Status], int]:
+        groups = Record.project, Record.kind, Record.status
         with self._sessions() as session:
             rows = session.execute(select(*groups, func.count()).group_by(*groups))
-            return {(kind, status): count for kind, status, count in rows}
+            return {(project, kind, status): count for project, kind, status, count in rows}
 
     def requested(self, request_key: str) -> Record | None:
         with self._sessions() as session:
@@ -107,16 +122,20 @@ class Registry:
             return list(session.scalars(query.limit(limit)))
 
     @contextmanager
-    def adding(self, record: Record) -> Iterator[tuple[Session, int]]:
-        """The transaction that adds a record, and the number of queued jobs with it counted."""
+    def adding(self, record: Record, parts: Sequence[Record] = ()) -> Iterator[tuple[Session, int]]:
+        """The transaction that adds a record, and how many jobs its project then has waiting."""
+        tasks = parts or [record]
         with self._sessions.begin() as session:
+            for turn, task in enumerate(tasks, _next_turn(session, tasks[0].kind)):
+                task.turn = turn
+            session.add_all(parts)
             add_record(session, record)
-            count = select(func.count()).select_from(Record).filter_by(status="queued")
-            yield session, session.execute(count).scalar_one()
+            waiting = select(func.count(Record.id)).where(_IS_QUEUED, Record.kind != "part")
+            yield session, session.execute(waiting).scalar_one()
 
     def needed(self, keys: Collection[str]) -> set[str]:
-        """Those of the store's files that some record names."""
-        with self._sessions() as session:
+        """Those of the store's files that some record names, in any project."""
+        with acting_for(None), self._sessions() as session:
             named = select(Record.artifact, Record.base)
             if len(keys) < 1000:
                 named = named.where(
@@ -133,6 +152,7 @@ class Registry:
                 removal = delete(Record).filter_by(kind=kind, id=record_id).returning(Record.base)
                 if (removed := session.execute(removal).first()) is None:
                     raise _not_found(kind, record_id)
+                session.execute(delete(Record).where(parts_of(record_id)))
                 return removed.base
         except IntegrityError:
             with self._sessions() as session:
@@ -140,9 +160,8 @@ class Registry:
             raise InUse(f"The alias {alias!r} points at this model. Move or delete it.") from None
 
     def cancel(self, kind: Kind, name: str) -> Record:
-        self._change(
-            _named(kind, name) & Record.status.in_(ACTIVE), **_ended("cancelled"), **_NO_BASE
-        )
+        with self._sessions.begin() as session:
+            give_up(session, _named(kind, name) & Record.status.in_(ACTIVE), "cancelled")
         return self.get(kind, name)
 
     def claim(self, record_id: str, claim: str) -> Record | None:
@@ -167,12 +186,12 @@ class Registry:
         return self._change(_held_by(run), fraction=fraction, stage=stage.replace("\0", ""))
 
     def fail(self, run: Record, error: NearmarginError) -> None:
-        self._change(_held_by(run), **_ended("failed"), **_NO_BASE, error=error.document)
+        with self._sessions.begin() as session:
+            give_up(session, _held_by(run), "failed", error=error.document)
 
     def finish(self, run: Record, outcome: Any, artifact: str | None, checksum: str | None) -> None:
         """Make a job ready, if this run still holds it. Its artifact must already be stored."""
-        ready = _ended("ready") | {"stage": "done", "fraction": 1.0}
-        ready |= {} if run.task == "delta" else _NO_BASE
+        ready = finished() | ({} if run.task == "delta" else NO_BASE)
         self._change(_held_by(run), **ready, outcome=outcome, artifact=artifact, checksum=checksum)
 
     def _change(self, where: ColumnElement[bool], **values: Any) -> bool:
@@ -191,6 +210,32 @@ def add_record(session: Session, record: Record) -> None:
         raise _not_found("model", str(record.parent))
 
 
+def parts_of(batch_id: str) -> ColumnElement[bool]:
+    return (Record.kind == "part") & (Record.parent == batch_id)
+
+
+def finished() -> dict[str, Any]:
+    return _ended("ready") | {"stage": "done", "fraction": 1.0}
+
+
+def give_up(session: Session, where: ColumnElement[bool], status: Status, **values: Any) -> None:
+    """End these jobs with nothing to show. Their files are then no longer needed."""
+    ending = update(Record).where(where).values(_ended(status) | NO_BASE | values)
+    for job_id in session.scalars(ending.returning(Record.id)).all():
+        session.execute(delete(Record).where(parts_of(job_id)))
+
+
+def _next_turn(session: Session, kind: Kind) -> int:
+    """Start-time fair queuing (Goyal et al., 1996). A job follows the last of its own flow, and a
+    flow with none waiting joins at the head. Each project has two: its batches, and the rest."""
+    turns = select(func.min(Record.turn), func.max(Record.turn)).where(_IS_QUEUED, _IS_TASK)
+    flow = Record.kind == "part" if kind == "part" else Record.kind != "part"
+    _, own_last = session.execute(turns.where(flow)).one()
+    with acting_for(None):
+        head, _ = session.execute(turns).one()
+    return max(head or 1, (own_last or 0) + 1)
+
+
 def _named(kind: Kind, name: str) -> ColumnElement[bool]:
     if ALIAS.fullmatch(name):
         target = select(Alias.model_id).filter_by(name=name).scalar_subquery()
@@ -207,5 +252,5 @@ def _ended(status: Status) -> dict[str, Any]:
 
 
 def _not_found(kind: Kind, record_id: str) -> NotFound:
-    remedy = Remedy("To see them all", step="list", value=f"{kind}s")
+    remedy = Remedy("To see them all", step="list", value=plural(kind))
     return NotFound(f"There is no {kind} {record_id[:100]!r}.", remedies=[remedy])

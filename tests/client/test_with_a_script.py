@@ -64,14 +64,14 @@ def test_the_public_names_are_the_documented_ones():
     public = {name for name in vars(package) if not name.startswith("_")}
     assert public == set(package.__all__)
     manual = (ROOT / "docs/client.md").read_text()
-    kinds = package.Client, package.Model, package.Comparison
+    kinds = package.Client, package.Model, package.Comparison, package.Batch
     methods = {name for kind in kinds for name in dir(kind) if not name.startswith("_")}
     assert [name for name in public | methods if not re.search(rf"`{name}\b", manual)] == []
 
 
 def test_every_route_has_a_method(script, tmp_path):
     lists = "predictions", "neighbors", "Z", "models", "comparisons", "aliases", "rows", "moves"
-    lists += "entities", "questions"
+    lists += "entities", "questions", "batches"
     fields = {"next": None, "suspect_count": 0, "change": 7, "error": None, "warnings": []}
     client = script.client(job(**dict.fromkeys(lists, ()), **fields))
     arguments = dict.fromkeys(("train", "compare", "preview", "revise", "evaluate"), (ROWS, [0, 1]))
@@ -80,9 +80,14 @@ def test_every_route_has_a_method(script, tmp_path):
     arguments |= dict.fromkeys(("performance", "plot_performance"), ("a",))
     arguments |= {"drift": (ROWS,), "feedback": ("a",), "change": ("a", 7)}
     arguments |= {"set_alias": ("a", "m_1"), "match": ([ROWS],), "infer": ({},)}
-    arguments |= dict.fromkeys(("download", "vectors", "save_entities"), (tmp_path / "file",))
-    for owner in (client, client.model("a"), client.comparison("a")):
-        for name in (name for name in dir(type(owner)) if not name.startswith(("_", "history"))):
+    arguments |= dict.fromkeys(
+        ("download", "vectors", "save", "save_entities"), (tmp_path / "file",)
+    )
+    for owner in (client, client.model("a"), client.comparison("a"), client.batch("a")):
+        arguments["batch"] = ("a" if owner is client else ROWS,)
+        for name in (
+            name for name in dir(type(owner)) if not name.startswith(("_", "history", "frame"))
+        ):
             if name == "feedback":
                 script.answers[:0] = job("queued", **fields), job("applied", held_by=[], **fields)
             getattr(owner, name)(*arguments.get(name, ()))

@@ -371,3 +371,29 @@ def test_the_command_line_finds_entities_asks_questions_and_learns(cli, tmp_path
     assert "1 pair" in cli("show", revised)[0]
     records = map(json.dumps, first["fields"].values())
     assert "effect" in cli("match", revised, *records, "--reasons")[0]
+
+
+def test_a_batch_takes_and_gives_frames_and_files(cli, client, model, tmp_path):
+    frame = pd.DataFrame(X, columns=[*"abcd"]).assign(id=range(100, 190))
+    batch, expected = model.batch(frame, include=["probabilities"]), model.explain(frame)
+    scored = batch.frame()
+    assert (scored.id.tolist(), scored.prediction.tolist()) == (
+        frame.id.tolist(),
+        expected["predictions"],
+    )
+    np.testing.assert_array_equal(scored.filter(like="probability"), expected["probabilities"])
+
+    frame.to_csv(path := tmp_path / "rows.csv", index=False)
+    assert cli("batch", model.id, path)[0] == cli("predict", model.id, path)[0]
+    queued = cli("batch", model.id, path, "--no-wait")[0].strip()
+    cli("result", queued, tmp_path / "scores.parquet")
+    assert (
+        pd.read_parquet(tmp_path / "scores.parquet").prediction.tolist() == expected["predictions"]
+    )
+    assert queued in cli("list", "--batches")[0] and "100%" in cli("show", queued)[0]
+    cli("delete", queued)
+    assert [each["id"] for each in client.batches()][-1:] == [batch.id]
+
+
+def test_the_command_line_prints_a_card(cli, model):
+    assert model.card()["data"]["sha256"] in cli("card", model.id, "--by", "a")[0]

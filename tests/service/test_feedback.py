@@ -124,7 +124,9 @@ def test_new_examples_are_scored_before_they_are_learned(server, live):
         "rows_predicted_total": 2.0,
         "rows_filled_total": 1.0,
     }.items():
-        assert f'nearmargin_alias_{name}{{alias="{alias.name}"}} {value}' in metrics
+        assert (
+            f'nearmargin_alias_{name}{{alias="{alias.name}",project="default"}} {value}' in metrics
+        )
 
 
 def test_a_number_has_a_live_rmse(live):

@@ -2,6 +2,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from service.callers import DEFAULT, acting_for
 from service.registry import Record, Registry, connect, migrate, new_id
 from service.registry.records import Base
 from service.settings import Settings
@@ -24,7 +25,7 @@ def database(tmp_path, backend, request):
 def registry(database):
     registry = Registry(database)
     fields = {"kind": "model", "task": "model", "options": {}, "caller_metadata": {}, "outcome": {}}
-    with registry.adding(Record(id=JOB, **fields)):
+    with acting_for(DEFAULT), registry.adding(Record(id=JOB, **fields)):
         pass
     return registry
 

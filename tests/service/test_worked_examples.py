@@ -2,8 +2,10 @@
 
 import os
 import re
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -85,3 +87,12 @@ def test_a_price_model_shows_where_it_fails_and_gives_way_to_a_better_one(server
     assert min(biases, key=lambda district: int(biases[district].replace(",", ""))) == "harbour"
     assert "That model is better" in printed
     assert re.search(r"2025: .* over 480 sales\nprices, 2026: .* over 240 sales", printed)
+
+
+def test_scores_and_reasons_are_written_back_to_a_sql_table(server, tmp_path):
+    run(server, "score_customers.py", tmp_path / "shop.db")
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as database:
+        joined = "SELECT complaints, risk, reason_1 FROM customers JOIN scores USING (id)"
+        rows = database.execute(f"{joined} ORDER BY risk DESC").fetchall()
+    assert len(rows) == 20_000 and rows[0][1] > 0.8 > 0.1 > rows[-1][1]
+    assert rows[0][2].startswith(f"complaints = {rows[0][0]} (+")

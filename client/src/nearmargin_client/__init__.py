@@ -1,5 +1,6 @@
 """A client for the nearmargin service. Only the names here are public."""
 
+from nearmargin_client._batch import AsyncBatch, Batch
 from nearmargin_client._client import AsyncClient, Client
 from nearmargin_client._comparison import AsyncComparison, Comparison
 from nearmargin_client._errors import (
@@ -16,9 +17,11 @@ from nearmargin_client._model import AsyncModel, Model
 
 __all__ = [
     "AccessDenied",
+    "AsyncBatch",
     "AsyncClient",
     "AsyncComparison",
     "AsyncModel",
+    "Batch",
     "Client",
     "Comparison",
     "Conflict",

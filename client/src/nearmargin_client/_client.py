@@ -9,10 +9,11 @@ from uuid import uuid4
 
 import httpx
 
+from nearmargin_client._batch import AsyncBatch, Batch
 from nearmargin_client._comparison import AsyncComparison, BaseComparison, Comparison
 from nearmargin_client._errors import Unavailable, WaitTimeout, job_failure, refusal
 from nearmargin_client._flows import Awaiting, Blocking, Compute, Flow, operation
-from nearmargin_client._model import AsyncModel, BaseModel, Model
+from nearmargin_client._model import AsyncModel, BaseModel, ItsBatch, Model
 from nearmargin_client._rows import Body, Labels, Rows, encode
 from nearmargin_client._session import Session, authorization, read, segment, service_url
 from nearmargin_client._terminal import Report, log_warnings, logger, reporting
@@ -21,14 +22,15 @@ from nearmargin_client._values import Document
 _CHANGE_STAGES = {"queued": 0.0, "learning": 0.3, "erasing": 0.9}
 
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
-ItsModel = TypeVar("ItsModel", bound=BaseModel[Any])
+ItsModel = TypeVar("ItsModel", bound=BaseModel[Any, Any])
 ItsComparison = TypeVar("ItsComparison", bound=BaseComparison)
 
 
-class BaseClient(Generic[Http, ItsModel, ItsComparison]):
+class BaseClient(Generic[Http, ItsModel, ItsComparison, ItsBatch]):
     _new_http: type[Http]
     _model: type[ItsModel]
     _comparison: type[ItsComparison]
+    _batch: type[ItsBatch]
 
     def __init__(
         self,
@@ -98,6 +100,10 @@ class BaseClient(Generic[Http, ItsModel, ItsComparison]):
         """This sends no request."""
         return self._comparison(self._session, id)
 
+    def batch(self, id: str) -> ItsBatch:
+        """This sends no request."""
+        return self._batch(self._session, id)
+
     @operation
     def models(self, /, *, limit: int | None = None, **filters: Any) -> Flow[list[Document]]:
         """Their records, newest first. The filters are `status` and `name`."""
@@ -107,6 +113,11 @@ class BaseClient(Generic[Http, ItsModel, ItsComparison]):
     def comparisons(self, /, *, limit: int | None = None, **filters: Any) -> Flow[list[Document]]:
         """Their records, newest first. The filters are `status` and `name`."""
         return self._session.pages("/comparisons", "comparisons", limit, **filters)
+
+    @operation
+    def batches(self, /, *, limit: int | None = None, **filters: Any) -> Flow[list[Document]]:
+        """Their records, newest first. The filters are `status` and `name`."""
+        return self._session.pages("/batches", "batches", limit, **filters)
 
     @operation
     def aliases(self) -> Flow[list[Document]]:
@@ -240,10 +251,10 @@ def _alias(response: httpx.Response) -> Document:
     return read(response) | {"etag": response.headers.get("etag")}
 
 
-class Client(BaseClient[httpx.Client, Model, Comparison], Blocking):
+class Client(BaseClient[httpx.Client, Model, Comparison, Batch], Blocking):
     """A nearmargin service. Threads may share one."""
 
-    _new_http, _model, _comparison = httpx.Client, Model, Comparison
+    _new_http, _model, _comparison, _batch = httpx.Client, Model, Comparison, Batch
 
     def close(self) -> None:
         if self._owns_http:
@@ -256,10 +267,11 @@ class Client(BaseClient[httpx.Client, Model, Comparison], Blocking):
         self.close()
 
 
-class AsyncClient(BaseClient[httpx.AsyncClient, AsyncModel, AsyncComparison], Awaiting):
+class AsyncClient(BaseClient[httpx.AsyncClient, AsyncModel, AsyncComparison, AsyncBatch], Awaiting):
     """A `Client` for asyncio, whose methods are awaited."""
 
     _new_http, _model, _comparison = httpx.AsyncClient, AsyncModel, AsyncComparison
+    _batch = AsyncBatch
 
     async def aclose(self) -> None:
         if self._owns_http:

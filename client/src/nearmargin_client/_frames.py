@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from nearmargin_client._errors import InvalidRequest
@@ -31,6 +32,16 @@ def as_arrow_stream(frame: Any) -> bytes:
         with pa.ipc.new_stream(file, frame.schema) as writer:
             writer.write(frame)
     return file.getvalue()
+
+
+def as_arrow(frame: Any) -> Any:
+    """The frame itself, without pyarrow or with a column of mixed types."""
+    named = frame.set_axis(names(frame), axis=1)
+    with suppress(ImportError, TypeError, ValueError, NotImplementedError):  # Arrow's are these
+        import pyarrow as pa
+
+        return pa.Table.from_pandas(named, preserve_index=False)
+    return frame
 
 
 def names(frame: Any) -> list[str]:

@@ -1,9 +1,11 @@
-"""What models and comparisons share: each is made by a job."""
+"""What models, comparisons and batches share: each is made by a job."""
 
 import math
+import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, ClassVar, Self
 from uuid import uuid4
 
@@ -14,9 +16,14 @@ from nearmargin_client._session import Session, read, segment
 from nearmargin_client._terminal import log_warnings, reporting
 from nearmargin_client._values import Document
 
+PARQUET = "application/vnd.apache.parquet"
 _LONGEST_OUTAGE = 120.0  # seconds that a wait outlasts; a job survives its service's restart
 _POLL_ALLOWANCE = 30.0  # seconds for an answer, beyond those that the service was asked to hold it
 _CANCELLED: Document = {"code": "not_ready", "detail": "The job was cancelled.", "status": 409}
+
+
+def table_type(path: str | os.PathLike[str]) -> str:
+    return "text/csv" if Path(path).suffix.lower() == ".csv" else PARQUET
 
 
 class Job:
@@ -67,6 +74,19 @@ class Job:
         if wait:
             yield from job._wait(timeout)
         return job
+
+    def _save(
+        self, route: str, target: Path, accept: str | None = None, query: Document | None = None
+    ) -> Flow[Path]:
+        part = target.parent / f".{uuid4().hex}.part"
+        try:
+            part.touch(0o600)  # it holds users' rows
+            yield from self._session.send(
+                "GET", f"{self._path}/{route}", query=query, headers={"Accept": accept}, sink=part
+            )
+            return part.replace(target)
+        finally:
+            part.unlink(missing_ok=True)
 
     def _wait(self, timeout: float | None) -> Flow[Document]:
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)

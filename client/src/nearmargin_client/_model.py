@@ -6,26 +6,27 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar, cast
-from uuid import uuid4
 
 import httpx
 
+from nearmargin_client._batch import AsyncBatch, BaseBatch, Batch
 from nearmargin_client._errors import Conflict, NotFound
 from nearmargin_client._flows import Awaiting, Blocking, Compute, Flow, operation
-from nearmargin_client._jobs import Job
-from nearmargin_client._rows import Body, Labels, Rows, encode
+from nearmargin_client._jobs import Job, table_type
+from nearmargin_client._rows import Body, Labels, Rows, encode, encode_many
 from nearmargin_client._session import read, segment
 from nearmargin_client._terminal import log_warnings, logger, printable
 from nearmargin_client._values import Document, Label
 
 _VECTORS = {".csv": "text/csv", ".npy": "application/x-npy"}
-_PARQUET = "application/vnd.apache.parquet"
 Plot = Literal["margins", "history", "curve", "importance"]
 Same = TypeVar("Same")  # the subclass itself: `Self` does not pass through `operation`
+ItsBatch = TypeVar("ItsBatch", bound=BaseBatch)
 
 
-class BaseModel(Job, Generic[Same]):
+class BaseModel(Job, Generic[Same, ItsBatch]):
     _collection = "/models"
+    _batch: type[ItsBatch]
 
     @operation
     def predict(self, /, X: Rows, **options: Any) -> Flow[list[Label | None]]:
@@ -51,6 +52,21 @@ class BaseModel(Job, Generic[Same]):
         response = yield from self._post("predict", X, options, accept="text/csv")
         log_warnings({"warnings": _warnings_in(response.headers)})
         return response.text
+
+    @operation
+    def batch(
+        self,
+        /,
+        X: Rows,
+        *,
+        wait: bool = True,
+        timeout: float | None = None,
+        idempotency_key: str | None = None,
+        **options: Any,
+    ) -> Flow[ItsBatch]:
+        """Have the workers predict for any number of rows, and wait until they have."""
+        path, body = f"{self._path}/batches", partial(encode_many, X, options)
+        return self._batch._start(self._session, path, body, wait, timeout, idempotency_key)
 
     @operation
     def transform(self, /, X: Rows, **options: Any) -> Flow[list[list[float]]]:
@@ -88,8 +104,7 @@ class BaseModel(Job, Generic[Same]):
     @operation
     def save_entities(self, path: str | os.PathLike[str], /, **options: Any) -> Flow[Path]:
         """The same, saved as Parquet, or as CSV if that is the path's suffix."""
-        accept = "text/csv" if Path(path).suffix == ".csv" else _PARQUET
-        return self._save("entities", Path(path), accept, options)
+        return self._save("entities", Path(path), table_type(path), options)
 
     @operation
     def questions(self, /, X: Rows | None = None, **options: Any) -> Flow[list[Document]]:
@@ -168,6 +183,17 @@ class BaseModel(Job, Generic[Same]):
         return self._session.get(f"{self._path}/importance")
 
     @operation
+    def card(self, /, **options: Any) -> Flow[Document]:
+        """What it predicts, from which rows, who made it and how good it is. Takes `by`."""
+        return self._session.get(f"{self._path}/card", **options)
+
+    @operation
+    def card_html(self, /, **options: Any) -> Flow[str]:
+        """The same, as one page that stands alone."""
+        path, headers = f"{self._path}/card", {"Accept": "text/html"}
+        return (yield from self._session.send("GET", path, query=options, headers=headers)).text
+
+    @operation
     def metric(self) -> Flow[Document]:
         """The learned matrices, and each column's `importance`."""
         return self._session.get(f"{self._path}/metric")
@@ -218,19 +244,6 @@ class BaseModel(Job, Generic[Same]):
         body = yield Compute(partial(Body.of_json, request))
         return read((yield from self._session.send("POST", f"/v2{self._path}/infer", body)))
 
-    def _save(
-        self, route: str, target: Path, accept: str | None = None, query: Document | None = None
-    ) -> Flow[Path]:
-        part = target.parent / f".{uuid4().hex}.part"
-        try:
-            part.touch(0o600)  # it holds training rows
-            yield from self._session.send(
-                "GET", f"{self._path}/{route}", query=query, headers={"Accept": accept}, sink=part
-            )
-            return part.replace(target)
-        finally:
-            part.unlink(missing_ok=True)
-
     def _post(
         self,
         route: str,
@@ -245,12 +258,16 @@ class BaseModel(Job, Generic[Same]):
         return (yield from self._session.send("POST", path, body, headers=headers))
 
 
-class Model(BaseModel["Model"], Blocking):
+class Model(BaseModel["Model", Batch], Blocking):
     """From `Client.train` or `Client.model`. Options are the service's, by the same names."""
 
+    _batch = Batch
 
-class AsyncModel(BaseModel["AsyncModel"], Awaiting):
+
+class AsyncModel(BaseModel["AsyncModel", AsyncBatch], Awaiting):
     """A `Model` whose methods are awaited."""
+
+    _batch = AsyncBatch
 
 
 def _warnings_in(headers: Mapping[str, str]) -> list[Document]:

@@ -102,6 +102,11 @@ def encode(
     return Body.of_json({**_listed(rows), **beside, **rest})
 
 
+def encode_many(X: Rows, options: Mapping[str, Any]) -> Body:
+    """JSON has a low limit, so a pandas frame goes as Arrow wherever that can hold it."""
+    return encode(_frames.as_arrow(X) if is_pandas(X, "DataFrame") else X, options)
+
+
 def _pairs_file(pairs: Any) -> bytes:
     """From a path, a data frame, or a list of records or of (a, b, same)."""
     if isinstance(pairs, str | os.PathLike):

@@ -18,7 +18,9 @@ _BATCH_ROWS, _BATCH_CELLS = 128, 2**14  # a cell is a row's feature, or its colu
 
 
 class Effect(TypedDict):
-    column: str
+    """`column` is null for the sum of those that `max_reasons` leaves out."""
+
+    column: str | None
     value: Label | None
     effect: float
 
@@ -29,6 +31,12 @@ class Reason(TypedDict):
     label: Label | None
     base: float
     effects: list[Effect]
+
+
+def shortened(reason: Reason, most: int) -> Reason:
+    kept, rest = reason["effects"][:most], reason["effects"][most:]
+    others = Effect(column=None, value=None, effect=sum(each["effect"] for each in rest))
+    return {**reason, "effects": [*kept, others]} if rest else reason
 
 
 class Reasons(Evidence):

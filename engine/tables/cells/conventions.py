@@ -49,6 +49,11 @@ _READINGS = {
 }
 
 
+def read_two_ways(column: str, option: str) -> AmbiguousFile:
+    finding = f"In column {column!r}, the file's parts disagree: a cell {_DOUBTS[option]}"
+    return AmbiguousFile(finding, remedies=_READINGS[option], option=option, column=column)
+
+
 class Conventions:
     def __init__(
         self,
@@ -67,6 +72,7 @@ class Conventions:
         inherited = self.trained.date_format or ""
         self.pattern = options.date_format or (inherited if "%" in inherited else None)
         self.order_used: str | None = None
+        self.readings: dict[tuple[str, str], str] = {}  # by column and option, where it matters
         # Numbers such as -999 that the caller says are missing values.
         self.codes = [
             float(w) for w in self._given_missing or () if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", w)
@@ -187,6 +193,8 @@ class Conventions:
                 f"{doubt(int(doubtful[0]))}"
             )
             self.warn("ambiguous_cells", name, finding, remedies=_READINGS[option])
+        if chosen and differ.any():
+            self.readings[name, option] = chosen
         return chosen or best[0]
 
     def refuse_strays(self, text: pa.ChunkedArray, rows: Bools, name: str, noun: str) -> None:

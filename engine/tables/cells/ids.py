@@ -70,7 +70,11 @@ class Ids:
 
     def after(self, start: int) -> Self:
         """Those from this row number on, numbered from 0."""
-        return type(self)(self.text[self.starts[start] :], self.starts[start:] - self.starts[start])
+        return self.part(slice(start, len(self.starts) - 1))
+
+    def part(self, at: slice) -> Self:
+        starts = self.starts[at.start : at.stop + 1]
+        return type(self)(self.text[starts[0] : starts[-1]], starts - starts[0])
 
     def only(self, numbers: Ints) -> Self:
         """With the name of every other row forgotten."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, Self, TypeAlias
 
+import numpy as np
 import pyarrow as pa
 
 from engine._compute.arrays import Bools, Floats, Ints
@@ -154,6 +155,20 @@ class Table:
             return self
         names = None if self.names is None else [self.name(at) for at in kept]
         return replace(self, columns=[self.columns[at] for at in kept], names=names)
+
+    def part(self, at: slice) -> Self:
+        """Some consecutive rows."""
+        columns = self.columns
+        errors = (each for each in self.errors if at.start <= each.row < at.stop)
+        return replace(
+            self,
+            columns=columns[:, at] if isinstance(columns, np.ndarray) else [c[at] for c in columns],
+            rows=at.stop - at.start,
+            beside={key: cells[at] for key, cells in self.beside.items()},
+            errors=[replace(each, row=each.row - at.start) for each in errors],
+            lines=None if self.lines is None else self.lines[at],
+            omitted={name: rows[at] for name, rows in self.omitted.items()},
+        )
 
     def with_beside(self, **columns: Any) -> Self:
         given = {key: as_list(cells) for key, cells in columns.items() if cells is not None}

@@ -37,9 +37,14 @@ def records_of(schema: Schema, values: Values, sent: Mapping[str, Column]) -> li
         for row, record in enumerate(records):
             record[schema.names[at]] = values.cell(row, at)
     for name, column in sent.items():
-        for record, cell in zip(records, as_list(column), strict=True):
-            record[name] = _simple(cell)
+        for record, cell in zip(records, plain_cells(column), strict=True):
+            record[name] = cell
     return records
+
+
+def plain_cells(column: Column) -> list[Label | None]:
+    """As JSON can hold them."""
+    return list(map(_simple, as_list(column)))
 
 
 def _written(feature: Feature, value: float) -> Label | None:

@@ -45,11 +45,21 @@ class Rows(NamedTuple):
     errors: Sequence[RowError] = ()  # the rows that were skipped, whose values are all NaN
     lines: Ints | None = None  # where each starts in its file
     sent: Mapping[str, Column] = {}  # the columns that `values` do not keep, as they came
+    readings: Mapping[tuple[str, str], str] = {}  # see `Conventions`
 
     def part(self, at: slice) -> "Rows":
-        """Their values and their other columns alone."""
-        sent = {name: column[at] for name, column in self.sent.items()}
-        return Rows(self.values[at], None, [], sent=sent)
+        """Some consecutive rows, without the warnings."""
+        if at.stop - at.start == len(self.values):
+            return self._replace(warnings=[])
+        errors = (each for each in self.errors if at.start <= each.row < at.stop)
+        return Rows(
+            values=self.values[at],
+            ids=self.ids and self.ids.part(at),
+            warnings=[],
+            errors=[replace(each, row=each.row - at.start) for each in errors],
+            lines=None if self.lines is None else self.lines[at],
+            sent={name: column[at] for name, column in self.sent.items()},
+        )
 
     @property
     def listed_ids(self) -> list[Label | None] | None:
@@ -103,7 +113,7 @@ class Schema:
         warnings = [*table.warnings, *conventions.warnings, *self._unseen(values.dense)]
         warnings += self._filled(table, values.dense, errors)
         sent = self._not_kept(table, positions, values)
-        return Rows(values, ids, warnings, errors, table.lines, sent)
+        return Rows(values, ids, warnings, errors, table.lines, sent, conventions.readings)
 
     def readable(self, table: Table) -> list[int]:
         """The rows that `read` would not refuse."""

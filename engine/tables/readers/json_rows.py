@@ -24,6 +24,10 @@ def recognises(head: str) -> bool:
     return _START.match(_REMARKS.sub("", head)) is not None
 
 
+def has_lines(head: str) -> bool:
+    return _LINES.match(_REMARKS.sub("", head)) is not None
+
+
 def is_one_document(head: str) -> bool:
     """Whether a body that begins so is surely held to the JSON limit. JSON Lines is a file."""
     return re.match(r'\s*(\{\s*"(X|records)"\s*:\s*\[|\[\s*[\[{])', head) is not None

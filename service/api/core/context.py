@@ -16,7 +16,7 @@ from engine import inference
 from engine.inference import PredictOptions
 from engine.model import Trained
 from engine.tables import Rows
-from service import metrics
+from service import callers, metrics
 from service.api.core.admission import Admission, Demand
 from service.api.core.batching import Batcher
 from service.artifacts import Artifacts
@@ -28,7 +28,7 @@ from service.live.logging import WRITE_SECONDS, LogKeeper
 from service.live.processor import FeedbackProcessor
 from service.live.versions import Versions
 from service.processes import ForkServer
-from service.registry import OUTAGES, Alias, Aliases, Log, Registry, Workers, connect
+from service.registry import OUTAGES, Alias, Aliases, Batches, Log, Registry, Workers, connect
 from service.registry.feedback import Feedback
 from service.registry.history import History
 from service.registry.records import ID
@@ -59,7 +59,7 @@ class Context:
         self.settings, self.keys = settings, Keys(settings.api_keys.get_secret_value())
         self.database = connect(settings.database, settings.patience_seconds)
         self.registry, self.aliases = Registry(self.database), Aliases(self.database)
-        self.workers = Workers(self.database)
+        self.workers, self.batches = Workers(self.database), Batches(self.database)
         self.store = open_store(settings, self.registry.deployment())
         self.scratch = Scratch(settings.scratch_dir, "api")
         self.queue = JobQueue(self.database, self.registry, settings.max_queued_jobs)
@@ -199,4 +199,4 @@ def _count(alias: str, model: Trained, rows: Rows, answer: inference.Answer) -> 
     declined = answer.predictions.count(None) - unread
     counts = len(rows.values) - unread, declined, answer.novel, filled
     for counter, count in zip(metrics.alias_rows, counts, strict=True):
-        counter.labels(alias).inc(count)
+        counter.labels(callers.project(), alias).inc(count)

@@ -1,9 +1,11 @@
 """From a request's query, form and body to checked options and typed rows."""
 
 import re
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from types import NoneType
 from typing import Any, TypeVar, get_args, get_origin
@@ -145,21 +147,49 @@ def read_labelled_rows(
 def _read(
     body: Body, limits: Limits, schema: type[ForRows], trained: tables.Schema | None = None
 ) -> tuple[tables.Table, ForRows]:
-    given = from_text(schema, body.fields, limits)
-    of_the_file = {name: given[name] for name in given.keys() & tables.FileOptions.model_fields}
-    layout = parse(tables.FileOptions, of_the_file)
-    skip = "errors" in schema.model_fields and given.get("errors") == "skip"
+    given, layout, skip = _given(body, limits, schema)
     table, beside = tables.read(
         body.content, layout, limits, trained, rows_optional=schema.rows_optional, skip_errors=skip
     )
+    if trained is not None:
+        limits.enforce("max_predict_rows", table.rows)
+    return table, _options(body, limits, schema, given, beside)
+
+
+def read_in_pieces(
+    body: Body, limits: Limits, schema: type[ForRows], columns: tables.Schema
+) -> tuple[ForRows, Iterator[tables.Rows]]:
+    """As `read_new_rows`, of any number."""
+    given, layout, skip = _given(body, limits, schema)
+    unlimited = limits.model_copy(update={"max_predict_rows": sys.maxsize})
+    request = tables.Request(layout, unlimited, columns, skip_errors=skip)
+    pieces = tables.read_in_pieces(body.content, request)
+    first, beside = next(pieces)
+    options = _options(body, limits, schema, given, beside)
+    every = chain(iter([first]), (table for table, _ in pieces))
+    skip = vars(options).get("errors") == "skip"
+    return options, tables.typed_pieces(every, columns, options, skip_errors=skip)
+
+
+def _given(
+    body: Body, limits: Limits, schema: type[ForRows]
+) -> tuple[dict[str, Any], tables.FileOptions, bool]:
+    """The options outside the rows, those of them that are the file's, and whether to skip rows."""
+    given = from_text(schema, body.fields, limits)
+    of_the_file = {name: given[name] for name in given.keys() & tables.FileOptions.model_fields}
+    skip = "errors" in schema.model_fields and given.get("errors") == "skip"
+    return given, parse(tables.FileOptions, of_the_file), skip
+
+
+def _options(
+    body: Body, limits: Limits, schema: type[ForRows], given: dict[str, Any], beside: dict[str, Any]
+) -> ForRows:
     given |= {name: value for name, value in beside.items() if value is not None}
     if body.pairs is not None:
         given["pairs"] = _marked_pairs(tables.read(body.pairs, _NO_OPTIONS, limits)[0])
     if "label" not in schema.model_fields:  # a training body may be sent again to predict
         given.pop("label", None)
-    if trained is not None:
-        limits.enforce("max_predict_rows", table.rows)
-    return table, parse(schema, given)
+    return parse(schema, given)
 
 
 def _marked_pairs(table: tables.Table) -> list[dict[str, Any]]:

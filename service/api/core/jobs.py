@@ -42,7 +42,7 @@ def cancel(context: Context, kind: Kind, name: str) -> Record:
     record = context.registry.cancel(kind, name)
     context.store.discard(upload_key(record.id))
     if base is not None:  # its parent may be gone, and this the last record that needed it
-        release(context.store, context.registry, base)
+        release(context.store, context.registry, record.id, base)
     return record
 
 

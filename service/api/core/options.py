@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import orjson
 from pydantic import Field, field_validator
 
+from engine.inference import PredictOptions
 from engine.inference.fields import FieldOptions
 from engine.model import TrainingOptions
 from engine.options import Options
@@ -48,6 +49,10 @@ class NewModel(TrainingOptions, NewJob):
 
 
 class NewComparison(ComparisonOptions, NewJob):
+    pass
+
+
+class NewBatch(PredictOptions, NewJob):
     pass
 
 

@@ -1,7 +1,7 @@
 """Accepting a job: once, however often its request is repeated."""
 
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -29,9 +29,10 @@ class Order(NamedTuple):
 
     record: Record
     wait: float
+    parts: Sequence[Record] = ()  # which are queued in its place
 
 
-# Checks a body, and writes what the job needs to the path.
+# Checks a body, and writes what the job needs to the path, or what a part does to its `part_path`.
 Prepare = Callable[[Context, Body, Path], Awaitable[Order]]
 
 
@@ -43,8 +44,12 @@ async def submit(
         return Order(first, wait_of_a_repeat(body))
     with context.scratch.file() as upload:
         order = await prepare(context, body, upload)
-        record = await context.run_io(_enqueue, context, order.record, upload, identity)
+        record = await context.run_io(_enqueue, context, order, upload, identity)
     return Order(record, order.wait)
+
+
+def part_path(upload: Path, number: int) -> Path:
+    return upload.with_name(f"{upload.name}-{number}")
 
 
 async def prepare_model(context: Context, body: Body, upload: Path) -> Order:
@@ -106,14 +111,19 @@ def _first(context: Context, identity: Identity) -> Record | None:
     return record
 
 
-def _enqueue(context: Context, record: Record, upload: Path, identity: Identity | None) -> Record:
+def _enqueue(context: Context, order: Order, upload: Path, identity: Identity | None) -> Record:
     """The rows go first. If the database then fails, the record may or may not have been written,
     so they are left for the sweep to judge."""
+    record, parts = order.record, order.parts
+    uploads = {part.id: part_path(upload, at) for at, part in enumerate(parts)} or {
+        record.id: upload
+    }
     if identity:
         record.request_key, record.request_digest = identity
     try:
-        context.store.put(upload_key(record.id), upload)
-        context.queue.submit(record)
+        for job_id, path in uploads.items():
+            context.store.put(upload_key(job_id), path)
+        context.queue.submit(record, parts)
     except (IntegrityError, QueueFull, NotFound, OSError):
         context.store.discard(record.id)
         if identity and (first := _first(context, identity)):  # the same request won a race

@@ -7,7 +7,7 @@ from functools import cache
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from service import logs, metrics
+from service import callers, logs, metrics
 
 _HEADER = b"x-request-id"
 _USABLE = re.compile(rb"[\w.:=-]{1,128}")
@@ -28,6 +28,7 @@ class Observer:
         given = dict(scope["headers"]).get(_HEADER, b"")
         request_id = given if _USABLE.fullmatch(given) else b"%016x" % random.getrandbits(64)
         logs.request_id.set(request_id.decode())
+        callers.caller.set(callers.STRANGER)
 
         async def marked(message: Message) -> None:
             nonlocal status
@@ -44,8 +45,9 @@ class Observer:
 
 def _record(scope: Scope, status: int, seconds: float) -> None:
     operation = getattr(scope.get("route"), "operation_id", None) or "other"
-    _requests(operation, status).inc()
-    _latency(operation).observe(seconds)
+    project = callers.project()
+    _requests(project, operation, status).inc()
+    _latency(project, operation).observe(seconds)
     if status != 200 or operation not in _PROBES:
         # No query: it may hold ids and labels.
         request = {"method": scope["method"], "path": scope["path"][:200], "operation": operation}

@@ -19,6 +19,7 @@ def finished(generated: Json) -> Json:
     examples["AnyModelView"] = examples["ModelView"]
     examples["ModelPage"] = {"models": [examples["ModelView"]], "next": None}
     examples["ComparisonPage"] = {"comparisons": [examples["ComparisonView"]], "next": None}
+    examples["BatchPage"] = {"batches": [examples["BatchView"]], "next": None}
     examples["AliasList"] = {"aliases": [examples["AliasView"]]}
     for path, operations in document["paths"].items():
         for operation in operations.values():

@@ -14,6 +14,7 @@ Responses = dict[int | str, dict[str, Any]]
 
 SVG = {"image/svg+xml": {"schema": {"type": "string"}}}
 TEXT = {"text/plain": {"schema": {"type": "string"}}}
+HTML = {"text/html": {"schema": {"type": "string"}}}
 CSV = {"text/csv": {"schema": {"type": "string"}}}
 BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 EXAMPLE_ROWS: dict[str, Any] = {

@@ -9,13 +9,21 @@ from starlette.routing import BaseRoute
 
 from engine.inference import EVIDENCE, PredictOptions
 from service.api.requests.dependencies import context_of
+from service.callers import caller
+from service.keys import Grant
 
 _BEARER = HTTPBearer(scheme_name="key", auto_error=False)  # with no keys set, none is needed
 
 
+def grant_of(request: Request) -> Grant:
+    return context_of(request).keys.grant(request.headers.get("authorization", ""))
+
+
 def authorize(request: Request, needed: str, what: str = "this") -> None:
-    if keys := context_of(request).keys:
-        keys.check(request.headers.get("authorization", ""), needed, what)
+    """From here on, the request acts for its key's project."""
+    grant = grant_of(request)
+    caller.set(grant.caller)
+    grant.require(needed, what)
 
 
 def authorize_evidence(request: Request, options: PredictOptions) -> None:

@@ -9,7 +9,7 @@ import pyarrow.parquet
 from fastapi.responses import StreamingResponse
 
 from engine._compute.arrays import Ints, slices
-from engine.tables import spell
+from engine.inference.table import typed_column
 from service.api.openapi.operations import CSV
 from service.api.responses.answers import preferred
 from service.api.responses.spreadsheets import csv_text
@@ -34,17 +34,7 @@ def streamed(kind: str, columns: Columns, rows: Ints) -> StreamingResponse:
     return StreamingResponse(write(columns, rows), media_type=kind)
 
 
-def typed_column(cells: list[Any]) -> pa.Array:
-    """A column has one type, so its cells are text unless all are numbers."""
-    kinds = set(map(type, cells)) - {type(None)}
-    if kinds <= {int} and all(abs(cell or 0) < 2**63 for cell in cells):
-        return pa.array(cells, pa.int64())
-    if kinds == {float}:
-        return pa.array(cells, pa.float64())
-    return pa.array(map(spell, cells), pa.string())
-
-
-def parquet_bytes(table: pa.Table, parts: Iterable[slice]) -> Iterator[bytes]:
+def parquet_bytes(schema: pa.Schema, parts: Iterable[pa.Table]) -> Iterator[bytes]:
     sink = io.BytesIO()
 
     def drained() -> bytes:
@@ -52,19 +42,24 @@ def parquet_bytes(table: pa.Table, parts: Iterable[slice]) -> Iterator[bytes]:
         sink.truncate(sink.seek(0))
         return written
 
-    with pyarrow.parquet.ParquetWriter(sink, table.schema, use_dictionary=False) as writer:
-        for at in parts:
-            writer.write_table(table[at])
+    with pyarrow.parquet.ParquetWriter(sink, schema, use_dictionary=False) as writer:
+        for part in parts:
+            writer.write_table(part)
             yield drained()
     yield drained()
 
 
+def csv_bytes(names: Iterable[str], parts: Iterable[Iterable[list[Any]]]) -> Iterator[bytes]:
+    yield csv_text([[name] for name in names]).encode()
+    yield from (csv_text(columns).encode() for columns in parts)
+
+
 def _csv(columns: Columns, rows: Ints) -> Iterator[bytes]:
-    yield csv_text([[name] for name in columns(rows[:0])]).encode()
-    for at in slices(len(rows), _ROWS_AT_ONCE):
-        yield csv_text(columns(rows[at]).values()).encode()
+    parts = (columns(rows[at]).values() for at in slices(len(rows), _ROWS_AT_ONCE))
+    yield from csv_bytes(columns(rows[:0]), parts)
 
 
 def _parquet(columns: Columns, rows: Ints) -> Iterator[bytes]:
     table = pa.table({name: typed_column(cells) for name, cells in columns(rows).items()})
-    yield from parquet_bytes(table, slices(len(rows), 10 * _ROWS_AT_ONCE))
+    parts = (table[at] for at in slices(len(rows), 10 * _ROWS_AT_ONCE))
+    yield from parquet_bytes(table.schema, parts)

@@ -8,6 +8,7 @@ from fastapi import Response
 from service.api.responses.answers import answer
 from service.api.responses.problems import problem, refusal
 from service.registry import Record
+from service.registry.records import plural
 
 
 def job_view(record: Record) -> dict[str, Any]:
@@ -19,6 +20,7 @@ def job_view(record: Record) -> dict[str, Any]:
         "options": record.options,
         "error": problem(**record.error) if record.error else None,
         "metadata": record.caller_metadata,
+        "created_by": record.created_by,
         "created_at": record.created_at,
         "started_at": record.started_at,
         "finished_at": record.finished_at,
@@ -31,5 +33,5 @@ def accepted(record: Record, view: Callable[[Record], dict[str, Any]]) -> Respon
         return refusal(problem(**record.error, **which))
     if record.status == "cancelled":
         return refusal(problem("not_ready", "The job was cancelled before it ended.", **which))
-    location = {"Location": f"/{record.kind}s/{record.id}"}
+    location = {"Location": f"/{plural(record.kind)}/{record.id}"}
     return answer(view(record), 201 if record.status == "ready" else 202, location)

@@ -5,9 +5,10 @@ from collections import defaultdict
 from fastapi import Response
 
 from engine.inference import Answer
+from engine.inference.table import answer_columns
 from service.api.responses.answers import Array, answer, long_answer
 from service.api.responses.spool import Spool, spooled
-from service.api.responses.spreadsheets import answer_columns, csv_text, warning_headers
+from service.api.responses.spreadsheets import csv_text, warning_headers
 from service.scratch import Scratch
 
 

@@ -56,6 +56,7 @@ class Problem(BaseModel):
     remedies: list[Remedy] = []
     model_id: str | None = None
     comparison_id: str | None = None
+    batch_id: str | None = None
 
 
 class JobProgress(BaseModel):
@@ -64,6 +65,8 @@ class JobProgress(BaseModel):
 
 
 class Job(BaseModel):
+    """`created_by` is a project, and after a colon the fingerprint of any key."""
+
     id: str
     name: str | None
     status: Status
@@ -71,13 +74,15 @@ class Job(BaseModel):
     options: dict[str, Any]
     error: Problem | None
     metadata: dict[str, Any]
+    created_by: str
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
 
 
 class ModelView(Job):
-    """`algorithm`, `scaling`, `trend`, `classifier` and their parameters say what was used."""
+    """`algorithm`, `scaling`, `trend`, `classifier` and their parameters say what was used. A
+    revision has no `evaluation`, but the `original_evaluation` from before its rows changed."""
 
     options: Annotated[dict[str, Any], _as_asked(TrainingOptions)]
     algorithm: str | None
@@ -91,6 +96,7 @@ class ModelView(Job):
     selection: list[Candidate] | None
     data: DataSummary
     evaluation: AnyEvaluation | None
+    original_evaluation: AnyEvaluation | None = None
     leak: Leak | None = None
     entities: int | None = None
     comparisons: list[ColumnComparison] | None = None
@@ -114,12 +120,14 @@ def _summary_of(part: Any) -> Any:
 
 
 _EVALUATIONS = get_args(ModelView.model_fields["evaluation"].annotation)
+_BRIEF_EVALUATION = reduce(or_, map(_summary_of, _EVALUATIONS))
 ModelSummary = create_model(
     "ModelSummary",
     __doc__="A model under `view=summary`.",
     __base__=ModelView,
     data=_summary_of(DataSummary),
-    evaluation=reduce(or_, map(_summary_of, _EVALUATIONS)),
+    evaluation=_BRIEF_EVALUATION,
+    original_evaluation=(_BRIEF_EVALUATION, None),
 )
 
 
@@ -159,6 +167,7 @@ class AliasView(BaseModel):
     keep: int
     relearn_after: float | None
     log_days: float
+    created_by: str
     etag: str
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 from fastapi.responses import StreamingResponse
 
 from engine._compute.arrays import Floats, Ints, chunks
+from engine.inference.table import typed_column
 from engine.tables import Ids
 from service.api.responses import downloads
 from service.api.responses.spreadsheets import safe_cell
@@ -49,7 +50,7 @@ def _csv(points: Floats, numbers: Ints, ids: Ids | None) -> Iterator[bytes]:
 
 
 def _parquet(points: Floats, numbers: Ints, ids: Ids | None) -> Iterator[bytes]:
-    names = downloads.typed_column([ids and ids[number] for number in numbers.tolist()])
+    names = typed_column([ids and ids[number] for number in numbers.tolist()])
     vectors = pa.FixedSizeListArray.from_arrays(points.ravel(), points.shape[1])
     table = pa.table({"row": numbers, "id": names, "vector": vectors})
-    yield from downloads.parquet_bytes(table, chunks(points))
+    yield from downloads.parquet_bytes(table.schema, (table[at] for at in chunks(points)))

@@ -74,5 +74,5 @@ def _answer(alias: Alias) -> Response:
 
 
 def _view(alias: Alias) -> dict[str, Any]:
-    fields = ("model_id", "previous", "updated_at", "keep", "relearn_after", "log_days", "etag")
+    fields = [name for name in AliasView.model_fields if name != "alias"]
     return {"alias": alias.name} | {field: getattr(alias, field) for field in fields}

@@ -38,8 +38,8 @@ router = APIRouter(prefix="/comparisons", tags=["comparisons"])
 async def create_comparison(request: Request, context: AppContext, key: RequestKey) -> Response:
     """Check the rows, the methods and the splits, and queue the job."""
     async with receive(request, context) as body:
-        record, wait = await submission.submit(context, body, key, submission.prepare_comparison)
-    return accepted(await jobs.settled(context, record, wait), _view)
+        order = await submission.submit(context, body, key, submission.prepare_comparison)
+    return accepted(await jobs.settled(context, order.record, order.wait), _view)
 
 
 @router.get("", operation_id="listComparisons", dependencies=[READ], response_model=ComparisonPage)

@@ -48,5 +48,5 @@ async def add_examples(request: Request, context: AppContext, id: Id, key: Reque
     """Queue a new model with rows added, removed or relabelled. This one stays as it is."""
     prepare = partial(submission.prepare_revision, parent=id)
     async with receive(request, context) as body:
-        record, wait = await submission.submit(context, body, key, prepare)
-    return accepted(await jobs.settled(context, record, wait), model_view)
+        order = await submission.submit(context, body, key, prepare)
+    return accepted(await jobs.settled(context, order.record, order.wait), model_view)

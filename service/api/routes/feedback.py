@@ -36,6 +36,7 @@ class ChangeView(BaseModel):
     unknown_ids: list[Label]
     error: Problem | None
     warnings: list[Notice]
+    created_by: str
     created_at: datetime
 
 
@@ -80,7 +81,7 @@ async def get_feedback(
 
 
 def _view(change: Change) -> dict[str, Any]:
-    stored = "alias", "status", "model_id", "held_by", "created_at"
+    stored = "alias", "status", "model_id", "held_by", "created_by", "created_at"
     fields = {key: getattr(change, key) for key in stored}
     error = change.error and problem(**change.error)
     lists = {"unknown_ids": change.unknown_ids or [], "warnings": []}

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import get_args
 
 import psutil
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector, mark_process_dead
 from prometheus_client.registry import Collector
 
-from service import metrics
+from service import callers, metrics
 from service.api.core.context import Context
 from service.api.openapi.operations import TEXT, answers_with
-from service.api.requests.access import METRICS, PUBLIC
+from service.api.requests.access import METRICS, PUBLIC, grant_of
 from service.api.requests.dependencies import AppContext
 from service.api.responses.answers import answer
 from service.api.responses.schemas import Health
@@ -45,8 +45,9 @@ def ready(context: AppContext) -> Response:
     response_class=Response,
     responses=answers_with(TEXT),
 )
-def get_metrics(context: AppContext) -> Response:
-    """In Prometheus's text format."""
+def get_metrics(request: Request, context: AppContext) -> Response:
+    """In Prometheus's text format. A key of the scope `metrics` gets every project's series, and
+    any other those of its own."""
     everything = CollectorRegistry()
     everything.register(_Shared(context))
     if folder := os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
@@ -56,7 +57,24 @@ def get_metrics(context: AppContext) -> Response:
         MultiProcessCollector(everything)
     else:
         everything.register(metrics.OWN)
-    return Response(generate_latest(everything), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    project = None if grant_of(request).scope == "metrics" else callers.project()
+    with callers.acting_for(None):
+        text = generate_latest(_Visible(everything, project))
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+class _Visible(Collector):
+    """The series that a project may see: its own, and those that belong to none."""
+
+    def __init__(self, everything: Collector, project: str | None) -> None:
+        self._everything, self._project = everything, project
+
+    def collect(self) -> Iterator[Metric]:
+        own = None, callers.STRANGER, self._project
+        for family in self._everything.collect():
+            if self._project is not None:
+                family.samples = [s for s in family.samples if s.labels.get("project") in own]
+            yield family
 
 
 class _Shared(Collector):
@@ -67,22 +85,31 @@ class _Shared(Collector):
 
     def collect(self) -> Iterator[Metric]:
         try:
-            counts, workers = self._context.registry.counts(), self._context.workers.beats()
-            recent = self._context.history.recent_error
-            errors = {alias.name: recent(alias) for alias in self._context.aliases.all()}
+            families = [*self._jobs(), self._live_errors()]
         except OUTAGES:
-            counts = None
-        yield GaugeMetricFamily("nearmargin_database_up", "It answers.", int(counts is not None))
-        if counts is None:
-            return
-        jobs = GaugeMetricFamily("nearmargin_jobs", "Jobs on record.", labels=["kind", "status"])
-        for labels in product(get_args(Kind), get_args(Status)):
+            families = []
+        yield GaugeMetricFamily("nearmargin_database_up", "It answers.", int(bool(families)))
+        yield from families
+
+    def _jobs(self) -> Iterator[Metric]:
+        counts, workers = self._context.registry.counts(), self._context.workers.beats()
+        projects = sorted({callers.DEFAULT, *(project for project, _, _ in counts)})
+        names = ["project", "kind", "status"]
+        jobs = GaugeMetricFamily("nearmargin_jobs", "Jobs on record.", labels=names)
+        for labels in product(projects, get_args(Kind), get_args(Status)):
             jobs.add_metric(labels, counts.get(labels, 0))
-        queued = sum(count for (_, status), count in counts.items() if status == "queued")
-        live = GaugeMetricFamily("nearmargin_alias_error", "On recent feedback.", labels=["alias"])
-        for name, error in errors.items():
-            if error is not None:
-                live.add_metric([name], error)
-        yield from (jobs, live)
+        yield jobs
+        queued = sum(
+            n for (_, kind, status), n in counts.items() if status == "queued" and kind != "batch"
+        )
         yield GaugeMetricFamily("nearmargin_queue_depth", "Jobs that wait for a worker.", queued)
         yield GaugeMetricFamily("nearmargin_workers", "Workers not known to be dead.", len(workers))
+
+    def _live_errors(self) -> Metric:
+        names = ["project", "alias"]
+        family = GaugeMetricFamily("nearmargin_alias_error", "On recent feedback.", labels=names)
+        for alias in self._context.aliases.all():
+            with callers.acting_for(alias.project):
+                if (error := self._context.history.recent_error(alias)) is not None:
+                    family.add_metric([alias.project, alias.name], error)
+        return family

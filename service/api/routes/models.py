@@ -40,8 +40,8 @@ router = APIRouter(prefix="/models", tags=["models"])
 async def create_model(request: Request, context: AppContext, key: RequestKey) -> Response:
     """Check the rows and queue a training job."""
     async with receive(request, context) as body:
-        record, wait = await submission.submit(context, body, key, submission.prepare_model)
-    return accepted(await jobs.settled(context, record, wait), model_view)
+        order = await submission.submit(context, body, key, submission.prepare_model)
+    return accepted(await jobs.settled(context, order.record, order.wait), model_view)
 
 
 @router.get("", operation_id="listModels", dependencies=[READ], response_model=ModelPage)
@@ -115,7 +115,7 @@ def model_view(record: Record) -> dict[str, Any]:
 
 def _summary(record: Record) -> dict[str, Any]:
     view = model_view(record)
-    for part in ("data", "evaluation"):
+    for part in ("data", "evaluation", "original_evaluation"):
         view[part] = view[part] and {k: v for k, v in view[part].items() if k not in LONG_FIELDS}
     return view
 

@@ -40,6 +40,7 @@ class MoveView(BaseModel):
     model_id: str
     cause: Cause
     detail: str | None
+    created_by: str
 
 
 class MovePage(BaseModel):

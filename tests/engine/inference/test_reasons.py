@@ -135,3 +135,12 @@ def test_a_released_model_has_reasons_and_importance(path):
     total = reason["base"] + sum(each["effect"] for each in reason["effects"])
     assert total == pytest.approx(chances(model, [row])[0, model.classes.index(reason["label"])])
     assert len(Importance.of(model).columns) == len(row)
+
+
+def test_max_reasons_keeps_the_largest_and_sums_the_rest():
+    X, y = blobs()
+    model = engine.train(X, y, algorithm="euclidean")
+    every, few = (ask(model, X[:1], "reasons", max_reasons=n)["reasons"][0] for n in (4, 1))
+    largest, *rest = every["effects"]
+    others = {"column": None, "value": None, "effect": sum(each["effect"] for each in rest)}
+    assert len(rest) == 3 and few == every | {"effects": [largest, others]}

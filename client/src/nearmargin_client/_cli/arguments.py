@@ -103,7 +103,14 @@ def parser() -> ArgumentParser:
     positive = {"positive": "the class of interest; the rarest by default"}
     flagging = positive | {"threshold": "predict that class from this probability up"}
     evidence, errors = "evidence, such as probabilities", "skip, to pass over unreadable rows"
-    command("predict", commands.predict, "id", "file", include=evidence, errors=errors, **flagging)
+    reasons = "how many of the largest effects to list"
+    predicting = {"include": evidence, "errors": errors, "max_reasons": reasons, **flagging}
+    command("predict", commands.predict, "id", "file", **predicting)
+    batch = command("batch", commands.batch, "id", "file", name=job["name"], **predicting)
+    result = command("result", commands.result)
+    result.add_argument("id", metavar="BATCH", help="its id")
+    for saves in (batch, result):
+        saves.add_argument("path", metavar="PATH", nargs="?", help="a .csv or .parquet file")
     filters = {"where": "a filter, as JSON", "fields": "columns to show", "k": "how many rows"}
     command("neighbors", commands.neighbors, "id", "file?", ids="the model's own rows", **filters)
     match = command("match", commands.match, "id")
@@ -132,11 +139,15 @@ def parser() -> ArgumentParser:
     command("evaluate", commands.evaluate, "id", "file", at=top, by=by, **flagging)
     costs = {"cost_fp": "the cost of a false alarm", "cost_fn": "the cost of a miss"}
     command("curve", commands.curve, "id", **positive, **costs)
+    command("card", commands.card, "id", by=by)
     command("importance", commands.importance, "id")
     plot = command("plot", commands.plot, "id", **positive, **costs)
     plot.add_argument("what", nargs="?", choices=get_args(Plot), default="margins")
     listing = command("list", commands.listing, status="only with this status", name="or this name")
-    listing.add_argument("--comparisons", action="store_true", help="in place of models")
+    listing.set_defaults(kind="models")
+    for kind in ("comparisons", "batches"):
+        in_place: Any = {"action": "store_const", "const": kind, "help": "in place of models"}
+        listing.add_argument(f"--{kind}", dest="kind", default=SUPPRESS, **in_place)
     listing.add_argument("--limit", type=_count, help="at most this many")
     show = command("show", commands.show, "id")
     show.add_argument("--wait", action="store_true", help="until its job ends")
@@ -175,9 +186,9 @@ def parser() -> ArgumentParser:
     infer.add_argument("request", metavar="REQUEST", type=json.loads, help="as JSON")
     command("cancel", commands.cancel, "id")
     command("delete", commands.delete).add_argument("id", metavar="ID", help="an id, not an alias")
-    for starts in (train, compare, feedback, revise, review):
+    for starts in (train, batch, compare, feedback, revise, review):
         starts.add_argument("--no-wait", action="store_true", help="print the id once it is queued")
-    for waits in (train, compare, show, feedback, revise, review):
+    for waits in (train, batch, result, compare, show, feedback, revise, review):
         waits.add_argument("--timeout", type=float, metavar="SECONDS", help="then stop waiting")
     return root
 

@@ -6,6 +6,7 @@ import sys
 from argparse import Namespace
 from typing import Any
 
+from nearmargin_client._batch import Batch
 from nearmargin_client._cli import views
 from nearmargin_client._cli.review import answers_to
 from nearmargin_client._client import Client
@@ -18,8 +19,7 @@ from nearmargin_client._values import Document
 Output = tuple[Any, str]
 
 _MATCHED = "distances", "probabilities"
-_COMPARISON_ID = re.compile(r"c_[0-9a-v]{24}")  # no alias may look like this
-_MODEL_ID = re.compile(r"m_[0-9a-v]{24}")  # or this
+_ID = re.compile(r"[a-z]_[0-9a-v]{24}")  # no alias may look like this
 
 
 def train(client: Client, args: Namespace) -> Output:
@@ -52,6 +52,34 @@ def predict(client: Client, args: Namespace) -> Output:
     if args.json:
         return model.explain(_rows(args), **{"include": []} | args.options), ""
     return None, _printed(model.predict_csv(_rows(args), **args.options))
+
+
+def batch(client: Client, args: Namespace) -> Output:
+    """have the workers predict for a large file, and print the CSV or save it to PATH"""
+    job = client.model(args.id).batch(_rows(args), wait=False, **args.options)
+    return (job.info(), job.id) if args.no_wait else _result(job, args)
+
+
+def result(client: Client, args: Namespace) -> Output:
+    """wait for a batch, and print its CSV or save it to PATH"""
+    return _result(client.batch(args.id), args)
+
+
+def _result(job: Batch, args: Namespace) -> Output:
+    record = _wait(job, args)
+    if record["skipped_rows"]:
+        logger.warning("Rows that were skipped: %d. See `error`.", record["skipped_rows"])
+    if args.path is not None:
+        return record | {"path": str(job.save(args.path))}, ""
+    return record, "" if args.json else _printed(job.csv())
+
+
+def card(client: Client, args: Namespace) -> Output:
+    """print one page about a model, as HTML"""
+    model = client.model(args.id)
+    return (
+        (model.card(**args.options), "") if args.json else (None, model.card_html(**args.options))
+    )
 
 
 def neighbors(client: Client, args: Namespace) -> Output:
@@ -95,7 +123,7 @@ def review(client: Client, args: Namespace) -> Output:
     if not (answers := answers_to(model.questions(args.file, **args.options))):
         logger.info("No question was answered, so nothing has changed.")
         return {"pairs": []}, ""
-    if _MODEL_ID.fullmatch(args.id):
+    if _ID.fullmatch(args.id):
         revised = model.revise(**answers, wait=False)
         return revised.info() if args.no_wait else _wait(revised, args), revised.id
     change = client.feedback(args.id, **answers, wait=not args.no_wait, timeout=args.timeout)
@@ -171,22 +199,25 @@ def importance(client: Client, args: Namespace) -> Output:
 def plot(client: Client, args: Namespace) -> Output:
     """print a plot, as SVG"""
     job = _job(client, args.id)
+    if isinstance(job, Batch):
+        args.usage("a batch has no plot")
+        return None, ""
     svg = job.plot(args.what, **args.options) if isinstance(job, Model) else job.plot()
     return {"svg": svg}, svg
 
 
 def listing(client: Client, args: Namespace) -> Output:
     """list the models, newest first"""
-    find = client.comparisons if args.comparisons else client.models
-    records = find(limit=args.limit, **args.options)
-    return records, views.jobs(records, scored=not args.comparisons)
+    records = getattr(client, args.kind)(limit=args.limit, **args.options)
+    return records, views.jobs(records, scored=args.kind == "models")
 
 
 def show(client: Client, args: Namespace) -> Output:
-    """describe a model or a comparison"""
+    """describe a model, a comparison or a batch"""
     job = _job(client, args.id)
     record = _wait(job, args) if args.wait else job.info()
-    return record, (views.model if isinstance(job, Model) else views.comparison)(record)
+    view = {Model: views.model, Comparison: views.comparison, Batch: views.batch}[type(job)]
+    return record, view(record)
 
 
 def margins(client: Client, args: Namespace) -> Output:
@@ -303,7 +334,7 @@ def cancel(client: Client, args: Namespace) -> Output:
 
 
 def delete(client: Client, args: Namespace) -> Output:
-    """remove a model or a comparison, and stop its job"""
+    """remove a model, a comparison or a batch, and stop its job"""
     _job(client, args.id).delete()
     return {"deleted": args.id}, ""
 
@@ -318,11 +349,18 @@ def _printed(table: str) -> str:
     return table.replace("\r\n", "\n").removesuffix("\n")
 
 
-def _job(client: Client, id: str) -> Model | Comparison:
-    return client.comparison(id) if _COMPARISON_ID.fullmatch(id) else client.model(id)
+def _job(client: Client, id: str) -> Model | Comparison | Batch:
+    kind = id[0] if _ID.fullmatch(id) else "m"
+    return (
+        client.comparison(id)
+        if kind == "c"
+        else client.batch(id)
+        if kind == "b"
+        else client.model(id)
+    )
 
 
-def _wait(job: Model | Comparison, args: Namespace) -> Document:
+def _wait(job: Model | Comparison | Batch, args: Namespace) -> Document:
     try:
         return job.wait(timeout=args.timeout)
     except KeyboardInterrupt:

@@ -18,11 +18,19 @@ def table(records: Iterable[Document], *keys: str) -> str:
 
 def jobs(records: list[Document], *, scored: bool) -> str:
     rows = (
-        record | record["data"] | {"error": _error(record.get("evaluation") or {})}
+        record | record.get("data", {}) | {"error": _error(record.get("evaluation") or {})}
         for record in records
     )
     scores = ("algorithm", "error") if scored else ()
     return table(rows, "id", "status", "rows", *scores, "created_at", "name")
+
+
+def batch(record: Document) -> str:
+    keys = "id", "name", "status", "model_id", "alias", "rows", "skipped_rows", "expires_at"
+    done = ("progress", f"{record['progress']['fraction']:.0%}")
+    notes = [record["error"], *record["warnings"]]
+    facts = _aligned([*((key, record[key]) for key in keys if record[key] is not None), done])
+    return _paragraphs(facts, *(_wrapped(worded(each)) for each in notes if each))
 
 
 def _error(evaluation: Document) -> float | None:

@@ -21,6 +21,7 @@ from engine.tables.readers.delimited.parser import first_rows, parse
 from engine.tables.readers.sheet import HEAD_ROWS
 
 _REST_OF_LINE = re.compile(rb"[^\r\n]*")
+_THROUGH_LINE = re.compile(rb"[^\r\n]*(\r\n?|\n)?")
 _SAMPLE = 2**18  # bytes
 
 
@@ -50,6 +51,19 @@ def refuse_strays(data: bytes, delimiter: str, trained: Schema | None) -> None:
         raise InvalidData(_complaint(min(strays.values())))
 
 
+def row_end(data: bytes, delimiters: str, start: int, size: int) -> int:
+    """From a row's `start`, the end of the row that is `size` bytes on, whichever of these parts
+    its cells."""
+    harmless, closed_cell = _patterns(delimiters)
+    at = start
+    while True:
+        end = _end_of(_THROUGH_LINE, data, min(max(at, start + size), len(data)))
+        sound = harmless.match(data, at, end)
+        if sound is None or sound.end() == end:
+            return end
+        at = max(_end_of(closed_cell, data, sound.end()), sound.end() + 1)
+
+
 def without(data: bytes, offsets: Iterable[int]) -> bytes:
     return b"".join(data[start + 1 : end] for start, end in pairwise([-1, *offsets, len(data)]))
 
@@ -73,10 +87,7 @@ def _complaint(line: int) -> str:
 
 def _scan(data: bytes, delimiter: str) -> tuple[list[int], list[_LongCell]]:
     """The quotes that never close at a cell's end, and the cells that could be several rows."""
-    separators = re.escape(delimiter.encode()) + rb"\r\n"
-    # Plain text, a quote inside an unquoted cell, or a quoted cell that closes on its own line.
-    harmless = re.compile(rb'(?:[^"]++|(?<=[^%b])"|"(?:[^"\r\n]++|"")*+")*+' % separators)
-    closed_cell = re.compile(rb'"(?:[^"]++|"")*+"(?=[ \t]*(?:[%b]|\Z))' % separators)
+    harmless, closed_cell = _patterns(delimiter)
     unclosed, long_cells = [], []
     at, line_start = 0, 0
     while (opening := _end_of(harmless, data, at)) < len(data):
@@ -94,6 +105,14 @@ def _scan(data: bytes, delimiter: str) -> tuple[list[int], list[_LongCell]]:
             long_cells.append(_LongCell(opening, closing=at - 1, record=record, lines=lines))
         line_start = _last_line_start(data, opening, at)
     return unclosed, long_cells
+
+
+def _patterns(delimiters: str) -> tuple[re.Pattern[bytes], re.Pattern[bytes]]:
+    separators = re.escape(delimiters.encode()) + rb"\r\n"
+    # Plain text, a quote inside an unquoted cell, or a quoted cell that closes on its own line.
+    harmless = re.compile(rb'(?:[^"]++|(?<=[^%b])"|"(?:[^"\r\n]++|"")*+")*+' % separators)
+    closed_cell = re.compile(rb'"(?:[^"]++|"")*+"(?=[ \t]*(?:[%b]|\Z))' % separators)
+    return harmless, closed_cell
 
 
 def _end_of(pattern: re.Pattern[bytes], data: bytes, start: int) -> int:

@@ -1,5 +1,6 @@
 """Add each alias's log of predictions, and score its feedback row by row and by model. Keep, with
-an erasure, the models that still hold its rows."""
+an erasure, the models that still hold its rows. Give all that is stored to the default project, and
+add what batches and a fair queue need."""
 
 from datetime import UTC
 from typing import Any
@@ -14,6 +15,20 @@ _SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 
 def upgrade() -> None:
+    _add_projects()
+    _add_log()
+
+
+def _add_projects() -> None:
+    attributed = [(table, "created_by") for table in ("records", "aliases", "changes", "moves")]
+    for table, name in [("records", "project"), ("aliases", "project"), *attributed]:
+        op.add_column(table, sa.Column(name, sa.String, nullable=False, server_default="default"))
+    op.add_column("records", sa.Column("turn", sa.Integer, nullable=False, server_default="0"))
+    op.add_column("records", sa.Column("expires_at", sa.DateTime, index=True))
+    op.create_index("ix_records_parent", "records", ["parent"])
+
+
+def _add_log() -> None:
     op.add_column("changes", sa.Column("held_by", sa.JSON))
     op.add_column("changes", sa.Column("unknown_ids", sa.JSON))
     for name in ("log_days", "log_since"):
