@@ -6,11 +6,14 @@ dashboard and the command line can word them in their own way.
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, Self
 
+LineOf = Callable[[int], int | None]
+
+_LINES = {"row": "line", "first_row": "first_line", "repeated_row": "repeated_line"}
 _COUNT = re.compile(r"[0-9][0-9,]*(?=\.$)")
 _STEPS = {
     "list": "send `GET /{}`",
@@ -64,6 +67,16 @@ class Notice:
         )
 
 
+def on_lines(notices: Iterable[Notice], line_of: LineOf) -> list[Notice]:
+    return [replace(each, values=each.values | lines_in(each.values, line_of)) for each in notices]
+
+
+def lines_in(values: Mapping[str, Any], line_of: LineOf) -> dict[str, int]:
+    """For each row that these values name, its line in the file, where it has one."""
+    lines = {line: line_of(values[row]) for row, line in _LINES.items() if row in values}
+    return {name: line for name, line in lines.items() if line is not None}
+
+
 def api_detail(finding: str, values: Mapping[str, Any], remedies: Sequence[Remedy]) -> str:
     sentences = [finding]
     if "row" in values and "column" in values:
@@ -100,6 +113,7 @@ def merged(parts: Iterable[tuple[int, Sequence[Notice]]]) -> list[Notice]:
                 found.setdefault(key, notice)
                 continue
             values = {"count": 0, "first_row": start + notice.values["first_row"]}
+            values |= {name: notice.values[name] for name in notice.values.keys() & {"first_line"}}
             if earlier := found.get(key):
                 values = dict(earlier.values)
             values["count"] += notice.values["count"]

@@ -15,6 +15,7 @@ from engine.inference import Answer, PredictOptions, predict_in_parts
 from engine.model import Trained, TrainingOptions
 from engine.notices import merged
 from engine.options import Limits, parse
+from engine.reports.checks import table_warnings
 from engine.stored import artifact
 from engine.tables import renumbered
 from engine.training import Progress
@@ -65,8 +66,9 @@ def challenge(upload: Path, _: dict[str, Any], draft: Path, base: Path) -> tuple
 
 
 def comparison(upload: Path, options: dict[str, Any], draft: Path) -> tuple[bytes, str | None]:
-    rows = ComparisonRows(**_open(upload))
-    return orjson.dumps(compare(rows, parse(ComparisonOptions, options), Progress(tell))), None
+    rows, asked = ComparisonRows(**_open(upload)), parse(ComparisonOptions, options)
+    warnings = [*rows.data.warnings, *table_warnings(rows.data, asked)]
+    return orjson.dumps(vars(compare(rows, asked, Progress(tell))) | {"warnings": warnings}), None
 
 
 def part(

@@ -16,6 +16,7 @@ from engine.inference.options import PredictOptions
 from engine.inference.overrides import calibrated, policy_under, rule_under
 from engine.inference.unfamiliar import unfamiliar_columns, unfamiliar_rows
 from engine.model import Model, Trained
+from engine.notices import on_lines
 from engine.options import Limits
 from engine.tables import Label, Notice, RowError, Rows
 
@@ -146,7 +147,8 @@ def _of_readable(model: Trained, rows: Rows, options: PredictOptions, limits: Li
 
 
 def _warned(answer: Answer) -> Answer:
-    answer.warnings.extend(unfamiliar_rows(answer.unfamiliar))
+    notices, lines = unfamiliar_rows(answer.unfamiliar), answer.lines
+    answer.warnings.extend(on_lines(notices, lines.__getitem__) if lines else notices)
     return answer
 
 

@@ -46,7 +46,7 @@ class Condition(Options):
     lte: int | float | str | None = None
 
 
-Where = dict[str, Condition | Label | None]
+Where = dict[str, Condition | list[Condition] | Label | None]
 
 
 class _Span(NamedTuple):
@@ -93,10 +93,7 @@ def passing(predictor: Predictor, where: Where) -> Bools:
     for name, wanted in where.items():
         check_stored(predictor.data, name, "where")
         column = _column(predictor, name)
-        condition = (
-            wanted if isinstance(wanted, Condition) else Condition.model_validate({"in": [wanted]})
-        )
-        for key, given in condition.model_dump(exclude_none=True).items():
+        for key, given in _tests(wanted):
             if key not in _ORDERS:
                 found = column.among(_spans(predictor.data, column.feature, given))
                 passes &= found if key == "among" else ~found
@@ -108,6 +105,14 @@ def passing(predictor: Predictor, where: Where) -> Bools:
                     f"In `where`, {name!r} has no order for `{key}`. Use `in`.", option="where"
                 )
     return passes
+
+
+def _tests(wanted: Condition | list[Condition] | Label | None) -> list[tuple[str, Any]]:
+    if isinstance(wanted, list):
+        return [test for each in wanted for test in _tests(each)]
+    if isinstance(wanted, Condition):
+        return [*wanted.model_dump(exclude_none=True).items()]
+    return [("among", [wanted])]
 
 
 @remembered

@@ -58,6 +58,8 @@ def worth_labelling(
         if names:
             own = rows.part(slice(row, row + 1))
             question["fields"] = _shown(records_of(model.schema, own.values, own.sent)[0], names)
+        if rows.lines is not None:
+            question["line"] = int(rows.lines[question["row"]])
         questions.append(question)
     return questions
 

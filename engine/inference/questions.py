@@ -37,6 +37,7 @@ class RowQuestion(TypedDict):
     the log. A number has no `probability`."""
 
     row: int | None
+    line: NotRequired[int]
     id: Label | None
     prediction: Label
     probability: float | None

@@ -38,6 +38,7 @@ class SimilarRow(TypedDict):
     id: Label | None
     label: Label | None
     distance: float
+    line: NotRequired[int]
     entity: NotRequired[int]
     probability: NotRequired[float]
     fields: NotRequired[Fields]
@@ -70,6 +71,8 @@ def similar(
         entries = []
         for place, row, label, distance in zip(*columns, strict=True):
             entries.append(SimilarRow(row=row, id=data.id_of(row), label=label, distance=distance))
+            if line := data.line_of(row):
+                entries[-1]["line"] = line
             if fields := read(place):
                 entries[-1]["fields"] = fields
         return entries

@@ -27,7 +27,8 @@ class ClassSummary:
 
 @dataclass(frozen=True)
 class DataSummary:
-    """How the training table was read."""
+    """How the training table was read. Rows from `first_added_row` on came later, as examples or
+    feedback, and the `line` of such a row is in the file that brought it."""
 
     rows: int
     label: str
@@ -44,6 +45,7 @@ class DataSummary:
     source_column: str | None = None
     source_column_source: Source | None = None
     entity_column: str | None = None
+    first_added_row: int | None = None
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
@@ -65,6 +67,7 @@ class DataSummary:
             source_column=data.schema.source_column,
             source_column_source=_source(data.schema, "source_column"),
             entity_column=data.schema.entity_column,
+            first_added_row=data.first_added,
         )
 
 

@@ -10,7 +10,7 @@ from engine._compute.arrays import sample
 from engine.inference.overrides import held_out
 from engine.model import Model
 from engine.options import Options
-from engine.tables import Label
+from engine.tables import Label, cell_of
 
 
 class HeldOutOptions(Options):
@@ -20,10 +20,14 @@ class HeldOutOptions(Options):
 
 @dataclass(frozen=True)
 class HeldOutRow:
+    """`time` is its cell in the time column, where the model has one."""
+
     row: int
     id: Label | None
     label: Label
     prediction: Label
+    line: int | None = None
+    time: Label | None = None
 
 
 @dataclass(frozen=True)
@@ -37,8 +41,14 @@ class HeldOutRows:
     def of(cls, model: Model, limit: int) -> Self:
         model.task.require("predictions", "A prediction")
         said, data = held_out(model, model.predictor.fit.rule), model.predictor.data
-        numbers = np.concatenate([trial.scored.numbers for trial in model.holdout.trials])
+        scored = [trial.scored for trial in model.holdout.trials]
+        numbers = np.concatenate([each.numbers for each in scored])
         shown = np.argsort(numbers)[sample(len(numbers), limit)]
         rows = numbers[shown].tolist()
         labels = (data.y.named(each[shown]) for each in (said.truth, said.predicted))
-        return cls(len(numbers), list(map(HeldOutRow, rows, map(data.id_of, rows), *labels)))
+        times: list[Label | None] = [None] * len(rows)
+        if (at := data.schema.time_place) is not None:
+            moments = np.concatenate([each.values.dense[:, at] for each in scored])[shown].tolist()
+            times = [cell_of(data.schema.features[at], moment) for moment in moments]
+        columns = rows, map(data.id_of, rows), *labels, map(data.line_of, rows), times
+        return cls(len(numbers), list(map(HeldOutRow, *columns)))

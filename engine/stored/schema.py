@@ -105,7 +105,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         DataSummary,
         "rows label id_column format features classes ignored task time_column "
         "time_column_source group_column group_column_source source_column "
-        "source_column_source entity_column",
+        "source_column_source entity_column first_added_row",
     ),
     "feature_summary": (FeatureSummary, "name type missing"),
     "class_summary": (ClassSummary, "label rows"),
@@ -152,7 +152,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "dataset": (
         Dataset,
         "schema values target groups numbers rows_sent ids group_names warnings lines cells "
-        "corrected",
+        "corrected first_added",
     ),
     "values": (Values, "dense blocks"),
     "zoned_times": (ZonedTimes, "instants local"),
@@ -204,7 +204,10 @@ def dump(content: Any) -> Any:
             dumped[id(value)] = {"record": name} | fields, value
         return dumped[id(value)][0]
 
-    return plain(content)
+    try:
+        return plain(content)
+    finally:
+        dumped.clear()  # `plain` refers to itself, and would hold the rows until a collection
 
 
 def load(value: Any) -> Any:

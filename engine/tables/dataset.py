@@ -33,6 +33,7 @@ class Dataset:
     lines: Lines = field(default_factory=Lines)  # by row number
     cells: dict[str, Ids] = field(default_factory=dict)  # likewise: see `sent_cells`
     corrected: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # by feedback: numbers
+    first_added: int | None = None  # the number from which rows are not the training table's
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from engine._compute.arrays import Bools
 from engine.errors import InvalidData, InvalidOption
-from engine.notices import Notice, Remedy, api_detail
+from engine.notices import Notice, Remedy, api_detail, on_lines
 from engine.options import Limits
 from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.forms import as_text, cleaned
@@ -42,8 +42,10 @@ def interpret(
         raise InvalidData("There are no rows to train on.")
     limits.enforce("max_training_rows", table.rows)
     conventions = Conventions(table, options)
-    task = next(task for task in all_tasks() if task.takes_table(conventions, options))
-    return task.read(conventions, options, limits, set_aside or {})
+    with table.naming_lines():
+        task = next(task for task in all_tasks() if task.takes_table(conventions, options))
+        data = task.read(conventions, options, limits, set_aside or {})
+    return replace(data, warnings=on_lines(data.warnings, table.line_of))
 
 
 def read_features(

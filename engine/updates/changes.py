@@ -108,6 +108,17 @@ class Edit:
     def gone(self) -> Ints:
         return np.union1d(self.removed, self.replaced)
 
+    @property
+    def counts(self) -> dict[str, int]:
+        """Of the rows, by what is done to them."""
+        return {
+            "added": len(self.added) - len(self.replaced),
+            "replaced": len(self.replaced),
+            "relabelled": len(self.relabelled),
+            "removed": len(self.removed),
+            "marked as the same or different": len(self.pairs),
+        }
+
     def applied_to(self, data: Dataset) -> Dataset:
         """A change of label, by `relabel` or by a replacement, is marked as a correction."""
         data = relabelled(data, self.relabelled, self.labels)

@@ -54,11 +54,13 @@ def revised(parent: Model, rows: Dataset, options: TrainingOptions) -> Model:
     since: Any = {"later": later[np.isin(later, data.numbers)], "revised": True}
     since["removed"] = parent.holdout.removed + int(np.sum(places < 0))
     warnings = [*rows.warnings, *_new_categories(parent, rows)]
+    original = parent.outcome.evaluation or parent.outcome.original_evaluation
+    keeps_classes = {*parent.classes} <= {*rows.target.labels}  # the scores name each
     outcome = replace(
         parent.outcome,
         data=DataSummary.of(rows),
         evaluation=None,
-        original_evaluation=parent.outcome.evaluation or parent.outcome.original_evaluation,
+        original_evaluation=original if keeps_classes else None,
         warnings=warnings,
     )
     return Model(

@@ -77,6 +77,7 @@ def edited(data: Dataset, removed: Ints, added: Dataset) -> Dataset:
         },
         lines=data.lines.followed_by(added.lines, data.rows_sent),
         corrected=np.concatenate([data.corrected, added.corrected + data.rows_sent]),
+        first_added=data.first_added or data.rows_sent,
     )
 
 

@@ -1,6 +1,7 @@
 """Applying an alias's queued changes, in order, as one new version."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -54,22 +55,24 @@ def _apply_all(
     versions: Versions, alias: Alias, revision: Revision, batch: Sequence[Change], limits: Limits
 ) -> None:
     outcomes = Outcomes(versions, alias, limits)
-    update = AliasUpdate(alias, also=outcomes.write)
+    update, counts = AliasUpdate(alias, also=outcomes.write), Counter[str]()
     for change in batch:
         stored = change.options or {}
         asked, rows = parse(FeedbackOptions, stored["revision"]), revision.changed.rows
         edit = outcomes.edit(revision, _examples_of(change, asked, rows, limits), asked)
         logged = outcomes.remove(rows, edit, asked)
         outcomes.score(revision, edit)
-        done = {"status": "learning" if change.follow_up else "applied"} | _DROPPED
-        done["unknown_ids"] = edit.unknown_ids or None
+        ending = {"status": "learning" if change.follow_up else "applied"} | _DROPPED
+        ending["unknown_ids"] = edit.unknown_ids or None
         if asked.erase:  # kept until the models that hold these rows have been found
-            done["body"] = orjson.dumps([*ErasedRows.of(rows.take(edit.gone)).rows, *logged])
-        update.changes.append((change, done))
+            ending["body"] = orjson.dumps([*ErasedRows.of(rows.take(edit.gone)).rows, *logged])
+        counts.update(edit.counts)
+        update.changes.append((change, ending))
         revision = revision.after(edit, limits, stored["record"])
     noun = "Changes" if len(batch) > 1 else "Change"
     numbers = ", ".join(str(change.id) for change in batch)
-    update.history.append(("feedback", f"{noun} {numbers}."))
+    done = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    update.history.append(("feedback", f"{noun} {numbers}: {done or 'no row changed'}."))
     versions.publish(update, revision)
 
 

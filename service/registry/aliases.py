@@ -61,7 +61,8 @@ class Aliases:
             if old and stays and all(getattr(old, key) == v for key, v in settings.items()):
                 return old
             # A repeated request keeps `previous`, for a rollback.
-            values = {} if stays else moved(old, model_id) | {"job": None, "changed_at_failure": 0}
+            afresh = {"job": None, "changed_at_failure": 0, "put_version": secrets.token_hex(8)}
+            values = {} if stays else moved(old, model_id) | afresh
             if settings.get("log_days") and not (old and old.log_days):
                 values["log_since"] = time.time()
             change = (

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from engine.tables import Label, Record
 from engine.task import task_named
+from service.registry import records
 from service.registry.log import ENTRY_OF_SCORE, chunked
 from service.registry.projects import sessions
 from service.registry.records import Alias, Logged, Move, Score
@@ -37,11 +38,13 @@ class History:
     def __init__(self, database: Engine) -> None:
         self._sessions = sessions(database)
 
-    def moves(self, alias: str, limit: int, before: int | None) -> Sequence[Move]:
-        """Newest first."""
+    def moves(self, alias: str, limit: int, before: int | None, *, kept: bool) -> Sequence[Move]:
+        """Newest first. If `kept`, only those to models that still exist."""
         query = select(Move).filter_by(alias=alias).order_by(Move.id.desc()).limit(limit)
+        query = query if before is None else query.where(Move.id < before)
+        query = query.where(Move.model_id.in_(select(records.Record.id))) if kept else query
         with self._sessions() as session:
-            return session.scalars(query if before is None else query.where(Move.id < before)).all()
+            return session.scalars(query).all()
 
     def origin(self, alias: str, model_id: str) -> str:
         with self._sessions() as session:

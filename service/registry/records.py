@@ -94,6 +94,7 @@ class Alias(Owned, Base):
     model_id: Mapped[str] = mapped_column(ForeignKey("records.id"), index=True)
     previous: Mapped[str | None]
     version: Mapped[str]  # new at each change
+    put_version: Mapped[str] = mapped_column(server_default="")  # new when a `PUT` moves it
     updated_at: Mapped[datetime]
     keep: Mapped[int] = mapped_column(server_default="5")
     relearn_after: Mapped[float | None] = mapped_column(Double)
@@ -106,6 +107,10 @@ class Alias(Owned, Base):
     @property
     def etag(self) -> str:
         return f'"{self.version}"'
+
+    @property
+    def put_etag(self) -> str:
+        return f'"put-{self.put_version}"'
 
     @property
     def log_start(self) -> float:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from service.web.card import STYLE_SOURCE
+
 # Not left to `mimetypes`, which reads the host's tables: a browser refuses a mistyped module.
 MEDIA_TYPES = {
     ".html": "text/html",
@@ -19,7 +21,8 @@ ASSETS = {  # a request picks from these, and is never joined to a path
 
 _POLICY = (
     "default-src 'none'",
-    *(f"{kind}-src 'self'" for kind in ("script", "style", "connect")),
+    *(f"{kind}-src 'self'" for kind in ("script", "connect")),
+    f"style-src 'self' {STYLE_SOURCE}",  # a card that the page opens inherits this policy
     "img-src 'self' blob:",  # a plot needs the key, so the page fetches it
     "base-uri 'none'",
     "form-action 'none'",

@@ -4,7 +4,9 @@ It is built as a tree of elements, so users' text is never parsed as markup.
 """
 
 import re
+from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +16,10 @@ from lxml.html.builder import E
 from engine.reports.card import Card
 from service.registry import Record
 
-POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
-
 _STYLE = Path(__file__).with_name("card.css").read_text()
+STYLE_SOURCE = f"'sha256-{b64encode(sha256(_STYLE.encode()).digest()).decode()}'"
+POLICY = f"default-src 'none'; style-src {STYLE_SOURCE}; base-uri 'none'; form-action 'none'"
+
 _MOST_LISTED, _MOST_BARS = 30, 10
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _PURPOSES = {
@@ -146,7 +149,7 @@ def _importance(card: Card) -> Iterator[Any]:
     rows = (
         E.tr(
             E.th(_text(column.name), scope="row"),
-            E.td(E.span(style=f"width: {max(column.loss, 0) / greatest:.0%}"), {"class": "bar"}),
+            E.td(E.svg(E.rect(width=f"{max(column.loss, 0) / greatest:.0%}", height="100%"))),
             E.td(_figure(column.loss, "loss")),
         )
         for column in columns

@@ -3,7 +3,7 @@
 import io
 import threading
 from collections.abc import Callable
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import TYPE_CHECKING, Any
 
 from engine.neighbors.distribution import Cdf
@@ -100,16 +100,24 @@ def importance(report: Importance, loss: str) -> bytes:
     return render(draw, _WIDTH, 1.4 + 0.28 * len(columns))
 
 
-def performance(periods: list[tuple[int, float]], loss: str) -> bytes:
-    """Each period has its rows and its loss."""
+def performance(periods: list[tuple[int, float, int]], loss: str) -> bytes:
+    """Each period has its rows, its loss, and the place of its model among those that answered."""
 
     def draw(figure: "Figure") -> None:
-        axes, edges = figure.subplots(), [*accumulate((rows for rows, _ in periods), initial=0)]
-        if periods:
-            axes.stairs([value for _, value in periods], edges, baseline=None, linewidth=2)
-        title = "Each example was predicted before it was learned" if periods else "No examples yet"
-        highest = max((value for _, value in periods), default=0) or 1
-        axes.set(title=title, xlabel="examples received", ylabel=loss, ylim=(0, 1.1 * highest))
+        axes, start, named = figure.subplots(), 0, set[int]()
+        for model, run in groupby(periods, lambda period: period[2]):
+            rows, values, _ = zip(*run, strict=True)
+            edges, label = [*accumulate(rows, initial=start)], f"model {model + 1}"
+            if start:
+                axes.axvline(start, color=_BASELINE, linestyle="--", linewidth=1)
+            style: Any = {"color": f"C{model}", "label": None if model in named else label}
+            axes.stairs(values, edges, baseline=None, linewidth=2, **style)
+            start, named = edges[-1], named | {model}
+        if len(named) > 1:
+            figure.legend(loc="outside lower center", ncols=4)
+        title = "The answers whose truth is known" if periods else "No outcomes yet"
+        highest = max((value for _, value, _ in periods), default=0) or 1
+        axes.set(title=title, xlabel="answers, in order", ylabel=loss, ylim=(0, 1.1 * highest))
 
     return render(draw, _WIDTH, 3)
 

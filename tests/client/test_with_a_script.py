@@ -71,7 +71,7 @@ def test_the_public_names_are_the_documented_ones():
 
 def test_every_route_has_a_method(script, tmp_path):
     lists = "predictions", "neighbors", "Z", "models", "comparisons", "aliases", "rows", "moves"
-    lists += "entities", "questions", "batches"
+    lists += "entities", "questions", "batches", "columns"
     fields = {"next": None, "suspect_count": 0, "change": 7, "error": None, "warnings": []}
     client = script.client(job(**dict.fromkeys(lists, ()), **fields))
     arguments = dict.fromkeys(("train", "compare", "preview", "revise", "evaluate"), (ROWS, [0, 1]))

@@ -1,4 +1,4 @@
-"""A real browser on a real server. The page is the same on every back end, so this is SQLite."""
+"""A real browser on a real server. The page is the same on every back end, so most use SQLite."""
 
 import os
 import re
@@ -28,8 +28,8 @@ def browser():
             yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
-@pytest.fixture(scope="module")
-def server(browser, tmp_path_factory):
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dashboard")
     with Server(folder, variables={}, api_keys="writer:write,reader:read") as server:
         server.http.headers["Authorization"] = "Bearer writer"

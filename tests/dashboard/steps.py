@@ -53,3 +53,19 @@ def assert_fits(page):
 
 def assert_plotted(holder):
     expect(holder.locator("img.plot")).not_to_have_js_property("naturalWidth", 0)
+
+
+def unfold_details(page):
+    page.get_by_text("Its space, margins and bound").click()
+
+
+def trained(server, table, **options):
+    content = table if isinstance(table, bytes) else table.to_csv(index=False)
+    response = server.http.post("/models", content=content, params={"wait": 100} | options)
+    return response.raise_for_status().json()
+
+
+def serve(server, alias, model, **settings):
+    server.http.put(
+        f"/aliases/{alias}", json={"model_id": model["id"]} | settings
+    ).raise_for_status()

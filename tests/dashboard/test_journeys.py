@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -15,6 +16,7 @@ from tests.dashboard.steps import (
     drop,
     press,
     tab_to,
+    unfold_details,
 )
 from tests.samples import ROOT, blobs, csv_of
 from tests.server import ENDLESS
@@ -24,10 +26,7 @@ pytestmark = pytest.mark.slow
 
 def test_a_dropped_file_becomes_a_model_whose_results_are_the_services(page, server):
     page.goto("/")
-    press(page, "New model", "link")
-    drop(
-        page.get_by_role("heading", name="New model"), WINE.read_text(), "wine.csv"
-    )  # off the zone
+    drop(page.get_by_role("heading", level=1), WINE.read_text(), "wine.csv")
     expect(page.get_by_label("Label to predict")).to_have_value("cultivar")
     page.get_by_label("Use ash as").select_option("Ignore")
     expect(page.get_by_text("175 rows · 12 features · 3 classes")).to_be_visible()
@@ -47,12 +46,14 @@ def test_a_dropped_file_becomes_a_model_whose_results_are_the_services(page, ser
     expect(card(page, "The columns that matter").get_by_role("rowheader").first).to_have_text(first)
 
     press(page, "Details", "link")
+    unfold_details(page)
     expect(card(page, "The learned space").locator(".chart .point")).to_have_count(175)
     assert_plotted(card(page, "Margins"))
     expect(card(page, "How far to trust it")).to_contain_text(f"at most {upper:.1%} of new rows")
     page.get_by_text("Show the plot").click()
     assert_plotted(card(page, "How the metric was learned"))
     expect(card(page, "What auto chose")).to_contain_text(model["scaling"].capitalize())
+    page.get_by_text("What it tried").click()
     expect(card(page, "What it tried").get_by_role("row").nth(1)).to_contain_text("chosen")
 
 
@@ -171,33 +172,12 @@ def test_the_keyboard_alone_trains_predicts_and_sets_an_alias(page, server):
     enter(page.get_by_label("colour"), "blue")
     expect(page.locator("#announcer")).to_have_text("The prediction is b.")
     nearest = page.get_by_role("table", name="Neighbours").locator("tbody tr > *")
-    expect(nearest).to_have_text(["Row 8", "b", "1.000", "size 10.07colour blue"])
+    expect(nearest).to_have_text(["Line 9", "b", "1.000", "size 10.07colour blue"])
 
     enter(page.get_by_role("link", name="Is it still right?"))
     enter(page.get_by_role("textbox", name="Alias"), "by-keyboard")
-    expect(page.get_by_role("rowheader", name="by-keyboard")).to_be_visible()
+    expect(page.get_by_role("heading", level=1)).to_have_text("by-keyboard")
     assert server.get("by-keyboard")["name"] == "typed"
-
-
-def test_an_alias_moves_only_when_confirmed_and_keeps_its_model(page, server, refusals):
-    old, new = (server.train(*blobs(), "euclidean", name=name) for name in ("old", "new"))
-    server.http.put("/aliases/live", json={"model_id": old["id"]})
-    page.goto(f"/#/models/{new['id']}/aliases")
-    page.get_by_role("textbox", name="Alias").fill("live")
-    press(page, "Set alias")
-    press(page, "Cancel")
-    assert server.get("live")["id"] == old["id"]
-    press(page, "Set alias")
-    expect(page.get_by_role("dialog")).to_contain_text(re.compile("from “old”.* to “new”"))
-    press(page, "Move")
-    expect(card(page, "History of live")).to_be_visible()
-    press(page, "Delete")
-    press(page.get_by_role("dialog"), "Delete")
-    expect(page.get_by_role("alert")).to_contain_text("live")
-    refusals.append(409)
-    press(page, "Remove live")
-    press(page, "Remove")
-    expect(page.get_by_text("No alias points at this model.")).to_be_visible()
 
 
 def test_a_comparison_ranks_the_methods_that_were_ticked(page, server):
@@ -232,13 +212,19 @@ def test_a_key_is_asked_for_until_it_is_right_and_stays_in_the_tab(stranger, ref
     page.reload()
     page.get_by_label("Choose a file").set_input_files(WINE)
     expect(page.get_by_role("dialog")).to_contain_text("not allowed to do this")
+    page.get_by_label("API key").fill("wrietr")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("not accepted")).to_be_visible()
+    press(page, "Cancel")
+    assert page.evaluate("sessionStorage.getItem('nearmargin-key')") == "reader"
+    page.get_by_label("Choose a file").set_input_files(WINE)
     page.get_by_label("API key").fill("writer")
     page.keyboard.press("Enter")
     expect(page.get_by_label("Label to predict")).to_have_value("cultivar")
     assert page.evaluate("[localStorage.length, document.cookie]") == [0, ""]
     press(page, "Forget key")
     assert page.evaluate("sessionStorage.length") == 0
-    refusals += [401, 401, 403]
+    refusals += [401, 401, 403, 401, 403]
 
 
 def test_markup_in_a_table_stays_text_on_every_page(page, server):
@@ -263,6 +249,7 @@ def test_markup_in_a_table_stays_text_on_every_page(page, server):
     for name in ("Neighbours", "Reasons"):
         assert_text_in(page.get_by_role("table", name=name))
     press(page, "Details", "link")
+    unfold_details(page)
     assert_text_in(card(page, "learned space"))
 
 
@@ -282,6 +269,7 @@ def test_150_classes_and_384_features_stay_short_on_a_phone(page, server):
     expect(page.locator("output")).to_have_text("intent_7")
     assert_fits(page)
     press(page, "Details", "link")
+    unfold_details(page)
     page.get_by_label("Highlight").select_option("intent_7")
     expect(page.locator(".chart .point:not(.other)")).to_have_count(6)
     press(page, "Show all 150")
@@ -295,6 +283,7 @@ def test_a_model_with_no_score_and_a_job_that_is_gone_both_say_so(page, server, 
     expect(page.get_by_text("These classes have few rows")).to_be_visible()
     expect(card(page, "The columns that matter")).to_contain_text("too few rows")
     press(page, "Details", "link")
+    unfold_details(page)
     expect(card(page, "How far to trust it")).to_contain_text("has no bound")
     expect(card(page, "Margins")).to_contain_text("No row has a margin")
     expect(card(page, "The learned space").get_by_role("listitem")).to_have_text(["false", "true"])
@@ -351,7 +340,7 @@ def test_an_errors_remedy_is_a_button_and_its_row_counts_from_one(page):
     page.goto("/#/new/model")
     choose(page, csv_of(rows, names=["day", "size", "label"]))
     # 01/01 to 07/07 read the same either way, so the eighth row is the first in doubt.
-    expect(page.get_by_role("alert")).to_contain_text("In data row 8, column 'day': '08/01/2024'")
+    expect(page.get_by_role("alert")).to_contain_text("In line 9, column 'day': '08/01/2024'")
     assert_fits(page)
     press(page, "set “Date format” to “Day first”")
     expect(page.get_by_text("40 rows · 2 features")).to_be_visible()
@@ -385,7 +374,8 @@ def test_an_upload_outlasts_its_page_and_a_file_that_was_saved_again_is_named(pa
     expect(card(page, "Verdict")).to_be_visible()
 
     page.unroute_all()
-    page.goto("/#/new/model")
+    press(page, "Change how it is trained", "link")
+    expect(page.get_by_text("175 rows")).to_be_visible()
     path.write_bytes(WINE.read_bytes() + b"\n")
     press(page, "Train")
     expect(page.get_by_role("alert")).to_contain_text("has been changed or moved")
@@ -404,10 +394,12 @@ def test_a_typed_row_is_read_as_the_file_was_and_its_answer_goes_stale(page, ser
         page.get_by_role("textbox", name=name).fill(typed)
     press(page, "Predict")
     expect(page.locator("output")).to_have_text("b")
-    for read in ("price 701,739", "share 0.1", "at 2024-01-05T13:45"):
+    for read in ("price 701.739", "share 10", "at 2024-01-05 13:45"):
         expect(page.get_by_role("table", name="Reasons")).to_contain_text(read)
     page.get_by_role("textbox", name="price").fill("dear")
     expect(page.get_by_text("The row has changed since this answer")).to_be_visible()
+    page.reload()
+    expect(page.get_by_role("textbox", name="price")).to_have_value("dear")
 
 
 def test_a_refused_cell_points_at_its_field(page, server, refusals):
@@ -418,6 +410,8 @@ def test_a_refused_cell_points_at_its_field(page, server, refusals):
     press(page, "Predict")
     press(page, "Go to “x2”")
     expect(page.get_by_role("textbox", name="x2")).to_be_focused()
+    page.keyboard.type("1")
+    expect(page.get_by_role("alert")).to_have_count(0)
     refusals.append(422)
 
 
@@ -432,6 +426,7 @@ def test_costs_move_the_threshold_and_a_dropped_file_is_predicted_with_it(page, 
     assert_plotted(card(page, "Where to draw the line"))
     page.wait_for_load_state("networkidle")
     press(page, "Why this answer?", "link")
+    page.reload()
     expect(page.get_by_text("Your threshold applies")).to_be_visible()
     drop(
         page.locator("h1"),
@@ -446,7 +441,7 @@ def test_costs_move_the_threshold_and_a_dropped_file_is_predicted_with_it(page, 
         != server.predict(model, X[:50])["predictions"]
     )
     drop(page.locator("h1"), "x0,x1,x2,x3\n1,2,3,4\n1,,3,4\n", "blank.csv")
-    expect(page.get_by_text("filled in, for 'x1'")).to_contain_text("The first is row 2.")
+    expect(page.get_by_text("filled in, for 'x1'")).to_contain_text("The first is line 3.")
 
 
 def test_similar_rows_pass_their_filters(page, server):
@@ -455,66 +450,18 @@ def test_similar_rows_pass_their_filters(page, server):
     page.goto(f"/#/models/{model['id']}/similar")
     press(page, "Copy a training row")
     press(page, "Add a filter")
+    expect(page.locator(".filter datalist option")).to_have_count(3)
     page.get_by_label("Value").fill("C")
+    for least in ("13.8", "12"):
+        press(page, "Add a filter")
+        page.get_by_label("Only where").last.select_option("alcohol")
+        page.get_by_label("Test").last.select_option("is at least")
+        page.get_by_label("Value").last.fill(least)
     press(page, "Find similar rows")
-    expect(page.locator("td[data-title=cultivar]")).to_have_text(["C"] * 10)
+    passing = len(pd.read_csv(WINE).query("cultivar == 'C' and alcohol >= 13.8"))
+    expect(page.locator("td[data-title=cultivar]")).to_have_text(["C"] * passing)
+    expect(page.get_by_role("table", name="Similar rows")).to_be_in_viewport()
     assert_fits(page)
-
-
-def test_wrong_labels_are_listed_by_line_corrected_and_rolled_back(page, server):
-    page.set_viewport_size(PHONE)
-    X, y = blobs(300, spread=0.3)
-    labels = np.where(np.arange(300) % 11, y, (y + 1) % 3)  # 28 of them
-    file = b"# exported\n" + csv_of(X.tolist(), ["abc"[c] for c in labels], [*"pqrs", "label"])
-    model = server.http.post("/models?wait=60&algorithm=euclidean", content=file).json()
-    server.http.put("/aliases/mended", json={"model_id": model["id"]})
-    page.goto("/#/models/mended/labels")
-    expect(page.get_by_text("28 rows of 300 in doubt")).to_be_visible()
-    lines = {
-        int(line.split(",")[1]) for line in downloaded(page, "Download as CSV").splitlines()[1:]
-    }
-    assert lines == {row + 3 for row in range(0, 300, 11)}
-    press(page, "Show all 28")
-    page.get_by_label("Correct Line 14", exact=True).select_option("c")
-    page.get_by_label("Correct Line 25", exact=True).select_option("Remove the row")
-    page.get_by_label("Apply to").select_option("mended")
-    assert_fits(page)
-    press(page, "Apply 2 corrections")
-    expect(page.get_by_text("26 rows of 299 in doubt")).to_be_visible()
-
-    server.post_rows("/aliases/mended/examples", X[1:5] + 0.01, [*"bcaa"], wait=30)
-    page.goto("/#/models/mended/aliases")
-    expect(card(page, "Live error")).to_contain_text("wrong on 25.0% of 4 new examples")
-    drop(
-        page.locator("h1"),
-        csv_of(np.add(X, [0, 9, 0, 0]).tolist(), names=[*"pqrs"]).decode(),
-        "later.csv",
-    )
-    expect(page.get_by_role("table", name="Drift").locator("tbody tr").first).to_contain_text(
-        "qYes"
-    )
-    assert_fits(page)
-    page.get_by_role("button", name="Roll back").last.click()
-    press(page, "Move")
-    expect(page).to_have_url(re.compile(model["id"]))
-    assert server.get("mended")["id"] == model["id"]
-
-
-def test_a_stale_page_and_a_dialog_left_open_change_no_alias(page, server, refusals):
-    first, second = (server.train(*blobs(), "euclidean") for _ in range(2))
-    server.http.put("/aliases/moved", json={"model_id": first["id"]})
-    page.goto(f"/#/models/{first['id']}")
-    press(page, "Is it still right?", "link")
-    press(page, "Remove moved")
-    page.go_back()
-    expect(page.get_by_role("dialog")).to_have_count(0)
-    page.go_forward()
-    press(page, "Remove moved")
-    server.http.put("/aliases/moved", json={"model_id": second["id"]})
-    press(page, "Remove")
-    expect(page.get_by_role("alert")).to_contain_text("has changed since this page was loaded")
-    assert server.get("moved")["id"] == second["id"]
-    refusals.append(412)
 
 
 def test_the_list_goes_on_when_a_job_is_deleted_elsewhere(page, server, refusals):

@@ -106,6 +106,9 @@ def test_an_alias_stands_wherever_an_id_does(server, pair, put):
         by_alias = server.http.request(method, path.format(id="live"), json=rows)
         if path.endswith("/examples"):
             assert server.get(by_alias.json(), wait=60)["parent"] == pair[0]
+        elif path.endswith("/batches"):
+            assert by_alias.json()["model_id"] == pair[0]
+            server.http.delete(by_alias.headers["location"])
         else:
             by_id = server.http.request(method, path.format(id=pair[0]), json=rows)
             assert (by_alias.status_code, by_alias.content) == (200, by_id.content), path

@@ -16,6 +16,7 @@ def test_the_dashboard_may_load_nothing_inline_and_nothing_from_another_host(ser
     )
     assert policy.pop("require-trusted-types-for") == "'script'"
     assert policy.pop("img-src") == "'self' blob:"
+    assert re.fullmatch(r"'self' 'sha256-[\w+/=]+'", policy.pop("style-src"))
     assert set(policy.values()) == {"'none'", "'self'"}
     assert policy["default-src"] == policy["frame-ancestors"] == policy["base-uri"] == "'none'"
 

@@ -102,7 +102,7 @@ def test_a_bad_row_or_option_is_refused_at_once_and_may_be_skipped(server, churn
     assert ours.text == theirs.text and "Row 101" in ours.text
     assert batch["skipped_rows"] == 2
     assert ours.headers["nearmargin-warnings"] == theirs.headers["nearmargin-warnings"]
-    assert batch["warnings"][0]["values"] == {"count": 3, "first_row": 50}
+    assert batch["warnings"][0]["values"] == {"count": 3, "first_row": 50, "first_line": 52}
 
 
 def test_a_batch_of_no_rows_or_of_json_is_answered(server, churn):

@@ -202,9 +202,12 @@ class BaseClient(Generic[Http, ItsModel, ItsComparison, ItsBatch]):
         return self._session.get(f"/aliases/{segment(alias)}/examples/{number}")
 
     @operation
-    def history(self, alias: str, /, *, limit: int | None = None) -> Flow[list[Document]]:
-        """An alias's moves, newest first, each with its time, its model and its cause."""
-        return self._session.pages(f"/aliases/{segment(alias)}/history", "moves", limit)
+    def history(
+        self, alias: str, /, *, limit: int | None = None, **filters: Any
+    ) -> Flow[list[Document]]:
+        """An alias's moves, newest first, each with its time, its model and its cause. With `kept`,
+        only those to models that still exist."""
+        return self._session.pages(f"/aliases/{segment(alias)}/history", "moves", limit, **filters)
 
     @operation
     def performance(self, alias: str, /, **options: Any) -> Flow[Document]:

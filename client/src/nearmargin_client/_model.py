@@ -92,7 +92,7 @@ class BaseModel(Job, Generic[Same, ItsBatch]):
 
     @operation
     def entities(self, /, *, limit: int | None = None, **options: Any) -> Flow[list[Document]]:
-        """Each row's `id`, `entity` and `probability`. Takes `min_size` and `fields`."""
+        """Each row's `id`, `entity` and `probability`. Takes `min_size`, `distinct`, `fields`."""
         return self._session.pages(f"{self._path}/entities", "entities", limit, **options)
 
     @operation
@@ -212,6 +212,11 @@ class BaseModel(Job, Generic[Same, ItsBatch]):
     def rows(self, /, *, limit: int | None = None, **filters: Any) -> Flow[list[Document]]:
         """Each row's number, id, label and group. The filters are `label` and `id`."""
         return self._session.pages(f"{self._path}/rows", "rows", limit, **filters)
+
+    @operation
+    def columns(self) -> Flow[list[Document]]:
+        """Each stored column's `name`, `type` and commonest `values`."""
+        return (yield from self._session.get(f"{self._path}/columns"))["columns"]
 
     @operation
     def plot(self, /, what: Plot = "margins", **options: Any) -> Flow[str]:

@@ -18,6 +18,7 @@ class Neighbor(TypedDict):
     label: Label
     distance: float
     weight: float
+    line: NotRequired[int]
     entity: NotRequired[int]
     probability: NotRequired[float]
     fields: NotRequired[Fields]
@@ -64,6 +65,8 @@ class DecidingRows(Evidence):
             entries.append(
                 Neighbor(row=row, id=data.id_of(row), label=label, distance=far, weight=say)
             )
+            if line := data.line_of(row):
+                entries[-1]["line"] = line
             if fields := self._read(at):
                 entries[-1]["fields"] = fields
         return entries

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from engine.model import Model
+from engine.notices import on_lines
 from engine.reports.checks import likely_id, no_holdout, no_skill, sampling, stopped_early
 from engine.tables import Dataset, Notice, TableOptions
 
@@ -12,7 +13,7 @@ MODEL_CHECKS = [no_skill, stopped_early, sampling, no_holdout]
 
 def table_warnings(data: Dataset, options: TableOptions) -> list[Notice]:
     shared = [each for kind in TABLE_CHECKS for each in kind.check(data, options)]
-    return [*data.task.check_table(data, options), *shared]
+    return on_lines([*data.task.check_table(data, options), *shared], data.line_of)
 
 
 def with_warnings(model: Model) -> Model:
@@ -21,5 +22,5 @@ def with_warnings(model: Model) -> Model:
     if not model.holdout.revised:
         warnings += table_warnings(model.rows(), model.options)
     warnings += [each for kind in MODEL_CHECKS for each in kind.check(model)]
-    warnings += model.task.check_model(model)
+    warnings += on_lines(model.task.check_model(model), model.served.line_of)
     return replace(model, outcome=replace(model.outcome, warnings=warnings))

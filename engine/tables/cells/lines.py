@@ -1,5 +1,6 @@
 """Where each row is in its file."""
 
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -27,7 +28,7 @@ class Lines:
         return cls(starts, lines[starts])
 
     def __getitem__(self, number: int) -> int | None:
-        run = np.searchsorted(self.rows, number, "right") - 1
+        run = bisect_right(self.rows, number) - 1
         return int(self.lines[run] + number - self.rows[run]) if self.lines[run] else None
 
     def followed_by(self, more: Self, start: int) -> Self:

@@ -3,7 +3,8 @@
 import difflib
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, Self, TypeAlias
@@ -13,7 +14,7 @@ import pyarrow as pa
 
 from engine._compute.arrays import Bools, Floats, Ints
 from engine.errors import InvalidData, InvalidOption, NearmarginError
-from engine.notices import Notice, Remedy
+from engine.notices import Notice, Remedy, lines_in
 
 Column: TypeAlias = pa.ChunkedArray | Floats | Sequence[Any]
 
@@ -155,6 +156,18 @@ class Table:
             return self
         names = None if self.names is None else [self.name(at) for at in kept]
         return replace(self, columns=[self.columns[at] for at in kept], names=names)
+
+    def line_of(self, row: int) -> int | None:
+        return None if self.lines is None or row >= len(self.lines) else int(self.lines[row])
+
+    @contextmanager
+    def naming_lines(self) -> Iterator[None]:
+        """Around reading its cells, so that a refusal of a row gives that row's line too."""
+        try:
+            yield
+        except NearmarginError as error:
+            error.values |= lines_in(error.values | error.place, self.line_of)
+            raise
 
     def part(self, at: slice) -> Self:
         """Some consecutive rows."""

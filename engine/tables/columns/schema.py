@@ -10,7 +10,7 @@ import numpy as np
 from engine._compute.arrays import LARGEST_VALUE, Bools, Floats, Ints
 from engine._compute.threads import in_parallel
 from engine.errors import InvalidData
-from engine.notices import Notice, Remedy
+from engine.notices import Notice, Remedy, on_lines
 from engine.tables.cells.conventions import Conventions
 from engine.tables.cells.forms import holds_strings
 from engine.tables.cells.ids import Ids
@@ -101,17 +101,18 @@ class Schema:
         refusals = Refusals(skip=skip_errors)
         for error in table.errors:
             refusals.add([error.row], None, error.detail)
-        table = with_lengths(table, self._vector_lengths, refusals)
-        conventions = Conventions(table, options or FileOptions(), self.format, refusals)
-        positions = self._locate(table)
-        values = self.convert(conventions, positions)
-        ids = self._ids(table)
+        with table.naming_lines():
+            table = with_lengths(table, self._vector_lengths, refusals)
+            conventions = Conventions(table, options or FileOptions(), self.format, refusals)
+            positions = self._locate(table)
+            values = self.convert(conventions, positions)
+            ids = self._ids(table)
         if errors := refusals.by_row():
             sources = np.arange(table.rows)
             sources[[error.row for error in errors]] = table.rows
             values = Values.concatenate([values, self._blank(1)])[sources]
         warnings = [*table.warnings, *conventions.warnings, *self._unseen(values.dense)]
-        warnings += self._filled(table, values.dense, errors)
+        warnings = on_lines(warnings + self._filled(table, values.dense, errors), table.line_of)
         sent = self._not_kept(table, positions, values)
         return Rows(values, ids, warnings, errors, table.lines, sent, conventions.readings)
 

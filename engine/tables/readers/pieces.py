@@ -75,8 +75,9 @@ def renumbered(*, rows: int, lines: int = 0) -> Iterator[None]:
     try:
         yield
     except NearmarginError as error:
+        shifts = {"row": rows, "first_row": rows, "first_line": lines}
         values, place = (
-            {key: value + rows if key in ("row", "first_row") else value for key, value in each}
+            {key: value + shifts[key] if key in shifts else value for key, value in each}
             for each in (error.values.items(), error.place.items())
         )
         finding = _moved(error.finding, rows, lines)

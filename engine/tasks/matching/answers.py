@@ -124,6 +124,8 @@ def _candidates(
             distance=distance,
             probability=probability,
         )
+        if line := model.data.line_of(row):
+            described["line"] = line
         if fields := read(place):
             described["fields"] = fields
         return described

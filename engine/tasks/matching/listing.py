@@ -40,10 +40,13 @@ class EntityListing:
     read: Callable[[int], Fields | None]
 
     @classmethod
-    def of(cls, model: Trained, first: int, min_size: int, fields: list[str]) -> Self:
+    def of(
+        cls, model: Trained, first: int, min_size: int, fields: list[str], *, distinct: bool = False
+    ) -> Self:
         model.task.require("entities", "An entity")
         data = model.served
         places = np.flatnonzero((data.numbers >= first) & (entities_of(data).row_sizes >= min_size))
+        places = np.intersect1d(places, _fullest(data)) if distinct else places
         return cls(data, places, fields, field_reader(data, fields))
 
     def page(self, limit: int) -> EntityPage:
@@ -74,3 +77,9 @@ class EntityListing:
             "entity": target.ids[places].tolist(),
             "probability": target.probabilities[places].tolist(),
         }
+
+
+def _fullest(data: Dataset) -> Ints:
+    """The place of each entity's record that has the fewest blanks, and of those the first."""
+    order = np.argsort(np.isnan(data.values.dense).sum(axis=1), kind="stable")
+    return order[np.unique(entities_of(data).ids[order], return_index=True)[1]]

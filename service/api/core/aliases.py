@@ -55,4 +55,4 @@ def delete(context: Context, name: str, preconditions: Preconditions) -> None:
 
 def _matches(alias: Alias | None, listed: str) -> bool:
     tags = {tag.strip() for tag in listed.split(",")}
-    return alias is not None and not tags.isdisjoint(("*", alias.etag))
+    return alias is not None and not tags.isdisjoint(("*", alias.etag, alias.put_etag))

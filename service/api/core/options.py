@@ -90,6 +90,8 @@ class RowListing(FieldOptions):
 class EntityQuery(Options):
     min_size: int = Field(1, ge=1, le=2**31)
     """Only the rows of entities that have at least this many. 2 lists the duplicates."""
+    distinct: bool = False
+    """Only one row of each entity: the one with the fewest blanks."""
     fields: list[str] = Field(default_factory=list)
     """Columns whose values come back with each row."""
     limit: Annotated[int, Field(ge=1, le=100_000)] | None = None

@@ -38,4 +38,7 @@ class CsvWriter:
         self._spool.write(csv_text(columns).encode())
 
     def respond(self, whole: Answer) -> Response:
-        return spooled([self._spool], "text/csv", warning_headers(whole.warnings))
+        headers = warning_headers(whole.warnings)
+        if whole.row_errors is not None:
+            headers["Nearmargin-Skipped-Rows"] = f"{len(whole.row_errors)}/{len(whole.predictions)}"
+        return spooled([self._spool], "text/csv", headers)

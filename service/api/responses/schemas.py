@@ -82,7 +82,8 @@ class Job(BaseModel):
 
 class ModelView(Job):
     """`algorithm`, `scaling`, `trend`, `classifier` and their parameters say what was used. A
-    revision has no `evaluation`, but the `original_evaluation` from before its rows changed."""
+    revision has no `evaluation`, but the `original_evaluation` from before its rows changed.
+    `made_by` is the alias of which it is a version."""
 
     options: Annotated[dict[str, Any], _as_asked(TrainingOptions)]
     algorithm: str | None
@@ -102,6 +103,7 @@ class ModelView(Job):
     comparisons: list[ColumnComparison] | None = None
     warnings: list[Notice]
     parent: str | None
+    made_by: str | None
     train_seconds: float | None
     fit_seconds: float | None
 
@@ -149,6 +151,7 @@ class ComparisonView(Job):
     results: list[Result]
     pairs: list[Pair]
     test: str | None
+    warnings: list[Notice]
 
 
 class ComparisonPage(BaseModel):
@@ -158,7 +161,8 @@ class ComparisonPage(BaseModel):
 
 class AliasView(BaseModel):
     """`previous` is the model that it pointed at before, which may have been deleted since.
-    `etag` is for `If-Match`."""
+    `etag` is for `If-Match`. So is `put_etag`, which outlasts feedback: until it changes, the rows
+    keep their numbers."""
 
     alias: str
     model_id: str
@@ -169,6 +173,7 @@ class AliasView(BaseModel):
     log_days: float
     created_by: str
     etag: str
+    put_etag: str
 
 
 class AliasList(BaseModel):

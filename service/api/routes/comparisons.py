@@ -92,4 +92,5 @@ def plot_comparison(context: AppContext, id: Id) -> Response:
 
 
 def _view(record: Record) -> dict[str, Any]:
-    return job_view(record) | {"results": [], "pairs": [], "test": None} | record.outcome
+    unfinished: dict[str, Any] = {"results": [], "pairs": [], "test": None, "warnings": []}
+    return job_view(record) | unfinished | record.outcome

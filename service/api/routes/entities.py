@@ -27,7 +27,8 @@ _PAGE = 1000
 @computed
 def list_entities(model: ReadyModel, asked: InQuery[EntityQuery], accept: Accept = "") -> Response:
     """Each row's entity: as pages of JSON, or by `Accept` whole, as CSV or Parquet."""
-    listing = EntityListing.of(model, int(asked.cursor), asked.min_size, asked.fields)
+    first = int(asked.cursor)
+    listing = EntityListing.of(model, first, asked.min_size, asked.fields, distinct=asked.distinct)
     if kind := downloads.wanted(accept):
         return downloads.streamed(kind, listing.columns, listing.places[: asked.limit])
     return answer(vars(listing.page(asked.limit or _PAGE)))

@@ -4,6 +4,7 @@ from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
+from engine.reports.columns import StoredColumns
 from engine.reports.rows import RowPage
 from service.api.core import jobs, submission
 from service.api.core.options import NewExamples, RowListing
@@ -11,7 +12,7 @@ from service.api.openapi.operations import EXAMPLE_ROWS, MODEL_ERRORS, job_respo
 from service.api.requests.access import READ, WRITE
 from service.api.requests.bodies import receive
 from service.api.requests.dependencies import AppContext, Id, ReadyModel, RequestKey
-from service.api.requests.queries import InQuery
+from service.api.requests.queries import NO_OPTIONS, InQuery
 from service.api.requests.reports import computed
 from service.api.responses.answers import answer
 from service.api.responses.jobs import accepted
@@ -34,6 +35,19 @@ def list_rows(model: ReadyModel, asked: InQuery[RowListing]) -> Response:
     fields = asked.fields_of(model.schema)
     page = RowPage.of(model, int(asked.cursor), asked.limit, asked.label, asked.id, fields)
     return answer(vars(page))
+
+
+@router.get(
+    "/columns",
+    operation_id="listColumns",
+    dependencies=[READ, NO_OPTIONS],
+    response_model=StoredColumns,
+    responses=MODEL_ERRORS,
+)
+@computed
+def list_columns(model: ReadyModel) -> Response:
+    """Each column that it stores, with its commonest values."""
+    return answer(vars(StoredColumns.of(model)))
 
 
 @router.post(

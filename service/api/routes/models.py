@@ -103,7 +103,7 @@ def _chunks(file: IO[bytes]) -> Iterator[bytes]:
 
 def model_view(record: Record) -> dict[str, Any]:
     view: dict[str, Any] = dict.fromkeys(ModelView.model_fields) | {"warnings": []}
-    view["parent"] = record.parent
+    view |= {"parent": record.parent, "made_by": record.made_by}
     view["task"] = record.outcome["data"].get("task", "classification")
     view["trend"] = "none" if record.status == "ready" else None  # older records have no word of it
     for choice in ("algorithm", "classifier"):  # known from the start, unless left to `auto`

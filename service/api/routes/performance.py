@@ -31,6 +31,8 @@ class MoveListing(Options):
     """The most entries in a page."""
     cursor: Annotated[str, Field(pattern=r"^[0-9]{1,18}$")] | None = None
     """The `next` of the page before."""
+    kept: bool = False
+    """Only the entries whose models still exist, and so can be put back."""
 
 
 class MoveView(BaseModel):
@@ -99,7 +101,8 @@ def get_alias_history(
 ) -> Response:
     """Each move, and each change that failed, newest first."""
     before = None if asked.cursor is None else int(asked.cursor)
-    found = context.history.moves(context.aliases.get(alias).name, asked.limit + 1, before)
+    name = context.aliases.get(alias).name
+    found = context.history.moves(name, asked.limit + 1, before, kept=asked.kept)
     moves = [{key: getattr(move, key) for key in MoveView.model_fields} for move in found]
     following = str(found[-2].id) if len(found) > asked.limit else None
     return answer({"moves": moves[: asked.limit], "next": following})
@@ -141,9 +144,13 @@ async def get_performance(
     responses=answers_with(SVG),
 )
 def plot_performance(context: AppContext, alias: AliasName) -> Response:
-    """The same, against the number of examples."""
+    """The same, against the number of answers, with a mark at each move to another model."""
     report = _performance(context, alias)
-    points = [(each.rows, each.error or each.rmse or 0) for each in report.periods]
+    models = [each.model_id for each in report.models]
+    points = [
+        (each.rows, each.error or each.rmse or 0, models.index(each.model_id))
+        for each in report.periods
+    ]
     return drawing(plots.performance(points, "error" if report.rmse is None else "RMSE"))
 
 

@@ -5,17 +5,22 @@ import { closeDialogs } from "./lib/dialog.js";
 import { fill, h } from "./lib/dom.js";
 import { catchDrops } from "./lib/files.js";
 import { offerKey } from "./lib/key.js";
-import { problem } from "./lib/notices.js";
+import { clearOnEdit, problem } from "./lib/notices.js";
 import { heading } from "./lib/widgets.js";
+import { aliasesPage } from "./pages/aliases.js";
+import { batchPage } from "./pages/batch.js";
 import { comparisonPage } from "./pages/comparison.js";
-import { comparisonsPage, modelsPage } from "./pages/lists.js";
+import { batchesPage, comparisonsPage, modelsPage } from "./pages/lists.js";
 import { modelPage } from "./pages/model.js";
-import { newPage } from "./pages/new.js";
+import { newPage, startWith } from "./pages/new.js";
 
 const ROUTES = [
   [/^(?:#\/?|#\/models)?$/, modelsPage],
-  [/^#\/new\/(model|comparison)$/, newPage],
-  [/^#\/models\/(\w[\w.-]*)(?:\/(predict|similar|labels|aliases|training))?$/, modelPage],
+  [/^#\/new\/(model|comparison)(?:\/(\w[\w.-]*))?$/, newPage],
+  [/^#\/(?:models|aliases)\/(\w[\w.-]*)(?:\/(\w+))?$/, modelPage],
+  [/^#\/aliases$/, aliasesPage],
+  [/^#\/batches$/, batchesPage],
+  [/^#\/batches\/(\w+)$/, batchPage],
   [/^#\/comparisons$/, comparisonsPage],
   [/^#\/comparisons\/(\w+)$/, comparisonPage],
   [/^/, () => [heading("No such page"), h("a", { href: "#/models" }, "See the models")]],
@@ -27,10 +32,6 @@ async function show() {
   leavePage();
   closeDialogs();
   const [pattern, page] = ROUTES.find(([each]) => each.test(location.hash));
-  const section = /^#\/(new\/)?comparison/.test(location.hash) ? "#/comparisons" : "#/models";
-  for (const link of document.querySelectorAll(".masthead nav a")) {
-    link.ariaCurrent = link.hash === section ? "true" : null;
-  }
   main.ariaBusy = "true";
   try {
     fill(main, await page(...location.hash.match(pattern).slice(1)));
@@ -40,13 +41,25 @@ async function show() {
     fill(main, heading("This page could not be shown"), problem(error), h("p", again));
   }
   main.ariaBusy = null;
+  for (const link of document.querySelectorAll(".masthead nav a")) {
+    link.ariaCurrent = link.hash === `#/${section()}` ? "true" : null;
+  }
   const title = main.querySelector("h1");
   document.title = `${title.textContent} · nearmargin`;
   scrollTo(0, 0);
   (main.querySelector("[data-focus]") ?? title).focus({ preventScroll: true });
 }
 
+function section() {
+  const [, first, kind] = location.hash.split("/");
+  return first === "new" ? `${kind}s` : first || "models";
+}
+
 addEventListener("hashchange", show);
-catchDrops();
+catchDrops((file) => {
+  const isList = location.hash.split("/").length < 3;
+  if (isList) startWith(section() === "comparisons" ? "comparison" : "model", file);
+});
+clearOnEdit(main);
 offerKey(document.querySelector("#key"));
 show();

@@ -120,6 +120,7 @@ def parser() -> ArgumentParser:
     entities = command(
         "entities", commands.entities, "id", min_size="2 lists the duplicates", **shown
     )
+    entities.add_argument("--distinct", action="store_true", help="one row of each entity")
     entities.add_argument("path", metavar="PATH", nargs="?", help="a .csv or .parquet file to save")
     command("questions", commands.questions, "id", "file?", limit="at most this many", **shown)
     review = command(
@@ -128,6 +129,7 @@ def parser() -> ArgumentParser:
     command("transform", commands.transform, "id", "file")
     rows = command("rows", commands.rows, "id", label="only the rows with this label")
     rows.add_argument("--limit", type=_count, help="at most this many")
+    command("columns", commands.columns, "id")
     command("holdout", commands.holdout, "id", limit="at most this many")
     command("metric", commands.metric, "id")
     command("steps", commands.steps, "id")
@@ -173,6 +175,7 @@ def parser() -> ArgumentParser:
     revise.add_argument("--relearn", action="store_true", help="learn the metric again too")
     history = command("history", commands.history, "alias")
     history.add_argument("--limit", type=_count, default=20, help="at most this many")
+    history.add_argument("--kept", action="store_true", help="only to models that still exist")
     rival = "another model, to try on the same rows"
     performance = command("performance", commands.performance, "alias", against=rival, by=by)
     performance.add_argument("--plot", action="store_true", help="as SVG")

@@ -102,6 +102,7 @@ def match(client: Client, args: Namespace) -> Output:
 def entities(client: Client, args: Namespace) -> Output:
     """print each row's entity as CSV, or save them to a file"""
     model = client.model(args.id)
+    args.options = args.options | ({"distinct": True} if args.distinct else {})
     if args.path is not None:
         return {"path": str(model.save_entities(args.path, **args.options))}, ""
     if args.json:
@@ -140,6 +141,13 @@ def rows(client: Client, args: Namespace) -> Output:
     """list a model's rows"""
     found = client.model(args.id).rows(limit=args.limit, **args.options)
     return found, views.table(found, "row", "line", "id", "label", "group")
+
+
+def columns(client: Client, args: Namespace) -> Output:
+    """list a model's columns, with their commonest values"""
+    found = client.model(args.id).columns()
+    brief = [each | {"values": ", ".join(map(str, each["values"][:5]))} for each in found]
+    return found, views.table(brief, "name", "type", "values")
 
 
 def holdout(client: Client, args: Namespace) -> Output:
@@ -276,7 +284,7 @@ def change(client: Client, args: Namespace) -> Output:
 
 def history(client: Client, args: Namespace) -> Output:
     """list an alias's moves, newest first"""
-    moves = client.history(args.alias, limit=args.limit)
+    moves = client.history(args.alias, limit=args.limit, kept=args.kept or None)
     return moves, views.table(moves, "at", "model_id", "cause", "detail")
 
 

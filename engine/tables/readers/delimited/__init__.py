@@ -102,7 +102,8 @@ def _body(parsed: Parsed, shape: Shape, request: Request) -> Body:
         columns = [column if len(column) == count else column[:count] for column in parsed.columns]
         return Body(columns=list(columns), lines=parsed.lines[fits], notes=notes)
     if not request.skip_errors:
-        raise ragged_error(min(ragged), ragged[min(ragged)], width)
+        first = min(ragged)
+        raise ragged_error(first, ragged[first], width, parsed.lines[first])
     places = np.union1d(np.flatnonzero(fits), list(ragged))
     sources = pa.array(np.cumsum(fits)[places] - 1, mask=~fits[places])
     rows = np.searchsorted(places, list(ragged)).tolist()

@@ -79,10 +79,10 @@ def _columns_in_use(
     return range(next(filled, -1) + 1)
 
 
-def ragged_error(row: int, found: int, expected: int) -> InvalidData:
+def ragged_error(row: int, found: int, expected: int, line: int | None = None) -> InvalidData:
     return InvalidData(
         f"The rows are ragged: the table has {expected} columns, but some have {found} values.",
-        values={"first_row": int(row)},
+        values={"first_row": int(row)} | ({} if line is None else {"first_line": int(line)}),
         remedies=[Remedy("Unless the file is cut off", "delimiter")],
     )
 

@@ -33,6 +33,7 @@ def _add_log() -> None:
     op.add_column("changes", sa.Column("unknown_ids", sa.JSON))
     for name in ("log_days", "log_since"):
         op.add_column("aliases", sa.Column(name, sa.Double, nullable=False, server_default="0"))
+    op.add_column("aliases", sa.Column("put_version", sa.String, nullable=False, server_default=""))
     op.add_column("moves", sa.Column("origin", sa.String, nullable=False, server_default=""))
     op.create_index("ix_moves_model_id", "moves", ["model_id"])
     op.create_table(

@@ -60,7 +60,7 @@ export function axes(width, height, across, up) {
   ];
   const [x, y] = [scale(across.range, [left, right]), scale(up.range, [bottom, top])];
   const marks = [
-    ticks(across.range, width / 80).map((tick) => [
+    ticks(across.range, width / (across.spacing ?? 80)).map((tick) => [
       svg("line.rule", { x1: x(tick), x2: x(tick), y1: top, y2: bottom }),
       svg("text.middle", { x: x(tick), y: bottom + 17 }, across.format(tick)),
     ]),

@@ -7,7 +7,8 @@ import { table, text } from "../lib/table.js";
 
 const SHOWN = 6;
 
-export function reasonsChart({ label, base, effects }, name) {
+/** `typed` has the row's cells as they were sent, where those are known. */
+export function reasonsChart({ label, base, effects }, name, typed) {
   const [isNumber, largest] = [label === null, Math.abs(effects[0].effect) || 1];
   const size = (effect) => (isNumber ? figure(effect) : `${(100 * effect).toFixed(1)} points`);
   const total = effects.reduce((sum, { effect }) => sum + effect, base);
@@ -20,7 +21,11 @@ export function reasonsChart({ label, base, effects }, name) {
   }
 
   const columns = [
-    text("Column", ({ column, value }) => [column, " ", h("small", written(value).slice(0, 60))]),
+    text("Column", ({ column, value }) => [
+      column,
+      " ",
+      h("small", (typed.get(column) ?? written(value)).slice(0, 60)),
+    ]),
     { title: "Effect", kind: "bars", cell: bar },
   ];
   const lead = isNumber

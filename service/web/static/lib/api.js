@@ -1,6 +1,6 @@
 // Requests to the service. Paths are relative, so that the dashboard works under any prefix.
 
-import { askForKey, storedKey } from "./key.js";
+import { askForKey, keepKey, storedKey } from "./key.js";
 
 /** A refusal, with the fields of the service's problem document. */
 export class Problem extends Error {
@@ -27,6 +27,9 @@ export function leavePage() {
   page = new AbortController();
 }
 
+/** For a listener that must go when its page does. */
+export const pageSignal = () => page.signal;
+
 /** In a query or a form, a list or an object is JSON text. */
 const asText = (options) =>
   Object.entries(options)
@@ -44,8 +47,8 @@ export function upload(path, file, options, how) {
 }
 
 /**
- * `body` is a FormData, or an object to send as JSON. With `accept`, the answer is its `blob` and
- * its `warnings`. A request that is `lasting` goes on when its page is left.
+ * `body` is a FormData, or an object to send as JSON. With `accept`, the answer is its `blob`, its
+ * `warnings` and its `header`. A request that is `lasting` goes on when its page is left.
  */
 export async function request(method, path, body, { headers, accept, lasting, onProgress } = {}) {
   const { signal } = lasting ? new AbortController() : page;
@@ -62,7 +65,9 @@ export async function request(method, path, body, { headers, accept, lasting, on
     const exchange = await send(method, path, sent, all, signal, onProgress);
     const { status, response: blob } = exchange;
     const ok = status >= 200 && status < 300;
-    if (ok && accept) return { blob, warnings: warningsIn(exchange) };
+    if (status && status !== 401 && status !== 403) keepKey(key);
+    const header = (name) => exchange.getResponseHeader(name);
+    if (ok && accept) return { blob, header, warnings: warningsIn(header) };
     const answer = await new Response(blob).json().catch(() => null);
     signal.throwIfAborted();
     if (ok && (answer || status === 204)) return answer;
@@ -74,8 +79,8 @@ export async function request(method, path, body, { headers, accept, lasting, on
 }
 
 /** A file has no place for warnings, so headers hold as many as fit. */
-function warningsIn(exchange) {
-  const listed = (name) => JSON.parse(exchange.getResponseHeader(name) ?? "[]");
+function warningsIn(header) {
+  const listed = (name) => JSON.parse(header(name) ?? "[]");
   const notices = listed("Nearmargin-Warning-Data");
   const more = listed("Nearmargin-Warning-Details").length > notices.length;
   return more ? [...notices, { detail: "There are more warnings than can be shown." }] : notices;

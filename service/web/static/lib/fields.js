@@ -1,7 +1,7 @@
 // Form controls, each with its label.
 
 import { h, newId } from "./dom.js";
-import { CONTROLS } from "./wording.js";
+import { canTake, CONTROLS } from "./wording.js";
 
 export function field(label, control, hint) {
   control.id = newId();
@@ -29,8 +29,25 @@ export const checkbox = (label, attributes) =>
 
 export const folded = (summary, ...content) => h("details", h("summary", summary), content);
 
+/** Its content is made when it is first opened. */
+export function foldedAway(summary, make) {
+  const details = folded(summary);
+  details.addEventListener("toggle", () => details.append(make()), { once: true });
+  return details;
+}
+
+export const named = (names) => options(names.map((name) => [name, name]));
+
 /** What was filled in under an element, by name. */
 export function valuesIn(element) {
   const controls = [...element.querySelectorAll("[name]")].filter(({ value }) => value !== "");
   return Object.fromEntries(controls.map(({ name, value }) => [name, value]));
+}
+
+/** The reverse, for the controls that can take their values. */
+export function fillIn(element, values) {
+  for (const control of element.querySelectorAll("[name]")) {
+    const value = [values[control.name] ?? []].flat().join(", ");
+    if (value && canTake(control, value)) control.value = value;
+  }
 }

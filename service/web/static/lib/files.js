@@ -1,10 +1,11 @@
 // Taking files from people, and giving files to them.
 
+import { get } from "./api.js";
 import { fill, h } from "./dom.js";
 import { wholePercent } from "./format.js";
 
 /** A page has at most one. A file that is dropped anywhere on the page goes to it. */
-export function dropZone(onFile) {
+export function dropZone(onFile, first) {
   const onchange = () => take(input.files);
   const input = h("input.unseen", { type: "file", "aria-label": "Choose a file", onchange });
   const name = h("strong", "Drop a file here, or choose one");
@@ -19,18 +20,21 @@ export function dropZone(onFile) {
     fill(hint, "Drop or choose another file to replace it");
     onFile(file);
   }
+  if (first) queueMicrotask(() => take([first]));
   return zone;
 }
 
-/** Left to itself, a browser would leave the dashboard and show the file. */
-export function catchDrops() {
+/** Left to itself, a browser would leave the dashboard. `onStray` gets what no zone takes. */
+export function catchDrops(onStray) {
   for (const type of ["dragover", "dragleave", "drop"]) {
     addEventListener(type, (event) => {
       if (!event.dataTransfer?.types.includes("Files")) return;
       event.preventDefault();
       const [zone, detail] = [document.querySelector(".drop"), event.dataTransfer.files];
       zone?.classList.toggle("over", type === "dragover");
-      if (type === "drop") zone?.dispatchEvent(new CustomEvent("files", { detail }));
+      if (type !== "drop") return;
+      if (zone) zone.dispatchEvent(new CustomEvent("files", { detail }));
+      else onStray(detail[0]);
     });
   }
 }
@@ -38,6 +42,11 @@ export function catchDrops() {
 /** An `onProgress` that says how much has been sent, and then what the service is doing. */
 export const sending = (element, afterwards) => (share) =>
   fill(element, share < 1 ? `Sending the file: ${wholePercent(share)}` : afterwards);
+
+/** Save what the service gives at `path`, as CSV unless `accept` says otherwise. */
+export async function download(path, query, name, accept = "text/csv") {
+  save((await get(path, query, { accept })).blob, name);
+}
 
 export function save(blob, name) {
   const link = h("a", { href: URL.createObjectURL(blob), download: name });

@@ -19,6 +19,7 @@ export const moment = (text) =>
   new Date(text).toLocaleString("en", { dateStyle: "medium", timeStyle: "short" });
 export const counted = (number, one, many = `${one}s`) =>
   `${count(number)} ${number === 1 ? one : many}`;
+export const plural = (kind) => (kind === "batch" ? "batches" : `${kind}s`);
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 
 export const compact = styled({ notation: "compact", maximumSignificantDigits: 3 });
@@ -31,7 +32,7 @@ export const amount = styled({
 export const hasClasses = ({ classes }) => classes.length > 0;
 export const hasLabels = ({ task }) => task !== "pairs" && task !== "matching";
 /** An error is a share of the rows, or for a number its RMSE. */
-export const errorStyle = (data) => (hasClasses(data) ? percent : figure);
+export const errorStyle = (task) => (task === "regression" ? amount : percent);
 
 export const sizeOf = (data) =>
   [
@@ -39,6 +40,13 @@ export const sizeOf = (data) =>
     counted(data.features.length, "feature"),
     ...(hasClasses(data) ? [counted(data.classes.length, "class", "classes")] : []),
   ].join(" · ");
+
+/** What kind of row a score is for. It completes "It is scored on …". */
+export function scoredOn({ time_column: time, group_column: subject }) {
+  if (time) return `later rows, by “${time}”, than those that it learns from`;
+  if (subject) return `new subjects, by “${subject}”, of which it has seen no row`;
+  return "rows that are held out at random, so new rows must be like these";
+}
 
 export const ALGORITHMS = {
   auto: "Auto",

@@ -10,8 +10,15 @@ const REFUSALS = {
   weak: "Your key is not allowed to do this. Give one that is.",
 };
 let button, asking;
+let untried; // a typed key replaces the stored one only once the service has taken it
 
-export const storedKey = () => sessionStorage.getItem(ITEM);
+export const storedKey = () => untried ?? sessionStorage.getItem(ITEM);
+
+export function keepKey(accepted) {
+  if (!untried || accepted !== untried) return;
+  sessionStorage.setItem(ITEM, untried);
+  [untried, button.hidden] = [undefined, false];
+}
 
 /** Whether a key was given. Requests that are refused together share one dialog. */
 export function askForKey(why) {
@@ -24,7 +31,8 @@ export function offerKey(element) {
   button = element;
   button.hidden = !storedKey();
   button.addEventListener("click", () => {
-    store(null);
+    sessionStorage.clear(); // with the rows and the choices that were kept under it
+    button.hidden = true;
     go();
   });
 }
@@ -40,12 +48,6 @@ async function prompt(why) {
     why in REFUSALS && h("p.notice.problem", { role: "alert" }, REFUSALS[why]),
     field("API key", input, "It is kept in this tab until you close it."),
   ]);
-  if (given || why !== "weak") store(given ? input.value.trim() : null);
+  untried = given ? input.value.trim() : undefined;
   return given;
-}
-
-function store(key) {
-  if (key) sessionStorage.setItem(ITEM, key);
-  else sessionStorage.removeItem(ITEM);
-  button.hidden = !key;
 }

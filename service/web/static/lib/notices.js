@@ -7,7 +7,14 @@ import { columnControl, CONTROLS, link, optionControl, reveal, worded } from "./
 const OWN_WORDS = {
   forbidden: "This key is not allowed to do that. Try again, and give one that is.",
   unauthorized: "This service needs a key. Try again, and give one.",
-  precondition_failed: "The alias has changed since this page was loaded. Nothing was done.",
+  precondition_failed: "The alias was moved to another model meanwhile. Nothing was done.",
+};
+const OVER_A_LIMIT = "Use a smaller table, or ask whoever runs the service to raise the limit.";
+const NEXT_STEPS = {
+  too_large: OVER_A_LIMIT,
+  time_limit: OVER_A_LIMIT,
+  memory_limit: OVER_A_LIMIT,
+  overloaded: "Try again in a moment.",
 };
 
 export const notice = (...content) => h("p.notice", h("strong", "Note. "), content);
@@ -15,18 +22,29 @@ export const notice = (...content) => h("p.notice", h("strong", "Note. "), conte
 /** Remedies are buttons where `scope` holds their controls. */
 export const warnings = (notices = [], scope) => notices.map((each) => notice(worded(each, scope)));
 
-export function problem(error) {
+export function problem(error, scope) {
   if (!(error instanceof Problem)) console.error(error); // a fault of this page, not a refusal
-  const main = document.querySelector("main");
-  const said = error instanceof Problem ? worded(error, main) : error.message;
+  const said = error instanceof Problem ? worded(error, scope) : error.message;
   const words = OWN_WORDS[error.code] ?? said;
-  return h("p.notice.problem", { role: "alert" }, words, " ", nextStep(error, main));
+  const lead = error.lead && [h("strong", error.lead), " "];
+  return h("p.notice.problem", { role: "alert" }, lead, words, " ", nextStep(error, scope));
 }
 
-function nextStep({ code, option, column }, main) {
+/** The part of the page whose controls bear on what `slot` shows. */
+export const scopeOf = (slot) => slot.closest("[data-scope]") ?? slot.closest("section");
+
+/** A form's refusal is of what was sent, so it goes with the next edit. */
+export function clearOnEdit(main) {
+  main.addEventListener("input", ({ target }) => {
+    for (const each of scopeOf(target)?.querySelectorAll("form .problem") ?? []) each.remove();
+  });
+}
+
+function nextStep({ code, option, column }, scope) {
+  if (Object.hasOwn(NEXT_STEPS, code)) return NEXT_STEPS[code];
   if (code === "not_found") return h("a", { href: "#/models" }, "See the models");
   if (code === "precondition_failed") return link("Reload", () => location.reload());
-  const control = optionControl(main, option) ?? columnControl(main, column);
+  const control = optionControl(scope, option) ?? columnControl(scope, column);
   if (!control) return null;
   reveal(control).ariaInvalid = "true";
   control.addEventListener("input", () => (control.ariaInvalid = null), { once: true });
@@ -38,7 +56,7 @@ export async function attempt(slot, work) {
   try {
     await work();
   } catch (error) {
-    if (error.name !== "AbortError") fill(slot, problem(error));
+    if (error.name !== "AbortError") fill(slot, problem(error, scopeOf(slot)));
   }
 }
 

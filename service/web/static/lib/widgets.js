@@ -47,6 +47,7 @@ export function answerSlot(waiting) {
       fill(content, nothing("No answer yet."));
       const answer = await asked;
       fill(content, draw(answer));
+      content.closest("section").scrollIntoView({ block: "nearest" });
       answered = true;
       mark(edits !== before);
       return answer;

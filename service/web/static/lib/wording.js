@@ -1,4 +1,5 @@
-// A warning or an error in the page's words: its finding, its rows from 1, its remedies as controls.
+// A warning or an error in the page's words: its finding, its rows as the file counts them,
+// and its remedies as controls.
 
 import { h } from "./dom.js";
 import { capital } from "./format.js";
@@ -7,6 +8,8 @@ import { capital } from "./format.js";
 export const CONTROLS = {
   label: "Label to predict",
   task: "Predict it as",
+  time_column: "Time column",
+  group_column: "Subject column",
   header: "Header row",
   skip_rows: "Rows to skip",
   delimiter: "Delimiter",
@@ -35,6 +38,9 @@ export const CONTROLS = {
   where: "Filter",
   ids: "Training row",
   relearn: "Learn the distance again too",
+  by: "Column",
+  against: "Candidate",
+  log_days: "Days to keep its answers",
 };
 
 /** The uses of a column, by the option that gives it each. */
@@ -43,8 +49,8 @@ export const ROLES = {
   categorical: "Category",
   text: "Free text",
   id_column: "Row id",
-  group_column: "Group",
-  time_column: "Time",
+  entity_column: "Known entity",
+  source_column: "Source",
   carry: "Keep, only to show",
   ignore: "Ignore",
 };
@@ -52,6 +58,8 @@ export const ROLES = {
 const NAMES = { ...CONTROLS, ...ROLES, threshold: "Threshold" };
 const VALUES = new Map([
   ["regression", "A number"],
+  ["classification", "A class"],
+  ["none", "None"],
   ["dmy", "Day first"],
   ["mdy", "Month first"],
   [true, "Yes"],
@@ -59,12 +67,24 @@ const VALUES = new Map([
 ]);
 const STEPS = { choose_threshold: "give your costs under “Where to draw the line”" };
 
-/** A plain sentence of the service's, in which backticks mark an option, with its name here. */
-export const prose = (text) =>
-  Object.entries(NAMES).reduce(
-    (named, [option, name]) => named.replaceAll(`\`${option}\``, `“${name}”`),
+const FOR_PROGRAMS = /`|\bcurl\b|NEARMARGIN_/;
+
+/** As a `scope`: the page has no controls for training, but links to the page that has. */
+export const TRAINING = document.createDocumentFragment();
+
+/**
+ * A message of the service's, in which backticks mark an option, with each under its name here.
+ * Advice that only a program could follow is left out.
+ */
+export function prose(text) {
+  const named = Object.entries(NAMES).reduce(
+    (words, [option, name]) => words.replaceAll(`\`${option}\``, `“${name}”`),
     text,
   );
+  const [cause, ...rest] = named.split(/(?<=[.?]) (?=[A-Z“`])/);
+  const usable = rest.filter((sentence) => !FOR_PROGRAMS.test(sentence));
+  return [cause.replace(/`([^`]*)`/g, "“$1”"), ...usable].join(" ");
+}
 
 /**
  * A remedy is a button where `scope` holds its control. `beside` is a column that need not be named.
@@ -76,16 +96,21 @@ export function worded(message, scope, beside) {
   return [located(message, scope), firstRow(values), advice(remedies, scope, beside)];
 }
 
-function located({ finding, option, row, column }, scope) {
+/** A line is what a spreadsheet or an editor shows. Without one, a row is counted from 1. */
+const place = (row, line) => (line ? `line ${line}` : `row ${row + 1}`);
+
+function located({ finding, option, row, column, values }, scope) {
   const words = option ? prose(finding) : finding;
   if (row === undefined || column === undefined) return words;
-  const wasTyped = columnControl(scope, column)?.matches("input");
-  return wasTyped ? capital(words) : `In data row ${row + 1}, column '${column}': ${words}`;
+  const wasTyped = columnControl(scope, column)?.matches("input, textarea");
+  return wasTyped ? capital(words) : `In ${place(row, values?.line)}, column '${column}': ${words}`;
 }
 
-function firstRow({ first_row: first, repeated_row: repeated }) {
-  if (repeated !== undefined) return ` Row ${first + 1} repeats row ${repeated + 1}.`;
-  return first !== undefined && ` The first is row ${first + 1}.`;
+function firstRow({ first_row, first_line, repeated_row, repeated_line }) {
+  if (first_row === undefined) return null;
+  const first = place(first_row, first_line);
+  if (repeated_row === undefined) return ` The first is ${first}.`;
+  return ` ${capital(first)} repeats ${place(repeated_row, repeated_line)}.`;
 }
 
 function advice(remedies, scope, beside) {
@@ -96,11 +121,17 @@ function advice(remedies, scope, beside) {
   });
 }
 
-/** Nothing is offered for an option or a step that the dashboard does not have. */
+/** Nothing is offered for a step, or a control, that this page does not lead to. */
 function offer({ option, value, step }, scope, beside) {
-  if (step) return STEPS[step];
-  if (Object.hasOwn(ROLES, option)) return offerRole(option, [value ?? []].flat(), scope, beside);
-  if (Object.hasOwn(CONTROLS, option)) return offerValue(option, value, scope);
+  if (step) return scope === TRAINING && STEPS[step];
+  const isRole = Object.hasOwn(ROLES, option);
+  const isThere = isRole
+    ? scope?.querySelector("select[data-column]")
+    : optionControl(scope, option);
+  if (!(isThere || (scope === TRAINING && (isRole || Object.hasOwn(CONTROLS, option)))))
+    return null;
+  if (isRole) return offerRole(option, [value ?? []].flat(), scope, beside);
+  return offerValue(option, value, scope);
 }
 
 function offerRole(role, named, scope, beside) {
@@ -127,7 +158,7 @@ function offerValue(option, value, scope) {
   return control && canTake(control, value) ? link(whole, () => set(control, value)) : whole;
 }
 
-const canTake = (control, value) =>
+export const canTake = (control, value) =>
   control.matches("select")
     ? !control.disabled && [...control.options].some((each) => each.value === String(value))
     : Boolean(control.name);

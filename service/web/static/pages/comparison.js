@@ -3,10 +3,11 @@
 import { plot } from "../charts/plot.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { algorithmName, counted, errorStyle, fixed, seconds } from "../lib/format.js";
+import { algorithmName, counted, errorStyle, fixed, seconds, sizeOf } from "../lib/format.js";
 import { later, warnings } from "../lib/notices.js";
 import { bars, number, table, text } from "../lib/table.js";
 import { card, nothing } from "../lib/widgets.js";
+import { TRAINING } from "../lib/wording.js";
 import { jobHeading, unfinished } from "./job.js";
 
 const SIGNIFICANT = 0.05;
@@ -18,14 +19,17 @@ const TESTS = {
 
 export async function comparisonPage(id) {
   const job = await get(`comparisons/${id}`);
-  if (job.status !== "ready") return [jobHeading("comparison", job), unfinished("comparison", job)];
+  const top = jobHeading("comparison", job, h("span", sizeOf(job.data)));
+  if (job.status !== "ready") return [top, unfinished("comparison", job)];
 
-  const shown = errorStyle(job.data);
+  const shown = errorStyle(job.data.task);
   const ranked = job.results.filter(({ failure }) => !failure).sort((a, b) => a.error - b.error);
   const failures = job.results.filter(({ failure }) => failure);
   const hasMargins = ranked.some(({ cdf }) => cdf?.margin.length);
   return [
-    jobHeading("comparison", job),
+    top,
+    warnings(job.warnings, TRAINING),
+    job.warnings.length > 0 && h("a", { href: `#/new/comparison/${id}` }, "Back to your choices"),
     warnings(
       failures.map(({ name, failure }) => ({
         detail: `${algorithmName(name)} failed: ${failure}`,
@@ -43,7 +47,9 @@ export async function comparisonPage(id) {
         "Splits and margins",
         "The error on each split, and how much nearer each row is to its own class than to another.",
         hasMargins
-          ? later(plot(`comparisons/${id}`, "Each method's errors, and its distribution of margins"))
+          ? later(
+              plot(`comparisons/${id}`, "Each method's errors, and its distribution of margins"),
+            )
           : nothing("No row has a margin."),
       ),
     ),
@@ -54,7 +60,7 @@ export async function comparisonPage(id) {
 export function lowest({ results, data }) {
   const ranked = results.filter(({ failure }) => !failure).sort((a, b) => a.error - b.error);
   return ranked.filter(
-    ({ error }) => errorStyle(data)(error) === errorStyle(data)(ranked[0].error),
+    ({ error }) => errorStyle(data.task)(error) === errorStyle(data.task)(ranked[0].error),
   );
 }
 

@@ -1,6 +1,7 @@
 // One step further in. How a model was made: what was chosen, from what, and on which table.
 
 import { h } from "../lib/dom.js";
+import { foldedAway } from "../lib/fields.js";
 import {
   algorithmName,
   capital,
@@ -22,9 +23,7 @@ export function detailsTab(model) {
   const { data, selection } = model;
   const columns = [text("Column", ([name]) => name), text("Read as", ([, reading]) => reading)];
   return [
-    hasClasses(data) && geometryCards(model),
     card(selection?.length ? "What auto chose" : "What was used", null, choices(model)),
-    selection?.length > 0 && candidates(selection, data),
     h(
       "div.cards.loose",
       hasClasses(data) &&
@@ -43,6 +42,8 @@ export function detailsTab(model) {
         ),
       ),
     ),
+    selection?.length > 0 && foldedAway("What it tried", () => candidates(selection, data)),
+    hasClasses(data) && foldedAway("Its space, margins and bound", () => geometryCards(model)),
   ];
 }
 
@@ -70,7 +71,8 @@ function choices(model) {
     ...method,
     ["Time taken", seconds(model.train_seconds)],
     ["Model id", h("code", model.id)],
-    ...(model.parent
+    ["Made by", model.created_by],
+    ...(model.parent && !model.made_by
       ? [["Made from", h("a", { href: `#/models/${model.parent}` }, model.parent)]]
       : []),
   ]);
@@ -88,14 +90,14 @@ function candidates(selection, data) {
       described(classifierName(each.classifier), each.classifier_params),
     ),
     ...(hasClasses(data) ? [number("Score", ({ score }) => fixed(score))] : []),
-    number("Error", ({ error }) => errorStyle(data)(error)),
+    number("Error", ({ error }) => errorStyle(data.task)(error)),
   ];
   const ranked = selection.toSorted((a, b) => b.chosen - a.chosen || a.score - b.score);
   const about = `${counted(selection.length, "candidate")}, judged on the training rows alone. Lower is better, though auto may prefer a mean of the best.`;
   return card("What it tried", about, table("Candidates", columns, ranked, 5));
 }
 
-function classes({ data, evaluation }) {
+function classes({ data, scores: evaluation }) {
   const scores = new Map(evaluation?.per_class.map((each) => [each.label, each]));
   const rows = data.classes.map((each) => ({ ...scores.get(each.label), ...each }));
   const columns = [

@@ -1,12 +1,14 @@
 // Typing or pasting one row. The service reads it, as it read the model's own file.
 
-import { get, request, upload } from "../lib/api.js";
+import { get, Problem, request, upload } from "../lib/api.js";
 import { h, newId } from "../lib/dom.js";
 import { field, options } from "../lib/fields.js";
 import { count } from "../lib/format.js";
+import { kept } from "../lib/kept.js";
+import { featuresOf } from "../lib/rows.js";
 
 const MOST_FIELDS = 60; // past this a row is pasted, not typed
-const SUGGESTING_ROWS = 300;
+const EXAMPLES = 50;
 const KINDS = {
   number: "A number",
   boolean: "Yes or no",
@@ -16,28 +18,44 @@ const KINDS = {
   string: "Any value",
 };
 
-/** Gives its `elements`, and `send`, which posts the row with some options to one of its routes. */
-export const rowEntry = async (model) =>
-  model.data.features.length > MOST_FIELDS ? pastedRow(model) : typedRow(model);
+/**
+ * Gives its `elements`; `send`, which posts the row with some options to one of the model's routes;
+ * the cells that are `typed`; and the `known` values of each column.
+ */
+export async function rowEntry(model) {
+  const { columns } = await get(`${model.path}/columns`);
+  const known = new Map(columns.map(({ name, values }) => [name, values]));
+  const isWide = model.data.features.length > MOST_FIELDS;
+  return { ...(isWide ? pastedRow(model) : await typedRow(model, known)), known };
+}
 
-async function typedRow({ id, data: { features } }) {
-  const fields = features.map(({ name }) => name);
-  const { rows } = await get(`models/${id}/rows`, { limit: SUGGESTING_ROWS, fields });
-  const seen = (name) => rows.map((row) => row.fields[name]).filter((value) => value !== null);
+/** A list of values for an input to offer. */
+export function suggestions(input, values) {
+  const list = h("datalist", { id: newId() }, options(values.map((each) => [String(each)])));
+  input.setAttribute("list", list.id);
+  return list;
+}
 
-  const inputs = features.map(({ name, type }) =>
-    h(type === "text" ? "textarea" : "input", { autocomplete: "off", "data-column": name }),
-  );
+async function typedRow(model, known) {
+  const { features } = model.data;
+  const { rows } = await get(`${model.path}/rows`, { limit: EXAMPLES, fields: featuresOf(model) });
+  const store = kept("row", model.href);
+  const before = new Map(store.get());
+  const typed = () =>
+    new Map(inputs.map(({ dataset, value }) => [dataset.column, value.trim() || null]));
+
+  const inputs = features.map(({ name, type }) => {
+    const attributes = { autocomplete: "off", "data-column": name };
+    const input = h(type === "text" ? "textarea" : "input", attributes);
+    return Object.assign(input, { value: before.get(name) ?? "" });
+  });
   const labelled = features.map(({ name, type }, at) => {
+    const seen = rows.map(({ fields }) => fields[name]).find((value) => value !== null);
     const example =
-      type !== "boolean" && seen(name).length ? `, like ${String(seen(name)[0]).slice(0, 80)}` : "";
+      type === "boolean" || seen === undefined ? "" : `, like ${String(seen).slice(0, 80)}`;
     const element = field(name, inputs[at], KINDS[type] + example);
-    if (type === "text") element.classList.add("wide");
-    if (type !== "category" && type !== "boolean") return element;
-    const known = [...new Set(seen(name))].map((each) => [String(each)]);
-    const list = h("datalist", { id: newId() }, options(known));
-    inputs[at].setAttribute("list", list.id);
-    return [element, list];
+    element.classList.toggle("wide", type === "text");
+    return [element, known.get(name).length > 0 && suggestions(inputs[at], known.get(name))];
   });
 
   let shown = 0;
@@ -47,23 +65,24 @@ async function typedRow({ id, data: { features } }) {
     inputs[0].dispatchEvent(new Event("input", { bubbles: true }));
   }
 
-  function send(route, more) {
-    const cells = inputs.map(({ dataset, value }) => [dataset.column, value.trim() || null]);
-    const records = [Object.fromEntries(cells)];
-    return request("POST", `models/${id}/${route}`, { records, ...more });
-  }
-
+  const send = (route, more) =>
+    request("POST", `${model.path}/${route}`, { records: [Object.fromEntries(typed())], ...more });
   const borrower = h("button.link", { type: "button", onclick: borrow }, "Copy a training row");
-  return { elements: [h("div.fields.small", labelled), borrower], send };
+  const oninput = () => store.set([...typed()]);
+  return { elements: [h("div.fields.small", { oninput }, labelled), borrower], send, typed };
 }
 
-function pastedRow({ id, data: { features } }) {
-  const area = h("textarea", { rows: 10, required: true, spellcheck: "false" });
+function pastedRow({ path, href, data: { features } }) {
+  const store = kept("line", href);
+  const oninput = () => store.set(area.value);
+  const area = h("textarea", { rows: 6, spellcheck: "false", oninput }, store.get());
   const hint = `From ${features[0].name} to ${features.at(-1).name}, as a line of your file.`;
-  function send(route, more) {
+  async function send(route, more) {
+    if (!area.value.trim()) throw new Problem({ detail: "Paste the row's values first." });
     const isList = area.value.trim().startsWith("[");
     const file = new File([isList ? `[${area.value}]` : area.value], "row");
-    return upload(`models/${id}/${route}`, file, { header: false, ...more });
+    return upload(`${path}/${route}`, file, { header: false, ...more });
   }
-  return { elements: field(`The row's ${count(features.length)} values`, area, hint), send };
+  const elements = field(`The row's ${count(features.length)} values`, area, hint);
+  return { elements, send, typed: () => new Map() };
 }

@@ -4,17 +4,17 @@ import { plot } from "../charts/plot.js";
 import { scatter } from "../charts/scatter.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { folded } from "../lib/fields.js";
+import { folded, foldedAway } from "../lib/fields.js";
 import { count, counted, figure, percent, wholePercent } from "../lib/format.js";
 import { later } from "../lib/notices.js";
 import { card, nothing } from "../lib/widgets.js";
 import { prose } from "../lib/wording.js";
 
-export function geometryCards({ id, data, algorithm }) {
-  const part = (name, query) => get(`models/${id}/${name}`, query);
+export function geometryCards({ path, data, algorithm }) {
+  const part = (name, query) => get(`${path}/${name}`, query);
   const space = part("projection").then((projection) => scatter(projection, data.classes));
   const margins = part("margins", { limit: 0 }).then((found) =>
-    distribution(id, found, algorithm !== "euclidean"),
+    distribution(path, found, algorithm !== "euclidean"),
   );
   return h(
     "div.cards",
@@ -29,27 +29,29 @@ export function geometryCards({ id, data, algorithm }) {
       later(margins),
     ),
     card("How far to trust it", null, later(part("bound").then(plainBound))),
-    card("How the metric was learned", "The mean margin and the errors, step by step.", steps(id)),
+    card(
+      "How the metric was learned",
+      "The mean margin and the errors, step by step.",
+      steps(path),
+    ),
   );
 }
 
 /** Drawn only when asked for, since every step is scored afresh. */
-function steps(id) {
-  const drawn = () => plot(`models/${id}/history`, "The mean margin and the errors at each step");
-  const details = folded("Show the plot");
-  details.addEventListener("toggle", () => details.append(later(drawn())), { once: true });
-  return details;
+function steps(path) {
+  const drawn = () => plot(`${path}/history`, "The mean margin and the errors at each step");
+  return foldedAway("Show the plot", () => later(drawn()));
 }
 
 /** A metric is `compared` with the Euclidean one, unless it is that one. */
-function distribution(id, { rows, summary, baseline }, compared) {
+function distribution(path, { rows, summary, baseline }, compared) {
   if (!rows) return nothing("No row has a margin: each is alone in its class.");
   const both = (format, key) => [
     h("strong", format(summary[key])),
     compared && ` (Euclidean: ${format(baseline.summary[key])})`,
   ];
   return [
-    later(plot(`models/${id}/margins`, "The cumulative distribution of margins")),
+    later(plot(`${path}/margins`, "The cumulative distribution of margins")),
     h(
       "small",
       "The mean is ",

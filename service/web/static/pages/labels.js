@@ -1,89 +1,95 @@
-// Which labels are wrong? The doubtful rows, to review and to correct in place.
+// Teaching a model: the rows that it asks about, and the doubtful rows to correct in place.
 
-import { get, request } from "../lib/api.js";
-import { announce, fill, go, h } from "../lib/dom.js";
-import { checkbox, field, options } from "../lib/fields.js";
-import { save } from "../lib/files.js";
-import { counted, hasClasses, wholePercent } from "../lib/format.js";
+import { get } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { checkbox } from "../lib/fields.js";
+import { download } from "../lib/files.js";
+import { count, counted, hasClasses, wholePercent } from "../lib/format.js";
+import { kept } from "../lib/kept.js";
 import { action, later } from "../lib/notices.js";
-import { labelStyle, rowName, shownFields, valuesColumn } from "../lib/rows.js";
+import { labelStyle, rowColumn, rowName, shownFields, valuesColumn } from "../lib/rows.js";
 import { number, table, text } from "../lib/table.js";
 import { card, nothing } from "../lib/widgets.js";
+import { CONTROLS } from "../lib/wording.js";
 import { titleOf } from "./job.js";
+import { questionsCard } from "./questions.js";
+import { confirmed, destination, labelInput, REMOVE, teach } from "./teach.js";
 
 const MOST_LISTED = 5000;
-const REMOVE = "remove";
 
-export function labelsTab(model, aliases) {
-  const asked = get(`models/${model.id}/margins`, {
-    limit: MOST_LISTED,
-    fields: shownFields(model),
-  });
-  return card(
-    "Doubtful labels",
-    "Rows whose neighbours disagree with their label, the worst first. Some are only hard rows.",
-    later(
-      asked.then((report) => review(model, aliases, report)),
-      "Loading… On a large table, the first look can take a minute or two.",
+export function labelsTab(model) {
+  async function doubtful() {
+    const fields = await shownFields(model);
+    return review(
+      model,
+      fields,
+      await get(`${model.path}/margins`, { limit: MOST_LISTED, fields }),
+    );
+  }
+  return [
+    card(
+      "Which labels are wrong?",
+      "Rows whose neighbours disagree with their label, the worst first. Some are only hard rows.",
+      later(doubtful(), "Loading… On a large table, the first look can take a minute or two."),
     ),
-  );
+    questionsCard(model),
+  ];
 }
 
-function review(model, aliases, { suspects, suspect_count: total }) {
+function review(model, fields, { suspects, suspect_count: total }) {
   if (!total) return nothing("No label looks wrong.");
-  const { id, data } = model;
-  const [verdicts, slot] = [new Map(), h("div")]; // by a row's number: its new label, or REMOVE
-  const apply = h("button.primary", { disabled: true }, "Apply");
+  const { data } = model;
+  const store = kept("corrections", model.key);
+  const choices = new Map(store.get()); // by a row's number
+  const [slot, apply, relearn] = [h("div"), h("button.primary"), checkbox(CONTROLS.relearn)];
 
-  function chooser(suspect) {
-    const labels = data.classes.map(({ label }) => label);
-    const others = [...labels.entries()].filter(([, label]) => label !== suspect.label);
-    const name = { "aria-label": `Correct ${rowName(suspect)}` };
-    const choices = [["", "Keep"], ...others.map(([at, label]) => [at, String(label)])];
-    const input = hasClasses(data)
-      ? h("select", name, options([...choices, [REMOVE, "Remove the row"]]))
-      : h("input", { ...name, placeholder: "Keep", type: "number", step: "any" });
-    input.addEventListener("input", () => {
-      const label = hasClasses(data) ? labels[input.value] : input.valueAsNumber;
-      if (input.value === "") verdicts.delete(suspect.row);
-      else verdicts.set(suspect.row, input.value === REMOVE ? REMOVE : { label });
-      apply.disabled = !verdicts.size;
-      fill(apply, verdicts.size ? `Apply ${counted(verdicts.size, "correction")}` : "Apply");
-    });
-    return input;
+  function choose(row, choice) {
+    if (choice) choices.set(row, choice);
+    else choices.delete(row);
+    store.set([...choices]);
+    apply.disabled = !choices.size;
+    fill(apply, choices.size ? `Apply ${counted(choices.size, "correction")}` : "Apply");
   }
 
-  const own = aliases.filter(({ model_id }) => model_id === id).map(({ alias }) => alias);
-  const places = [
-    ["", "A new model"],
-    ...own.map((alias) => [alias, `The alias ${alias}, at once`]),
-  ];
-  const [place, relearn] = [h("select", options(places)), checkbox("Learn the distance again too")];
-
-  async function correct() {
-    const given = [...verdicts];
+  function send() {
+    const given = [...choices];
     const body = {
       relabel: given.filter(([, to]) => to !== REMOVE).map(([row, { label }]) => ({ row, label })),
       remove_rows: given.filter(([, to]) => to === REMOVE).map(([row]) => row),
       relearn: relearn.control.checked,
     };
-    if (!place.value)
-      return go(`#/models/${(await request("POST", `models/${id}/examples`, body)).id}`);
-    // Rows go by number, and another model's numbers would name other rows.
-    const headers = { "If-Match": aliases.find(({ alias }) => alias === place.value).etag };
-    await request("POST", `aliases/${place.value}/examples?wait=10`, body, { headers });
-    announce(`The alias ${place.value} has the corrections.`);
-    go(`#/models/${place.value}/labels`);
+    return teach(model, body, store, slot);
   }
 
-  async function download() {
-    const query = { limit: total, fields: shownFields(model) };
-    const { blob } = await get(`models/${id}/margins`, query, { accept: "text/csv" });
-    save(blob, `${titleOf(model)}-doubtful.csv`);
+  /** Feedback may have removed or replaced a chosen row meanwhile. The rest still apply. */
+  async function correct() {
+    if (!(await confirmed(model, counted(choices.size, "correction")))) return;
+    try {
+      await send();
+    } catch (error) {
+      const before = choices.size;
+      for (const row of ["relabel", "remove_rows"].includes(error.option)
+        ? [...choices.keys()]
+        : []) {
+        const { rows } = await get(`${model.path}/rows`, { cursor: row, limit: 1 });
+        if (rows[0]?.row !== row) choose(row, undefined);
+      }
+      if (choices.size === before) throw error;
+      if (choices.size) await send();
+      else fill(slot, nothing("Those rows have been removed or replaced meanwhile."));
+    }
   }
 
+  const chooser = (suspect) =>
+    labelInput(data, {
+      name: `Correct ${rowName(suspect, data)}`,
+      unset: "Keep",
+      now: suspect.label,
+      choice: choices.get(suspect.row),
+      onChoice: (choice) => choose(suspect.row, choice),
+    });
   const columns = [
-    text("Row", rowName),
+    rowColumn(model),
     text("Labelled", ({ label }) => labelStyle(data)(label)),
     text(hasClasses(data) ? "Nearest other class" : "Nearest row's", (row) =>
       labelStyle(data)(row.nearmiss_label),
@@ -92,21 +98,22 @@ function review(model, aliases, { suspects, suspect_count: total }) {
     valuesColumn,
     text("Correct to", chooser),
   ];
+  const save = () =>
+    download(`${model.path}/margins`, { limit: total, fields }, `${titleOf(model)}-doubtful.csv`);
   const more = total > MOST_LISTED ? " The worst are listed, and the download has all." : "";
+  const lastChosen = suspects.findLastIndex(({ row }) => choices.has(row));
+  choose();
   return h(
     "form.stack",
     { onsubmit: action(slot, correct) },
     h(
       "div.spread",
-      h(
-        "p.summary",
-        `${counted(total, "row")} of ${data.rows.toLocaleString("en")} in doubt.${more}`,
-      ),
-      h("button.link", { type: "button", onclick: action(slot, download) }, "Download as CSV"),
+      h("p.summary", `${counted(total, "row")} of ${count(data.rows)} in doubt.${more}`),
+      h("button.link", { type: "button", onclick: action(slot, save) }, "Download as CSV"),
     ),
-    table("Doubtful labels", columns, suspects.slice(0, total), 10),
-    h("div.inline", own.length > 0 && field("Apply to", place), relearn),
+    table("Doubtful labels", columns, suspects.slice(0, total), Math.max(10, lastChosen + 1)),
+    relearn,
     slot,
-    h("p", apply, " ", h("small", "This model stays as it is.")),
+    h("p", apply, " ", destination(model)),
   );
 }

@@ -1,38 +1,56 @@
-// The models and the comparisons, newest first.
+// The models, the comparisons and the batches, newest first.
 
 import { get, poll } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { algorithmName, count, errorStyle, figure, moment, percent } from "../lib/format.js";
+import { algorithmName, count, errorStyle, moment, plural } from "../lib/format.js";
 import { action, attempt } from "../lib/notices.js";
 import { number, table, text } from "../lib/table.js";
-import { badge, chip, heading } from "../lib/widgets.js";
+import { badge, heading } from "../lib/widgets.js";
+import { aliasLink } from "./aliases.js";
 import { lowest } from "./comparison.js";
 import { briefly, isActive, titleOf } from "./job.js";
 import { newLink } from "./new.js";
 
 const PAGE = 25;
+const FROM_A_TABLE = "Drop a table here, with one row for each example.";
+const OF_A_TABLE = [
+  text(
+    "Predicts",
+    ({ data }) => ({ pairs: "Pairs", matching: "Entities" })[data.task] ?? data.label,
+  ),
+  number("Rows", ({ data }) => count(data.rows)),
+];
 
 export async function modelsPage() {
   const { aliases } = await get("aliases");
-  const chips = ({ id }) =>
-    aliases.filter(({ model_id }) => model_id === id).map(({ alias }) => chip(alias));
-  const shown = ({ task }) => (task === "regression" ? figure : percent);
-  return listing("model", "Models", "Each has learned from a labelled table.", chips, [
-    number("Error", ({ data, evaluation: own }) => shown(data)(own?.error ?? own?.rmse)),
-    number("Error of guessing", ({ data, evaluation: own }) =>
-      shown(data)(own?.majority_error ?? own?.baseline_rmse),
-    ),
-  ]);
+  const loss = (ofClasses, ofNumbers) => (job) => {
+    const scores = job.evaluation ?? job.original_evaluation;
+    return errorStyle(job.data.task)(scores?.[ofClasses] ?? scores?.[ofNumbers]);
+  };
+  return listing("model", {
+    title: "Models",
+    subtitle: "Each has learned from a table. Drop one here to train another.",
+    advice: FROM_A_TABLE,
+    create: newLink("model"),
+    above: aliases.length > 0 && h("p.about", "In use as", aliases.slice(0, 20).map(aliasLink)),
+    tags: ({ id }) => aliases.filter(({ model_id }) => model_id === id).map(aliasLink),
+    figures: [
+      ...OF_A_TABLE,
+      number("Error", loss("error", "rmse")),
+      number("Error of guessing", loss("majority_error", "baseline_rmse")),
+    ],
+  });
 }
 
-export function comparisonsPage() {
-  return listing(
-    "comparison",
-    "Comparisons",
-    "Each tries several methods on the same splits of one table.",
-    () => [],
-    [
-      number("Lowest error", (job) => errorStyle(job.data)(lowest(job)[0]?.error)),
+export const comparisonsPage = () =>
+  listing("comparison", {
+    title: "Comparisons",
+    subtitle: "Each tries several methods on the same splits of one table.",
+    advice: FROM_A_TABLE,
+    create: newLink("comparison"),
+    figures: [
+      ...OF_A_TABLE,
+      number("Lowest error", (job) => errorStyle(job.data.task)(lowest(job)[0]?.error)),
       text(
         "By",
         (job) =>
@@ -41,11 +59,22 @@ export function comparisonsPage() {
             .join(", ") || "–",
       ),
     ],
-  );
-}
+  });
 
-async function listing(kind, title, subtitle, tags, figures) {
-  const path = `${kind}s`;
+export const batchesPage = () =>
+  listing("batch", {
+    title: "Batches",
+    subtitle: "Each is a large file that the workers score.",
+    advice: "Open a model, and drop a file under “Why this answer?”.",
+    figures: [
+      text("Alias", ({ alias }) => alias ?? "–"),
+      number("Rows", ({ rows }) => count(rows)),
+      number("Skipped", ({ skipped_rows }) => count(skipped_rows)),
+    ],
+  });
+
+async function listing(kind, { title, subtitle, advice, create, above, tags, figures }) {
+  const path = plural(kind);
   const [jobs, holder, slot] = [[], h("div"), h("div")];
   const more = h(
     "button.link",
@@ -65,11 +94,9 @@ async function listing(kind, title, subtitle, tags, figures) {
   });
   const columns = [
     text("Name", (job) =>
-      h("span.about", h("a", { href: `#/${path}/${job.id}` }, titleOf(job)), tags(job)),
+      h("span.about", h("a", { href: `#/${path}/${job.id}` }, titleOf(job)), tags?.(job)),
     ),
-    text("Predicts", ({ data }) => ({ pairs: "Pairs", matching: "Entities" })[data.task] ?? data.label),
     ...[text("Status", ({ status }) => badge(status)), ...figures].map(live),
-    number("Rows", ({ data }) => count(data.rows)),
     number("Created", ({ created_at }) => moment(created_at)),
   ];
   const focusOn = (at) => holder.querySelectorAll("a")[at]?.focus();
@@ -77,12 +104,13 @@ async function listing(kind, title, subtitle, tags, figures) {
   /** Adds a page, and gives the place of its first row. */
   async function load() {
     const page = await get(path, { limit: PAGE, cursor: cursor ?? undefined, ...briefly(kind) });
-    jobs.push(...page[path]);
+    const before = jobs.length;
+    jobs.push(...page[path].filter(({ made_by }) => !made_by)); // an alias's page has its versions
     more.hidden = !(cursor = page.next);
     for (const { id } of jobs) redraws.set(id, []);
     fill(holder, table(title, columns, jobs, Infinity));
     watching ??= attempt(slot, watch).then(() => (watching = null));
-    return jobs.length - page[path].length;
+    return cursor && jobs.length === before ? load() : before;
   }
 
   async function watch() {
@@ -96,9 +124,9 @@ async function listing(kind, title, subtitle, tags, figures) {
   }
 
   await load();
-  const create = newLink(kind);
-  if (jobs.length) return [heading(title, subtitle, create), slot, h("div.card", holder, more)];
-  const advice = "Start from a table with one row per example and a column of labels.";
+  if (jobs.length || above) {
+    return [heading(title, subtitle, create), above, slot, h("div.card", holder, more)];
+  }
   return [
     heading(title, subtitle),
     h("div.card.empty", h("h2", `No ${path} yet`), h("p.muted", advice), create),

@@ -1,15 +1,14 @@
-// Why this answer? One typed row with its reasons, and a whole file's predictions.
+// Why this answer? One typed row, with the columns and the rows behind its prediction.
 
 import { reasonsChart } from "../charts/reasons.js";
-import { upload } from "../lib/api.js";
-import { announce, fill, h } from "../lib/dom.js";
-import { dropZone, save, sending, stem } from "../lib/files.js";
+import { announce, h } from "../lib/dom.js";
 import { amount, count, counted, fixed, hasClasses, percent, wholePercent } from "../lib/format.js";
-import { action, attempt, later, latestOnly, notice, warnings } from "../lib/notices.js";
-import { labelStyle, rowName, shownFields, valuesColumn } from "../lib/rows.js";
+import { action, later, notice, warnings } from "../lib/notices.js";
+import { labelStyle, rowColumn, shownFields, valuesColumn } from "../lib/rows.js";
 import { bars, number, table, text } from "../lib/table.js";
 import { answerSlot, card } from "../lib/widgets.js";
 import { rowEntry } from "./entry.js";
+import { scoringCard } from "./scoring.js";
 import { chosenThreshold } from "./threshold.js";
 
 const NOVEL = 0.95;
@@ -19,32 +18,41 @@ export function predictTab(model) {
   const rule = chosenThreshold(model);
   const about = "A value that you leave empty is filled from the training rows.";
   const [answer, slot] = [answerSlot("Fill in a row, and its prediction appears here."), h("div")];
-  const outcome = card("Prediction", null, answer.element);
-  const include = ["reasons", "neighbors", ...certainty(model)];
-  if (model.evaluation) include.push("novelty");
-  const asked = { include, max_neighbors: NEIGHBOURS, fields: shownFields(model), ...rule };
+  const include = [
+    "reasons",
+    "neighbors",
+    ...certainty(model),
+    ...(model.scores ? ["novelty"] : []),
+  ];
+  const fields = shownFields(model);
 
-  function form({ elements, send }) {
+  function form({ elements, send, typed }) {
     async function predict() {
-      const said = await answer.show(send("predict", asked), (each) => evidence(each, model));
+      const asked = { include, max_neighbors: NEIGHBOURS, fields: await fields, ...rule };
+      const sent = typed();
+      const said = await answer.show(send("predict", asked), (each) => evidence(each, model, sent));
       announce(`The prediction is ${labelStyle(model.data)(said.predictions[0])}.`);
-      outcome.scrollIntoView({ block: "nearest" });
     }
     const handlers = { onsubmit: action(slot, predict), oninput: answer.expire };
     return h("form.stack", handlers, elements, slot, h("p", h("button.primary", "Predict")));
   }
 
+  fields.catch(() => null); // it is reported when a prediction waits for it
   return [
     rule && notice(`Your threshold applies: ${rule.positive} from ${percent(rule.threshold)} up.`),
-    h("div.cards.loose", card("Your row", about, later(rowEntry(model).then(form))), outcome),
-    wholeFile(model, rule),
+    h(
+      "div.cards.loose",
+      card("Your row", about, later(rowEntry(model).then(form))),
+      card("Prediction", null, answer.element),
+    ),
+    scoringCard(model, { include: certainty(model), ...rule }),
   ];
 }
 
-const certainty = ({ data, evaluation }) =>
-  hasClasses(data) ? ["probabilities"] : evaluation ? ["intervals"] : [];
+const certainty = ({ data, scores }) =>
+  hasClasses(data) ? ["probabilities"] : scores ? ["intervals"] : [];
 
-function evidence(said, { data }) {
+function evidence(said, { data }, typed) {
   const { predictions, classes, probabilities: [chances] = [], intervals: [range] = [] } = said;
   const [predicted] = predictions;
   const likeliest = chances?.map((value, at) => [classes[at], value]).sort(([, a], [, b]) => b - a);
@@ -65,7 +73,7 @@ function evidence(said, { data }) {
     warnings(said.warnings),
     classes?.length > 2 &&
       table("Probabilities", [text("Class", ([label]) => String(label)), chance], likeliest, 3),
-    reasonsChart(towards(predicted, said.reasons[0]), data.label),
+    reasonsChart(towards(predicted, said.reasons[0]), data.label, typed),
     decidingRows(said, data),
   ];
 }
@@ -86,7 +94,7 @@ function decidingRows({ neighbors: [rows], other_neighbors: [others] }, data) {
     ofTrend > 0.005 && `The trend of the whole table gave ${wholePercent(ofTrend)} of the answer.`,
   ];
   const columns = [
-    text("Row", rowName),
+    rowColumn({ data }),
     text(data.label, ({ label }) => labelStyle(data)(label)),
     number("Weight", ({ weight }) => fixed(weight)),
     valuesColumn,
@@ -97,27 +105,4 @@ function decidingRows({ neighbors: [rows], other_neighbors: [others] }, data) {
     table("Neighbours", columns, rows, NEIGHBOURS),
     h("small", remarks.filter(Boolean).join(" ")),
   ];
-}
-
-function wholeFile(model, rule) {
-  const slot = h("div.stack", { role: "status" });
-  const options = { include: certainty(model), errors: "skip", ...rule };
-  const how = { accept: "text/csv", onProgress: sending(slot, "Predicting…") };
-  const ask = latestOnly((file) => upload(`models/${model.id}/predict`, file, options, how));
-
-  async function predict(file) {
-    fill(slot, "Predicting…");
-    const { blob, warnings: notices } = await ask(file);
-    const onclick = () => save(blob, `${stem(file.name)}-predictions.csv`);
-    fill(
-      slot,
-      warnings(notices),
-      h("p", h("button.primary", { onclick }, "Download the predictions")),
-    );
-  }
-
-  const about =
-    "You get one line for each row. A row that cannot be read has the reason in a last column.";
-  const zone = dropZone((file) => attempt(slot, () => predict(file)));
-  return card("Predict a whole file", about, zone, slot);
 }

@@ -2,6 +2,7 @@
 
 import { predictedAgainstActual } from "../charts/actual.js";
 import { confusionMatrix } from "../charts/confusion.js";
+import { overTime } from "../charts/time.js";
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import {
@@ -13,63 +14,96 @@ import {
   hasClasses,
   hasLabels,
   percent,
+  scoredOn,
 } from "../lib/format.js";
 import { later, warnings } from "../lib/notices.js";
+import { WIDEST_MEASURED } from "../lib/rows.js";
 import { bars, table, text } from "../lib/table.js";
 import { card, nothing, stat } from "../lib/widgets.js";
-import { prose } from "../lib/wording.js";
+import { prose, TRAINING } from "../lib/wording.js";
+import { liveScore } from "./live.js";
+import { segmentsCard } from "./segments.js";
 import { thresholdCard } from "./threshold.js";
 
 const MOST_BOUNDED = 20_000; // rows; the bound of more comes with margins that take long
-const WIDEST_UNASKED = 200; // features; each is shuffled and predicted again
 
 export function qualityTab(model) {
-  const { id, evaluation, data } = model;
-  const top = [verdict(model), evaluation && figures(model), warnings(model.warnings)];
+  const { path, scores, data } = model;
+  const top = [verdict(model), warnings(model.warnings, TRAINING), scores && figures(model)];
   if (!hasLabels(model)) return top;
   const columns = card(
     "The columns that matter",
     "How much worse the model gets when a column's values are shuffled.",
     importance(model),
   );
-  if (!evaluation) return [top, columns];
-  if (!hasClasses(data)) {
-    const drawn = ({ predictions }) => predictedAgainstActual(predictions, data.label);
-    const about = "Each dot is a held-out row. A right answer lies on the dashed line.";
-    const plot = card(
-      "Predicted against actual",
-      about,
-      later(get(`models/${id}/holdout`).then(drawn)),
-    );
-    return [top, h("div.cards", plot, columns)];
-  }
-  const about = "What the held-out rows of each class were predicted as.";
-  const mistakes = card("Its mistakes", about, confusionMatrix(evaluation));
-  return [top, h("div.cards", columns, mistakes), thresholdCard(model)];
+  if (!scores) return [top, columns];
+  const held = (data.time_column || !hasClasses(data)) && get(`${path}/holdout`);
+  const segments = segmentsCard(model, "On the held-out rows.", (by) =>
+    get(`${path}/card`, { by }),
+  );
+  return [
+    top,
+    data.time_column && timeCard(model, held),
+    h("div.cards", columns, hasClasses(data) ? mistakesCard(model) : scatterCard(model, held)),
+    segments,
+    hasClasses(data) && thresholdCard(model),
+  ];
 }
 
-function verdict({ evaluation, leak, parent, options }) {
-  if (!evaluation && parent && (options.holdout || options.cv)) {
-    const source = h("a", { href: `#/models/${parent}` }, "another model");
-    const lead = h(
-      "p.lead",
-      "It was made by changing the rows of ",
-      source,
-      ", and not scored again.",
-    );
-    return card("Verdict", null, lead);
-  }
-  if (!evaluation) {
-    const advice = "To learn how good it is, train it again with some rows held out.";
-    return card("Verdict", null, h("p.lead", "No rows were held out, so it has no score."), advice);
-  }
-  const { verdict: words, beats_guessing: beats, error, rows } = evaluation;
+function timeCard({ data, scores }, held) {
+  const commonest = data.classes.toSorted((a, b) => b.rows - a.rows)[0]?.label;
+  const drawn = ({ predictions }) => overTime(predictions, data, scores.positive ?? commonest);
+  const about = "Each point is the mean of some held-out rows that are close in time.";
+  return card("Over time", about, later(held.then(drawn)));
+}
+
+function scatterCard({ data }, held) {
+  const drawn = ({ predictions }) => predictedAgainstActual(predictions, data.label);
+  const about = "Each dot is a held-out row. A right answer lies on the dashed line.";
+  return card("Predicted against actual", about, later(held.then(drawn)));
+}
+
+const mistakesCard = ({ scores }) =>
+  card(
+    "Its mistakes",
+    "What the held-out rows of each class were predicted as.",
+    confusionMatrix(scores),
+  );
+
+function verdict(model) {
+  const { id, alias, scores, evaluation, leak, data } = model;
+  const change = h("a", { href: `#/new/model/${alias?.alias ?? id}` }, "Change how it is trained");
+  const live = alias && hasLabels(model) && liveLine(model);
+  if (!scores) return card("Verdict", null, live, h("p.lead", unscored(model)), change);
+  const { verdict: words, beats_guessing: beats, error, rows } = scores;
   const plain = words ?? `The model is wrong on ${percent(error)} of ${counted(rows, "row")}.`;
-  const lead = h(beats === false || leak ? "p.lead.poor" : "p.lead", prose(plain));
-  return card("Verdict", "From rows that the model did not learn from.", lead);
+  return card(
+    "Verdict",
+    evaluation ? null : "From when it was trained. Its rows have been changed since.",
+    h(beats === false || leak ? "p.lead.poor" : "p.lead", prose(plain)),
+    live,
+    h("p", hasLabels(model) && `It is scored on ${scoredOn(data)}. `, change),
+  );
 }
 
-function figures({ id, task, data, entities, evaluation: scores }) {
+const unscored = ({ parent, options }) =>
+  parent && (options.holdout || options.cv)
+    ? "It was made by changing the rows of another model, and not scored again."
+    : "No rows were held out, so it has no score. To get one, train it again with some held out.";
+
+function liveLine({ alias, href }) {
+  const line = h("p.lead");
+  get(`aliases/${alias.alias}/performance`).then(
+    ({ models }) => {
+      const more = h("a", { href: `${href}/live` }, "See how that has gone");
+      if (models.length) fill(line, `In use, its latest model ${liveScore(models.at(-1))}. `, more);
+    },
+    () => null, // its own tab says why
+  );
+  return line;
+}
+
+function figures({ path, task, data, entities, evaluation, scores }) {
   if (task === "matching") {
     return h(
       "dl.stats",
@@ -108,20 +142,20 @@ function figures({ id, task, data, entities, evaluation: scores }) {
       "Always answering the commonest class",
     ),
     stat("Wrong by copying", percent(scores.baseline_error), "Giving the nearest row's label"),
-    data.rows <= MOST_BOUNDED && worstCase(id),
+    evaluation && data.rows <= MOST_BOUNDED && worstCase(path),
   );
 }
 
-function worstCase(id) {
+function worstCase(path) {
   const upper = h("span", "…");
-  get(`models/${id}/bound`).then(
+  get(`${path}/bound`).then(
     ({ holdout }) => fill(upper, percent(holdout?.upper)),
     () => fill(upper, "–"),
   );
   return stat("Wrong at worst", upper, "On new rows like these, with 95% confidence");
 }
 
-function importance({ id, data }) {
+function importance({ path, data }) {
   function ranked({ columns }) {
     const [{ loss: most }] = columns;
     if (most <= 0) return nothing("No single column makes a difference.");
@@ -132,8 +166,8 @@ function importance({ id, data }) {
     );
     return table("The columns that matter", [text("Column", ({ name }) => name), rise], columns);
   }
-  const load = () => later(get(`models/${id}/importance`).then(ranked));
-  if (data.features.length <= WIDEST_UNASKED) return load();
+  const load = () => later(get(`${path}/importance`).then(ranked));
+  if (data.features.length <= WIDEST_MEASURED) return load();
   const slot = h("div", h("button", { onclick: () => fill(slot, load()) }, "Measure them"));
   return slot;
 }

@@ -1,29 +1,34 @@
 // The training rows that are most like one row, among those that pass some filters.
 
 import { request } from "../lib/api.js";
-import { announce, h } from "../lib/dom.js";
-import { control, field, numberInput, options } from "../lib/fields.js";
+import { announce, fill, h } from "../lib/dom.js";
+import { control, field, named, numberInput, options } from "../lib/fields.js";
 import { counted, fixed } from "../lib/format.js";
 import { action, later, warnings } from "../lib/notices.js";
-import { labelStyle, rowName, shownFields, valuesColumn } from "../lib/rows.js";
+import {
+  carriedBy,
+  featuresOf,
+  labelStyle,
+  rowColumn,
+  shownFields,
+  valuesColumn,
+} from "../lib/rows.js";
 import { number, table, text } from "../lib/table.js";
 import { answerSlot, card, nothing } from "../lib/widgets.js";
-import { rowEntry } from "./entry.js";
+import { rowEntry, suggestions } from "./entry.js";
 
 const TESTS = { in: "is", not_in: "is not", gte: "is at least", lte: "is at most" };
 
 export function similarTab(model) {
-  const { id, data, task } = model;
+  const { path, data, task } = model;
   const [answer, slot] = [answerSlot("Fill in a row, and the most similar appear here."), h("div")];
-  const carried = (model.options.carry ?? []).filter((name) => typeof name === "string");
   const labels = task === "pairs" ? [] : [data.label];
-  const filters = filterList([...labels, ...carried, ...data.features.map(({ name }) => name)]);
   const many = numberInput(null, null, { value: 10, min: 1, max: 1000, required: true });
   const own = h("input", { name: "ids", autocomplete: "off" });
 
   function listed({ neighbors: [rows], warnings: notices }) {
     const columns = [
-      text("Row", rowName),
+      rowColumn(model),
       ...labels.map((name) => text(name, ({ label }) => labelStyle(data)(label))),
       number("Distance", ({ distance }) => fixed(distance)),
       valuesColumn,
@@ -34,19 +39,21 @@ export function similarTab(model) {
     return [warnings(notices), found];
   }
 
-  function form({ elements, send }) {
+  function form({ elements, send, known }) {
+    const classes = data.classes.map(({ label }) => label);
+    const names = [...labels, ...carriedBy(model), ...featuresOf(model)];
+    const filters = filterList(names, new Map([[data.label, classes], ...known]));
     async function find() {
       const where = filters.where();
-      const fields = [...new Set([...Object.keys(where), ...shownFields(model)])].filter(
-        (name) => !labels.includes(name),
-      );
+      const wanted = new Set([...Object.keys(where), ...(await shownFields(model))]);
+      const fields = [...wanted].filter((name) => !labels.includes(name));
       const asked = { k: many.valueAsNumber, where, fields };
       const said = own.value
-        ? request("POST", `models/${id}/neighbors`, { ids: [own.value.trim()], ...asked })
+        ? request("POST", `${path}/neighbors`, { ids: [own.value.trim()], ...asked })
         : send("neighbors", asked);
       announce(`Found ${counted((await answer.show(said, listed)).neighbors[0].length, "row")}.`);
     }
-    const byId = data.id_column && control(own, `Its ${data.id_column}, in place of the values.`);
+    const byId = control(own, `Its ${data.id_column ?? "id"}, in place of the values.`);
     return h(
       "form.stack",
       { onsubmit: action(slot, find), oninput: answer.expire },
@@ -69,16 +76,19 @@ export function similarTab(model) {
   );
 }
 
-function filterList(names) {
+function filterList(names, known) {
   const [filters, holder] = [new Set(), h("div.stack")];
   const adder = h("button.link", { type: "button", onclick: add }, "Add a filter");
 
   function add() {
-    const column = h("select", options(names.map((name) => [name, name])));
-    const [test, value] = [
-      h("select", options(Object.entries(TESTS))),
-      h("input", { name: "where" }),
+    const [column, test] = [h("select", named(names)), h("select", options(Object.entries(TESTS)))];
+    const [value, offered] = [
+      h("input", { name: "where", autocomplete: "off" }),
+      h("div", { hidden: true }),
     ];
+    const suggest = () => fill(offered, suggestions(value, known.get(column.value) ?? []));
+    column.addEventListener("change", suggest);
+    suggest();
     const filter = { column, test, value };
     function remove() {
       filters.delete(filter);
@@ -91,6 +101,7 @@ function filterList(names) {
       field("Only where", column),
       field("Test", test),
       field("Value", value),
+      offered,
       h("button.link", { type: "button", onclick: remove }, "Remove"),
     );
     filters.add(filter);
@@ -98,16 +109,17 @@ function filterList(names) {
     column.focus();
   }
 
-  /** Several values that one column "is" are alternatives. An empty value stands for a blank. */
+  /** All must hold, but the values that one column "is" are alternatives. Empty means a blank. */
   function where() {
-    const all = new Map();
-    for (const { column, test, value } of filters) {
-      const [tests, typed] = [all.get(column.value) ?? {}, value.value.trim() || null];
-      const isList = test.value.endsWith("in");
-      tests[test.value] = isList ? [...(tests[test.value] ?? []), typed] : typed;
-      all.set(column.value, tests);
-    }
-    return Object.fromEntries(all);
+    const typed = ({ value }) => value.value.trim() || null;
+    const byColumn = Map.groupBy(filters, ({ column }) => column.value);
+    const conditions = (own) =>
+      [...Map.groupBy(own, ({ test }) => test.value)].flatMap(([test, alike]) =>
+        test.endsWith("in")
+          ? [{ [test]: alike.map(typed) }]
+          : alike.map((each) => ({ [test]: typed(each) })),
+      );
+    return Object.fromEntries([...byColumn].map(([name, own]) => [name, conditions(own)]));
   }
   return { element: [holder, adder], where };
 }

@@ -2,33 +2,33 @@
 
 import { Problem, upload } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { control, folded, numberInput, select, valuesIn } from "../lib/fields.js";
+import { field, fillIn, options, valuesIn } from "../lib/fields.js";
 import { dropZone, sending } from "../lib/files.js";
-import { sizeOf } from "../lib/format.js";
-import { attempt, latestOnly, problem, warnings } from "../lib/notices.js";
+import { counted, sizeOf } from "../lib/format.js";
+import { attempt, latestOnly, notice, problem, warnings } from "../lib/notices.js";
+import { optionsIn, readingOptions, resetReading } from "../lib/reading.js";
 import { card } from "../lib/widgets.js";
+import { columnControl, link } from "../lib/wording.js";
 import { Choices, columnChooser } from "./columns.js";
 
 const RESHAPING = ["header", "skip_rows", "delimiter", "encoding", "sheet"]; // these change the columns
+const GOALS = [
+  ["", "Predict a column"],
+  ["matching", "Find duplicates"],
+];
 
-/** `onFile` hears of each file that is chosen. */
-export function source(onFile) {
-  const [status, notes, holder] = [
-    h("p.summary", { role: "status" }),
-    h("div.stack"),
-    h("div.stack"),
-  ];
-  const reading = readingOptions();
-  const check = card("2. Is the table fit to use?", null, status, notes, holder, reading);
+/** `onFile` hears of each file that is chosen, and `onTask` of what it is read for. */
+export function source(earlier, { mayMatch, onFile, onTask }) {
+  const status = h("p.summary", { role: "status" });
+  const [notes, holder, reading] = [h("div.stack"), h("div.stack"), readingOptions()];
+  const goal = h("select", options(GOALS));
+  const aim = mayMatch && h("div.inline", field("What to do", goal));
+  const check = card("2. Is the table fit to use?", null, status, notes, aim, holder, reading);
+  let choices = new Choices(earlier.options);
   // `columns` is empty until the file has been read under the present options.
-  let file, choices, chooser, columns, shown, pending;
+  let file, chooser, columns, shown, pending;
 
-  function tableOptions() {
-    const { missing_values: words, ...given } = valuesIn(reading);
-    const missing = words && { missing_values: words.split(",").map((word) => word.trim()) };
-    return { ...given, ...missing, ...choices.optionsFor(columns) };
-  }
-
+  const tableOptions = () => ({ ...optionsIn(reading), ...choices.optionsFor(columns) });
   const how = { lasting: true, onProgress: sending(status, "Reading the file…") };
   const preview = latestOnly(() => upload("previews", file, tableOptions(), how));
 
@@ -36,10 +36,10 @@ export function source(onFile) {
     fill(status, "Reading the file…");
     shown = null;
     try {
-      const wasBlind = !columns.length;
+      const blind = JSON.stringify(tableOptions());
       let answer = await preview();
       ({ columns } = answer);
-      if (wasBlind && Object.keys(choices.optionsFor(columns)).length) answer = await preview();
+      if (JSON.stringify(tableOptions()) !== blind) answer = await preview();
       show(answer);
     } catch (error) {
       if (error.name === "AbortError") return;
@@ -56,10 +56,31 @@ export function source(onFile) {
       fill(holder, (chooser = columnChooser(answer, choices, refresh)).elements);
     }
     chooser.update(answer);
-    const general = answer.warnings.filter(
-      (each) => !each.columns.some((name) => columns.includes(name)),
+    if (shown) onTask(shown.task);
+    const isOfAColumn = (each) => each.columns.some((name) => columns.includes(name));
+    fill(
+      notes,
+      answer.error && problem(new Problem(answer.error), check),
+      summary(answer.warnings.filter(isOfAColumn)),
+      warnings(
+        answer.warnings.filter((each) => !isOfAColumn(each)),
+        check,
+      ),
     );
-    fill(notes, answer.error && problem(new Problem(answer.error)), warnings(general, check));
+  }
+
+  /** A warning stands beside its column, which may be far down the page. */
+  function summary(notices) {
+    const names = [...new Set(notices.flatMap((each) => each.columns))];
+    const links = names.slice(0, 10).map((name, at) => {
+      const row = () => columnControl(check, name)?.closest("tr");
+      return [at > 0 && ", ", link(name, () => row()?.querySelector("button, :enabled")?.focus())];
+    });
+    const leaks = notices.some(({ code }) => code === "leak") && " The scores may be false.";
+    return (
+      names.length > 0 &&
+      notice(`Check ${counted(names.length, "column")} below: `, links, ".", leaks)
+    );
   }
 
   const refresh = () => (pending = attempt(notes, read));
@@ -68,49 +89,37 @@ export function source(onFile) {
     if (RESHAPING.includes(target.name)) columns = [];
     refresh();
   });
+  goal.addEventListener("change", () => {
+    [choices.isMatching, chooser] = [Boolean(goal.value), null];
+    refresh();
+  });
   const picker = dropZone((chosen) => {
-    if (chosen.name !== file?.name) {
-      choices = new Choices(); // the same name is the same table, mended
-      for (const input of reading.querySelectorAll("[name]")) input.value = "";
+    if (file && chosen.name !== file.name) {
+      choices = new Choices({ task: goal.value }); // the same name is the same table, mended
+      resetReading(reading);
     }
     [file, columns, chooser, check.hidden] = [chosen, [], null, false];
     for (const element of [notes, holder]) fill(element);
     onFile(file);
     refresh();
-  });
+  }, earlier.file);
 
   /** What is sent is what the page shows, even where the service only proposed it. */
-  async function send(path, options, onProgress) {
+  async function send(path, more, onProgress) {
     for (let awaited; awaited !== pending;) await (awaited = pending);
     if (!columns.length) await read(); // or the choices would be left out
-    const proposed = shown &&
-      columns.includes(shown.label) && { label: shown.label, task: shown.task };
-    const all = { ...tableOptions(), ...proposed, ...options };
-    return upload(path, file, all, { lasting: true, onProgress });
+    const isProposed = !choices.isMatching && columns.includes(shown?.label);
+    const proposed = isProposed && { label: shown.label, task: shown.task };
+    const all = { ...tableOptions(), ...proposed, ...more };
+    const { id } = await upload(path, file, all, { lasting: true, onProgress });
+    return { id, file, options: all };
   }
 
   check.hidden = true;
-  return { elements: [card("1. Choose a table", null, picker), check], send };
-}
-
-function readingOptions() {
-  const typed = (name) => h("input", { name, placeholder: "Detected" });
-  const delimiters = {
-    comma: "Comma",
-    semicolon: "Semicolon",
-    tab: "Tab",
-    "|": "Pipe",
-    space: "Spaces",
-  };
-  const fields = [
-    control(select("header", "Detected", { true: "Yes", false: "No" })),
-    control(numberInput("skip_rows", "Detected", { min: 0 })),
-    control(select("delimiter", "Detected", delimiters)),
-    control(select("decimal", "Detected", { ".": "Point: 1,234.5", ",": "Comma: 1.234,5" })),
-    control(select("date_format", "Detected", { dmy: "Day first", mdy: "Month first" })),
-    control(typed("missing_values"), "Words, separated by commas."),
-    control(typed("encoding")),
-    control(typed("sheet")),
-  ];
-  return folded("How the file is read", h("div.fields", fields));
+  goal.value = choices.isMatching ? "matching" : "";
+  fillIn(reading, earlier.options);
+  reading.open = Object.keys(valuesIn(reading)).length > 0;
+  const isRecalled = !earlier.file && Object.keys(earlier.options).length > 0;
+  const about = isRecalled ? "Choose it again. What was chosen for it has been kept." : null;
+  return { elements: [card("1. Choose a table", about, picker), check], send };
 }

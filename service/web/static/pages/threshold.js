@@ -5,37 +5,38 @@ import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { checkbox, control, field, numberInput, select } from "../lib/fields.js";
 import { amount, percent, wholePercent } from "../lib/format.js";
+import { kept } from "../lib/kept.js";
 import { attempt, latestOnly } from "../lib/notices.js";
 import { card } from "../lib/widgets.js";
 
-const choices = new Map(); // by a model's id, while the tab lasts: its costs, and any rule in use
-
 /** The options with which this model's predictions are to be asked for, if any. */
-export const chosenThreshold = ({ id }) => choices.get(id)?.rule;
+export const chosenThreshold = ({ key }) => kept("threshold", key).get()?.rule;
 
-export function thresholdCard({ id, data }) {
-  const kept = choices.get(id) ?? { alarm: 1, miss: 1, place: "" };
+export function thresholdCard({ key, path, data }) {
+  const store = kept("threshold", key); // its costs, and any rule in use
+  const before = store.get() ?? { alarm: 1, miss: 1, place: "" };
   const labels = data.classes.map(({ label }) => label);
   const classes = select("positive", "Default", { ...labels.map(String) });
-  const [alarm, miss] = [kept.alarm, kept.miss].map((value) =>
+  const [alarm, miss] = [before.alarm, before.miss].map((value) =>
     numberInput(null, null, { value, min: 0, step: "any", required: true }),
   );
-  const use = checkbox("Predict with this threshold, in this tab", { checked: Boolean(kept.rule) });
+  const use = checkbox("Predict with this threshold, in this tab", {
+    checked: Boolean(before.rule),
+  });
   const [result, picture] = [h("div.stack"), h("div")];
-  const ask = latestOnly((query) => get(`models/${id}/curve`, query));
+  const ask = latestOnly((query) => get(`${path}/curve`, query));
   const draw = latestOnly((query) =>
-    plot(`models/${id}/curve`, "Precision and recall at each threshold", query),
+    plot(`${path}/curve`, "Precision and recall at each threshold", query),
   );
 
   async function show() {
     if (!form.checkValidity()) return;
     const positive = classes.value ? String(labels[classes.value]) : undefined;
     const own = { alarm: alarm.value, miss: miss.value, place: classes.value };
-    choices.set(id, own);
     const query = { positive, cost_fp: alarm.value, cost_fn: miss.value };
     const curve = await ask(query);
-    if (use.control.checked)
-      own.rule = { positive: curve.positive, threshold: curve.best.threshold };
+    const rule = { positive: curve.positive, threshold: curve.best.threshold };
+    store.set({ ...own, rule: use.control.checked ? rule : undefined });
     classes.value = labels.indexOf(curve.positive);
     fill(result, advice(curve));
     attempt(picture, async () => fill(picture, await draw(query)));
@@ -54,7 +55,7 @@ export function thresholdCard({ id, data }) {
     result,
     use,
   );
-  classes.value = kept.place;
+  classes.value = before.place;
   update();
   const about = "Say what each mistake costs you, in any unit.";
   return card("Where to draw the line", about, h("div.cards", form, picture));
