@@ -3,21 +3,28 @@
 Each format gets a folder of its own, which is never written again.
 """
 
+import csv
 import gzip
+import io
 import json
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import date, timedelta
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
+
 from engine.stored.schema import FORMAT
 from tests.released import HERE
-from tests.samples import blobs, csv_of, customers
+from tests.samples import ROOT, blobs, csv_of, customers
 from tests.server import Server
 
 DATA = HERE / f"format-{FORMAT}" / "data"
 EXPECTED = DATA.with_name("expected.json.gz")
+LONG_DAYS = 3660  # the most that a log or a batch may be kept
 X, y = blobs(45, 3, spread=1.5)
 ROWS = {"X": X.round(3).tolist(), "y": y.tolist()}
 NEW_ROWS = {"X": blobs(6, 3, spread=2, seed=1)[0].round(3).tolist()}
@@ -43,6 +50,13 @@ NEW_MIXED = {
         {"key": "n1", "size": None, "colour": "green", "day": "2020-02-01"},
     ]
 }
+
+
+def content_of(response):
+    """A table counts by its values, so that they may round differently."""
+    if response.raise_for_status().headers["content-type"].startswith("text/csv"):
+        return pd.read_csv(io.StringIO(response.text)).to_dict("list")
+    return response.json()
 
 
 def start(server, path, wait=100, params=None, **request):
@@ -75,7 +89,8 @@ def write_ready_jobs(server):
         sends = (f"/predict?include={include}&alpha=0.3", "/predict?classifier=1nn", "/transform")
         requests += [{"method": "GET", "url": model + part} for part in reads]
         requests += [{"method": "POST", "url": model + part, "json": rows} for part in sends]
-    return requests + write_other_tasks(server) + write_trends(server)
+    writers = write_other_tasks, write_trends, write_matching, write_loop
+    return requests + [request for writer in writers for request in writer(server)]
 
 
 def write_other_tasks(server):
@@ -92,7 +107,7 @@ def write_other_tasks(server):
         for options in (
             {"y": prices, "task": "regression"},
             {"y": kinds, "text": ["note"], "text_model": "none", "ignore": ["colour"]},
-            {"pairs": pairs},
+            {"pairs": pairs, "task": "pairs"},
         )
     )
     server.http.put("/aliases/tended", json={"model_id": number.removeprefix("/models/")})
@@ -121,6 +136,47 @@ def write_trends(server):
     return requests
 
 
+def write_matching(server):
+    """Entities, under an alias whose version has a mark and an added record."""
+    with (ROOT / "examples/customers.csv").open() as file:
+        *records, new = islice(csv.DictReader(file), 121)
+    options = {"task": "matching", "ignore": ["customer"]}
+    model = start(server, "/models", json={"records": records} | options)
+    server.http.put("/aliases/people", json={"model_id": model.removeprefix("/models/")})
+    mark = {"a": records[0]["id"], "b": records[1]["id"], "same": True}
+    change = {"records": [new], "pairs": [mark], "relearn": False}
+    server.http.post("/aliases/people/examples?wait=60", json=change).raise_for_status()
+    asked = {"records": records[2:5], "include": ["probabilities", "neighbors"]}
+    return [
+        {"method": "GET", "url": f"{model}/entities"},
+        {"method": "GET", "url": "/models/people/entities"},
+        {"method": "POST", "url": "/models/people/predict", "json": asked},
+    ]
+
+
+def write_loop(server):
+    """A dated number, whose alias has logged answers, outcomes for some of them, and a batch."""
+    records = [
+        {"id": f"d{at}", "date": str(date(2020, 1, 1) + timedelta(5 * at)), "size": size}
+        for at, size in enumerate(blobs(132, 3)[0][:, 0].round(3).tolist())
+    ]
+    sales = [round(50 + at / 4 + 3 * each["size"], 2) for at, each in enumerate(records)]
+    model = start(server, "/models", json={"records": records[:120], "y": sales[:120]})
+    settings = {"model_id": model.removeprefix("/models/"), "log_days": LONG_DAYS}
+    server.http.put("/aliases/logged", json=settings).raise_for_status()
+    later = {"records": records[120:]}
+    batch = start(server, "/models/logged/batches", json=later)
+    outcomes = {"ids": [each["id"] for each in records[120:126]], "y": sales[120:126]}
+    server.http.post("/aliases/logged/examples?wait=60", json=outcomes).raise_for_status()
+    return [
+        {"method": "GET", "url": batch},
+        {"method": "GET", "url": f"{batch}/result"},
+        {"method": "GET", "url": "/aliases/logged/performance?by=size"},
+        {"method": "POST", "url": "/models/logged/questions?limit=3"},
+        {"method": "POST", "url": f"{model}/predict?include=intervals", "json": later},
+    ]
+
+
 def queue_jobs(server):
     """One of each task. The models must come to call the classes' centres 0, 1 and 2."""
     (parent,) = server.http.get("/models", params={"name": "guaranteed"}).json()["models"]
@@ -144,9 +200,9 @@ def write(path, document):
 def main():
     DATA.mkdir(parents=True)  # which refuses to touch a released format's folder
     with TemporaryDirectory() as folder:
-        with Server(folder) as server:
+        with Server(folder, batch_days=LONG_DAYS) as server:
             answers = [
-                {"request": each, "answer": server.http.request(**each).raise_for_status().json()}
+                {"request": each, "answer": content_of(server.http.request(**each))}
                 for each in write_ready_jobs(server)
             ]
         with Server(folder, workers=0) as server:

@@ -9,7 +9,7 @@ import pytest
 
 from tests.released import DATA, EXPECTED, RELEASES
 from tests.released.changes import changed_answers
-from tests.released.refresh import CENTRES
+from tests.released.refresh import CENTRES, content_of
 from tests.server import Server
 
 
@@ -32,7 +32,7 @@ def upgraded(release, tmp_path_factory):
 
 def test_a_released_data_folder_gives_the_answers_that_it_gave_then(release, upgraded):
     for each in load(release / EXPECTED.name)["answers"]:
-        answer = upgraded.http.request(**each["request"]).json()
+        answer = content_of(upgraded.http.request(**each["request"]))
         assert list(changed_answers(each["answer"], answer, each["request"]["url"])) == []
 
 

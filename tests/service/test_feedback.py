@@ -67,6 +67,28 @@ def test_a_correction_wins_on_a_noisy_table_even_once_it_is_learned_again(
     assert near[0]["weight"] < 1
 
 
+def test_the_etag_of_a_put_outlasts_feedback_but_not_another_put(server, live):
+    alias = live()
+    seen, change = alias.get(), {"relabel": [{"row": 0, "label": "new"}]}
+    send = partial(server.http.post, f"{alias.path}/examples?wait=60", json=change)
+    alias.learn(X=[FAR], y=["x"])
+    assert send(headers={"If-Match": seen["etag"]}).status_code == 412
+    assert send(headers={"If-Match": seen["put_etag"]}).status_code == 200
+    alias.put(alias.first["id"])
+    assert send(headers={"If-Match": seen["put_etag"]}).status_code == 412
+
+
+def test_the_history_can_be_narrowed_to_the_models_that_still_exist(live):
+    alias = live(settings={"keep": 1})
+    versions = [alias.learn(X=[FAR], y=[label]) for label in "xyz"]
+
+    def listed(query):
+        return [move["model_id"] for move in alias.get(f"/history{query}")["moves"]]
+
+    until(lambda: listed("?kept=true") == [versions[-1], alias.first["id"]])
+    assert listed("") == [*versions[::-1], alias.first["id"]]
+
+
 def test_changes_sent_at_once_and_repeated_are_each_applied_once_through_a_fold(server, live):
     alias = live(settings={"keep": 2})
 

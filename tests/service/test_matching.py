@@ -60,6 +60,7 @@ def test_entities_come_in_pages_or_as_one_file(server, matched):
     assert [*entities(server, matched, cursor=page["next"])] == [*TRUTH][7:]
     sizes = pd.Series(whole).map(pd.Series(whole).value_counts())
     assert [*entities(server, matched, min_size=2)] == [*sizes[sizes >= 2].index]
+    assert sorted(entities(server, matched, distinct=True).values()) == sorted({*whole.values()})
     path = f"/models/{matched['id']}/entities?fields=surname,id"
     for kind, load in {"text/csv": pd.read_csv, "application/x-parquet": pd.read_parquet}.items():
         table = load(io.BytesIO(server.http.get(path, headers={"Accept": kind}).content))

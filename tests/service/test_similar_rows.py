@@ -51,6 +51,7 @@ def points(server, path):
         ),
         ({"sold": {"gt": "2010-01-31"}}, SOLD > "2010-01-31"),
         ({"town": {"in": ["Nowhere"]}}, HOUSES.area < 0),
+        ({"town": [{"not_in": ["Ames"]}, {"not_in": ["Colo"]}]}, HOUSES.town == "Boone"),
     ],
 )
 def test_neighbours_equal_a_brute_force_under_any_filter(server, path, points, where, passes):
@@ -61,6 +62,7 @@ def test_neighbours_equal_a_brute_force_under_any_filter(server, path, points, w
     for near, own in zip(found, apart, strict=True):
         expected = [row for row in np.argsort(own)[:7] if own[row] < np.inf]
         assert [each["row"] for each in near] == expected
+        assert [each["line"] for each in near] == [row + 2 for row in expected]
         assert [each["distance"] for each in near] == pytest.approx(own[expected])
 
 
@@ -77,6 +79,17 @@ def test_values_come_back_as_they_were_sent(server, path):
     )
     (suspect,) = server.http.get(f"{path}/margins?limit=1&fields=sold").json()["suspects"]
     assert suspect["fields"] == {"sold": HOUSES.sold[suspect["row"]]}
+
+
+def test_a_columns_values_are_listed_with_the_commonest_first(server, path):
+    columns = server.http.get(f"{path}/columns").json()["columns"]
+    assert {each["name"]: (each["type"], each["values"][:3]) for each in columns} == {
+        "area": ("number", []),
+        "town": ("category", ["Ames", "Boone", "Colo"]),
+        "sold": ("date", []),
+        "year": ("carried", HOUSES.year.value_counts().index[:3].tolist()),
+        "agent": ("carried", HOUSES.agent.value_counts().index.tolist()),
+    }
 
 
 @pytest.mark.parametrize(
