@@ -61,7 +61,8 @@ def query(variables: Variables, sql: str) -> list[Any]:
         with closing(sqlite3.connect(url.removeprefix("sqlite:///"), timeout=30)) as file:
             return file.execute(sql).fetchall()
     with psycopg.connect(url) as connection:
-        return connection.execute(sql).fetchall()
+        cursor = connection.execute(sql)
+        return cursor.fetchall() if cursor.description else []
 
 
 def s3_client(variables: Variables) -> Any:

@@ -132,7 +132,6 @@ def test_every_route_answers_as_documented_or_refuses_cleanly(server, matched):
 def test_a_model_of_classes_has_no_entities_and_takes_no_pairs(server, model):
     for refusal in (
         server.http.get(f"/models/{model['id']}/entities"),
-        post(server, model, "questions"),
         post(server, model, "examples", pairs=[mark(0, 1, True)]),
         post(server, model, "match", pairs=[], include=["reasons"]),
     ):

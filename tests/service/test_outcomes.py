@@ -67,6 +67,7 @@ def logged(alias):
 def holds_bytes(server, backend, mark):
     if backend == "sqlite":
         return any(mark in path.read_bytes() for path in server.data_dir.glob("*.db*"))
+    query(server.environment, "CHECKPOINT")  # until then, pages may be in memory alone
     pages = "SELECT pg_read_binary_file(pg_relation_filepath('{}'))".format
     tables = "log", "log_pkey", "scores", "changes"
     return any(mark in query(server.environment, pages(table))[0][0] for table in tables)
