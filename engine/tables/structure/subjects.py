@@ -26,7 +26,8 @@ _SUBJECT = re.compile(
 _RECURRING = re.compile(
     r"\b(product|item|sku|article|clothing|brand|model|store|shop|branch|city|town|county|state|"
     r"country|region|district|zip|postcode|postal|category|class|type|department|carrier|origin|"
-    r"dest|destination|route|year|quarter|month|week|day|date|period|hour|age)"
+    r"neighbou?rhood|suburb|borough|province|location|dest|destination|route|year|quarter|month|"
+    r"week|day|date|period|hour|age)"
 )
 _MIN_NAMED_SUBJECTS, _MIN_SUBJECTS = 8, 20
 _MIN_REPEATED_SHARE = 0.2  # of the rows. Fewer are copies, rather than visits
@@ -120,7 +121,9 @@ def _is_laid_out_as_one(codes: Ints, name: str, position: int) -> bool:
     sizes = np.bincount(codes)
     is_together = np.count_nonzero(np.diff(codes)) < 1.1 * len(sizes)
     is_placed = position == 0 or is_together or re.search(rf"\b{_ID}$", name)
-    return bool(is_placed and sizes.mean() >= 2 and sizes.std() <= sizes.mean())
+    # A few values with many rows each are more often a category, so they must be more even.
+    most_spread = 1 if len(sizes) >= sizes.mean() else 0.5
+    return bool(is_placed and sizes.mean() >= 2 and sizes.std() <= most_spread * sizes.mean())
 
 
 def _is_learned(data: Dataset, codes: Ints, position: int) -> bool:

@@ -67,6 +67,15 @@ def test_a_subject_is_found_and_a_recurring_category_is_not(columns, expected):
     assert schema_of(**columns).group_column == expected
 
 
+@pytest.mark.parametrize(("rows_each", "expected"), [([60, 70], "plot"), ([20, 110], None)])
+def test_a_few_large_groups_are_subjects_only_if_their_sizes_are_even(rows_each, expected):
+    rng = np.random.default_rng(0)
+    plots = rng.permutation(np.repeat(np.arange(24), np.resize(rows_each, 24)))
+    table = pd.DataFrame({"plot": [f"P{n}" for n in plots], "rain": rng.normal(size=len(plots))})
+    table["target"] = 5 * rng.normal(size=24)[plots] + rng.normal(size=len(plots))
+    assert read(table.to_csv(index=False)).schema.group_column == expected
+
+
 def test_a_subjects_id_is_not_the_rows_id():
     schema = schema_of(id=VISITORS + 1)
     assert (schema.group_column, schema.id_column) == ("id", None)
