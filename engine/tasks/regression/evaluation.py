@@ -10,6 +10,7 @@ from engine.notices import Notice
 from engine.reports.segments import Segment
 from engine.splits import SplitSummary
 from engine.tables import Labels
+from engine.tasks.regression.loss import SquaredLoss
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,11 @@ class RegressionEvaluation:
         leads = (lead(guessing_errors**power - errors**power, said.groups) for power in (1, 2))
         beats = max(leads) > CLEAR_LEAD and rmse < baseline
         rows = split.rows if split else "test rows"
+        worded = SquaredLoss().worded
         verdict = (
             f"The model {'beats' if beats else 'is not clearly better than'} guessing. Its typical "
-            f"error (RMSE) on {len(errors):,} {rows} is {rmse:,.6g}. Always answering the mean "
-            f"has one of {baseline:,.6g}."
+            f"error (RMSE) on {len(errors):,} {rows} is {worded(rmse)}. Always answering the "
+            f"mean has one of {worded(baseline)}."
         )
         return RegressionEvaluation(
             rows=len(errors),

@@ -24,7 +24,7 @@ class SquaredLoss(Loss):
         return (predicted - truth) ** 2
 
     def worded(self, figure: float) -> str:
-        return f"{figure:,.6g}"
+        return f"{figure:,.0f}" if 1000 <= figure < 1e15 else f"{figure:.4g}"
 
     def best_constant(self, y: Labels) -> float:
         return float(y.truth.mean())

@@ -3,7 +3,7 @@
 import { fill, h, svg } from "../lib/dom.js";
 
 export const COLOURS = 10; // the style sheet's series; no more could be told apart
-const INSET = { top: 10, right: 20, bottom: 42, left: 54 };
+const INSET = { top: 10, right: 30, bottom: 42, left: 54 };
 
 /** Drawn at its real width, and again when that changes, so that text keeps its size. */
 export function chart(description, height, draw) {

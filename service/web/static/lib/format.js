@@ -29,10 +29,16 @@ export const amount = styled({
   maximumFractionDigits: 0,
   roundingPriority: "morePrecision",
 });
+/** An error in the label's own unit, which is never known to six digits. */
+export const miss = styled({
+  maximumSignificantDigits: 4,
+  maximumFractionDigits: 0,
+  roundingPriority: "morePrecision",
+});
 export const hasClasses = ({ classes }) => classes.length > 0;
 export const hasLabels = ({ task }) => task !== "pairs" && task !== "matching";
 /** An error is a share of the rows, or for a number its RMSE. */
-export const errorStyle = (task) => (task === "regression" ? amount : percent);
+export const errorStyle = (task) => (task === "regression" ? miss : percent);
 
 export const sizeOf = (data) =>
   [

@@ -6,7 +6,7 @@ import { announce, go, h } from "../lib/dom.js";
 import { field } from "../lib/fields.js";
 import { counted, moment } from "../lib/format.js";
 import { action } from "../lib/notices.js";
-import { number, table, text } from "../lib/table.js";
+import { table, text } from "../lib/table.js";
 import { card, heading, nothing } from "../lib/widgets.js";
 import { titleOf } from "./job.js";
 
@@ -32,7 +32,7 @@ function listed(aliases) {
     text("Keeps its answers", ({ log_days: days }) =>
       days ? `For ${counted(days, "day")}` : "No",
     ),
-    number("Last changed", ({ updated_at }) => moment(updated_at)),
+    text("Last changed", ({ updated_at }) => moment(updated_at)),
   ];
   return table("Aliases", columns, aliases, 50);
 }

@@ -4,7 +4,7 @@ import { plot } from "../charts/plot.js";
 import { get, request } from "../lib/api.js";
 import { announce, fill, go, h } from "../lib/dom.js";
 import { control, numberInput, options } from "../lib/fields.js";
-import { amount, count, counted, hasLabels, moment, percent } from "../lib/format.js";
+import { count, counted, hasLabels, miss, moment, percent } from "../lib/format.js";
 import { action, later, warnings } from "../lib/notices.js";
 import { number, table, text } from "../lib/table.js";
 import { card, nothing } from "../lib/widgets.js";
@@ -47,7 +47,7 @@ export function liveTab(model) {
 
 /** It completes "It …". */
 export const liveScore = ({ rows, error, rmse }) =>
-  `${rmse === null ? `was wrong on ${percent(error)} of` : `had an RMSE of ${amount(rmse)} on`} ${counted(rows, "answer")}`;
+  `${rmse === null ? `was wrong on ${percent(error)} of` : `had an RMSE of ${miss(rmse)} on`} ${counted(rows, "answer")}`;
 
 function liveError(path, { rows, rmse, periods, models }, known) {
   if (!rows) return nothing("No truth has been sent to it yet.");
@@ -59,7 +59,7 @@ function liveError(path, { rows, rmse, periods, models }, known) {
     number("Answers", (each) => count(each.rows)),
     rmse === null
       ? number("Wrong", (each) => percent(each.error))
-      : number("RMSE", (each) => amount(each.rmse)),
+      : number("RMSE", (each) => miss(each.rmse)),
   ];
   return [
     models.length === 1 && h("p.lead", `${name(models[0])} ${liveScore(models[0])}.`),

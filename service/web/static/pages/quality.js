@@ -6,13 +6,13 @@ import { overTime } from "../charts/time.js";
 import { get } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import {
-  amount,
   count,
   counted,
   figure,
   fixed,
   hasClasses,
   hasLabels,
+  miss,
   percent,
   scoredOn,
 } from "../lib/format.js";
@@ -124,11 +124,11 @@ function figures({ path, task, data, entities, evaluation, scores }) {
       "dl.stats",
       stat(
         "Usual miss",
-        amount(scores.mae),
+        miss(scores.mae),
         `The mean, over ${counted(scores.rows, "held-out row")}`,
       ),
-      stat("RMSE", amount(scores.rmse), "Like the usual miss, but large misses count for more"),
-      stat("RMSE of guessing", amount(scores.baseline_rmse), "Always answering the mean"),
+      stat("RMSE", miss(scores.rmse), "Like the usual miss, but large misses count for more"),
+      stat("RMSE of guessing", miss(scores.baseline_rmse), "Always answering the mean"),
       stat("Variation explained", percent(scores.r2), "R², which is 0% for guessing"),
     );
   }

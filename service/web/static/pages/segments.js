@@ -2,7 +2,7 @@
 
 import { fill, h } from "../lib/dom.js";
 import { control, named } from "../lib/fields.js";
-import { amount, count, hasClasses, percent } from "../lib/format.js";
+import { count, hasClasses, miss, percent } from "../lib/format.js";
 import { attempt, latestOnly } from "../lib/notices.js";
 import { carriedBy } from "../lib/rows.js";
 import { bars, number, table, text } from "../lib/table.js";
@@ -30,12 +30,12 @@ export function segmentsCard(model, about, ask) {
     if (!segments.length) return nothing("No scored row is kept.");
     const [loss, title, style] = hasClasses(data)
       ? ["error", "Wrong", percent]
-      : ["rmse", "RMSE", amount];
+      : ["rmse", "RMSE", miss];
     const worst = Math.max(...segments.map((each) => each[loss])) || 1;
     const positive = scores?.positive ?? "the class of interest";
     const further = {
       recall: number(`Found of ${positive}`, ({ recall }) => percent(recall)),
-      bias: number("Too high by", ({ bias }) => amount(bias)),
+      bias: number("Too high by", ({ bias }) => miss(bias)),
     };
     const columns = [
       text(by.value, ({ value }) => (value === null ? "(blank)" : String(value))),
