@@ -121,7 +121,8 @@ class Artifacts:
     def _copy(self, file: IO[bytes], key: str) -> IO[bytes] | None:
         """The store's own file is never mapped: restoring a backup over it would cut it short for
         an instant, which kills the process with SIGBUS. None if the disk has no room for a copy."""
-        with suppress(OSError), turn_at(folder := self._settings.copies_dir):
+        folder = self._settings.copies_dir
+        with suppress(OSError), turn_at(folder):
             return open_copy(folder / key, partial(shutil.copyfileobj, file))
         return None
 

@@ -81,7 +81,8 @@ def _losses(model: Model) -> tuple[Ints, Floats, Floats]:
             found.append(said.losses)
         return np.concatenate(found)
 
-    repeats = range(int(np.clip(most // len(plain := losses(None, 0)), 1, 5)))
+    plain = losses(None, 0)
+    repeats = range(int(np.clip(most // len(plain), 1, 5)))
     columns = _screened(model)
     shuffled = [np.mean([losses(at, r) for r in repeats], 0) for at in columns.tolist()]
     return columns, plain, np.array(shuffled)

@@ -51,7 +51,8 @@ def write(path: Path, **parts: Any) -> str:
         with draft.open("wb") as file:
             summed = _Summed(file, parts["model"].served.values.dense if "model" in parts else None)
             joblib.dump({"format": schema.FORMAT, "content": schema.dump(parts)}, summed)
-            file.write((checksum := summed.digest.hexdigest()).encode())
+            checksum = summed.digest.hexdigest()
+            file.write(checksum.encode())
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

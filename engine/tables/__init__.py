@@ -27,6 +27,7 @@ from engine.tables.columns.feature import (
     encoded_width,
 )
 from engine.tables.columns.fields import cell_of
+from engine.tables.columns.gaps import filled_missing
 from engine.tables.columns.records import Record, plain_cells, records_of
 from engine.tables.columns.roles import (
     LABEL_NAMES,
@@ -124,6 +125,7 @@ __all__ = [
     "dataset_of",
     "encoded_width",
     "feature_of",
+    "filled_missing",
     "find_labels",
     "fold",
     "from_python",

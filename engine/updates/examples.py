@@ -25,6 +25,7 @@ from engine.tables import (
     Schema,
     Table,
     dataset_of,
+    filled_missing,
     fold,
     from_records,
     group_position,
@@ -258,7 +259,7 @@ def _as_kept(rows: Dataset, held: Dataset) -> Dataset:
     warned = [name for each in rows.warnings if each not in warnings for name in each.columns]
     blank = np.zeros((rows.rows_sent, len(rows.schema.names)), bool)
     blank[rows.numbers] = np.isnan(rows.values.dense) & np.isin(rows.schema.names, warned)
-    warnings += rows.schema.warn_of_filling(blank)
+    warnings += filled_missing(rows.schema.features, blank)
     groups = rows.group_names
     if held.grouped and (groups is None or not groups.named[rows.numbers].all()):
         detail = "Some added rows have no group, so each is a group of its own."

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from engine._compute.arrays import LARGEST_VALUE, Bools, Floats, Ints
+from engine._compute.arrays import LARGEST_VALUE, Floats, Ints
 from engine._compute.threads import in_parallel
 from engine.errors import InvalidData
 from engine.notices import Notice, Remedy, on_lines
@@ -17,6 +17,7 @@ from engine.tables.cells.ids import Ids
 from engine.tables.cells.scalars import Label
 from engine.tables.cells.table import Column, Format, Refusals, RowError, Table, fold, listed
 from engine.tables.columns.feature import UNSEEN, Feature
+from engine.tables.columns.gaps import filled_missing, unseen_categories
 from engine.tables.columns.roles import LABEL_NAMES, default_label
 from engine.tables.columns.types import COLUMN_TYPES, OPTIONAL_TYPES
 from engine.tables.columns.vectors import lengths_of, with_lengths
@@ -111,7 +112,8 @@ class Schema:
             sources = np.arange(table.rows)
             sources[[error.row for error in errors]] = table.rows
             values = Values.concatenate([values, self._blank(1)])[sources]
-        warnings = [*table.warnings, *conventions.warnings, *self._unseen(values.dense)]
+        unseen = () if self.all_numbers else unseen_categories(self.features, values.dense)
+        warnings = [*table.warnings, *conventions.warnings, *unseen]
         warnings = on_lines(warnings + self._filled(table, values.dense, errors), table.line_of)
         sent = self._not_kept(table, positions, values)
         return Rows(values, ids, warnings, errors, table.lines, sent, conventions.readings)
@@ -375,38 +377,4 @@ class Schema:
         may_lack = table.of_records or not self._required
         if not (may_lack and self.unknown_columns(table)):
             blank &= [feature.complete for feature in self.features]
-        return self.warn_of_filling(blank)
-
-    def warn_of_filling(self, blank: Bools) -> list[Notice]:
-        """`blank` marks the cells, by row and feature, that the sender may not expect filled."""
-        rows = np.flatnonzero(blank.any(axis=1))
-        if not len(rows):
-            return []
-        names = [self.names[at] for at in np.flatnonzero(blank.any(axis=0))]
-        finding = (
-            f"Values that are blank or absent were filled in, for {listed([*map(repr, names)])}. "
-            "Check the columns' names, and send the values if they are known. "
-            f"Rows with such: {len(rows):,}."
-        )
-        return [
-            Notice.of("filled_missing", finding, names, count=len(rows), first_row=int(rows[0]))
-        ]
-
-    def _unseen(self, values: Floats) -> list[Notice]:
-        notices = []
-        for at, feature in enumerate(() if self.all_numbers else self.features):
-            if feature.type == "category" and UNSEEN in values[:, at]:
-                rows = np.flatnonzero(values[:, at] == UNSEEN)
-                finding = (
-                    f"Column {feature.name!r} has a category that training never saw, and which "
-                    f"matches no known one. Rows with such: {len(rows):,}."
-                )
-                notice = Notice.of(
-                    "unseen_category",
-                    finding,
-                    [feature.name],
-                    count=len(rows),
-                    first_row=int(rows[0]),
-                )
-                notices.append(notice)
-        return notices
+        return [*filled_missing(self.features, blank)]

@@ -40,7 +40,8 @@ def from_json(data: Any, datatype: Datatype, rows: int, width: int) -> NDArray[A
                 )
         data = list(chain.from_iterable(data))
     _check_amount(rows * width, len(data), "elements")
-    if not set(map(type, data)) <= (allowed := _JSON_TYPES[datatype] | {type(None)}):
+    allowed = _JSON_TYPES[datatype] | {type(None)}
+    if not set(map(type, data)) <= allowed:
         at = next(at for at, element in enumerate(data) if type(element) not in allowed)
         where = f"Row {at // width}, column {at % width}"
         raise InvalidData(f"{where}: {reprlib.repr(data[at])} is not of the datatype {datatype}.")
