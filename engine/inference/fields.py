@@ -51,7 +51,7 @@ def check_stored(data: Dataset, name: str, option: str) -> None:
         hint = (
             f"Did you mean {close[0]!r}?"
             if close
-            else "Train it again with that column in `carry`."
+            else "If the table has that column, train again with it in `carry`."
         )
         raise InvalidOption(
             f"`{option}` names {name[:100]!r}, which the model does not store. {hint}",

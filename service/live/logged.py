@@ -4,7 +4,6 @@ import numpy as np
 
 from engine.errors import InvalidData
 from engine.inference.fields import field_reader
-from engine.notices import Remedy
 from engine.reports.served import ServedRows
 from engine.tables import Dataset, Record, Schema, Table, from_records, records_of
 from service.live.versions import Versions
@@ -16,8 +15,9 @@ _MAX_ROWS, _MAX_CELLS = 100_000, 5_000_000  # of the latest, that are read
 def logged_table(log: Log, alias: Alias, schema: Schema, *, with_outcomes: bool) -> Table:
     """The latest rows that this schema can read."""
     if not alias.log_days:
-        remedy = Remedy("To keep the rows that the alias answers", "log_days")
-        raise InvalidData("There are no rows, and the alias keeps no log.", remedies=[remedy])
+        raise InvalidData(
+            "There are no rows, and the alias keeps no log. Send rows, or set its `log_days`."
+        )
     entries = log.latest(alias, _most_rows(schema), with_outcomes=with_outcomes)
     readable = schema.readable(from_records([entry.cells for entry in entries]))
     table = from_records([entries[at].cells for at in readable])

@@ -254,6 +254,14 @@ def test_a_long_option_arrives(model, repeats):
     assert revised.info()["data"]["rows"] == 88
 
 
+def test_review_adds_a_class_only_when_that_is_confirmed(cli, client, model, tmp_path, monkeypatch):
+    (path := tmp_path / "rows.csv").write_bytes(csv_of(X[:2] + 1, names=[*"abcd"]))
+    monkeypatch.setattr(sys, "stdin", io.StringIO(f"slip\nn\n{LABELS[0]}\nmeant\ny\n"))
+    data = client.model(cli("review", model.id, path)[0].strip()).info()["data"]
+    assert {each["label"] for each in data["classes"]} == {*LABELS, "meant"}
+    assert data["rows"] == len(X) + 2
+
+
 def test_the_command_line_runs_a_live_alias(cli, client, tmp_path):
     frame = pd.DataFrame(X, columns=[*"abcd"]).assign(id=range(len(X)), y=LABELS)
     first = client.train(frame, id_column="id", algorithm="rca").id

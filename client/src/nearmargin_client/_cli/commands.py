@@ -113,7 +113,7 @@ def entities(client: Client, args: Namespace) -> Output:
 def questions(client: Client, args: Namespace) -> Output:
     """list the rows, of a file or of an alias's log, or the pairs that are most worth labelling"""
     asked = client.model(args.id).questions(args.file and _rows(args), **args.options)
-    return asked, "\n\n".join(map(views.question, asked))
+    return asked, "\n\n".join(map(views.question, asked)) or "There is nothing to ask."
 
 
 def review(client: Client, args: Namespace) -> Output:
@@ -121,7 +121,9 @@ def review(client: Client, args: Namespace) -> Output:
     if args.file == "-":
         args.usage("the answers come from standard input, so FILE cannot")
     model = client.model(args.id)
-    if not (answers := answers_to(model.questions(args.file, **args.options))):
+    classes = [each["label"] for each in model.info()["data"]["classes"]]
+    answers = answers_to(model.questions(args.file, **args.options), classes)
+    if not answers:
         logger.info("No question was answered, so nothing has changed.")
         return {"pairs": []}, ""
     if _ID.fullmatch(args.id):

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from nearmargin_client._cli import views
@@ -10,13 +11,13 @@ from nearmargin_client._values import Document
 _REPLIES = {"y": True, "yes": True, "n": False, "no": False, "s": None, "skip": None}
 
 
-def answers_to(questions: list[Document]) -> Document:
+def answers_to(questions: list[Document], classes: list[Any]) -> Document:
     """As arguments of `revise` or `feedback`. They are empty if nothing was answered."""
     if questions and "a" in questions[0]:
         answers = _asked(questions, _same)
         pairs = [{"a": each["a"], "b": each["b"], "same": same} for each, same in answers]
         return {"pairs": pairs} if pairs else {}
-    labelled = list(_asked(questions, _label))
+    labelled = list(_asked(questions, partial(_label, {*map(str, classes)})))
     rows = {
         "X": [each["fields"] for each, _ in labelled],
         "y": [label for _, label in labelled],
@@ -44,8 +45,15 @@ def _same() -> bool | None:
     return _REPLIES[typed]
 
 
-def _label() -> str | None:
-    return _typed("Its label, or Enter to skip, or Ctrl-D to end: ") or None
+def _label(classes: set[str]) -> str | None:
+    """A new class is confirmed, since it may be a slip of the hand."""
+    while typed := _typed("Its label, or Enter to skip, or Ctrl-D to end: "):
+        if not classes or typed in classes:
+            return typed
+        if _REPLIES.get(_typed(f"{typed!r} is a new class. Add it? [y]es or [n]o: ").lower()):
+            classes.add(typed)
+            return typed
+    return None
 
 
 def _typed(prompt: str) -> str:

@@ -45,6 +45,8 @@ def scores(report: Document) -> str:
 
 
 def performance(report: Document) -> str:
+    if not report["rows"]:
+        return "No answer of this alias has had its outcome yet."
     loss, trial = "error" if report["rmse"] is None else "rmse", report.get("against")
     keys, verdict = ("model_id", "start", "end", "rows", loss), trial["verdict"] if trial else ""
     if trial and trial["interval"]:
@@ -52,8 +54,8 @@ def performance(report: Document) -> str:
         verdict += f" The difference is {_cell(trial['difference'])}, within {low} to {high}."
     by_model = table([*report["models"], report | {"model_id": "all"}], *keys)
     is_asked = trial or report.get("segments")
-    periods = "" if is_asked or not report["periods"] else table(report["periods"], *keys)
-    return _paragraphs(_wrapped(verdict), periods, by_model, _segments(report))
+    periods = "" if is_asked else f"Over time:\n{table(report['periods'], *keys)}"
+    return _paragraphs(_wrapped(verdict), periods, f"By model:\n{by_model}", _segments(report))
 
 
 def _segments(report: Document) -> str:
@@ -167,9 +169,10 @@ def score(evaluation: Document) -> str:
 def model(record: Document) -> str:
     data = record["data"]
     counts = data["rows"], len(data["features"]), len(data["classes"])
+    sizes = zip(counts, ("rows", "features", "classes"), strict=True)
     facts = [
         *((key, record[key]) for key in ("algorithm", "classifier", "parent", "train_seconds")),
-        ("data", "{:,} rows, {:,} features, {:,} classes".format(*counts)),
+        ("data", ", ".join(f"{count:,} {what}" for count, what in sizes if count)),
         ("label", data["label"]),
         *_structure(data),
         ("entities", record.get("entities")),
