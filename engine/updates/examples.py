@@ -137,20 +137,18 @@ class Examples:
 
     def _needs_every_column(self, row: int) -> InvalidData:
         lacking, name = self.lacking or self.rows.schema.names, self.rows.id_of(row)
-        if name is not None and len(lacking) == len(self.rows.schema.names):
-            return InvalidData(
-                f"Neither the model nor a log has the id {reprlib.repr(name)}. An alias logs the "
-                "rows that it answers only if it has `log_days`. Send the row's columns, or set "
-                "`errors=skip` to pass over unknown ids.",
-                row=row,
-            )
-        shown = "" if name is None else f" (it has {reprlib.repr(name)})"
-        return InvalidData(
-            f"the row has no id that the model knows{shown}, so it needs every column. "
-            f"The rows lack {listed([*map(repr, lacking)])}.",
-            row=row,
-            column=lacking[0],
+        cause = "there is no id"
+        if name is not None:
+            cause = f"neither the model nor a log has the id {reprlib.repr(name)}"
+        message = (
+            f"{cause}, so the row needs every column. It lacks {listed([*map(repr, lacking)])}."
         )
+        if name is not None and len(lacking) == len(self.rows.schema.names):
+            message += (
+                " An alias logs the rows that it answers only if it has `log_days`."
+                " Set `errors=skip` to pass over unknown ids."
+            )
+        return InvalidData(message, row=row, column=lacking[0])
 
     def _filled_from(self, replaced: Dataset) -> Dataset:
         rows = self.rows

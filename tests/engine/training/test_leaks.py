@@ -39,7 +39,8 @@ def trained(table, label, **options):
 def test_the_verdict_opens_with_a_leak_and_the_score_without_it(label, column, options):
     outcome = trained(TABLE.assign(after=column), label, **options)
     clean = trained(TABLE, label, **options).evaluation
-    figure, words = (clean.rmse, "{:,.6g}") if label.dtype == float else (clean.error, "{:.1%}")
+    figure, words = (clean.rmse, "{:,.4g}") if label.dtype == float else (clean.error, "{:.1%}")
+    words = "{:,.0f}" if figure >= 10_000 else words  # never with an exponent
     assert outcome.leak.loss_without == pytest.approx(figure)
     assert outcome.evaluation.verdict.startswith("Column 'after' gives the label away")
     assert words.format(figure) in outcome.evaluation.verdict
