@@ -130,8 +130,8 @@ def test_a_408_has_a_request_id_and_is_logged_and_counted(own):
     ):
         assert b"x-request-id: my-408\r\n" in named.makefile("rb").read()
         assert re.match(rb"(?s)HTTP/1.1 408 .*x-request-id: \w{16}", unnamed.makefile("rb").read())
-    counts = re.findall(r'"\w+Alias",[^}]*status="408"} (\d+)', own.http.get("/metrics").text)
-    assert sum(map(int, counts)) == 2
+    counted = r'requests_total{operation="\w+Alias",[^}]*status="408"} (.+)'
+    assert re.findall(counted, own.http.get("/metrics").text) == ["2.0"]
     (line,) = (line for line in own.log.splitlines() if "my-408" in line)
     assert '"status":408' in line
 
