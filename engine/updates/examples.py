@@ -137,17 +137,16 @@ class Examples:
 
     def _needs_every_column(self, row: int) -> InvalidData:
         lacking, name = self.lacking or self.rows.schema.names, self.rows.id_of(row)
-        cause = "there is no id"
+        cause, advice = "there is no id", ""
         if name is not None:
             cause = f"neither the model nor a log has the id {reprlib.repr(name)}"
-        message = (
-            f"{cause}, so the row needs every column. It lacks {listed([*map(repr, lacking)])}."
-        )
-        if name is not None and len(lacking) == len(self.rows.schema.names):
-            message += (
-                " An alias logs the rows that it answers only if it has `log_days`."
-                " Set `errors=skip` to pass over unknown ids."
-            )
+            if len(lacking) == len(self.rows.schema.names):  # so it is a late outcome
+                advice = (
+                    " An alias logs the rows that it answers only if it has `log_days`."
+                    " Set `errors=skip` to pass over unknown ids."
+                )
+        names = listed([*map(repr, lacking)])
+        message = f"{cause}, so the row needs every column. It lacks {names}.{advice}"
         return InvalidData(message, row=row, column=lacking[0])
 
     def _filled_from(self, replaced: Dataset) -> Dataset:

@@ -134,3 +134,6 @@ def test_a_wait_outlasts_a_real_restart_and_keys_keep_their_scopes(tmp_path):
         assert user.model(training.result().id).predict(X[:3]) == [0, 1, 2]
         environment = os.environ | {"NEARMARGIN_URL": server.url, "NEARMARGIN_API_KEY": "user"}
         assert subprocess.run([CLI, "list"], env=environment, capture_output=True).returncode == 5
+        environment["NEARMARGIN_API_KEY"] = "stranger"
+        refused = subprocess.run([CLI, "list"], env=environment, capture_output=True, text=True)
+        assert refused.returncode == 5 and "Put yours in NEARMARGIN_API_KEY" in refused.stderr

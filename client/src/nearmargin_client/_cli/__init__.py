@@ -7,7 +7,6 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from http import HTTPStatus
 
 from nearmargin_client import _errors as errors
 from nearmargin_client._cli.arguments import parser
@@ -62,8 +61,6 @@ def _run(argv: Sequence[str] | None) -> int:
             document, text = args.command(client, args)
     except errors.NearmarginError as error:
         detail = error.detail if args.json else worded(vars(error))
-        if error.status == HTTPStatus.UNAUTHORIZED and not args.json:
-            detail = "The service needs a key that it knows. Put yours in NEARMARGIN_API_KEY."
         return fail(_EXIT_CODES.get(type(error), _FAULT), error.code, detail, error.job_id)
     except OSError as error:
         if isinstance(error, BrokenPipeError):

@@ -4,6 +4,7 @@ import json
 import logging
 import shlex
 from collections.abc import Mapping
+from http import HTTPStatus
 from itertools import groupby
 from typing import Any
 
@@ -23,6 +24,8 @@ class NoticeFormatter(logging.Formatter):
 
 def worded(message: Mapping[str, Any]) -> str:
     """A message with no `finding`, such as one that an earlier release stored, is its `detail`."""
+    if message.get("status") == HTTPStatus.UNAUTHORIZED:
+        return "The service needs a key that it knows. Put yours in NEARMARGIN_API_KEY."
     if not (finding := message.get("finding")):
         return str(message["detail"])
     if message.get("row") is not None and message.get("column") is not None:
